@@ -1,0 +1,255 @@
+//! A compiled kernel. Plain `usize` fields are positions in the list that their comment names.
+
+use crate::DType;
+use std::borrow::Cow;
+
+/// Owned in the compiler, borrowed in the constant that the macro emits.
+pub type List<T> = Cow<'static, [T]>;
+pub type Text = Cow<'static, str>;
+
+#[derive(Clone, Debug)]
+pub struct Descriptor {
+    pub name: Text,
+    pub dims: List<Dim>,
+    pub params: List<Param>,
+    pub windows: List<Window>,
+    /// The kinds of fold in the body, in order of first use, such as `sum` or `max+sum`.
+    pub folds: Text,
+    /// Whether a fold yields a position.
+    pub indices: bool,
+    pub variants: List<Variant>,
+}
+
+/// A named dimension.
+#[derive(Clone, Debug)]
+pub struct Dim {
+    pub name: Text,
+    pub whole: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Param {
+    pub name: Text,
+    pub kind: ParamKind,
+}
+
+#[derive(Clone, Debug)]
+pub enum ParamKind {
+    Tensor { role: Role, axes: List<Axis> },
+    Geometry,
+    Number,
+    Optional,
+    Flag,
+    Nan,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    In,
+    Out,
+    InOut,
+}
+
+/// One position of a shape.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Axis {
+    /// In [`Descriptor::dims`].
+    Dim(usize),
+    One,
+    /// An axis of weights, as long as the window.
+    Tap,
+    /// An axis of a `Rank<N>` view.
+    Free,
+}
+
+/// A geometry and the tensors that are read through it.
+#[derive(Clone, Debug)]
+pub struct Window {
+    pub source: WindowSource,
+    /// The dimension that each axis's outputs lie along.
+    pub dims: List<usize>,
+    /// The parameters that it slides over. They have equal shapes.
+    pub inputs: List<usize>,
+    /// The parameters whose taps are combined with it.
+    pub weights: List<usize>,
+    /// Whether the body needs every window to have the same size.
+    pub sliding_only: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum WindowSource {
+    Param(usize),
+    /// A radius for each axis.
+    Around(List<usize>),
+}
+
+/// The code for element types that compute alike, such as `f32`, `f16` and `bf16`.
+#[derive(Clone, Debug)]
+pub struct Variant {
+    /// For each type parameter, the types that this code serves.
+    pub types: List<List<DType>>,
+    /// The dimensions of each tensor of words that one pass leaves for a later one.
+    pub temporaries: List<List<usize>>,
+    pub passes: List<Pass>,
+}
+
+/// One walk over a grid, with folds that all share one space. Most kernels are one pass.
+#[derive(Clone, Debug)]
+pub struct Pass {
+    /// The dimensions whose points are independent of each other.
+    pub grid: List<usize>,
+    pub space: Space,
+    /// The 32-bit words in the accumulator of each fold that depends on the one before.
+    pub levels: List<usize>,
+    /// Whether taps outside the input are left out of every fold.
+    pub skips_outside: bool,
+    pub bindings: List<Binding>,
+    pub accesses: List<Access>,
+    /// The fields of the shader's `Scalars`, in order.
+    pub scalars: List<Scalar>,
+    /// Overrides that say whether a parameter is `true`, `Some` or `Nan::Propagate`.
+    pub flags: List<(Text, usize)>,
+    /// Element types that values are rounded to without being stored.
+    pub roundings: List<(Text, TypeRef)>,
+    /// The WGSL of the direct, cooperative and split lowerings.
+    pub body: Text,
+    /// The WGSL of the staged lowering, if neighbouring windows can share their work.
+    pub staged_body: Option<Text>,
+}
+
+/// What a pass folds over.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Space {
+    None,
+    Dims(List<usize>),
+    /// The taps of one of [`Descriptor::windows`].
+    Window(usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum TypeRef {
+    Param(usize),
+    Fixed(DType),
+}
+
+impl TypeRef {
+    pub fn resolve(self, type_arguments: &[DType]) -> DType {
+        match self {
+            Self::Param(index) => type_arguments[index],
+            Self::Fixed(dtype) => dtype,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Memory {
+    Param(usize),
+    Temporary(usize),
+}
+
+/// A storage buffer. Its binding number is its position in [`Pass::bindings`].
+#[derive(Clone, Debug)]
+pub struct Binding {
+    pub name: Text,
+    pub memory: Memory,
+    pub dtype: TypeRef,
+    pub written: bool,
+    /// Whether the body computes addresses into it, so that it cannot be bound in pieces.
+    pub gathered: bool,
+}
+
+/// A number that is linear in the coordinates: an address, or a coordinate itself.
+#[derive(Clone, Debug)]
+pub struct Access {
+    pub name: Text,
+    pub target: Target,
+    pub by: IndexedBy,
+    pub usage: Usage,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Target {
+    /// In [`Pass::bindings`].
+    Binding(usize),
+    /// The coordinate along a dimension.
+    Coordinate(usize),
+    /// The row-major position in the window's input.
+    Position,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum IndexedBy {
+    /// The point of the grid.
+    Output,
+    /// The element that a fold is at: for a window, its place in the input.
+    Input,
+    /// The tap within the window.
+    Tap,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Usage {
+    Load(Border),
+    Store,
+    /// Only the number is wanted.
+    Address,
+}
+
+/// What a load finds outside the input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Border {
+    Zero,
+    Clamp,
+    Reflect,
+    Wrap,
+}
+
+/// A word that is the same throughout a dispatch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Scalar {
+    /// A number parameter, or the content of an optional one.
+    Param(usize),
+    /// The extent of a dimension.
+    Len(usize),
+    /// Where a gathered parameter starts in its binding.
+    Offset {
+        param: usize,
+    },
+    Extent {
+        param: usize,
+        axis: usize,
+    },
+    Stride {
+        param: usize,
+        axis: usize,
+    },
+    WindowStride {
+        window: usize,
+        axis: usize,
+    },
+    WindowDilation {
+        window: usize,
+        axis: usize,
+    },
+    WindowPad {
+        window: usize,
+        axis: usize,
+    },
+    WindowSize {
+        window: usize,
+        axis: usize,
+    },
+}
+
+/// A compiled `#[tile_fn]`.
+#[derive(Debug)]
+pub struct Function {
+    /// Every name that it declares starts with [`Function::SELF`].
+    pub wgsl: &'static str,
+    /// The functions that it calls, as `SELF_call0`, `SELF_call1` and so on.
+    pub calls: &'static [&'static Function],
+}
+
+impl Function {
+    pub const SELF: &'static str = "this_tile_fn";
+}

@@ -1,0 +1,279 @@
+//! Where windows lie over an input.
+
+use crate::tensor::{MAX_ELEMENTS, Shape};
+use crate::{Error, Result};
+
+/// The windows of a launch: what a kernel's `Window` parameter is given.
+///
+/// It has one entry for each axis of the view that it slides over, with size 1 where nothing is
+/// pooled. Mistakes are reported by [`output_shape`](Self::output_shape) and by the launch.
+///
+/// ```
+/// # use tile_core::Geometry;
+/// let window = Geometry::sliding([1, 3, 3]).stride([1, 2, 2]).pad([0, 1, 1]);
+/// assert_eq!(window.output_shape([8, 112, 112])?, [8, 56, 56]);
+/// # Ok::<(), tile_core::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Geometry(Result<Settings>);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Settings {
+    Sliding(Sliding),
+    Adaptive { outputs: Shape },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Sliding {
+    size: Shape,
+    stride: Shape,
+    dilation: Shape,
+    pad_begin: Shape,
+    pad_end: Shape,
+    ceil_mode: bool,
+}
+
+impl Geometry {
+    /// Windows of `size` taps, with stride 1, dilation 1 and no padding.
+    pub fn sliding(size: impl AsRef<[usize]>) -> Self {
+        Self(per_axis("window size", size.as_ref(), 1).map(|size| {
+            let (ones, zeros) = (size.map(|_| 1), size.map(|_| 0));
+            Settings::Sliding(Sliding {
+                size,
+                stride: ones,
+                dilation: ones,
+                pad_begin: zeros,
+                pad_end: zeros,
+                ceil_mode: false,
+            })
+        }))
+    }
+
+    /// Windows that cover the input with `outputs` outputs on each axis: output `i` of `o` takes
+    /// `floor(i * n / o) .. ceil((i + 1) * n / o)` of `n` inputs.
+    pub fn adaptive(outputs: impl AsRef<[usize]>) -> Self {
+        Self(per_axis("output size", outputs.as_ref(), 0).map(|outputs| Settings::Adaptive { outputs }))
+    }
+
+    /// The distance between neighbouring windows.
+    pub fn stride(self, stride: impl AsRef<[usize]>) -> Self {
+        self.set("stride", stride.as_ref(), 1, |sliding| &mut sliding.stride)
+    }
+
+    /// The distance between a window's taps.
+    pub fn dilation(self, dilation: impl AsRef<[usize]>) -> Self {
+        self.set("dilation", dilation.as_ref(), 1, |sliding| &mut sliding.dilation)
+    }
+
+    /// The same padding at both ends of each axis.
+    pub fn pad(self, pad: impl AsRef<[usize]>) -> Self {
+        self.pad_ends(&pad, &pad)
+    }
+
+    /// Padding before and after each axis.
+    pub fn pad_ends(self, begin: impl AsRef<[usize]>, end: impl AsRef<[usize]>) -> Self {
+        self.set("padding", begin.as_ref(), 0, |sliding| &mut sliding.pad_begin).set(
+            "padding",
+            end.as_ref(),
+            0,
+            |sliding| &mut sliding.pad_end,
+        )
+    }
+
+    /// Whether to keep a last window that hangs over the padding. It is still dropped if it would
+    /// start past the input.
+    pub fn ceil_mode(mut self, ceil_mode: bool) -> Self {
+        if let Ok(Settings::Sliding(sliding)) = &mut self.0 {
+            sliding.ceil_mode = ceil_mode;
+        }
+        self
+    }
+
+    /// How many windows each axis of an input of this shape has.
+    pub fn output_shape(&self, input: impl AsRef<[usize]>) -> Result<Shape> {
+        let outputs: Vec<_> = self.over(input.as_ref())?.iter().map(|axis| axis.outputs).collect();
+        Shape::new(outputs)
+    }
+
+    fn set(self, name: &str, values: &[usize], least: usize, field: fn(&mut Sliding) -> &mut Shape) -> Self {
+        Self(self.0.and_then(|settings| {
+            let Settings::Sliding(mut sliding) = settings else {
+                return Err(Error::argument(name, values, "left out of an adaptive geometry"));
+            };
+            if values.len() != sliding.size.len() {
+                let allowed = format!("{} entries, as the window size is", sliding.size.len());
+                return Err(Error::argument(name, values, allowed));
+            }
+            *field(&mut sliding) = per_axis(name, values, least)?;
+            Ok(Settings::Sliding(sliding))
+        }))
+    }
+
+    /// Windows centred on each element.
+    pub(crate) fn around(radii: &[usize]) -> Self {
+        let size: Vec<_> = radii.iter().map(|radius| radius.saturating_mul(2).saturating_add(1)).collect();
+        Self::sliding(size).pad(radii)
+    }
+
+    /// Lays the windows over an input.
+    pub(crate) fn over(&self, input: &[usize]) -> Result<Vec<WindowAxis>> {
+        let settings = self.0.clone()?;
+        let (Settings::Sliding(Sliding { size: entries, .. }) | Settings::Adaptive { outputs: entries }) = settings;
+        if input.len() != entries.len() {
+            let allowed = format!("of rank {}, as the window is", entries.len());
+            return Err(Error::argument("the input's shape", input, allowed));
+        }
+        let axes = per_axis("the input's shape", input, 0)?;
+        let axes = axes.iter().enumerate().map(|(axis, &extent)| match &settings {
+            Settings::Sliding(sliding) => sliding.axis(axis, extent),
+            Settings::Adaptive { outputs } => WindowAxis::adaptive(extent, outputs[axis]),
+        });
+        let axes = axes.collect::<Result<Vec<_>>>()?;
+        let taps = axes.iter().fold(1u128, |taps, axis| taps.saturating_mul(axis.size as u128));
+        Error::check_limit("the number of taps in a window", taps, MAX_ELEMENTS as u64)?;
+        Ok(axes)
+    }
+
+    /// Feeds everything that a plan depends on to a cache key.
+    pub(crate) fn write_key(&self, key: &mut Vec<usize>) {
+        match &self.0 {
+            Ok(Settings::Sliding(Sliding { size, stride, dilation, pad_begin, pad_end, ceil_mode })) => {
+                key.extend([usize::from(*ceil_mode), size.len()]);
+                for values in [size, stride, dilation, pad_begin, pad_end] {
+                    key.extend_from_slice(values);
+                }
+            }
+            Ok(Settings::Adaptive { outputs }) => {
+                key.extend([2, outputs.len()]);
+                key.extend_from_slice(outputs);
+            }
+            Err(_) => key.push(3),
+        }
+    }
+}
+
+fn per_axis(name: &str, values: &[usize], least: usize) -> Result<Shape> {
+    if values.iter().any(|value| !(least..=MAX_ELEMENTS).contains(value)) {
+        let allowed = format!("from {least} to {MAX_ELEMENTS} on every axis");
+        return Err(Error::argument(name, values, allowed));
+    }
+    Shape::of_any_size(name, values)
+}
+
+impl Sliding {
+    fn axis(&self, axis: usize, extent: usize) -> Result<WindowAxis> {
+        let mut window = WindowAxis {
+            extent,
+            outputs: extent,
+            size: self.size[axis],
+            stride: self.stride[axis],
+            dilation: if self.size[axis] == 1 { 1 } else { self.dilation[axis] },
+            pad_begin: self.pad_begin[axis],
+            pad_end: self.pad_end[axis],
+            adaptive: false,
+        };
+        if window.is_plain() {
+            return Ok(window);
+        }
+        let wide = |value: usize| value as i128;
+        let (stride, begin) = (wide(window.stride), wide(window.pad_begin));
+        let span = (wide(window.size) - 1) * wide(window.dilation) + 1;
+        let padded = wide(extent) + begin + wide(window.pad_end);
+        let round_up = if self.ceil_mode { stride - 1 } else { 0 };
+        let mut outputs = (padded - span + round_up).div_euclid(stride) + 1;
+        if self.ceil_mode && (outputs - 1) * stride >= wide(extent) + begin {
+            outputs -= 1;
+        }
+        if outputs < 1 {
+            let allowed = format!("within the padded input's {padded}");
+            return Err(Error::argument("the window's span", span, allowed));
+        }
+        let reach = padded.max((outputs - 1) * stride + span);
+        Error::check_limit("the padded length of an axis", reach as u128, MAX_ELEMENTS as u64)?;
+        window.outputs = outputs as usize;
+        if outputs == 1 {
+            // No second window tells strides apart, so they can share a pipeline.
+            window.stride = 1;
+        }
+        Ok(window)
+    }
+}
+
+/// The windows along one axis of a given input. Every position that they reach fits an `i32`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct WindowAxis {
+    /// The input's length.
+    pub extent: usize,
+    pub outputs: usize,
+    /// The taps in a window; if adaptive, in the longest one.
+    pub size: usize,
+    pub stride: usize,
+    pub dilation: usize,
+    pub pad_begin: usize,
+    pub pad_end: usize,
+    pub adaptive: bool,
+}
+
+impl WindowAxis {
+    /// Each element is its own window.
+    pub fn plain(extent: usize) -> Self {
+        Self { extent, outputs: extent, size: 1, stride: 1, dilation: 1, pad_begin: 0, pad_end: 0, adaptive: false }
+    }
+
+    /// One window holds the whole axis.
+    pub fn spanning(extent: usize) -> Self {
+        Self { outputs: 1, size: extent, ..Self::plain(extent) }
+    }
+
+    fn adaptive(extent: usize, outputs: usize) -> Result<Self> {
+        let base = Self { outputs, ..Self::plain(extent) };
+        Ok(match (extent, outputs) {
+            (_, 0) => base,
+            (0, _) => return Err(Error::argument("an adaptive window's input extent", 0, "at least 1")),
+            (_, 1) => Self::spanning(extent),
+            _ if extent.is_multiple_of(outputs) => Self { size: extent / outputs, stride: extent / outputs, ..base },
+            // The longest window is the one that starts furthest into an element.
+            _ => {
+                let size = (extent + outputs - gcd(extent, outputs)).div_ceil(outputs);
+                Self { size, adaptive: true, ..base }
+            }
+        })
+    }
+
+    pub fn is_plain(&self) -> bool {
+        *self == Self::plain(self.extent)
+    }
+
+    pub fn is_spanning(&self) -> bool {
+        *self == Self::spanning(self.extent)
+    }
+
+    /// The position of the first tap of window `output`, negative in the padding.
+    pub fn start(&self, output: usize) -> i64 {
+        if self.adaptive {
+            output as i64 * self.extent as i64 / self.outputs as i64
+        } else {
+            output as i64 * self.stride as i64 - self.pad_begin as i64
+        }
+    }
+
+    /// The number of taps in window `output`, those outside the input included.
+    pub fn taps(&self, output: usize) -> usize {
+        if self.adaptive {
+            let end = ((output as u64 + 1) * self.extent as u64).div_ceil(self.outputs as u64);
+            (end as i64 - self.start(output)) as usize
+        } else {
+            self.size
+        }
+    }
+
+    /// The position of the last tap of window `output`.
+    pub fn last(&self, output: usize) -> i64 {
+        self.start(output) + (self.taps(output) as i64 - 1) * self.dilation as i64
+    }
+}
+
+pub(crate) fn gcd(a: usize, b: usize) -> usize {
+    if b == 0 { a } else { gcd(b, a % b) }
+}

@@ -1,0 +1,184 @@
+//! Checks a launch's arguments against the kernel's signature and against each other.
+
+use super::{Argument, Value};
+use crate::geometry::WindowAxis;
+use crate::tensor::{MAX_ELEMENTS, Storage, Strided};
+use crate::{DType, Device, Error, Geometry, Result, Shape};
+use tile_abi::{Axis, Descriptor, ParamKind, Role, Window, WindowSource};
+
+/// A launch whose arguments agree with its kernel.
+pub(crate) struct Call<'a> {
+    pub kernel: &'a Descriptor,
+    /// One for each of the kernel's parameters.
+    pub arguments: &'a [Argument<'a>],
+    /// The extent of each of the kernel's dimensions.
+    pub extents: Vec<usize>,
+    /// The axes of each of the kernel's windows.
+    pub windows: Vec<Vec<WindowAxis>>,
+}
+
+/// A tensor argument.
+#[derive(Clone, Copy)]
+pub(crate) struct TensorArgument<'a> {
+    pub name: &'a str,
+    pub role: Role,
+    pub axes: &'a [Axis],
+    pub dtype: DType,
+    pub storage: &'a Storage,
+    pub place: &'a Strided,
+}
+
+impl<'a> Call<'a> {
+    pub fn new(device: &Device, kernel: &'a Descriptor, arguments: &'a [Argument<'a>]) -> Result<Self> {
+        check_ownership(device, kernel, arguments)?;
+        let mut call = Self { kernel, arguments, extents: Vec::new(), windows: Vec::new() };
+        call.extents = call.named_extents()?;
+        call.windows = kernel.windows.iter().map(|window| call.lay_window(window)).collect::<Result<_>>()?;
+        Ok(call)
+    }
+
+    /// The argument of a parameter that is a tensor.
+    pub fn tensor(&self, param: usize) -> TensorArgument<'a> {
+        self.as_tensor(param).expect("the compiler refers to tensor parameters only")
+    }
+
+    pub fn tensors(&self) -> impl Iterator<Item = TensorArgument<'a>> {
+        (0..self.arguments.len()).filter_map(|param| self.as_tensor(param))
+    }
+
+    /// Whether no output has an element.
+    pub fn is_empty(&self) -> bool {
+        self.tensors().all(|tensor| tensor.role == Role::In || tensor.place.elements() == 0)
+    }
+
+    fn as_tensor(&self, param: usize) -> Option<TensorArgument<'a>> {
+        let declared = &self.kernel.params[param];
+        match (&declared.kind, &self.arguments[param].0) {
+            (ParamKind::Tensor { role, axes }, Value::Tensor { view, dtype, .. }) => Some(TensorArgument {
+                name: &declared.name,
+                role: *role,
+                axes,
+                dtype: *dtype,
+                storage: view.storage,
+                place: view.place.as_ref().ok()?,
+            }),
+            _ => None,
+        }
+    }
+
+    fn named_extents(&self) -> Result<Vec<usize>> {
+        let mut found: Vec<Option<(usize, &str)>> = vec![None; self.kernel.dims.len()];
+        for tensor in self.tensors() {
+            let shape = tensor.place.shape();
+            if shape.len() != tensor.axes.len() {
+                return Err(tensor.wrong_shape(format_args!("of rank {}", tensor.axes.len())));
+            }
+            for (position, (&axis, &extent)) in tensor.axes.iter().zip(shape.iter()).enumerate() {
+                match axis {
+                    Axis::Dim(dim) => {
+                        let (known, source) = *found[dim].get_or_insert((extent, tensor.name));
+                        if known != extent {
+                            let name = &self.kernel.dims[dim].name;
+                            let allowed = format_args!("{known} along axis {position}, as `{name}` is in `{source}`");
+                            return Err(tensor.wrong_shape(allowed));
+                        }
+                    }
+                    Axis::One if extent != 1 => {
+                        return Err(tensor.wrong_shape(format_args!("1 along axis {position}, which is `One`")));
+                    }
+                    Axis::One | Axis::Tap | Axis::Free => {}
+                }
+            }
+        }
+        // A `Whole` dimension may be named by a window alone.
+        for window in self.kernel.windows.iter() {
+            if window.dims.iter().any(|&dim| found[dim].is_none()) {
+                for (&dim, axis) in window.dims.iter().zip(self.window_axes(window)?) {
+                    found[dim].get_or_insert((axis.outputs, ""));
+                }
+            }
+        }
+        let extents: Vec<_> = found.into_iter().map(|found| found.map_or(1, |(extent, _)| extent)).collect();
+        let whole = extents.iter().zip(self.kernel.dims.iter()).filter(|(_, dim)| dim.whole);
+        let points = whole.fold(1u128, |points, (&extent, _)| points.saturating_mul(extent as u128));
+        Error::check_limit("the product of the `Whole` extents", points, MAX_ELEMENTS as u64)?;
+        Ok(extents)
+    }
+
+    fn window_axes(&self, window: &Window) -> Result<Vec<WindowAxis>> {
+        let input = self.tensor(window.inputs[0]).place.shape();
+        match &window.source {
+            WindowSource::Around(radii) => Geometry::around(radii).over(&input),
+            WindowSource::Param(param) => match self.arguments[*param].0 {
+                Value::Geometry(geometry) => geometry.over(&input),
+                _ => unreachable!("`check_ownership` matched arguments with parameters"),
+            },
+        }
+    }
+
+    fn lay_window(&self, window: &Window) -> Result<Vec<WindowAxis>> {
+        let axes = self.window_axes(window)?;
+        let first = self.tensor(window.inputs[0]);
+        for input in window.inputs.iter().map(|&param| self.tensor(param)) {
+            if input.place.shape() != first.place.shape() {
+                let allowed = format_args!("{}, as `{}` under the same window is", first.place.shape(), first.name);
+                return Err(input.wrong_shape(allowed));
+            }
+            let is_grouped = |axis| crate::tensor::merged(input.place.axis(axis)).len() > 1;
+            if let Some(axis) = (0..axes.len()).find(|&axis| !axes[axis].is_plain() && is_grouped(axis)) {
+                let name = format_args!("the grouped axis of `{}`", input.name);
+                return Err(Error::argument(name, axis, "one that the window does not slide along"));
+            }
+        }
+        let outputs = Shape::new(axes.iter().map(|axis| axis.outputs).collect::<Vec<_>>())?;
+        let given: Vec<_> = window.dims.iter().map(|&dim| self.extents[dim]).collect();
+        if *outputs != *given {
+            let allowed = format_args!("{outputs}, the number of windows over `{}`", first.name);
+            return Err(Error::argument("the output's shape", given, allowed));
+        }
+        if window.sliding_only && axes.iter().any(|axis| axis.adaptive) {
+            let allowed = "sliding, as the kernel uses weights or single taps";
+            return Err(Error::argument("the geometry", format_args!("adaptive"), allowed));
+        }
+        for weights in window.weights.iter().map(|&param| self.tensor(param)) {
+            let shape = weights.place.shape();
+            if let Some(axis) =
+                (0..axes.len()).find(|&axis| weights.axes[axis] == Axis::Tap && shape[axis] != axes[axis].size)
+            {
+                return Err(
+                    weights.wrong_shape(format_args!("{} along axis {axis}, as the window is", axes[axis].size))
+                );
+            }
+        }
+        Ok(axes)
+    }
+}
+
+impl TensorArgument<'_> {
+    fn wrong_shape(&self, allowed: impl std::fmt::Display) -> Error {
+        Error::argument(format_args!("the shape of `{}`", self.name), self.place.shape(), allowed)
+    }
+}
+
+/// The checks that depend on which tensors are passed, and so are made again for a cached plan.
+pub(super) fn check_ownership(device: &Device, kernel: &Descriptor, arguments: &[Argument]) -> Result<()> {
+    if arguments.len() != kernel.params.len() {
+        return Err(Error::argument("the number of arguments", arguments.len(), kernel.params.len()));
+    }
+    for (param, argument) in kernel.params.iter().zip(arguments) {
+        match (&param.kind, &argument.0) {
+            (ParamKind::Tensor { role, .. }, Value::Tensor { view, exclusive, .. })
+                if *exclusive == (*role != Role::In) =>
+            {
+                view.place.as_ref().map_err(Error::clone)?;
+                if view.storage.device != *device {
+                    return Err(Error::WrongDevice { name: param.name.to_string() });
+                }
+            }
+            (ParamKind::Geometry, Value::Geometry(_))
+            | (ParamKind::Number | ParamKind::Optional | ParamKind::Flag | ParamKind::Nan, Value::Scalar { .. }) => {}
+            _ => return Err(Error::argument("the argument for", &param.name, "of its parameter's kind")),
+        }
+    }
+    Ok(())
+}

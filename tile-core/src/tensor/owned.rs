@@ -1,0 +1,100 @@
+use super::{Layout, RawView, Shape, Storage, Strided, View, ViewMut};
+use crate::{Device, Element, Error, Result};
+use std::fmt;
+use std::marker::PhantomData;
+
+/// A dense array of `T` on a [`Device`].
+///
+/// ```
+/// # use tile_core::{Device, Tensor};
+/// let x = Tensor::from_slice(&Device::cpu(), [2, 3], &[1, 2, 3, 4, 5, 6])?;
+/// assert_eq!(x.as_view().permute([1, 0]).to_vec()?, [1, 4, 2, 5, 3, 6]);
+/// # Ok::<(), tile_core::Error>(())
+/// ```
+pub struct Tensor<T> {
+    storage: Storage,
+    shape: Shape,
+    layout: Layout,
+    element: PhantomData<T>,
+}
+
+impl<T: Element> Tensor<T> {
+    /// A row-major tensor of zeros. They cost nothing if a launch overwrites all of them first.
+    pub fn zeros(device: &Device, shape: impl AsRef<[usize]>) -> Result<Self> {
+        Self::zeros_in(device, shape, Layout::ChannelsFirst)
+    }
+
+    /// [`zeros`](Self::zeros) in a given layout.
+    pub fn zeros_in(device: &Device, shape: impl AsRef<[usize]>, layout: Layout) -> Result<Self> {
+        let shape = Shape::new(shape)?;
+        let storage = Storage::zeroed::<T>(device, shape.elements())?;
+        Ok(Self { storage, shape, layout, element: PhantomData })
+    }
+
+    /// A row-major tensor with a copy of `data`.
+    pub fn from_slice(device: &Device, shape: impl AsRef<[usize]>, data: &[T]) -> Result<Self> {
+        Self::from_slice_in(device, shape, Layout::ChannelsFirst, data)
+    }
+
+    /// [`from_slice`](Self::from_slice) in a given layout. `data` is in row-major order of `shape`
+    /// whatever the layout.
+    pub fn from_slice_in(device: &Device, shape: impl AsRef<[usize]>, layout: Layout, data: &[T]) -> Result<Self> {
+        let shape = Shape::new(shape)?;
+        if data.len() != shape.elements() {
+            let allowed = format_args!("{} for shape {shape}", shape.elements());
+            return Err(Error::argument("the length of the data", data.len(), allowed));
+        }
+        let storage = Storage::filled(device, &Strided::dense(shape, layout), data)?;
+        Ok(Self { storage, shape, layout, element: PhantomData })
+    }
+
+    /// The extents of the axes.
+    pub fn shape(&self) -> Shape {
+        self.shape
+    }
+
+    /// How the elements lie in memory.
+    pub fn layout(&self) -> Layout {
+        self.layout
+    }
+
+    /// Where the tensor lives.
+    pub fn device(&self) -> &Device {
+        &self.storage.device
+    }
+
+    /// The elements in row-major order. This waits for the launches that are queued.
+    pub fn to_vec(&self) -> Result<Vec<T>> {
+        self.as_view().to_vec()
+    }
+
+    /// A view of the whole tensor.
+    pub fn as_view(&self) -> View<'_, T> {
+        View::new(self.raw())
+    }
+
+    /// A view of the whole tensor that a kernel can write.
+    pub fn as_view_mut(&mut self) -> ViewMut<'_, T> {
+        ViewMut::new(self.raw())
+    }
+
+    /// The same elements under another shape: short for `as_view().reshape(shape)`.
+    pub fn view(&self, shape: impl AsRef<[usize]>) -> View<'_, T> {
+        self.as_view().reshape(shape)
+    }
+
+    /// Short for `as_view_mut().reshape(shape)`.
+    pub fn view_mut(&mut self, shape: impl AsRef<[usize]>) -> ViewMut<'_, T> {
+        self.as_view_mut().reshape(shape)
+    }
+
+    fn raw(&self) -> RawView<'_> {
+        RawView { storage: &self.storage, place: Ok(Strided::dense(self.shape, self.layout)) }
+    }
+}
+
+impl<T: Element> fmt::Debug for Tensor<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Tensor<{}>({}, {:?}, {})", T::DTYPE, self.shape, self.layout, self.device())
+    }
+}

@@ -1,0 +1,127 @@
+//! The memory behind a tensor.
+
+use super::Strided;
+use crate::{Device, Element, Error, Result, gpu};
+use std::borrow::Cow;
+use std::cell::UnsafeCell;
+
+pub(crate) struct Storage {
+    pub device: Device,
+    memory: Memory,
+}
+
+enum Memory {
+    Host(HostBuffer),
+    Gpu(gpu::Buffer),
+}
+
+impl Storage {
+    pub fn zeroed<T: Element>(device: &Device, elements: usize) -> Result<Self> {
+        let bytes = elements as u64 * size_of::<T>() as u64;
+        let memory = match device.as_gpu() {
+            Some(gpu) => Memory::Gpu(gpu.zeroed(bytes)?),
+            None => Memory::Host(HostBuffer::zeroed(bytes)?),
+        };
+        Ok(Self { device: device.clone(), memory })
+    }
+
+    /// Storage in which `place`, a dense view, reads as `data`.
+    pub fn filled<T: Element>(device: &Device, place: &Strided, data: &[T]) -> Result<Self> {
+        let in_memory_order =
+            if place.is_row_major() { Cow::Borrowed(data) } else { Cow::Owned(scatter(place, data)?) };
+        let bytes: &[u8] = bytemuck::cast_slice(&in_memory_order);
+        let memory = match device.as_gpu() {
+            Some(gpu) => Memory::Gpu(gpu.upload(bytes)?),
+            None => {
+                let mut host = HostBuffer::zeroed(bytes.len() as u64)?;
+                host.elements_mut()[..bytes.len()].copy_from_slice(bytes);
+                Memory::Host(host)
+            }
+        };
+        Ok(Self { device: device.clone(), memory })
+    }
+
+    /// The elements of `place` in row-major order. No launch may be writing to the storage.
+    pub fn read<T: Element>(&self, place: &Strided) -> Result<Vec<T>> {
+        match &self.memory {
+            Memory::Host(host) => gather(place, host.elements()),
+            Memory::Gpu(buffer) => {
+                let size = size_of::<T>() as u64;
+                let mut from_start = *place;
+                from_start.offset = 0;
+                let range = place.offset as u64 * size..place.end() as u64 * size;
+                buffer.read(range, |bytes| gather(&from_start, bytemuck::cast_slice(bytes)))?
+            }
+        }
+    }
+
+    pub fn as_host(&self) -> Option<&HostBuffer> {
+        match &self.memory {
+            Memory::Host(host) => Some(host),
+            Memory::Gpu(_) => None,
+        }
+    }
+
+    pub fn as_gpu(&self) -> Option<&gpu::Buffer> {
+        match &self.memory {
+            Memory::Host(_) => None,
+            Memory::Gpu(buffer) => Some(buffer),
+        }
+    }
+}
+
+fn zeroed_vec<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
+    bytemuck::try_zeroed_vec(len).map_err(|()| Error::OutOfMemory)
+}
+
+fn scatter<T: Element>(place: &Strided, data: &[T]) -> Result<Vec<T>> {
+    let mut memory = zeroed_vec(data.len())?;
+    let mut values = data.iter();
+    place.for_each_row(|start, row| {
+        for (index, &value) in (0..row.extent).zip(&mut values) {
+            memory[start + index * row.stride] = value;
+        }
+    });
+    Ok(memory)
+}
+
+fn gather<T: Element>(place: &Strided, memory: &[T]) -> Result<Vec<T>> {
+    let mut values = Vec::new();
+    values.try_reserve_exact(place.elements()).map_err(|_| Error::OutOfMemory)?;
+    place.for_each_row(|start, row| match row.stride {
+        1 => values.extend_from_slice(&memory[start..start + row.extent]),
+        stride => values.extend((0..row.extent).map(|index| memory[start + index * stride])),
+    });
+    Ok(values)
+}
+
+/// Host memory that the programs of one launch write side by side.
+pub(crate) struct HostBuffer(Box<[UnsafeCell<u32>]>);
+
+// SAFETY: the only writes through a shared reference are those by `as_mut_ptr`, whose callers
+// hold the tensor's exclusive borrow and give each element to one thread.
+unsafe impl Sync for HostBuffer {}
+
+impl HostBuffer {
+    fn zeroed(bytes: u64) -> Result<Self> {
+        let words = usize::try_from(bytes.div_ceil(4)).map_err(|_| Error::OutOfMemory)?;
+        Ok(Self(zeroed_vec(words)?.into()))
+    }
+
+    /// The whole buffer. Not for a tensor that the current launch writes.
+    pub fn elements<T: Element>(&self) -> &[T] {
+        // SAFETY: the words are initialised. Writing needs the tensor's exclusive borrow, and the
+        // launch that holds it goes through `as_mut_ptr` alone.
+        bytemuck::cast_slice(unsafe { std::slice::from_raw_parts(self.as_mut_ptr::<u32>(), self.0.len()) })
+    }
+
+    fn elements_mut<T: Element>(&mut self) -> &mut [T] {
+        // SAFETY: the words are initialised, and `self` is borrowed exclusively.
+        bytemuck::cast_slice_mut(unsafe { std::slice::from_raw_parts_mut(self.as_mut_ptr::<u32>(), self.0.len()) })
+    }
+
+    /// The first element, for a launch that was given a `ViewMut` of this buffer.
+    pub fn as_mut_ptr<T: Element>(&self) -> *mut T {
+        UnsafeCell::raw_get(self.0.as_ptr()).cast()
+    }
+}
