@@ -17,6 +17,8 @@ pub struct Descriptor {
     pub folds: Text,
     /// Whether a fold yields a position.
     pub indices: bool,
+    /// The names by which the bodies call `#[tile_fn]` helpers.
+    pub functions: List<Text>,
     pub variants: List<Variant>,
 }
 
@@ -246,10 +248,22 @@ pub enum Scalar {
 pub struct Function {
     /// Every name that it declares starts with [`Function::SELF`].
     pub wgsl: &'static str,
-    /// The functions that it calls, as `SELF_call0`, `SELF_call1` and so on.
+    /// The functions that it calls, under the names that [`Function::callee`] gives.
     pub calls: &'static [&'static Function],
 }
 
 impl Function {
     pub const SELF: &'static str = "this_tile_fn";
+
+    pub fn callee(caller: &str, index: usize) -> String {
+        format!("{caller}_call{index}")
+    }
+
+    /// Appends the function under `name`, and all that it calls.
+    pub fn link(&self, name: &str, text: &mut String) {
+        text.push_str(&self.wgsl.replace(Self::SELF, name));
+        for (index, callee) in self.calls.iter().enumerate() {
+            callee.link(&Self::callee(name, index), text);
+        }
+    }
 }

@@ -1,0 +1,150 @@
+//! The numbers that a pipeline is built for.
+
+use std::fmt::Write;
+
+macro_rules! constants {
+    (
+        sizes { $($(#[$size_doc:meta])* $size:ident,)* }
+        numbers { $($(#[$number_doc:meta])* $number:ident = $default:expr,)* }
+        flags { $($(#[$flag_doc:meta])* $flag:ident,)* }
+        per_axis { $($(#[$list_doc:meta])* $list:ident: $len:expr,)* }
+    ) => {
+        /// Each field is declared in WGSL under its name in capitals. Axis 0 is the one that varies
+        /// fastest in memory, and a set of axes has bit `a` set for axis `a`.
+        #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+        pub struct Constants {
+            $($(#[$size_doc])* pub $size: usize,)*
+            $($(#[$number_doc])* pub $number: usize,)*
+            $($(#[$flag_doc])* pub $flag: bool,)*
+            $($(#[$list_doc])* pub $list: [usize; $len],)*
+        }
+
+        impl Default for Constants {
+            fn default() -> Self {
+                Self { $($size: 1,)* $($number: $default,)* $($flag: false,)* $($list: [1; $len],)* }
+            }
+        }
+
+        impl Constants {
+            /// Declares those that `is_used` accepts. Overrides cannot size a private array, so the
+            /// sizes are `const`.
+            pub(crate) fn declare(&self, text: &mut String, is_used: impl Fn(&str) -> bool) {
+                let mut declare = |keyword: &str, name: &str, value: &dyn std::fmt::Display| {
+                    let name = name.to_uppercase();
+                    if is_used(&name) {
+                        let _ = writeln!(text, "{keyword} {name} = {value};");
+                    }
+                };
+                $(declare("const", stringify!($size), &self.$size);)*
+                $(declare("override", stringify!($number), &self.$number);)*
+                $(declare("override", stringify!($flag), &self.$flag);)*
+                $(for (axis, value) in self.$list.iter().enumerate() {
+                    declare("override", &format!("{}_{axis}", stringify!($list)), value);
+                })*
+            }
+        }
+    };
+}
+
+constants! {
+    sizes {
+        /// The axes of the dispatch.
+        rank,
+        /// The outputs that a thread makes, side by side along axis 0.
+        run,
+        /// The inputs along axis 0 that one step of a fold loads.
+        span,
+        /// The steps whose inputs stay in registers between folds.
+        kept,
+        /// Staged: the outputs down a column that share their loads.
+        rows,
+        /// Staged: the staged values that a run reads.
+        line,
+        /// Staged: the values that one access to workgroup memory moves.
+        cell,
+    }
+    numbers {
+        /// The size of a workgroup.
+        threads = 64,
+        /// The threads that share an output.
+        lanes = 1,
+        /// The distance between two such threads.
+        inner = 1,
+        /// The lanes that combine inside a subgroup.
+        shuffled = 1,
+        /// The values left of each output before the last round through workgroup memory.
+        finalists = 1,
+        /// The size of a subgroup, or 0 for the form without.
+        subgroup = 0,
+        /// The taps along axis 0 in one step.
+        chunk = 1,
+        /// The steps of a lane in one round.
+        unroll = 1,
+        /// The rounds of a lane, or 0 to read the uniform.
+        rounds = 1,
+        /// The window's stride along axis 0.
+        stride = 1,
+        /// The window's dilation along axis 0.
+        dilation = 1,
+        /// Aligned groups of this many inputs are inside the input together, or outside together.
+        grain = 1,
+        /// How far into such a group a span starts.
+        grain_lead = 0,
+        /// The axes with more than one tile.
+        grid_axes = 0,
+        /// The axes with more than one step.
+        fold_axes = 0,
+        /// The axes with more than one tap.
+        window_axes = 0,
+        /// The axes where a window does not start at its output's index.
+        sliding_axes = 0,
+        /// The axes where taps can be outside the input.
+        padded_axes = 0,
+        /// The axes where taps can be outside the padding too.
+        overhang_axes = 0,
+        adaptive_axes = 0,
+        dilated_axes = 0,
+        /// The axes where the dispatch may not start at output 0 or tap 0.
+        cut_axes = 0,
+        /// Split: the fold that this dispatch walks. Earlier ones are merged from their parts.
+        phase = 0,
+        /// Split: the parts that a lane merges.
+        merges = 1,
+        /// Staged: the axis that is folded from workgroup memory, 0 or 1. The next is folded into it.
+        across = 0,
+        across_size = 1,
+        across_stride = 1,
+        down_size = 1,
+        down_stride = 1,
+        /// Staged: the neighbours in a run whose windows share a core.
+        run_group = 1,
+        /// Staged: the same for the outputs down a column.
+        row_group = 1,
+        /// Staged: how far before its first window a tile's row starts.
+        stage_lead = 0,
+        /// Staged: how far before its row a tile's first window starts, if padding is not staged.
+        stage_pad = 0,
+    }
+    flags {
+        /// A run or a step can reach past the end of axis 0.
+        tail,
+        /// The last step along axis 0 has fewer taps than the others.
+        ragged,
+        /// The steps divide evenly among lanes and rounds.
+        even,
+        keep,
+        split,
+        /// `pack2x16float` is known to handle overflow, infinities and NaN.
+        exact_pack,
+    }
+    per_axis {
+        /// The steps of a fold along each axis, or 0 to read the uniform.
+        steps: crate::MAX_RANK,
+        /// Neighbouring threads cover a block of this many tiles.
+        block: 2,
+        /// Staged: the outputs of a workgroup.
+        tile: 4,
+        /// Staged: the values that it keeps in workgroup memory.
+        stage: 4,
+    }
+}

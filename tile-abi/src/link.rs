@@ -1,0 +1,211 @@
+//! Joins a body to fixed fragments. In a fragment, `$` stands for the name of a tensor or a fold,
+//! and `#` for the name of an access.
+
+use crate::{Access, AxisUniforms, Binding, Constants, DType, Header, IndexedBy, Pass, Target, Usage};
+use std::collections::HashSet;
+use std::fmt::Write;
+
+/// Everything that tells two pipelines of one pass apart.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Configuration {
+    pub staged: bool,
+    pub constants: Constants,
+    /// One for each of the pass's bindings, as the fields below are for its other lists.
+    pub buffers: Vec<(DType, BufferKind)>,
+    pub accesses: Vec<AccessMode>,
+    pub flags: Vec<bool>,
+    pub roundings: Vec<DType>,
+}
+
+/// How a buffer is declared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum BufferKind {
+    /// Vectors of 1, 2 or 4 words.
+    Words(usize),
+    /// Words that threads share, for narrow elements that are stored one at a time.
+    Atomic,
+    /// 16-bit integers, where the adapter has them.
+    Halves,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct AccessMode {
+    /// The stride along axis 0, if the pipeline is built for it.
+    pub step: Option<usize>,
+    /// Whether whole vectors are moved, rather than elements.
+    pub vector: bool,
+    /// How far into a vector each strip starts.
+    pub lead: usize,
+    /// Whether axis 0 ends inside a vector.
+    pub partial: bool,
+}
+
+/// naga and Tint disagree about `enable subgroups;`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    Naga,
+    Browser,
+}
+
+impl Configuration {
+    /// The plainest configuration of a pass.
+    pub fn general(pass: &Pass, type_arguments: &[DType], staged: bool) -> Self {
+        let buffer = |binding: &Binding| {
+            let dtype = binding.dtype.resolve(type_arguments);
+            (dtype, if binding.written && dtype.size() < 4 { BufferKind::Atomic } else { BufferKind::Words(1) })
+        };
+        Self {
+            staged,
+            constants: Constants::default(),
+            buffers: pass.bindings.iter().map(buffer).collect(),
+            accesses: vec![AccessMode::default(); pass.accesses.len()],
+            flags: vec![false; pass.flags.len()],
+            roundings: pass.roundings.iter().map(|(_, dtype)| dtype.resolve(type_arguments)).collect(),
+        }
+    }
+}
+
+/// The prefix of the names that belong to a level of folds.
+pub fn level_name(level: usize) -> String {
+    format!("fold{level}_")
+}
+
+macro_rules! fragment {
+    ($name:literal) => {
+        include_str!(concat!("wgsl/", $name, ".wgsl"))
+    };
+}
+
+/// A whole module. `functions` is the text of the helpers that the body calls.
+///
+/// The pass's buffers take the first bindings, the uniforms the next, and the parts of a split
+/// the last.
+pub fn link(pass: &Pass, functions: &str, configuration: &Configuration, dialect: Dialect) -> String {
+    let constants = &configuration.constants;
+    let mut module = Module(String::new());
+    module.add(pass.staged_body.as_ref().filter(|_| configuration.staged).unwrap_or(&pass.body));
+    module.add(functions);
+    for (index, (binding, &(dtype, kind))) in pass.bindings.iter().zip(&configuration.buffers).enumerate() {
+        module.add_buffer(index, binding, dtype, kind);
+    }
+    for (slot, (access, mode)) in pass.accesses.iter().zip(&configuration.accesses).enumerate() {
+        module.add_access(slot, pass, access, mode);
+    }
+    for ((name, _), &dtype) in pass.roundings.iter().zip(&configuration.roundings) {
+        module.add_codec(name, dtype);
+    }
+    module.add_folds(pass, configuration);
+    module.add(if constants.subgroup > 0 { fragment!("subgroups") } else { fragment!("no_subgroups") });
+    module.add(fragment!("grid"));
+    if pass.space != crate::Space::None {
+        module.add(fragment!("fold"));
+    }
+    module.add(&[Header::WGSL, AxisUniforms::WGSL].concat());
+    module.add(&format!(
+        "const ACCESSES = {};\n@group(0) @binding({}) var<uniform> launch: Launch;\n",
+        pass.accesses.len(),
+        pass.bindings.len()
+    ));
+
+    let mut text = String::new();
+    if constants.subgroup > 0 && dialect == Dialect::Browser {
+        text.push_str("enable subgroups;\n");
+    }
+    if configuration.buffers.iter().any(|(_, kind)| *kind == BufferKind::Halves) {
+        text.push_str("enable wgpu_int16;\n");
+    }
+    let names: HashSet<_> = module.0.split(|c: char| !(c.is_ascii_alphanumeric() || c == '_')).collect();
+    constants.declare(&mut text, |name| names.contains(name));
+    for ((name, _), set) in pass.flags.iter().zip(&configuration.flags) {
+        let _ = writeln!(text, "override {name} = {set};");
+    }
+    text + &module.0
+}
+
+struct Module(String);
+
+impl Module {
+    fn add(&mut self, text: &str) {
+        if !text.is_empty() {
+            self.0.push('\n');
+            self.0.push_str(text.trim_end());
+            self.0.push('\n');
+        }
+    }
+
+    fn add_for(&mut self, name: &str, text: &str) {
+        self.add(&text.replace('$', name));
+    }
+
+    fn add_codec(&mut self, name: &str, dtype: DType) {
+        self.add_for(name, match dtype {
+            DType::F32 => fragment!("dtype/f32"),
+            DType::F16 => fragment!("dtype/f16"),
+            DType::BF16 => fragment!("dtype/bf16"),
+            DType::I32 => fragment!("dtype/i32"),
+            DType::U32 => fragment!("dtype/u32"),
+            DType::U8 => fragment!("dtype/u8"),
+        });
+        self.add_for(name, fragment!("dtype/single"));
+    }
+
+    fn add_buffer(&mut self, index: usize, binding: &Binding, dtype: DType, kind: BufferKind) {
+        let (element, read, write) = match kind {
+            BufferKind::Words(words) => {
+                let vector = vector_of(words);
+                self.add_for(&binding.name, &format!("const $WIDTH = {words} * $PACK;\nalias $Vector = {vector};"));
+                ("$Vector", fragment!("buffer/read_words"), fragment!("buffer/write_words"))
+            }
+            BufferKind::Atomic => ("atomic<u32>", fragment!("buffer/read_atomic"), fragment!("buffer/write_atomic")),
+            BufferKind::Halves => ("u16", fragment!("buffer/read_halves"), fragment!("buffer/write_halves")),
+        };
+        let access = if binding.written { "read_write" } else { "read" };
+        self.add_for(&binding.name, &format!("@group(0) @binding({index}) var<storage, {access}> $: array<{element}>;"));
+        self.add_codec(&binding.name, dtype);
+        self.add_for(&binding.name, read);
+        if binding.written {
+            self.add_for(&binding.name, write);
+        }
+    }
+
+    fn add_access(&mut self, slot: usize, pass: &Pass, access: &Access, mode: &AccessMode) {
+        let step = mode.step.map_or(-1, |step| step as i64);
+        let mut text = format!("const #SLOT = {slot};\noverride #STEP = {step};\n");
+        let (Target::Binding(binding), false) = (access.target, access.usage == Usage::Address) else {
+            return self.add(&text.replace('#', &access.name));
+        };
+        let length = if access.by == IndexedBy::Output { "RUN" } else { "SPAN" };
+        let _ = writeln!(text, "const #LENGTH = {length};");
+        let _ = match (access.usage, mode.vector) {
+            (Usage::Load(_), true) => write!(text, "override #LEAD = {};\n\n{}", mode.lead, fragment!("access/load_vectors")),
+            (Usage::Load(_), false) => write!(text, "\n{}", fragment!("access/load_elements")),
+            (_, true) => write!(text, "override #PARTIAL = {};\n\n{}", mode.partial, fragment!("access/store_vectors")),
+            (_, false) => write!(text, "\n{}", fragment!("access/store_elements")),
+        };
+        self.add_for(&pass.bindings[binding].name, &text.replace('#', &access.name));
+    }
+
+    fn add_folds(&mut self, pass: &Pass, configuration: &Configuration) {
+        let constants = &configuration.constants;
+        if configuration.staged {
+            self.add(&format!("alias Cell = {};", vector_of(constants.cell)));
+            return self.add_for(&level_name(0), fragment!("stage"));
+        }
+        if constants.split {
+            let binding = pass.bindings.len() + 1;
+            self.add(&format!("@group(0) @binding({binding}) var<storage, read_write> parts: array<u32>;"));
+        }
+        for level in 0..pass.levels.len() {
+            let name = level_name(level);
+            self.add_for(&name, if constants.lanes > 1 { fragment!("lanes") } else { fragment!("one_lane") });
+            if constants.split {
+                self.add_for(&name, &format!("const $BEFORE = {};", pass.levels[..level].iter().sum::<usize>()));
+            }
+            self.add_for(&name, if constants.split { fragment!("parts") } else { fragment!("one_part") });
+        }
+    }
+}
+
+fn vector_of(words: usize) -> String {
+    if words == 1 { "array<u32, 1>".to_owned() } else { format!("vec{words}<u32>") }
+}

@@ -1,0 +1,26 @@
+fn #store(strip: Strip, results: array<$Value, #LENGTH>) {
+    var values = results;
+    let first = quotient(address(#SLOT, #STEP, strip.at), $WIDTH);
+    for (var v = 0; v < #LENGTH / $WIDTH; v++) {
+        var words = $Vector();
+        for (var w = 0; w < $WIDTH / $PACK; w++) {
+            var packed = array<$Value, $PACK>();
+            for (var e = 0; e < $PACK; e++) {
+                packed[e] = values[v * $WIDTH + w * $PACK + e];
+            }
+            words[w] = $encode(packed);
+        }
+        let left = strip.end - strip.at[0] - v * $WIDTH;
+        if reaches(strip, strip.at[0] + v * $WIDTH) {
+            // Rows start on a vector, so what follows a row's end is no other thread's to write.
+            if #PARTIAL && left < $WIDTH {
+                var old = $[first + v];
+                for (var w = 0; w < $WIDTH / $PACK; w++) {
+                    let fresh = low_bits((left - w * $PACK) * (32 / $PACK));
+                    words[w] = (words[w] & fresh) | (old[w] & ~fresh);
+                }
+            }
+            $[first + v] = words;
+        }
+    }
+}

@@ -1,0 +1,3 @@
+fn $put(at: i32, value: $Value) {
+    $[at] = u16($bits(value));
+}

@@ -1,0 +1,35 @@
+fn $first(place: Place, part: i32, r: i32) -> i32 {
+    let output = address(ACCESSES, -1, along(place.out, r));
+    return ($BEFORE * launch.header.parts + part * $WORDS) * launch.header.outputs + output * $WORDS;
+}
+
+// Leaves this workgroup's part of the fold for a later dispatch.
+fn $save(place: Place, own: array<$Total, RUN>) {
+    var totals = own;
+    for (var r = 0; r < RUN; r++) {
+        if place.lane == 0 && reaches(outputs_of(place), place.out[0] + r) {
+            var words = $pack(totals[r]);
+            for (var w = 0; w < $WORDS; w++) {
+                parts[$first(place, launch.header.first_part + place.part, r) + w] = words[w];
+            }
+        }
+    }
+}
+
+// Combines this lane's share of the parts that an earlier dispatch left.
+fn $merge(place: Place) -> array<$Total, RUN> {
+    var totals = $identities();
+    for (var i = 0; i < MERGES; i++) {
+        let part = i * LANES + place.lane;
+        for (var r = 0; r < RUN; r++) {
+            var words = $pack($identity());
+            if (part < launch.header.parts) & reaches(outputs_of(place), place.out[0] + r) {
+                for (var w = 0; w < $WORDS; w++) {
+                    words[w] = parts[$first(place, part, r) + w];
+                }
+            }
+            totals[r] = $combine(totals[r], $unpack(words));
+        }
+    }
+    return totals;
+}
