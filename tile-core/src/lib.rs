@@ -2,11 +2,13 @@
 
 #![warn(missing_docs)]
 
+mod cpu;
 mod device;
 mod element;
 mod error;
 mod geometry;
 mod gpu;
+mod lang;
 mod launch;
 mod tensor;
 
@@ -15,5 +17,24 @@ pub use element::{Element, Float, Num};
 pub use error::{Error, Result};
 pub use geometry::Geometry;
 pub use half::{bf16, f16};
+pub use lang::{
+    Border, Coord, Grid, In, InOut, Nan, One, Out, Rank, Tap, Taps, Tile, TileAxes, Whole, Window, Windows, len, splat,
+};
 pub use tensor::{Layout, Shape, Tensor, View, ViewMut};
 pub use tile_abi::DType;
+
+/// Everything that writing and launching a kernel takes.
+pub mod prelude {
+    pub use crate::{
+        Border, Coord, Device, Element, Float, Geometry, Grid, In, InOut, Nan, Num, One, Out, Rank, Tap, Taps, Tensor,
+        Tile, TileAxes, View, ViewMut, Whole, Window, Windows, bf16, f16, len, splat,
+    };
+}
+
+/// What the code that the macros generate refers to. It is not a stable interface.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::lang::{GridDim, Program, WholeDim, wrapping};
+    pub use crate::launch::Argument;
+    pub use tile_abi as abi;
+}

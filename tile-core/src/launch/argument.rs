@@ -36,12 +36,12 @@ impl<'a> Argument<'a> {
     }
 
     /// For `f32`, `i32` and `u32`.
-    pub fn number<T: Element>(number: T) -> Self {
+    pub fn number<T: Element<Value = T>>(number: T) -> Self {
         Self::optional(Some(number))
     }
 
     /// For an `Option` of a number.
-    pub fn optional<T: Element>(number: Option<T>) -> Self {
+    pub fn optional<T: Element<Value = T>>(number: Option<T>) -> Self {
         Self(Value::Scalar { bits: number.map_or(0, bytemuck::cast), set: number.is_some() })
     }
 

@@ -1,0 +1,79 @@
+//! Scratch memory, recycled so that it stays in the cache.
+
+use super::abandon;
+use crate::Error;
+use std::any::Any;
+use std::cell::RefCell;
+use std::ops::{Deref, DerefMut, RangeInclusive};
+
+/// What buffers hold: lanes and elements.
+pub(crate) trait Item: Copy + Default + 'static {}
+
+impl<V: Copy + Default + 'static> Item for V {}
+
+/// The allocator is quick below this range, and anything above it is not worth holding on to.
+const RECYCLED_BYTES: RangeInclusive<usize> = 1 << 10..=1 << 20;
+const MOST_SPARES: usize = 24;
+
+thread_local! {
+    /// Vectors of any item, the most recently used last.
+    static SPARES: RefCell<Vec<Box<dyn Any>>> = const { RefCell::new(Vec::new()) };
+}
+
+pub(crate) struct Buffer<V: Item> {
+    /// Never shortened, so that reuse need not initialise it again.
+    items: Vec<V>,
+    len: usize,
+}
+
+impl<V: Item> Buffer<V> {
+    /// `len` items with arbitrary values.
+    pub fn new(len: usize) -> Self {
+        let mut items = Self::spare(len).unwrap_or_default();
+        if items.len() < len {
+            if items.try_reserve_exact(len).is_err() {
+                abandon(Error::OutOfMemory);
+            }
+            items.resize(len, V::default());
+        }
+        Self { items, len }
+    }
+
+    fn spare(len: usize) -> Option<Vec<V>> {
+        if !RECYCLED_BYTES.contains(&len.saturating_mul(size_of::<V>())) {
+            return None;
+        }
+        SPARES.with_borrow_mut(|spares| {
+            let fits = |items: &Vec<V>| items.len() >= len;
+            let index = spares.iter().rposition(|spare| spare.downcast_ref().is_some_and(fits))?;
+            spares.remove(index).downcast().ok().map(|items| *items)
+        })
+    }
+}
+
+impl<V: Item> Drop for Buffer<V> {
+    fn drop(&mut self) {
+        if RECYCLED_BYTES.contains(&size_of_val(self.items.as_slice())) {
+            SPARES.with_borrow_mut(|spares| {
+                if spares.len() == MOST_SPARES {
+                    spares.remove(0);
+                }
+                spares.push(Box::new(std::mem::take(&mut self.items)));
+            });
+        }
+    }
+}
+
+impl<V: Item> Deref for Buffer<V> {
+    type Target = [V];
+
+    fn deref(&self) -> &[V] {
+        &self.items[..self.len]
+    }
+}
+
+impl<V: Item> DerefMut for Buffer<V> {
+    fn deref_mut(&mut self) -> &mut [V] {
+        &mut self.items[..self.len]
+    }
+}

@@ -1,0 +1,89 @@
+//! The state of the running program, and the handles through which a body reaches it.
+//!
+//! A handle is `Copy` and has no lifetime, so a body could smuggle one out. It holds no pointer:
+//! only an index, and the number of its program, which every use checks.
+
+use super::block::Block;
+use super::memory::Memory;
+use crate::Geometry;
+use std::any::Any;
+use std::cell::RefCell;
+use std::marker::PhantomData;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use tile_abi::Dim;
+
+/// What the programs of a launch share.
+pub(crate) struct Launch {
+    pub dims: Vec<Dim>,
+    pub extents: Vec<usize>,
+    /// The slot of each dimension.
+    pub slot_of: Vec<usize>,
+    pub params: Vec<Param>,
+}
+
+pub(crate) enum Param {
+    Tensor(Arc<Memory>),
+    Geometry(Arc<Geometry>),
+    Scalar,
+}
+
+pub(crate) struct Frame {
+    pub launch: Arc<Launch>,
+    /// This program's part of each `Grid` dimension, and all of each `Whole` one.
+    pub tile: Block,
+    program: u64,
+    values: RefCell<Vec<Box<dyn Any>>>,
+}
+
+thread_local! {
+    static CURRENT: RefCell<Option<Rc<Frame>>> = const { RefCell::new(None) };
+}
+
+impl Frame {
+    /// Runs one program. Its values are dropped when it ends, even by a panic.
+    pub fn run(launch: Arc<Launch>, tile: Block, body: impl FnOnce()) {
+        /// A body may launch a kernel, so programs nest.
+        struct Restore(Option<Rc<Frame>>);
+
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                CURRENT.replace(self.0.take());
+            }
+        }
+
+        static PROGRAMS: AtomicU64 = AtomicU64::new(0);
+        let program = PROGRAMS.fetch_add(1, Ordering::Relaxed);
+        let frame = Self { launch, tile, program, values: RefCell::default() };
+        let _restore = Restore(CURRENT.replace(Some(Rc::new(frame))));
+        body();
+    }
+
+    pub fn current() -> Rc<Self> {
+        CURRENT.with_borrow(Option::clone).expect("tiles exist only inside a kernel, while it is launched")
+    }
+}
+
+/// A value of the program that made it.
+#[derive(Clone, Copy)]
+pub struct Handle {
+    program: u64,
+    index: usize,
+    not_send: PhantomData<*const ()>,
+}
+
+impl Handle {
+    pub(crate) fn new(value: impl Any) -> Self {
+        let frame = Frame::current();
+        let mut values = frame.values.borrow_mut();
+        values.push(Box::new(value));
+        Self { program: frame.program, index: values.len() - 1, not_send: PhantomData }
+    }
+
+    pub(crate) fn get<T: Any + Clone>(self) -> T {
+        let frame = Frame::current();
+        assert!(frame.program == self.program, "a tile or a parameter was used outside the program that it belongs to");
+        frame.values.borrow()[self.index].downcast_ref::<T>().expect("a handle keeps its type").clone()
+    }
+}

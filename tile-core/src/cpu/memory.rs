@@ -1,0 +1,171 @@
+//! Loads and stores. All the `unsafe` code of the CPU device that touches tensors is here.
+
+use super::address::{Addresses, Place, Segment, Walk};
+use super::array::{Array, Draft};
+use super::block::{Block, Slots};
+use super::frame::Frame;
+use super::node::{Needs, Node};
+use crate::launch::TensorArgument;
+use crate::{DType, Element};
+use std::sync::Arc;
+use tile_abi::{Axis, Border, Role};
+
+/// A tensor argument of the running launch.
+pub(crate) struct Memory {
+    pub role: Role,
+    pub dtype: DType,
+    pub axes: Vec<Axis>,
+    pub place: Place,
+    /// The slot of each axis that has a name.
+    slots: Vec<Option<usize>>,
+    buffer: *mut u8,
+    /// In elements. The view lies below it.
+    end: usize,
+}
+
+// SAFETY: threads share the buffer of an input, which nothing writes during the launch. They reach
+// that of an output only through `own_addresses`, which gives each element to one program.
+unsafe impl Send for Memory {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Memory {}
+
+impl Memory {
+    /// # Safety
+    ///
+    /// Neither the result nor any array or node made from it may be used once the borrow of
+    /// `tensor` has ended. If it is an output, it must have every `Grid` dimension, and the tiles
+    /// of the frames that use it must not overlap.
+    pub unsafe fn new(tensor: TensorArgument, slot_of: &[usize]) -> Self {
+        let slot = |axis: &Axis| if let Axis::Dim(dim) = axis { Some(slot_of[*dim]) } else { None };
+        Self {
+            role: tensor.role,
+            dtype: tensor.dtype,
+            axes: tensor.axes.to_vec(),
+            place: Place::new(tensor.place),
+            slots: tensor.axes.iter().map(slot).collect(),
+            buffer: tensor.storage.as_host().expect("the launch checked the device").as_mut_ptr(),
+            end: if tensor.place.elements() == 0 { 0 } else { tensor.place.end() },
+        }
+    }
+
+    pub fn named_slots(&self) -> Slots {
+        self.slots.iter().flatten().copied().collect()
+    }
+
+    /// How a block walks an axis, if that has a name.
+    pub fn walk(&self, axis: usize, block: &Block) -> Option<Walk> {
+        self.slots[axis].map(|slot| Walk { slot, line: block[slot].output, len: block[slot].len })
+    }
+
+    /// The tile of an input or of an `InOut`.
+    pub fn load<T: Element>(self: Arc<Self>) -> Node<T::Value> {
+        let slots = self.named_slots();
+        if self.role == Role::In {
+            let read = move |block: &Block| self.read::<T>(self.named_addresses(block), Default::default());
+            return Node::new(Needs::slots(slots), Box::new(read));
+        }
+        // Copied now, as a store will overwrite it.
+        Node::ready(slots, &|block| {
+            let addresses = self.own_addresses::<T>(block);
+            let mut draft = Draft::<T>::new(addresses.lens);
+            addresses.for_each_segment(|lane, segment| {
+                let first = self.first_of::<T>(segment);
+                for (index, to) in draft.lanes[lane..][..segment.len].iter_mut().enumerate() {
+                    // SAFETY: the segment is inside the buffer, and is this program's alone.
+                    *to = unsafe { first.add(index * segment.stride).read() };
+                }
+            });
+            widen(draft.finish())
+        })
+    }
+
+    pub fn store<T: Element>(&self, tile: &Node<T::Value>) {
+        let slots = self.named_slots();
+        assert!(slots.union(tile.needs.slots) == slots, "the stored tile has a dimension that the output lacks");
+        Frame::current().tile.along(slots).for_each_piece(&mut |block| {
+            let lanes = tile.get(block);
+            let addresses = self.own_addresses::<T>(block);
+            let elements = lanes.as_type().unwrap_or_else(|| lanes.convert(&T::narrow)).to_dense(addresses.lens);
+            let elements = elements.lanes();
+            addresses.for_each_segment(|lane, segment| {
+                let (first, from) = (self.first_of::<T>(segment), &elements[lane..][..segment.len]);
+                // SAFETY: the segment is inside the buffer and is this program's alone. No
+                // reference to an output exists, so `from` is other memory.
+                unsafe {
+                    match segment.stride {
+                        1 => first.copy_from_nonoverlapping(from.as_ptr(), from.len()),
+                        stride => from.iter().enumerate().for_each(|(index, &to)| first.add(index * stride).write(to)),
+                    }
+                }
+            });
+        });
+    }
+
+    /// Lanes of an input. Where it can, this is a view and not a copy.
+    pub fn read<T: Element>(&self, addresses: Addresses, outside: T::Value) -> Array<T::Value> {
+        let input = self.input::<T>();
+        if let Some(layout) = addresses.as_layout() {
+            return widen(Array::borrowed(input, layout));
+        }
+        let mut draft = Draft::new(addresses.lens);
+        let (lanes, mut strided) = (&mut *draft.lanes, Vec::new());
+        addresses.for_each_segment(|lane, Segment { start, stride, len }| {
+            let to = &mut lanes[lane..][..len];
+            match start {
+                None => to.fill(outside),
+                Some(start) if stride == 1 || len == 1 => T::widen(&input[start..][..len], to),
+                Some(start) => {
+                    strided.clear();
+                    strided.extend((0..len).map(|index| input[start + index * stride]));
+                    T::widen(&strided, to);
+                }
+            }
+        });
+        draft.finish()
+    }
+
+    /// The elements of an input at `indices`, which has a tile for each axis.
+    pub fn gather<T: Element>(self: Arc<Self>, indices: Vec<Node<i32>>, fallback: T::Value) -> Node<T::Value> {
+        let needs = indices.iter().fold(Needs::default(), |needs, index| needs.union(index.needs));
+        let compute = move |block: &Block| {
+            let indices: Vec<_> = indices.iter().map(|index| index.get(block).to_dense(block.lens())).collect();
+            let indices: Vec<_> = indices.iter().map(|index| index.lanes()).collect();
+            let (input, mut draft) = (self.input::<T>(), Draft::filled(block.lens(), fallback));
+            for (lane, to) in draft.lanes.chunks_exact_mut(1).enumerate() {
+                if let Some(element) = self.place.element(indices.iter().map(|index| index[lane])) {
+                    T::widen(&input[element..=element], to);
+                }
+            }
+            draft.finish()
+        };
+        Node::new(needs, Box::new(compute))
+    }
+
+    fn input<T: Element>(&self) -> &'static [T] {
+        assert!(self.role == Role::In && self.dtype == T::DTYPE);
+        // SAFETY: the buffer holds at least `end` elements of `T`. The launch borrows it, so nothing
+        // writes it, and `new` demands that the slice is not used after that borrow.
+        unsafe { std::slice::from_raw_parts(self.buffer.cast(), self.end) }
+    }
+
+    fn named_addresses(&self, block: &Block) -> Addresses {
+        self.place.addresses((0..self.axes.len()).map(|axis| self.walk(axis, block)), Border::Zero)
+    }
+
+    /// Elements of an output, in a block of the running program's tile. No other program has
+    /// them: its tile differs along a `Grid` dimension, which the output has, and no two indices
+    /// of a `ViewMut` name one element.
+    fn own_addresses<T: Element>(&self, block: &Block) -> Addresses {
+        assert!(self.role != Role::In && self.dtype == T::DTYPE);
+        self.named_addresses(block)
+    }
+
+    fn first_of<T>(&self, segment: Segment) -> *mut T {
+        let start = segment.start.filter(|start| start + (segment.len - 1) * segment.stride < self.end);
+        self.buffer.cast::<T>().wrapping_add(start.expect("a tile lies inside its output"))
+    }
+}
+
+fn widen<T: Element>(elements: Array<T>) -> Array<T::Value> {
+    elements.as_type().unwrap_or_else(|| elements.convert(&T::widen))
+}

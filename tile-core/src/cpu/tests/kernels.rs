@@ -1,0 +1,194 @@
+//! Kernels as authors write them, generic over dimensions and element types.
+
+use super::*;
+
+fn saxpy<T: Float, N: Grid>(a: f32, x: In<T, (N,)>, y: InOut<T, (N,)>) {
+    y.store(a * x.load() + y.load());
+}
+
+#[test]
+fn an_in_out_is_loaded_and_stored_through_a_strided_view() {
+    let (x, mut y) = (tensor(&[2], &[1.0, 2.0].map(bf16::from_f32)), tensor(&[4], &[bf16::ONE; 4]));
+    let arguments = [input(&x), Argument::output(y.as_view_mut().slice(0, 1..).step(0, 2))];
+    launch("in:a inout:a", &arguments, |p| saxpy::<bf16, A>(3.0, p.input(0), p.in_out(1))).unwrap();
+    assert_eq!(y.to_vec().unwrap(), [1.0, 4.0, 1.0, 7.0].map(bf16::from_f32));
+}
+
+fn avg_pool<T: Float, W: Grid>(
+    x: In<T, Rank<1>>,
+    win: Window<(W,)>,
+    include_pad: bool,
+    divisor: Option<i32>,
+    out: Out<T, (W,)>,
+) {
+    let w = x.windows(win).cast::<f32>();
+    let n = if let Some(d) = divisor {
+        out.full(d)
+    } else if include_pad {
+        w.padded_count()
+    } else {
+        w.count().maximum(1)
+    };
+    out.store((w.sum() / n.cast::<f32>()).cast::<T>());
+}
+
+#[test]
+fn padding_is_counted_but_not_the_overhang_of_ceil_mode() {
+    let x = tensor(&[6], &[1.0, 2.0, 3.0, 4.0, 5.0, 6.0]);
+    let win = Geometry::sliding([3]).stride([2]).pad([1]).ceil_mode(true);
+    let pool = |include_pad, divisor| {
+        output::<f32>("in:_ window:a out:a", vec![input(&x), Argument::geometry(&win)], &[4], |p| {
+            avg_pool::<f32, A>(p.input(0), p.window(1), include_pad, divisor, p.output(2));
+        })
+    };
+    assert_eq!(pool(true, None), [1.0, 3.0, 5.0, 3.0]);
+    assert_eq!(pool(false, None), [1.5, 3.0, 5.0, 6.0]);
+    assert_eq!(pool(true, Some(-1)), [-3.0, -9.0, -15.0, -6.0]);
+}
+
+fn mean<T: Num, Keep: Grid, Reduce: Whole>(x: In<T, (Keep, Reduce)>, out: Out<T, (Keep,)>) {
+    let sum = x.load().cast::<T::Acc>().sum::<Reduce>();
+    out.store((sum / splat(len::<Reduce>()).cast::<T::Acc>()).cast::<T>());
+}
+
+fn mean_of<T: Num>(x: View<T>) -> Vec<T> {
+    let rows = x.shape().unwrap()[0];
+    output("in:ar out:a", vec![Argument::input(x)], &[rows], |p| mean::<T, A, R>(p.input(0), p.output(1)))
+}
+
+#[test]
+fn means_of_any_group_of_axes() {
+    let x = scrambled::<i32>(&[9, 5, 3, 1100]);
+    let groups: [[&[usize]; 2]; 5] =
+        [[&[1], &[0, 2, 3]], [&[0, 3], &[1, 2]], [&[1, 2, 3], &[0]], [&[], &[3, 2, 1, 0]], [&[3, 0, 1], &[2]]];
+    for groups in groups {
+        let view = x.as_view().slice(3, 1..).group(&groups);
+        let (rows, len) = (view.to_vec().unwrap(), view.shape().unwrap()[1]);
+        let expected: Vec<_> = rows.chunks(len).map(|row| row.iter().sum::<i32>() / len as i32).collect();
+        assert_eq!(mean_of(view), expected, "{groups:?}");
+    }
+}
+
+#[test]
+fn sums_neither_stall_nor_overflow() {
+    assert_eq!(mean_of(tensor(&[1], &[1.0]).as_view().broadcast([1, 20_000_000])), [1.0]);
+    assert_eq!(mean_of(tensor(&[1, 2], &[u32::MAX, u32::MAX - 2]).as_view()), [u32::MAX - 1]);
+    assert_same(&mean_of(tensor::<f32>(&[2, 0], &[]).as_view()), &[f32::NAN; 2]);
+}
+
+fn softmax<Row: Grid, Col: Whole>(x: In<f32, (Row, Col)>, out: Out<f32, (Row, Col)>) {
+    let x = x.load();
+    let e = (x - x.max::<Col>()).exp();
+    out.store(e / e.sum::<Col>());
+}
+
+#[test]
+fn softmax_of_short_and_long_rows() {
+    for len in [7, 70_001] {
+        let x = scrambled::<f32>(&[3, len]);
+        let found =
+            output::<f32>("in:ar out:ar", vec![input(&x)], &[3, len], |p| softmax::<A, R>(p.input(0), p.output(1)));
+        for (row, found) in x.to_vec().unwrap().chunks(len).zip(found.chunks(len)) {
+            let sum: f64 = row.iter().map(|x| x.to_f64().exp()).sum();
+            assert!(row.iter().zip(found).all(|(x, found)| (x.to_f64().exp() / sum - found.to_f64()).abs() < 1e-7));
+        }
+    }
+}
+
+fn welford<Row: Grid, Col: Whole>(x: In<f32, (Row, Col)>, mean: Out<f32, (Row,)>, var: Out<f32, (Row,)>) {
+    let (n, m, m2) = x
+        .load()
+        .map(|v| (1.0, v, 0.0))
+        .reduce::<Col>((0.0, 0.0, 0.0), |(na, ma, sa), (nb, mb, sb)| {
+            let (d, f) = (mb - ma, nb / (na + nb).max(1.0));
+            (na + nb, ma + d * f, sa + sb + d * d * na * f)
+        })
+        .unzip();
+    mean.store(m);
+    var.store(m2 / n);
+}
+
+#[test]
+fn a_reduction_of_tuples_feeds_two_outputs() {
+    let (x, mut mean) = (tensor(&[1, 2], &[1.0, 5.0]), tensor(&[1], &[0.0]));
+    let inputs = vec![input(&x), Argument::output(mean.as_view_mut())];
+    let var =
+        output::<f32>("in:ar out:a out:a", inputs, &[1], |p| welford::<A, R>(p.input(0), p.output(1), p.output(2)));
+    assert_eq!((mean.to_vec().unwrap(), var), (vec![3.0], vec![4.0]));
+}
+
+fn transpose<T: Element, Row: Grid, Col: Grid>(x: In<T, (Row, Col)>, out: Out<T, (Col, Row)>) {
+    out.store(x.load());
+}
+
+#[test]
+fn a_store_matches_by_name() {
+    let x = scrambled::<u8>(&[301, 259]);
+    let found =
+        output::<u8>("in:ab out:ba", vec![input(&x)], &[259, 301], |p| transpose::<u8, A, B>(p.input(0), p.output(1)));
+    assert_eq!(found, x.as_view().permute([1, 0]).to_vec().unwrap());
+}
+
+fn depthwise<W: Grid, C: Grid>(x: In<f32, Rank<2>>, win: Window<(W, C)>, k: In<f32, (Tap, C)>, out: Out<f32, (W, C)>) {
+    out.store((x.windows(win) * k.taps()).sum());
+}
+
+#[test]
+fn weights_follow_taps_and_names() {
+    for size in [3, 41] {
+        let (x, k, win) =
+            (scrambled::<f32>(&[50, 2]), scrambled(&[size, 2]), Geometry::sliding([size, 1]).pad([size / 2, 0]));
+        let inputs = vec![input(&x), Argument::geometry(&win), input(&k)];
+        let found = output::<f32>("in:__ window:ab in:tb out:ab", inputs, &[50, 2], |p| {
+            depthwise::<A, B>(p.input(0), p.window(1), p.input(2), p.output(3));
+        });
+        let (x, k): (Vec<f32>, Vec<f32>) = (x.to_vec().unwrap(), k.to_vec().unwrap());
+        let term = |at: usize, tap: usize| Some(x.get((at + 2 * tap).checked_sub(size - 1)?)? * k[2 * tap + at % 2]);
+        let expected: Vec<f32> = (0..100).map(|at| (0..size).filter_map(|tap| term(at, tap)).sum()).collect();
+        assert_eq!(found, expected);
+    }
+}
+
+fn life<H: Grid, W: Grid>(x: In<u32, (H, W)>, out: Out<u32, (H, W)>) {
+    let n = x.around([1, 1]).sum() - x.load();
+    out.store((n.eq(3) | n.eq(2) & x.load().eq(1)).cast::<u32>());
+}
+
+#[test]
+fn a_blinker_turns() {
+    let x = tensor::<u32>(&[3, 3], &[0, 0, 0, 1, 1, 1, 0, 0, 0]);
+    let found = output::<u32>("in:ab out:ab", vec![input(&x)], &[3, 3], |p| life::<A, B>(p.input(0), p.output(1)));
+    assert_eq!(found, [0, 1, 0, 0, 1, 0, 0, 1, 0]);
+}
+
+fn bias_relu<T: Float, Row: Grid, Col: Grid>(x: In<T, (Row, Col)>, b: In<T, (Col,)>, out: Out<T, (Row, Col)>) {
+    fn relu(x: f32) -> f32 {
+        x.max(0.0)
+    }
+    out.store((x.load().cast::<f32>() + b.load().cast::<f32>()).map::<f32>(relu).cast::<T>());
+}
+
+#[test]
+fn a_suffix_broadcasts() {
+    let halves = |values: &[f32]| values.iter().copied().map(f16::from_f32).collect::<Vec<_>>();
+    let (x, b) = (tensor(&[2, 2], &halves(&[1.0, 2.0, 3.0, 4.0])), tensor(&[2], &halves(&[10.0, -3.0])));
+    let found = output::<f16>("in:ab in:b out:ab", vec![input(&x), input(&b)], &[2, 2], |p| {
+        bias_relu::<f16, A, B>(p.input(0), p.input(1), p.output(2));
+    });
+    assert_eq!(found, halves(&[11.0, 0.0, 13.0, 1.0]));
+}
+
+/// Each lane's distance from its row's maximum, but that maximum's index in its place.
+fn below_max<T: Num, Row: Grid, Col: Whole>(x: In<T, (Row, Col)>, out: Out<T, (Row, Col)>) {
+    let (lanes, best) = (x.load(), x.load().argmax::<Col>());
+    let distance = lanes.max::<Col>().zip(lanes).map(|(max, lane)| max - lane);
+    out.store(x.coord::<Col>().eq(best).select(best.cast::<T::Value>(), distance).cast::<T>());
+}
+
+#[test]
+fn code_is_generic_over_num() {
+    let x = tensor(&[2, 3], &[1, 7, 7, i32::MIN, i32::MIN, i32::MIN]);
+    let found =
+        output::<i32>("in:ar out:ar", vec![input(&x)], &[2, 3], |p| below_max::<i32, A, R>(p.input(0), p.output(1)));
+    assert_eq!(found, [6, 1, 0, 0, 0, 0]);
+}

@@ -1,0 +1,157 @@
+//! Orders a kernel's dimensions as they lie in memory, and cuts the grid into tiles.
+
+use super::address::Place;
+use super::block::{BLOCK_LANES, Block, Span};
+use crate::geometry::WindowAxis;
+use crate::launch::Call;
+use crate::tensor::Run;
+use std::cmp::Reverse;
+use tile_abi::Axis;
+
+/// What a tile leaves for slower dimensions that are folded, so that a fold takes several rows at once.
+const FOLDED_ROWS: usize = 16;
+/// A tile is not narrowed below this to make more programs, or to suit a transposed tensor.
+const NARROWEST: usize = 64;
+
+pub(crate) struct Tiling {
+    /// The slot of each dimension.
+    pub slot_of: Vec<usize>,
+    /// By slot.
+    cuts: Vec<Cut>,
+}
+
+#[derive(Clone, Copy)]
+struct Cut {
+    dim: usize,
+    extent: usize,
+    tile: usize,
+    whole: bool,
+    /// The innermost run of the largest tensor that varies along the dimension.
+    run: Option<Run>,
+    /// Whether another tensor is contiguous along it.
+    contiguous: bool,
+    /// The most taps that a window has along it.
+    taps: usize,
+    /// The inputs that each further output adds.
+    advance: usize,
+}
+
+impl Tiling {
+    pub fn new(call: &Call, threads: usize) -> Self {
+        let mut cuts = survey(call);
+        cuts.sort_by_key(|cut| (cut.run.map_or(usize::MAX, |run| run.stride), Reverse(cut.dim)));
+        let mut slot_of = vec![0; cuts.len()];
+        cuts.iter().enumerate().for_each(|(slot, cut)| slot_of[cut.dim] = slot);
+        let mut tiling = Self { slot_of, cuts };
+        tiling.fill_cache();
+        tiling.spread(threads);
+        tiling
+    }
+
+    pub fn programs(&self) -> usize {
+        self.cuts.iter().map(Cut::tiles).product()
+    }
+
+    /// The tiles of different programs do not overlap.
+    pub fn tile(&self, mut program: usize) -> Block {
+        let mut block = Block::point();
+        for (slot, cut) in self.cuts.iter().enumerate() {
+            let start = program % cut.tiles() * cut.tile;
+            program /= cut.tiles();
+            block[slot] = Span::new(start, cut.tile.min(cut.extent - start));
+        }
+        block
+    }
+
+    /// Gives each dimension as much as is left of a block, from the fastest on.
+    fn fill_cache(&mut self) {
+        let mut room = BLOCK_LANES;
+        for slot in 0..self.cuts.len() {
+            let slower = self.cuts[slot + 1..].iter();
+            let folded = slower.clone().fold(1, |rows, cut| (rows * cut.folded_rows()).min(FOLDED_ROWS));
+            let transposed = slot == 0 && slower.clone().any(|cut| cut.contiguous && !cut.whole);
+            let cut = &mut self.cuts[slot];
+            if !cut.whole {
+                let mut longest = if transposed { 2 * NARROWEST } else { (room / folded / cut.advance).max(1) };
+                // A tile within one run of a grouped axis is read in place.
+                if let Some(run) = cut.run.filter(|run| folded > 1 && (8..cut.extent).contains(&run.extent)) {
+                    longest = even_part(run.extent, longest);
+                    cut.tile = longest.min(cut.extent);
+                } else {
+                    cut.tile = even_part(cut.extent, longest);
+                }
+            }
+            room /= cut.tile.saturating_mul(cut.advance).max(1);
+        }
+    }
+
+    /// Halves tiles that hold long folds until every thread has one.
+    fn spread(&mut self, threads: usize) {
+        for slot in (0..self.cuts.len()).rev() {
+            let narrowest = if slot == 0 { NARROWEST } else { 1 };
+            while !self.cuts[slot].whole
+                && self.cuts[slot].tile >= 2 * narrowest
+                && self.programs() < threads
+                && self.work() > 4 * BLOCK_LANES
+            {
+                self.cuts[slot].tile = self.cuts[slot].tile.div_ceil(2);
+            }
+        }
+    }
+
+    fn work(&self) -> usize {
+        self.cuts.iter().fold(1, |work, cut| work.saturating_mul(cut.tile).saturating_mul(cut.taps))
+    }
+}
+
+impl Cut {
+    fn tiles(&self) -> usize {
+        if self.whole { 1 } else { self.extent.div_ceil(self.tile) }
+    }
+
+    fn folded_rows(&self) -> usize {
+        if self.whole { self.extent } else { self.taps }.clamp(1, FOLDED_ROWS)
+    }
+
+    fn note_window(&mut self, axis: &WindowAxis) {
+        let advance = if axis.adaptive || axis.outputs == 1 { axis.size } else { axis.stride.min(axis.size) };
+        (self.taps, self.advance) = (self.taps.max(axis.size), self.advance.max(advance));
+    }
+
+    fn note_run(&mut self, run: Run) {
+        if run.stride > 0 {
+            self.contiguous |= self.run.is_some() && run.stride == 1;
+            self.run.get_or_insert(run);
+        }
+    }
+}
+
+/// The length that covers `extent` in as few parts as `longest` does, most evenly.
+fn even_part(extent: usize, longest: usize) -> usize {
+    extent.div_ceil(extent.div_ceil(longest).max(1)).max(1)
+}
+
+fn survey(call: &Call) -> Vec<Cut> {
+    let cut = |(dim, &extent): (usize, &usize)| {
+        let whole = call.kernel.dims[dim].whole;
+        Cut { dim, extent, tile: extent, whole, run: None, contiguous: false, taps: 1, advance: 1 }
+    };
+    let mut cuts: Vec<_> = call.extents.iter().enumerate().map(cut).collect();
+    let mut views = Vec::new();
+    for (window, axes) in call.kernel.windows.iter().zip(&call.windows) {
+        window.dims.iter().zip(axes).for_each(|(&dim, axis)| cuts[dim].note_window(axis));
+        let dims: Vec<_> = window.dims.iter().map(|&dim| Axis::Dim(dim)).collect();
+        views.extend(window.inputs.iter().map(|&param| (call.tensor(param).place, dims.clone())));
+    }
+    views.extend(call.tensors().map(|tensor| (tensor.place, tensor.axes.to_vec())));
+    views.sort_by_key(|(view, _)| Reverse(view.elements()));
+    for (view, axes) in views {
+        let place = Place::new(view);
+        for (position, axis) in axes.into_iter().enumerate() {
+            if let Axis::Dim(dim) = axis {
+                cuts[dim].note_run(place.run(position));
+            }
+        }
+    }
+    cuts
+}

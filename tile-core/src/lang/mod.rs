@@ -1,0 +1,25 @@
+//! The types that kernels are written with. `docs/language.md` is their reference.
+//!
+//! rustc checks every kernel against these signatures, and their bodies are what the CPU device
+//! runs. A trait that is `pub` here but not exported from the crate cannot be named outside it,
+//! which seals it and every trait that it is a supertrait of.
+
+mod axes;
+mod lane;
+mod operators;
+mod params;
+mod program;
+mod rules;
+mod shape;
+mod tile;
+mod windows;
+pub mod wrapping;
+
+pub use axes::{Coord, TileAxes};
+pub(crate) use lane::{CastTarget, Number, Primitive};
+pub use params::{In, InOut, Out, Taps, Window, len};
+pub use program::Program;
+pub use rules::Nan;
+pub use shape::{Grid, GridDim, One, Rank, Tap, Whole, WholeDim};
+pub use tile::{Tile, splat};
+pub use windows::{Border, Windows};

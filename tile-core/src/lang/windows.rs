@@ -1,0 +1,274 @@
+//! Windows of taps, and their reductions.
+
+use super::lane::{self, CastTarget, Lane, Number, Primitive};
+use super::params::Taps;
+use super::rules::{Extreme, Found, Greatest, Least, Nan};
+use super::shape::{Broadcast, HasRank, TileShape, WeightsFor};
+use super::tile::{Tile, pair};
+use crate::cpu::{self, Frame, Handle, Memory, Node, Slide, Slides};
+use crate::{Element, Geometry};
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+use tile_abi::Border as Outside;
+
+/// What the taps outside an input read. Over an empty input, all but `Constant` read 0.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Border<V> {
+    /// This value.
+    Constant(V),
+    /// The element at the edge.
+    Clamp,
+    /// The input mirrored, without repeating the edge.
+    Reflect,
+    /// The input repeated.
+    Wrap,
+}
+
+/// One window of taps for each lane of a tile of shape `S`, from [`In::windows`](crate::In::windows)
+/// or [`In::around`](crate::In::around).
+///
+/// `+ - * /` work tap by tap. On their right goes a scalar, a tile that broadcasts to `S`,
+/// [`Taps`], or `Windows` of the same window; a tap is skipped if either side skips it. On the CPU
+/// device, `dbg!` shows the taps.
+#[must_use]
+pub struct Windows<V, S> {
+    taps: Handle,
+    source: Source,
+    /// Reads the input again under a border. It is gone once anything is done to the taps.
+    reread: Option<fn(Source, V) -> Handle>,
+    shape: PhantomData<fn() -> S>,
+}
+
+/// Where the taps come from.
+#[derive(Clone, Copy)]
+pub struct Source {
+    input: Handle,
+    slides: Handle,
+    centred: bool,
+    /// `None` skips the taps outside the input.
+    border: Option<Outside>,
+}
+
+impl Source {
+    fn slides(self) -> Slides {
+        self.slides.get()
+    }
+
+    fn skips(self) -> bool {
+        self.border.is_none()
+    }
+
+    fn outside(self) -> Outside {
+        self.border.unwrap_or(Outside::Zero)
+    }
+
+    fn read<T: Element>(self, constant: T::Value) -> Handle {
+        Handle::new(self.slides().values::<T>(self.input.get(), self.outside(), constant))
+    }
+}
+
+impl<V: Lane, S: TileShape> Windows<V, S> {
+    pub(super) fn over<T: Element<Value = V>>(input: Arc<Memory>, geometry: &Geometry, centred: bool) -> Self {
+        let axes = geometry.over(&input.place.shape).unwrap_or_else(|error| cpu::abandon(error));
+        let frame = Frame::current();
+        let slide = |(&dim, axis): (&usize, _)| Slide { slot: frame.launch.slot_of[dim], axis };
+        let slides = Slides(S::DIMS.iter().flatten().zip(axes).map(slide).collect());
+        let source = Source { input: Handle::new(input), slides: Handle::new(slides), centred, border: None };
+        Self { taps: source.read::<T>(V::default()), source, reread: Some(Source::read::<T>), shape: PhantomData }
+    }
+
+    fn new(taps: Node<V>, source: Source) -> Self {
+        Self { taps: Handle::new(taps), source, reread: None, shape: PhantomData }
+    }
+
+    fn node(self) -> Node<V> {
+        self.taps.get()
+    }
+
+    pub(super) fn combine<W: Lane, U: Lane>(
+        mut self,
+        other: impl TapOperand<W, S>,
+        f: impl Fn(V, W) -> U + 'static,
+    ) -> Windows<U, S> {
+        let other = other.into_taps(&mut self.source);
+        Windows::new(self.node().zip(other.get(), f), self.source)
+    }
+
+    /// Says what the taps outside the input read, so that none is skipped. It comes directly after
+    /// `windows` or `around`.
+    pub fn border(self, border: Border<V>) -> Self {
+        let read = self.reread.expect("`border` comes directly after `windows` or `around`");
+        let (border, constant) = match border {
+            Border::Constant(value) => (Outside::Zero, value),
+            Border::Clamp => (Outside::Clamp, V::default()),
+            Border::Reflect => (Outside::Reflect, V::default()),
+            Border::Wrap => (Outside::Wrap, V::default()),
+        };
+        let source = Source { border: Some(border), ..self.source };
+        Self { taps: read(source, constant), source, reread: None, shape: PhantomData }
+    }
+
+    /// Applies a closure or a `#[tile_fn]` to each tap.
+    pub fn map<U: Lane>(self, f: impl Fn(V) -> U + 'static) -> Windows<U, S> {
+        Windows::new(self.node().map(f), self.source)
+    }
+
+    /// Pairs each tap with that of `other`: a tile that broadcasts to `S`, [`Taps`], or `Windows`
+    /// of the same window.
+    pub fn zip<W: Lane>(self, other: impl TapOperand<W, S> + NotScalar) -> Windows<(V, W), S> {
+        self.combine(other, pair)
+    }
+
+    /// [`Tile::cast`] of each tap.
+    pub fn cast<U: CastTarget>(self) -> Windows<U::Lane, S>
+    where
+        V: Primitive,
+    {
+        Windows::new(lane::cast::<V, U>(self.node()), self.source)
+    }
+
+    /// One tap of each window, or zero where that is skipped or beyond the window. The offsets are
+    /// constants, counted in taps from the first, or from the centre for `around`.
+    pub fn at<const N: usize>(self, offsets: [i32; N]) -> Tile<V, S>
+    where
+        S: HasRank<N>,
+    {
+        let slides = self.source.slides();
+        let origin = |slide: &Slide| if self.source.centred { slide.axis.pad_begin as i64 } else { 0 };
+        let tap = slides.0.iter().zip(offsets).map(|(slide, offset)| origin(slide) + i64::from(offset)).collect();
+        Tile::new(slides.select(self.node(), tap, self.source.skips()))
+    }
+
+    /// The number of taps inside the input.
+    pub fn count(self) -> Tile<i32, S> {
+        Tile::new(self.source.slides().count(false))
+    }
+
+    /// The number of taps inside the padded input, without the overhang that `ceil_mode` adds.
+    pub fn padded_count(self) -> Tile<i32, S> {
+        Tile::new(self.source.slides().count(true))
+    }
+
+    /// Combines the taps of each window, under the rules of [`TileAxes::reduce`](crate::TileAxes::reduce).
+    pub fn reduce(self, identity: V, combine: impl Fn(V, V) -> V + 'static) -> Tile<V, S> {
+        Tile::new(self.source.slides().fold(self.node(), self.source.skips(), identity, Box::new(combine)))
+    }
+}
+
+impl<V: Number, S: TileShape> Windows<V, S> {
+    /// The sum of each window, which is 0 if it has no taps.
+    pub fn sum(self) -> Tile<V, S> {
+        self.reduce(V::default(), V::plus)
+    }
+
+    /// The maximum of each window, or NaN if it holds one. With no taps it is the lowest value of `V`.
+    pub fn max(self) -> Tile<V, S> {
+        self.reduce(V::LOWEST, Greatest::propagating)
+    }
+
+    /// The minimum of each window, or NaN if it holds one. With no taps it is the highest value of `V`.
+    pub fn min(self) -> Tile<V, S> {
+        self.reduce(V::HIGHEST, Least::propagating)
+    }
+
+    /// [`max`](Self::max) with a choice of what NaN does.
+    pub fn max_with(self, nan: Nan) -> Tile<V, S> {
+        self.extreme::<Greatest>(nan)
+    }
+
+    /// [`min`](Self::min) with a choice of what NaN does.
+    pub fn min_with(self, nan: Nan) -> Tile<V, S> {
+        self.extreme::<Least>(nan)
+    }
+
+    /// [`max_with`](Self::max_with), and its row-major position in the whole input view: that of
+    /// the first maximum, of the last NaN if that wins, and -1 for a window with no taps.
+    pub fn argmax(self, nan: Nan) -> (Tile<V, S>, Tile<i32, S>) {
+        self.find::<Greatest>(nan).unzip()
+    }
+
+    /// [`min_with`](Self::min_with), and its position as for [`argmax`](Self::argmax).
+    pub fn argmin(self, nan: Nan) -> (Tile<V, S>, Tile<i32, S>) {
+        self.find::<Least>(nan).unzip()
+    }
+
+    fn extreme<E: Extreme>(self, nan: Nan) -> Tile<V, S> {
+        match V::NAN.filter(|_| nan == Nan::Ignore) {
+            Some(nan) => self.or_if_empty(self.reduce(nan, E::ignoring), E::identity()),
+            None => self.reduce(E::identity(), E::propagating),
+        }
+    }
+
+    fn find<E: Extreme>(self, nan: Nan) -> Tile<Found<V>, S> {
+        let shape = self.source.input.get::<Arc<Memory>>().place.shape;
+        let positions = self.source.slides().positions(shape, self.source.outside());
+        let found = Windows::new(self.node().zip(positions, pair), self.source);
+        match V::NAN.filter(|_| nan == Nan::Ignore) {
+            Some(nan) => self.or_if_empty(found.reduce((nan, -1), E::numbers_first), (E::identity(), -1)),
+            None => found.reduce((E::identity(), -1), E::last_nan),
+        }
+    }
+
+    /// Where NaN is ignored it is the identity, but not the result for a window with no taps.
+    fn or_if_empty<U: Lane>(self, result: Tile<U, S>, empty: U) -> Tile<U, S> {
+        if !self.source.skips() {
+            return result;
+        }
+        Tile::new(result.node().zip(self.count().node(), move |lane, count| if count == 0 { empty } else { lane }))
+    }
+}
+
+impl<V: Lane, S: TileShape> fmt::Debug for Windows<V, S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        cpu::print_windows(f, S::DIMS, &self.source.slides(), &self.node(), self.source.skips())
+    }
+}
+
+/// What can be combined with the taps of `Windows<_, S>`, as lanes of `V`.
+#[diagnostic::on_unimplemented(
+    message = "cannot combine `{Self}` with windows of `{V}` and shape `{S}`",
+    note = "the operand is a scalar, a tile that broadcasts to that shape, `taps()`, or windows of the same window",
+    note = "lanes are never converted implicitly: use `cast::<{V}>()` or `as`"
+)]
+pub trait TapOperand<V, S> {
+    /// Also makes `source` skip what the operand does.
+    fn into_taps(self, source: &mut Source) -> Handle;
+}
+
+#[diagnostic::do_not_recommend]
+impl<V: Lane, S> TapOperand<V, S> for V {
+    fn into_taps(self, _: &mut Source) -> Handle {
+        Handle::new(Node::constant(self))
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<V: Lane, S: Broadcast<Z, Shape = S>, Z> TapOperand<V, S> for Tile<V, Z> {
+    fn into_taps(self, _: &mut Source) -> Handle {
+        Handle::new(self.node())
+    }
+}
+
+impl<T: Element<Value = V>, V: Lane, S, Z: WeightsFor<S>> TapOperand<V, S> for Taps<T, Z> {
+    fn into_taps(self, source: &mut Source) -> Handle {
+        Handle::new(source.slides().weights::<T>(self.0.0.get()))
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<V: Lane, S> TapOperand<V, S> for Windows<V, S> {
+    fn into_taps(self, source: &mut Source) -> Handle {
+        assert!(self.source.slides() == source.slides(), "only windows of the same window can be combined");
+        source.border = self.source.border.and(source.border);
+        self.taps
+    }
+}
+
+#[diagnostic::on_unimplemented(message = "cannot zip windows with `{Self}`", note = "a closure can capture a scalar")]
+pub trait NotScalar {}
+
+impl<V, S> NotScalar for Tile<V, S> {}
+impl<T, S> NotScalar for Taps<T, S> {}
+impl<V, S> NotScalar for Windows<V, S> {}
