@@ -1,11 +1,25 @@
-use crate::Result;
-use crate::gpu::Gpu;
+use crate::gpu::{Gpu, versions};
+use crate::plan::Planner;
+use crate::{AdapterInfo, DeviceOptions, Error, Result, SpeedLimit};
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 /// Where tensors live and kernels run: a wgpu adapter, or the CPU. Clones share the device.
+///
+/// Launches on an adapter are queued, and run in order. Reading a tensor waits for them.
+///
+/// ```
+/// let device = tile_core::Device::new();
+/// println!("running on {device}");
+/// ```
 #[derive(Clone)]
-pub struct Device(Option<Arc<Gpu>>);
+pub struct Device(Option<Arc<Opened>>);
+
+struct Opened {
+    gpu: Arc<Gpu>,
+    planner: Planner,
+}
 
 impl Device {
     /// The best adapter, or the CPU if there is none. `Display` says which it took.
@@ -18,7 +32,7 @@ impl Device {
 
     /// The best adapter, a software one included.
     pub fn gpu() -> Result<Self> {
-        Ok(Self(Some(Arc::new(Gpu::open()?))))
+        Self::open(&DeviceOptions::new())
     }
 
     /// Runs kernel bodies as Rust, on all cores.
@@ -26,14 +40,88 @@ impl Device {
         Self(None)
     }
 
+    /// Opens an adapter. That can take half a second, so open one and clone it.
+    pub fn open(options: &DeviceOptions) -> Result<Self> {
+        let opened = one_at_a_time(Self::open_async(options));
+        opened.unwrap_or_else(|| Err(Error::NoAdapter("a browser needs `Device::open_async`".to_owned())))
+    }
+
+    /// [`open`](Self::open) for a browser, which cannot block.
+    pub async fn open_async(options: &DeviceOptions) -> Result<Self> {
+        versions::open(options).await.map(Self::on)
+    }
+
+    /// The adapters of this machine, in the order that [`DeviceOptions::adapter`] counts them. A browser lists none.
+    pub fn adapters() -> Vec<AdapterInfo> {
+        one_at_a_time(versions::adapters()).unwrap_or_default()
+    }
+
     /// Whether this is a wgpu adapter.
     pub fn is_gpu(&self) -> bool {
         self.0.is_some()
     }
 
-    pub(crate) fn as_gpu(&self) -> Option<&Arc<Gpu>> {
-        self.0.as_ref()
+    /// The adapter, unless this is the CPU.
+    pub fn adapter(&self) -> Option<&AdapterInfo> {
+        self.as_gpu().map(|gpu| gpu.adapter())
     }
+
+    /// Submits the launches that are queued, without waiting for them.
+    pub fn flush(&self) -> Result<()> {
+        self.as_gpu().map_or(Ok(()), |gpu| gpu.flush())
+    }
+
+    /// Waits for every launch so far.
+    pub fn synchronize(&self) -> Result<()> {
+        self.as_gpu().map_or(Ok(()), |gpu| gpu.synchronize())
+    }
+
+    /// Builds the pipelines of the launches in `work` without running them, so that no later launch of the same
+    /// kernels on such shapes waits for one. No tensor changes, and none can be read inside `work`. The CPU has nothing
+    /// to build, and does not call `work`.
+    pub fn prepare<R>(&self, work: impl FnOnce() -> Result<R>) -> Result<()> {
+        self.as_gpu().map_or(Ok(()), |gpu| gpu.prepare(work).map(drop))
+    }
+
+    /// Runs `work`, waits for the launches that it makes on this thread, and returns the time that the device spent on
+    /// them.
+    ///
+    /// The time comes from timestamp queries, and leaves out uploads and the building of pipelines. An adapter without
+    /// them is timed from submission to completion, and the CPU from the start of `work` to its end.
+    pub fn time(&self, work: impl FnOnce() -> Result<()>) -> Result<Duration> {
+        if let Some(gpu) = self.as_gpu() {
+            return gpu.time(work);
+        }
+        if cfg!(target_family = "wasm") {
+            return Err(Error::Unsupported("timing in a browser".to_owned()));
+        }
+        let start = Instant::now();
+        work().map(|()| start.elapsed())
+    }
+
+    /// Measures the cost of a dispatch and the bandwidth of memory, on 512 MiB of it.
+    pub fn speed_limit(&self) -> Result<SpeedLimit> {
+        self.as_gpu().map_or_else(SpeedLimit::of_cpu, |gpu| gpu.speed_limit())
+    }
+
+    pub(crate) fn on(gpu: Gpu) -> Self {
+        Self(Some(Arc::new(Opened { gpu: Arc::new(gpu), planner: Planner::default() })))
+    }
+
+    pub(crate) fn as_gpu(&self) -> Option<&Arc<Gpu>> {
+        self.0.as_ref().map(|opened| &opened.gpu)
+    }
+
+    pub(crate) fn planner(&self) -> Option<&Planner> {
+        self.0.as_ref().map(|opened| &opened.planner)
+    }
+}
+
+/// Blocks on `loading`, where that is possible. Some drivers crash when several threads load them at once.
+fn one_at_a_time<R>(loading: impl Future<Output = R>) -> Option<R> {
+    static LOADING: Mutex<()> = Mutex::new(());
+    let _guard = LOADING.lock().unwrap_or_else(PoisonError::into_inner);
+    cfg!(not(target_family = "wasm")).then(|| pollster::block_on(loading))
 }
 
 impl Default for Device {
@@ -44,7 +132,7 @@ impl Default for Device {
 
 impl PartialEq for Device {
     fn eq(&self, other: &Self) -> bool {
-        self.as_gpu().map(Arc::as_ptr) == other.as_gpu().map(Arc::as_ptr)
+        self.0.as_ref().map(Arc::as_ptr) == other.0.as_ref().map(Arc::as_ptr)
     }
 }
 
@@ -52,12 +140,15 @@ impl Eq for Device {}
 
 impl fmt::Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_gpu().map_or("CPU", |gpu| gpu.name()))
+        f.pad(self.adapter().map_or("CPU", AdapterInfo::name))
     }
 }
 
 impl fmt::Debug for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Device({self})")
+        match self.as_gpu() {
+            Some(gpu) if gpu.capabilities().subgroup == 0 => write!(f, "Device({self}, no subgroups)"),
+            _ => write!(f, "Device({self})"),
+        }
     }
 }

@@ -45,6 +45,9 @@ pub enum Error {
     /// The driver could not build a pipeline. The device can still be used.
     #[error("a pipeline failed to build: {0}")]
     Pipeline(String),
+    /// wgpu refused some work, as when a wrapped buffer is mapped or destroyed. The device can still be used.
+    #[error("wgpu refused the work: {0}")]
+    Rejected(String),
     /// The device is gone, and its tensors with it.
     #[error("the device was lost: {0}")]
     DeviceLost(String),

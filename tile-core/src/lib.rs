@@ -10,12 +10,18 @@ mod geometry;
 mod gpu;
 mod lang;
 mod launch;
+mod plan;
 mod tensor;
 
 pub use device::Device;
 pub use element::{Element, Float, Num};
 pub use error::{Error, Result};
 pub use geometry::Geometry;
+#[cfg(feature = "wgpu-30")]
+pub use gpu::versions::wgpu30;
+#[cfg(feature = "wgpu-31")]
+pub use gpu::versions::wgpu31;
+pub use gpu::{AdapterInfo, DeviceOptions, SpeedLimit};
 pub use half::{bf16, f16};
 pub use lang::{
     Border, Coord, Grid, In, InOut, Nan, One, Out, Rank, Tap, Taps, Tile, TileAxes, Whole, Window, Windows, len, splat,

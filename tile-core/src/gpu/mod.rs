@@ -1,23 +1,167 @@
-//! Every call to wgpu.
+//! The runtime under a launch: memory, the queue of dispatches, and every call to wgpu.
+//!
+//! Only the files in `wgpu/` name wgpu's types. They are compiled once for each version of wgpu, and the rest reaches
+//! them through [`Backend`].
+
+#![cfg_attr(not(any(feature = "wgpu-30", feature = "wgpu-31")), allow(dead_code))]
+
+mod adapter;
+mod backend;
+mod faults;
+mod memory;
+mod mode;
+mod probe;
+mod queue;
+#[cfg(test)]
+mod tests;
+mod transfer;
+pub(crate) mod versions;
+
+pub use adapter::{AdapterInfo, DeviceOptions};
+pub(crate) use memory::Buffer;
+pub use probe::SpeedLimit;
+pub(crate) use transfer::Readback;
+
 use crate::{Error, Result};
-pub(crate) struct Gpu;
-pub(crate) enum Buffer {}
+use backend::{Backend, BufferKind, Handle};
+use faults::Faults;
+use memory::Pool;
+use queue::Queue;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+/// A browser can neither block nor report an error at the call that caused it.
+const IN_BROWSER: bool = cfg!(target_family = "wasm");
+
+/// The most storage buffers in one dispatch, so that a layout's signature fits a word.
+const MAX_BINDINGS: usize = 63;
+
+/// What the planner may ask of a device.
+#[derive(Clone, Debug)]
+pub(crate) struct Capabilities {
+    /// In a one-dimensional workgroup.
+    pub max_threads: usize,
+    pub workgroup_bytes: usize,
+    /// Along each dimension of a dispatch.
+    pub max_groups: usize,
+    pub storage_buffers: usize,
+    pub binding_bytes: u64,
+    pub buffer_bytes: u64,
+    pub offset_alignment: u64,
+    /// The size of a subgroup, or 0 if they are missing, narrow or of varying size.
+    pub subgroup: usize,
+    /// Whether buffers can hold 16-bit integers.
+    pub halves: bool,
+    /// Whether `pack2x16float` is known to handle overflow, infinities and NaN.
+    pub exact_pack: bool,
+    pub dialect: tile_abi::Dialect,
+    /// The adapter, back end and driver.
+    pub identity: String,
+}
+
+pub(crate) struct Pipeline {
+    raw: Handle,
+    label: String,
+    /// A leading 1, then a bit for each storage buffer that says if it is written. Equal layouts share bind groups.
+    layout: u64,
+}
+
+/// The part of a buffer that one binding sees, in bytes from the start of the wgpu buffer.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Slice {
+    /// An index into the buffers of [`Gpu::run`].
+    pub buffer: usize,
+    pub offset: u64,
+    pub size: u64,
+}
+
+#[derive(Clone)]
+pub(crate) struct Dispatch {
+    pub pipeline: Arc<Pipeline>,
+    pub groups: [u32; 3],
+    /// For bindings 1 and up.
+    pub slices: Vec<Slice>,
+    /// For binding 0. At most 4 KiB.
+    pub uniforms: Vec<u32>,
+    /// A word of `uniforms`, and the index of the launch's number that replaces it.
+    pub numbers: Vec<(usize, usize)>,
+}
+
+/// What a launch does to a buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Use {
+    Read,
+    Write,
+    /// Every element is written and none is read first, so what it held does not matter.
+    Overwrite,
+}
+
+/// An open wgpu device.
+pub(crate) struct Gpu {
+    backend: Box<dyn Backend>,
+    faults: Arc<Faults>,
+    adapter: AdapterInfo,
+    capabilities: Capabilities,
+    /// The uniforms of the batch that is being submitted, at dynamic offsets.
+    uniforms: Handle,
+    /// Locked before the pool, never after.
+    queue: Mutex<Queue>,
+    pool: Arc<Pool>,
+}
+
 impl Gpu {
-    pub fn open() -> Result<Self> {
-        Err(Error::NoAdapter("the wgpu back end is not built yet".into()))
+    fn new(
+        backend: Box<dyn Backend>,
+        faults: Arc<Faults>,
+        adapter: AdapterInfo,
+        capabilities: Capabilities,
+    ) -> Result<Self> {
+        log::info!("running on {}", capabilities.identity);
+        log::debug!("{capabilities:?}");
+        let uniforms = backend.buffer(queue::UNIFORM_BYTES as u64, BufferKind::Uniforms)?;
+        let pool = Arc::new(Pool::new(adapter.is_discrete()));
+        Ok(Self { backend, faults, adapter, capabilities, uniforms, queue: Mutex::default(), pool })
     }
-    pub fn name(&self) -> &str {
-        ""
+
+    pub fn adapter(&self) -> &AdapterInfo {
+        &self.adapter
     }
-    pub fn zeroed(&self, _: u64) -> Result<Buffer> {
-        Err(Error::OutOfMemory)
+
+    pub fn capabilities(&self) -> &Capabilities {
+        &self.capabilities
     }
-    pub fn upload(&self, _: &[u8]) -> Result<Buffer> {
-        Err(Error::OutOfMemory)
+
+    /// Builds the entry point `main`. In group 0, binding 0 is the uniforms and the rest are storage buffers.
+    ///
+    /// `wgsl` must have only counted loops, and must write workgroup memory before it reads it. The compiler's output
+    /// and the probes do; no other text may come here.
+    pub fn pipeline(&self, label: &str, wgsl: &str, written: &[bool]) -> Result<Arc<Pipeline>> {
+        let limit = self.capabilities.storage_buffers as u64;
+        Error::check_limit("the number of buffers in one dispatch", written.len() as u128, limit)?;
+        let start = (!IN_BROWSER).then(std::time::Instant::now);
+        let raw = self.backend.pipeline(label, wgsl, written)?;
+        match start {
+            Some(start) => log::debug!("built {label} in {:.1?}", start.elapsed()),
+            None => log::debug!("building {label}"),
+        }
+        let layout = written.iter().fold(1, |bits, &written| (bits << 1) | u64::from(written));
+        Ok(Arc::new(Pipeline { raw, label: label.to_owned(), layout }))
     }
 }
-impl Buffer {
-    pub fn read<R>(&self, _: std::ops::Range<u64>, _: impl FnOnce(&[u8]) -> R) -> Result<R> {
-        match *self {}
+
+impl Drop for Gpu {
+    /// Queued launches may write buffers that the application still holds.
+    fn drop(&mut self) {
+        if let Err(error) = self.flush() {
+            log::warn!("launches were dropped with their device: {error}");
+        }
     }
+}
+
+/// No user code runs under these locks, and each update leaves their data usable, so poison is ignored.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn check_can_block(what: &str) -> Result<()> {
+    if IN_BROWSER { Err(Error::Unsupported(format!("{what}, as a browser cannot block"))) } else { Ok(()) }
 }

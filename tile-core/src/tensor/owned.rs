@@ -1,5 +1,5 @@
 use super::{Layout, RawView, Shape, Storage, Strided, View, ViewMut};
-use crate::{Device, Element, Error, Result};
+use crate::{Device, Element, Error, Result, gpu};
 use std::fmt;
 use std::marker::PhantomData;
 
@@ -13,6 +13,8 @@ use std::marker::PhantomData;
 /// ```
 pub struct Tensor<T> {
     storage: Storage,
+    /// In elements. Only a wrapped buffer has one.
+    offset: usize,
     shape: Shape,
     layout: Layout,
     element: PhantomData<T>,
@@ -28,7 +30,7 @@ impl<T: Element> Tensor<T> {
     pub fn zeros_in(device: &Device, shape: impl AsRef<[usize]>, layout: Layout) -> Result<Self> {
         let shape = Shape::new(shape)?;
         let storage = Storage::zeroed::<T>(device, shape.elements())?;
-        Ok(Self { storage, shape, layout, element: PhantomData })
+        Ok(Self { storage, offset: 0, shape, layout, element: PhantomData })
     }
 
     /// A row-major tensor with a copy of `data`.
@@ -45,7 +47,7 @@ impl<T: Element> Tensor<T> {
             return Err(Error::argument("the length of the data", data.len(), allowed));
         }
         let storage = Storage::filled(device, &Strided::dense(shape, layout), data)?;
-        Ok(Self { storage, shape, layout, element: PhantomData })
+        Ok(Self { storage, offset: 0, shape, layout, element: PhantomData })
     }
 
     /// The extents of the axes.
@@ -66,6 +68,12 @@ impl<T: Element> Tensor<T> {
     /// The elements in row-major order. This waits for the launches that are queued.
     pub fn to_vec(&self) -> Result<Vec<T>> {
         self.as_view().to_vec()
+    }
+
+    /// [`to_vec`](Self::to_vec) without blocking, as a browser needs. It gives the elements as they are at this call,
+    /// whatever is launched before it is awaited.
+    pub fn to_vec_async(&self) -> impl Future<Output = Result<Vec<T>>> + Send + use<T> {
+        self.as_view().to_vec_async()
     }
 
     /// A view of the whole tensor.
@@ -89,7 +97,23 @@ impl<T: Element> Tensor<T> {
     }
 
     fn raw(&self) -> RawView<'_> {
-        RawView { storage: &self.storage, place: Ok(Strided::dense(self.shape, self.layout)) }
+        let mut place = Strided::dense(self.shape, self.layout);
+        place.offset = self.offset;
+        RawView { storage: &self.storage, place: Ok(place) }
+    }
+}
+
+#[cfg_attr(not(any(feature = "wgpu-30", feature = "wgpu-31")), allow(dead_code))]
+impl<T: Element> Tensor<T> {
+    /// The caller has checked that the tensor lies inside `buffer`.
+    pub(crate) fn wrapping(device: &Device, buffer: gpu::Buffer, offset: usize, shape: Shape) -> Self {
+        let storage = Storage::wrapping(device, buffer);
+        Self { storage, offset, shape, layout: Layout::ChannelsFirst, element: PhantomData }
+    }
+
+    /// The buffer, and the offset in bytes of the first element.
+    pub(crate) fn gpu_buffer(&self) -> Option<(&gpu::Buffer, u64)> {
+        Some((self.storage.as_gpu()?, self.offset as u64 * size_of::<T>() as u64))
     }
 }
 

@@ -4,6 +4,7 @@ use super::Strided;
 use crate::{Device, Element, Error, Result, gpu};
 use std::borrow::Cow;
 use std::cell::UnsafeCell;
+use std::sync::Arc;
 
 pub(crate) struct Storage {
     pub device: Device,
@@ -15,7 +16,27 @@ enum Memory {
     Gpu(gpu::Buffer),
 }
 
+pub(crate) enum Reading<T> {
+    Done(Vec<T>),
+    Copying { gpu: Arc<gpu::Gpu>, readback: gpu::Readback, place: Box<Strided> },
+}
+
+impl<T: Element> Reading<T> {
+    pub async fn finish(self) -> Result<Vec<T>> {
+        match self {
+            Self::Done(values) => Ok(values),
+            Self::Copying { gpu, readback, place } => {
+                readback.wait_async(gpu, |bytes| gather_bytes(&place, bytes)).await?
+            }
+        }
+    }
+}
+
 impl Storage {
+    pub fn wrapping(device: &Device, buffer: gpu::Buffer) -> Self {
+        Self { device: device.clone(), memory: Memory::Gpu(buffer) }
+    }
+
     pub fn zeroed<T: Element>(device: &Device, elements: usize) -> Result<Self> {
         let bytes = elements as u64 * size_of::<T>() as u64;
         let memory = match device.as_gpu() {
@@ -43,15 +64,24 @@ impl Storage {
 
     /// The elements of `place` in row-major order. No launch may be writing to the storage.
     pub fn read<T: Element>(&self, place: &Strided) -> Result<Vec<T>> {
-        match &self.memory {
-            Memory::Host(host) => gather(place, host.elements()),
-            Memory::Gpu(buffer) => {
+        match self.start_read(place)? {
+            Reading::Done(values) => Ok(values),
+            Reading::Copying { gpu, readback, place } => readback.wait(&gpu, |bytes| gather_bytes(&place, bytes))?,
+        }
+    }
+
+    /// Takes the elements of `place` as they are now.
+    pub fn start_read<T: Element>(&self, place: &Strided) -> Result<Reading<T>> {
+        match (&self.memory, self.device.as_gpu()) {
+            (Memory::Host(host), _) => gather(place, host.elements()).map(Reading::Done),
+            (Memory::Gpu(buffer), Some(gpu)) => {
                 let size = size_of::<T>() as u64;
-                let mut from_start = *place;
-                from_start.offset = 0;
-                let range = place.offset as u64 * size..place.end() as u64 * size;
-                buffer.read(range, |bytes| gather(&from_start, bytemuck::cast_slice(bytes)))?
+                let readback = gpu.read(buffer, place.offset as u64 * size..place.end() as u64 * size)?;
+                let mut place = Box::new(*place);
+                place.offset = 0;
+                Ok(Reading::Copying { gpu: gpu.clone(), readback, place })
             }
+            (Memory::Gpu(_), None) => unreachable!("only an adapter makes buffers"),
         }
     }
 
@@ -93,6 +123,14 @@ fn gather<T: Element>(place: &Strided, memory: &[T]) -> Result<Vec<T>> {
         stride => values.extend((0..row.extent).map(|index| memory[start + index * stride])),
     });
     Ok(values)
+}
+
+fn gather_bytes<T: Element>(place: &Strided, bytes: &[u8]) -> Result<Vec<T>> {
+    match bytemuck::try_cast_slice(bytes) {
+        Ok(memory) => gather(place, memory),
+        // A browser's mapping is a copy, with no promise of alignment.
+        Err(_) => gather(place, &bytemuck::pod_collect_to_vec(bytes)),
+    }
 }
 
 /// Host memory that the programs of one launch write side by side.

@@ -57,6 +57,13 @@ macro_rules! view_methods {
                 self.raw.storage.read(&self.raw.place.clone()?)
             }
 
+            /// [`to_vec`](Self::to_vec) without blocking, as a browser needs. It gives the elements as
+            /// they are at this call, whatever is launched before it is awaited.
+            pub fn to_vec_async(&self) -> impl Future<Output = Result<Vec<T>>> + Send + use<T> {
+                let reading = self.raw.place.clone().and_then(|place| self.raw.storage.start_read(&place));
+                async move { reading?.finish().await }
+            }
+
             /// The same elements in the same order under another shape. It can split any axis and
             /// add or drop axes of extent 1, but joins only axes that are adjacent in memory.
             pub fn reshape(self, shape: impl AsRef<[usize]>) -> Self {

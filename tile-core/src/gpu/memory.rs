@@ -1,0 +1,248 @@
+//! Buffers, the pool that they return to, and the bind groups that refer to them.
+//!
+//! All work runs in the order in which it was queued, so a buffer can be reused as soon as it is dropped.
+
+use super::backend::{BufferKind, Command, Handle, Region};
+use super::{Dispatch, Gpu, IN_BROWSER, Use, lock};
+use crate::{Error, Result};
+use std::collections::{HashMap, VecDeque};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+const MAX_IDLE_BUFFERS: usize = 256;
+const MAX_BIND_GROUPS: usize = 4096;
+
+/// The device memory of one tensor, or scratch memory.
+pub(crate) struct Buffer {
+    pub(super) lease: Arc<Lease>,
+    /// Apart from the lease, so that a queued launch can report a failure without keeping the memory from the pool.
+    pub(super) contents: Arc<Mutex<Contents>>,
+    size: u64,
+    bytes: u64,
+}
+
+/// What a buffer will hold once the queue has run. It changes only under the queue's lock.
+pub(super) enum Contents {
+    Valid,
+    /// It must read as zeros, but still holds an earlier tensor.
+    Uncleared,
+    /// The work that should have written it did not run.
+    Failed(Error),
+}
+
+/// The use of an allocation, which goes back to the pool when this is dropped.
+pub(super) struct Lease {
+    allocation: Allocation,
+    pool: Arc<Pool>,
+    /// The application has the wgpu buffer too, so it can never serve another tensor.
+    shared: AtomicBool,
+}
+
+#[derive(Clone)]
+struct Allocation {
+    raw: Handle,
+    id: u64,
+    capacity: u64,
+}
+
+impl Allocation {
+    fn new(raw: Handle, capacity: u64) -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        Self { raw, id: NEXT_ID.fetch_add(1, Relaxed), capacity }
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        if *self.shared.get_mut() {
+            self.pool.forget(&self.allocation);
+        } else {
+            self.pool.put(self.allocation.clone());
+        }
+    }
+}
+
+impl Buffer {
+    /// The bytes that can be bound: the tensor's, padded to a multiple of 16 and never 0, unless it is wrapped.
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    /// The bytes that are not padding. A wrapped buffer has no padding: all of it may hold the application's data.
+    pub fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
+    pub(super) fn raw(&self) -> &Handle {
+        &self.lease.allocation.raw
+    }
+
+    pub(super) fn is_shared(&self) -> bool {
+        self.lease.shared.load(Relaxed)
+    }
+
+    pub(super) fn region(&self, offset: u64, size: u64) -> Region {
+        Region { buffer: self.raw().clone(), offset, size }
+    }
+
+    /// Marks the buffer as known to the application. The first time, gives the command that clears what lies past
+    /// the tensor.
+    pub(super) fn share(&self) -> Option<Command> {
+        let end = self.bytes.next_multiple_of(4);
+        let rest = self.lease.allocation.capacity - end;
+        (!self.lease.shared.swap(true, Relaxed) && rest > 0).then(|| Command::Clear(self.region(end, rest)))
+    }
+}
+
+/// Idle buffers and cached bind groups, both bounded. No wgpu call that runs callbacks is made under these locks.
+pub(super) struct Pool {
+    max_idle_bytes: u64,
+    idle: Mutex<Idle>,
+    bind_groups: Mutex<BindGroups>,
+}
+
+#[derive(Default)]
+struct Idle {
+    /// The oldest first.
+    allocations: VecDeque<Allocation>,
+    bytes: u64,
+}
+
+#[derive(Default)]
+struct BindGroups {
+    /// A key is the layout and the size of the uniforms, then each binding's allocation, offset and size.
+    groups: HashMap<Box<[[u64; 3]]>, Handle>,
+    /// Kept so that a look-up allocates nothing.
+    key: Vec<[u64; 3]>,
+}
+
+impl Pool {
+    /// Where device memory is the host's, less of it is held back.
+    pub fn new(discrete: bool) -> Self {
+        let max_idle_bytes = if discrete { 1 << 30 } else { 256 << 20 };
+        Self { max_idle_bytes, idle: Mutex::default(), bind_groups: Mutex::default() }
+    }
+
+    /// The newest fit, so that a loop gets the same buffers, and so the same bind groups, each time round.
+    fn take(&self, capacity: u64) -> Option<Allocation> {
+        let mut idle = lock(&self.idle);
+        let index = idle.allocations.iter().rposition(|allocation| allocation.capacity == capacity)?;
+        idle.bytes -= capacity;
+        idle.allocations.remove(index)
+    }
+
+    fn put(&self, allocation: Allocation) {
+        if allocation.capacity > self.max_idle_bytes {
+            return self.forget(&allocation);
+        }
+        let mut idle = lock(&self.idle);
+        idle.bytes += allocation.capacity;
+        idle.allocations.push_back(allocation);
+        self.shrink(&mut idle, self.max_idle_bytes);
+    }
+
+    fn shrink(&self, idle: &mut Idle, max_bytes: u64) {
+        while (idle.bytes > max_bytes || idle.allocations.len() > MAX_IDLE_BUFFERS)
+            && let Some(oldest) = idle.allocations.pop_front()
+        {
+            idle.bytes -= oldest.capacity;
+            self.forget(&oldest);
+        }
+    }
+
+    /// Drops the bind groups that would keep an allocation alive.
+    fn forget(&self, allocation: &Allocation) {
+        lock(&self.bind_groups).groups.retain(|key, _| key[1..].iter().all(|&[id, ..]| id != allocation.id));
+    }
+
+    /// The idle bytes, idle buffers and bind groups.
+    #[cfg(test)]
+    pub fn held(&self) -> (u64, usize, usize) {
+        let idle = lock(&self.idle);
+        (idle.bytes, idle.allocations.len(), lock(&self.bind_groups).groups.len())
+    }
+}
+
+impl Gpu {
+    /// A buffer that reads as zeros.
+    pub fn zeroed(&self, bytes: u64) -> Result<Buffer> {
+        self.lease(bytes, Contents::Uncleared)
+    }
+
+    /// A buffer with undefined contents.
+    pub fn scratch(&self, bytes: u64) -> Result<Buffer> {
+        self.lease(bytes, Contents::Valid)
+    }
+
+    /// A buffer of the application's, with `size` a multiple of 4.
+    pub(super) fn wrap(&self, raw: Handle, size: u64) -> Buffer {
+        let lease = Lease { allocation: Allocation::new(raw, size), pool: self.pool.clone(), shared: true.into() };
+        Buffer { lease: Arc::new(lease), contents: Arc::new(Mutex::new(Contents::Valid)), size, bytes: size }
+    }
+
+    fn lease(&self, bytes: u64, if_reused: Contents) -> Result<Buffer> {
+        self.faults.check()?;
+        let limit = self.capabilities.buffer_bytes / 16 * 16;
+        Error::check_limit("the size of a buffer in bytes", bytes.into(), limit)?;
+        let size = bytes.max(1).next_multiple_of(16);
+        // Eight classes to each doubling waste at most an eighth.
+        let capacity = size.next_multiple_of(((1 << size.ilog2()) / 8).max(256)).min(limit);
+        let (allocation, contents) = match self.pool.take(capacity) {
+            Some(allocation) => (allocation, if_reused),
+            None => {
+                let raw = self.making_room(|| self.backend.buffer(capacity, BufferKind::Storage))?;
+                (Allocation::new(raw, capacity), Contents::Valid)
+            }
+        };
+        let lease = Lease { allocation, pool: self.pool.clone(), shared: false.into() };
+        Ok(Buffer { lease: Arc::new(lease), contents: Arc::new(Mutex::new(contents)), size, bytes })
+    }
+
+    /// Tries an allocation again after freeing what is idle or only held by queued work.
+    pub(super) fn making_room(&self, allocate: impl Fn() -> Result<Handle>) -> Result<Handle> {
+        match allocate() {
+            Err(Error::OutOfMemory) if !IN_BROWSER => {
+                log::debug!("out of memory: emptying the pool");
+                self.pool.shrink(&mut lock(&self.pool.idle), 0);
+                self.synchronize()?;
+                allocate()
+            }
+            result => result,
+        }
+    }
+
+    /// wgpu tracks whole buffers, so it refuses one that is bound for writing and again, even in disjoint parts.
+    pub(super) fn check_aliasing(&self, buffers: &[(&Buffer, Use)]) -> Result<()> {
+        for (index, &(a, a_use)) in buffers.iter().enumerate() {
+            for &(b, _) in buffers[..index].iter().filter(|&&(_, b_use)| (a_use, b_use) != (Use::Read, Use::Read)) {
+                let both_shared = a.is_shared() && b.is_shared();
+                if Arc::ptr_eq(&a.lease, &b.lease) || (both_shared && self.backend.is_same_buffer(a.raw(), b.raw())) {
+                    let allowed = "used by no other argument of the launch";
+                    return Err(Error::argument("an output's wgpu buffer", format_args!("bound twice"), allowed));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The bind group of a dispatch whose uniforms are in the device's own buffer.
+    pub(super) fn bind_group(&self, dispatch: &Dispatch, buffers: &[(&Buffer, Use)]) -> Result<Handle> {
+        let BindGroups { groups, key } = &mut *lock(&self.pool.bind_groups);
+        key.clear();
+        key.push([dispatch.pipeline.layout, dispatch.uniform_bytes() as u64, 0]);
+        key.extend(
+            dispatch.slices.iter().map(|slice| [buffers[slice.buffer].0.lease.allocation.id, slice.offset, slice.size]),
+        );
+        if let Some(group) = groups.get(key.as_slice()) {
+            return Ok(group.clone());
+        }
+        let uniforms = Region { buffer: self.uniforms.clone(), offset: 0, size: dispatch.uniform_bytes() as u64 };
+        let regions: Vec<_> = std::iter::once(uniforms).chain(dispatch.regions(buffers)).collect();
+        let group = self.backend.bind_group(&dispatch.pipeline.raw, &regions)?;
+        if groups.len() >= MAX_BIND_GROUPS {
+            groups.clear();
+        }
+        groups.insert(key.as_slice().into(), group.clone());
+        Ok(group)
+    }
+}

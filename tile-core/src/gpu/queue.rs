@@ -1,0 +1,254 @@
+//! Launches wait here, to be submitted in batches.
+
+use super::backend::{BufferKind, Command, Handle, Region, Step};
+use super::memory::Contents;
+use super::mode::{Mode, Stopwatch};
+use super::{Buffer, Dispatch, Gpu, IN_BROWSER, Use, check_can_block, lock};
+use crate::Result;
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+pub(super) const UNIFORM_BYTES: usize = 1 << 20;
+/// The largest alignment that WebGPU lets a device ask for.
+const UNIFORM_ALIGNMENT: usize = 256;
+
+/// Enough to hide the cost of a submission, and few enough that the device starts early.
+const BATCH_COMMANDS: usize = 256;
+/// A batch that touches this many bytes is worth starting, and stays clear of the driver's watchdog.
+const BATCH_TRAFFIC: u64 = 1 << 30;
+/// Timed launches stay in one pass for as long as a query set of two timestamps for each is sure to be valid.
+const TIMED_BATCH_COMMANDS: usize = 2000;
+const BATCHES_IN_FLIGHT: usize = 3;
+
+#[derive(Default)]
+pub(super) struct Queue {
+    commands: Vec<Command>,
+    uniforms: Vec<u32>,
+    /// Where the last dispatch's uniforms start, in words.
+    last_uniforms: usize,
+    /// The buffers that fail if this batch does.
+    written: Vec<Arc<Mutex<Contents>>>,
+    /// The commands and dispatches.
+    length: usize,
+    traffic: u64,
+    /// The bytes of staging buffers that the batch holds.
+    pub staged: u64,
+    in_flight: VecDeque<Handle>,
+}
+
+impl Dispatch {
+    pub(super) fn uniform_bytes(&self) -> usize {
+        (self.uniforms.len() * 4).max(1).next_multiple_of(UNIFORM_ALIGNMENT)
+    }
+
+    /// Appends [`uniform_bytes`](Self::uniform_bytes) bytes.
+    pub(super) fn write_uniforms(&self, numbers: &[u32], words: &mut Vec<u32>) {
+        let start = words.len();
+        words.extend_from_slice(&self.uniforms);
+        words.resize(start + self.uniform_bytes() / 4, 0);
+        for &(word, number) in &self.numbers {
+            words[start + word] = numbers[number];
+        }
+    }
+
+    pub(super) fn regions(&self, buffers: &[(&Buffer, Use)]) -> impl Iterator<Item = Region> {
+        self.slices.iter().map(|slice| buffers[slice.buffer].0.region(slice.offset, slice.size))
+    }
+}
+
+impl Queue {
+    pub fn push(&mut self, command: Command) {
+        self.commands.push(command);
+        self.length += 1;
+    }
+
+    /// Notes that the batch gives `buffer` its contents.
+    pub fn produces(&mut self, buffer: &Buffer) {
+        *lock(&buffer.contents) = Contents::Valid;
+        self.written.push(buffer.contents.clone());
+    }
+
+    /// Makes a buffer ready to be used.
+    pub fn acquire(&mut self, buffer: &Buffer, usage: Use) -> Result<()> {
+        let contents = lock(&buffer.contents);
+        match (&*contents, usage) {
+            (Contents::Valid, _) => {}
+            (_, Use::Overwrite) => {
+                // The last word may be only partly the tensor's, and the rest of it cannot be cleared later.
+                if !buffer.bytes().is_multiple_of(4) {
+                    self.push(Command::Clear(buffer.region(buffer.bytes() / 4 * 4, 4)));
+                }
+            }
+            (Contents::Failed(error), _) => return Err(error.clone()),
+            (Contents::Uncleared, _) => {
+                drop(contents);
+                self.push(Command::Clear(buffer.region(0, buffer.size())));
+                self.produces(buffer);
+            }
+        }
+        Ok(())
+    }
+
+    fn push_step(&mut self, dispatch: &Dispatch, bind_group: Handle, numbers: &[u32], timer: Option<&Arc<Stopwatch>>) {
+        let start = self.uniforms.len();
+        dispatch.write_uniforms(numbers, &mut self.uniforms);
+        if self.uniforms[self.last_uniforms..start] == self.uniforms[start..] {
+            self.uniforms.truncate(start);
+        } else {
+            self.last_uniforms = start;
+        }
+        let uniform_offset = self.last_uniforms as u32 * 4;
+        let step = Step { pipeline: dispatch.pipeline.clone(), bind_group, uniform_offset, groups: dispatch.groups };
+        match self.commands.last_mut() {
+            Some(Command::Pass { steps, stopwatch })
+                if stopwatch.as_ref().map(Arc::as_ptr) == timer.map(Arc::as_ptr) =>
+            {
+                steps.push(step);
+            }
+            _ => self.commands.push(Command::Pass { steps: vec![step], stopwatch: timer.cloned() }),
+        }
+        self.length += 1;
+        self.traffic += dispatch.slices.iter().map(|slice| slice.size).sum::<u64>();
+    }
+
+    pub fn is_due(&self) -> bool {
+        self.length >= BATCH_COMMANDS || self.traffic >= BATCH_TRAFFIC
+    }
+
+    fn stopwatches(&self) -> impl Iterator<Item = &Arc<Stopwatch>> {
+        self.commands.iter().filter_map(|command| match command {
+            Command::Pass { stopwatch, .. } => stopwatch.as_ref(),
+            _ => None,
+        })
+    }
+}
+
+impl Gpu {
+    /// Queues one launch's dispatches, in order.
+    pub fn run(&self, dispatches: &[Dispatch], buffers: &[(&Buffer, Use)], numbers: &[u32]) -> Result<()> {
+        self.faults.check()?;
+        self.check_aliasing(buffers)?;
+        match self.mode() {
+            None => self.enqueue(dispatches, buffers, numbers, None),
+            Some(Mode::Time(stopwatch)) => self.enqueue(dispatches, buffers, numbers, Some(&stopwatch)),
+            Some(Mode::Record(recording)) => self.add_to_recording(&recording, dispatches, buffers, numbers),
+            Some(Mode::Prepare) => Ok(()),
+        }
+    }
+
+    fn enqueue(
+        &self,
+        dispatches: &[Dispatch],
+        buffers: &[(&Buffer, Use)],
+        numbers: &[u32],
+        stopwatch: Option<&Arc<Stopwatch>>,
+    ) -> Result<()> {
+        let queue = &mut *lock(&self.queue);
+        for &(buffer, usage) in buffers {
+            queue.acquire(buffer, usage)?;
+        }
+        let outputs = || buffers.iter().filter(|(_, usage)| *usage != Use::Read).map(|&(buffer, _)| buffer);
+        for (index, dispatch) in dispatches.iter().enumerate() {
+            let is_full = match stopwatch {
+                Some(_) => queue.length >= TIMED_BATCH_COMMANDS,
+                None => queue.is_due(),
+            } || queue.uniforms.len() * 4 + dispatch.uniform_bytes() > UNIFORM_BYTES;
+            let room = if is_full { self.submit(queue) } else { Ok(()) };
+            match room.and_then(|()| self.bind_group(dispatch, buffers)) {
+                Ok(bind_group) => queue.push_step(dispatch, bind_group, numbers, stopwatch),
+                Err(error) if index == 0 => return Err(error),
+                Err(error) => {
+                    outputs().for_each(|output| *lock(&output.contents) = Contents::Failed(error.clone()));
+                    return Err(error);
+                }
+            }
+        }
+        if !dispatches.is_empty() {
+            outputs().for_each(|output| queue.produces(output));
+        }
+        if stopwatch.is_none() && queue.is_due() { self.submit(queue) } else { Ok(()) }
+    }
+
+    /// Submits what is queued.
+    pub fn flush(&self) -> Result<()> {
+        self.submit(&mut lock(&self.queue))
+    }
+
+    /// Submits what is queued, and waits for it.
+    pub fn synchronize(&self) -> Result<()> {
+        check_can_block("`synchronize`")?;
+        self.flush()?;
+        self.backend.wait(None)?;
+        self.backend.check_alive()
+    }
+
+    /// Submits what is queued, and returns the newest submission.
+    pub(super) fn submit_last(&self, queue: &mut Queue) -> Result<Option<Handle>> {
+        self.submit(queue)?;
+        Ok(queue.in_flight.back().cloned())
+    }
+
+    pub(super) fn submit(&self, queue: &mut Queue) -> Result<()> {
+        if queue.commands.is_empty() {
+            return Ok(());
+        }
+        let submitted = self.submit_commands(queue);
+        for contents in queue.written.drain(..) {
+            if let Err(error) = &submitted {
+                *lock(&contents) = Contents::Failed(error.clone());
+            }
+        }
+        queue.commands.clear();
+        queue.uniforms.clear();
+        (queue.last_uniforms, queue.length, queue.traffic, queue.staged) = (0, 0, 0, 0);
+        queue.in_flight.push_back(submitted?);
+        if queue.in_flight.len() > BATCHES_IN_FLIGHT {
+            let oldest = queue.in_flight.pop_front();
+            if !IN_BROWSER {
+                self.backend.wait(oldest.as_ref())?;
+            }
+        }
+        Ok(())
+    }
+
+    fn submit_commands(&self, queue: &Queue) -> Result<Handle> {
+        if !queue.uniforms.is_empty() {
+            self.backend.write(&self.uniforms, bytemuck::cast_slice(&queue.uniforms))?;
+        }
+        if queue.stopwatches().next().is_none() {
+            return self.backend.submit(&queue.commands, None);
+        }
+        let submitted = match self.backend.tick() {
+            Some(tick) => self.submit_with_timestamps(queue, tick),
+            None => self.submit_by_the_clock(queue),
+        };
+        submitted.inspect_err(|error| queue.stopwatches().for_each(|stopwatch| stopwatch.fail(error)))
+    }
+
+    fn submit_with_timestamps(&self, queue: &Queue, tick: f64) -> Result<Handle> {
+        let size = queue.stopwatches().count() as u64 * 16;
+        let timestamps = Region { buffer: self.backend.buffer(size, BufferKind::Readback)?, offset: 0, size };
+        let submission = self.backend.submit(&queue.commands, Some(&timestamps))?;
+        let ticks: Vec<[u64; 2]> =
+            self.map(timestamps, Some(submission.clone()))?.wait(self, bytemuck::pod_collect_to_vec)?;
+        for (stopwatch, [start, end]) in queue.stopwatches().zip(ticks) {
+            stopwatch.add(Duration::from_nanos((end.saturating_sub(start) as f64 * tick) as u64));
+        }
+        Ok(submission)
+    }
+
+    /// Without timestamps, each timed pass is submitted alone to an idle device.
+    fn submit_by_the_clock(&self, queue: &Queue) -> Result<Handle> {
+        for command in &queue.commands {
+            self.backend.wait(None)?;
+            let start = Instant::now();
+            self.backend.submit(std::slice::from_ref(command), None)?;
+            if let Command::Pass { stopwatch: Some(stopwatch), .. } = command {
+                self.backend.wait(None)?;
+                stopwatch.add(start.elapsed());
+            }
+        }
+        self.backend.submit(&[], None)
+    }
+}

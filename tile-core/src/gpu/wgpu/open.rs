@@ -1,0 +1,105 @@
+//! Finding adapters, opening one, and reading what a device can do.
+
+use super::driver::Driver;
+use super::wgpu::{self, Features};
+use crate::gpu::faults::Faults;
+use crate::gpu::{Capabilities, Gpu, IN_BROWSER, MAX_BINDINGS, adapter};
+use crate::{AdapterInfo, DeviceOptions, Error, Result};
+use std::sync::Arc;
+use tile_abi::Dialect;
+
+const NVIDIA: u32 = 0x10de;
+
+fn instance() -> Option<wgpu::Instance> {
+    let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
+    // Driver validation and debug information are slow, so they are left to `WGPU_VALIDATION` and `WGPU_DEBUG`.
+    descriptor.flags = wgpu::InstanceFlags::empty();
+    // wgpu panics where it has no back end at all.
+    (!wgpu::Instance::enabled_backend_features().is_empty()).then(|| wgpu::Instance::new(descriptor.with_env()))
+}
+
+pub(crate) async fn adapters() -> Vec<AdapterInfo> {
+    let Some(instance) = instance() else { return Vec::new() };
+    instance.enumerate_adapters(wgpu::Backends::all()).await.iter().map(|found| describe(&found.get_info())).collect()
+}
+
+pub(crate) async fn open(options: &DeviceOptions) -> Result<Gpu> {
+    #[cfg(target_family = "wasm")]
+    if !wgpu::util::is_browser_webgpu_supported().await {
+        return Err(Error::NoAdapter("this browser has no WebGPU".to_owned()));
+    }
+    let instance = instance().ok_or_else(|| Error::NoAdapter("wgpu has no back end for this system".to_owned()))?;
+    let adapter = choose(&instance, options).await?;
+    let mut descriptor = wgpu::DeviceDescriptor { label: Some("tile"), ..Default::default() };
+    if !options.baseline {
+        let useful = Features::SUBGROUP | Features::SHADER_I16 | Features::TIMESTAMP_QUERY;
+        descriptor.required_features = adapter.features() & useful;
+        descriptor.required_limits = adapter.limits();
+    }
+    let (device, queue) = (adapter.request_device(&descriptor).await)
+        .map_err(|error| Error::NoAdapter(format!("{}: {error}", adapter.get_info().name)))?;
+
+    let faults = Arc::new(Faults::default());
+    let told = faults.clone();
+    device.set_device_lost_callback(move |reason, message| {
+        told.end(Error::DeviceLost(if message.is_empty() { format!("{reason:?}").to_lowercase() } else { message }));
+    });
+    adopt(device, queue, faults)
+}
+
+async fn choose(instance: &wgpu::Instance, options: &DeviceOptions) -> Result<wgpu::Adapter> {
+    if let Some(wanted) = options.wanted_adapter() {
+        let mut adapters = instance.enumerate_adapters(wgpu::Backends::all()).await;
+        let described: Vec<_> = adapters.iter().map(|found| describe(&found.get_info())).collect();
+        return Ok(adapters.swap_remove(adapter::find(&wanted, &described)?));
+    }
+    let power_preference = wgpu::PowerPreference::from_env().unwrap_or(wgpu::PowerPreference::HighPerformance);
+    let best = instance.request_adapter(&wgpu::RequestAdapterOptions { power_preference, ..Default::default() });
+    best.await.map_err(|error| {
+        log::debug!("{error}");
+        Error::NoAdapter("wgpu found no driver with an adapter".to_owned())
+    })
+}
+
+pub(super) fn adopt(device: wgpu::Device, queue: wgpu::Queue, faults: Arc<Faults>) -> Result<Gpu> {
+    let (info, limits, features) = (device.adapter_info(), device.limits(), device.features());
+    let adapter = describe(&info);
+    let max_threads = limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x) as usize;
+    if max_threads == 0 || limits.max_storage_buffers_per_shader_stage == 0 {
+        return Err(Error::Unsupported("compute shaders".to_owned()));
+    }
+    let has_subgroups = features.contains(Features::SUBGROUP)
+        && info.subgroup_min_size == info.subgroup_max_size
+        && info.subgroup_min_size >= 8;
+    let capabilities = Capabilities {
+        max_threads,
+        workgroup_bytes: limits.max_compute_workgroup_storage_size as usize,
+        max_groups: limits.max_compute_workgroups_per_dimension as usize,
+        storage_buffers: (limits.max_storage_buffers_per_shader_stage as usize).min(MAX_BINDINGS),
+        binding_bytes: limits.max_storage_buffer_binding_size,
+        buffer_bytes: limits.max_buffer_size,
+        offset_alignment: limits.min_storage_buffer_offset_alignment.into(),
+        subgroup: if has_subgroups { info.subgroup_min_size as usize } else { 0 },
+        halves: features.contains(Features::SHADER_I16),
+        exact_pack: info.vendor == NVIDIA && !IN_BROWSER,
+        dialect: if info.backend == wgpu::Backend::BrowserWebGpu { Dialect::Browser } else { Dialect::Naga },
+        identity: format!("{adapter}, {}", adapter.driver),
+    };
+    Gpu::new(Box::new(Driver { device, queue, faults: faults.clone() }), faults, adapter, capabilities)
+}
+
+fn describe(info: &wgpu::AdapterInfo) -> AdapterInfo {
+    AdapterInfo {
+        // Browsers may withhold the name.
+        name: if info.name.is_empty() { "WebGPU".to_owned() } else { info.name.clone() },
+        backend: info.backend.to_str(),
+        kind: match info.device_type {
+            wgpu::DeviceType::DiscreteGpu => "discrete",
+            wgpu::DeviceType::IntegratedGpu => "integrated",
+            wgpu::DeviceType::VirtualGpu => "virtual",
+            wgpu::DeviceType::Cpu => "software",
+            wgpu::DeviceType::Other => "other",
+        },
+        driver: format!("{} {}", info.driver, info.driver_info).trim().to_owned(),
+    }
+}
