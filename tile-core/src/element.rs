@@ -1,6 +1,7 @@
 //! The types that tensors store, and the lanes that kernels see them as.
 
 use crate::DType;
+use crate::cpu::simd;
 use crate::lang::{CastTarget, Number, Primitive};
 use half::slice::HalfFloatSliceExt;
 use half::{bf16, f16};
@@ -50,12 +51,6 @@ pub trait Float: Num<Value = f32, Acc = f32> {}
 
 pub trait Sealed {}
 
-fn convert_each<A: Copy, B>(from: &[A], to: &mut [B], convert: impl Fn(A) -> B) {
-    for (to, &from) in to.iter_mut().zip(from) {
-        *to = convert(from);
-    }
-}
-
 macro_rules! elements {
     ($($element:ident: $dtype:ident as $lane:ident {
         from_f64: $from_f64:expr, widen: $widen:expr, narrow: $narrow:expr, convert: $convert:ident,
@@ -104,8 +99,8 @@ elements! {
     }
     bf16: BF16 as f32 {
         from_f64: |value| bf16::from_f32(round_to_odd(value)),
-        widen: |from, to| convert_each(from, to, |element: bf16| f32::from_bits(u32::from(element.to_bits()) << 16)),
-        narrow: |from, to| convert_each(from, to, bf16::from_f32),
+        widen: |from, to| simd::map(to, from, |element: bf16| f32::from_bits(u32::from(element.to_bits()) << 16)),
+        narrow: |from, to| simd::map(to, from, round_to_bf16),
         convert: as_f32,
     }
     i32: I32 as i32 {
@@ -122,10 +117,19 @@ elements! {
     }
     u8: U8 as u32 {
         from_f64: |value: f64| value.round_ties_even() as u8,
-        widen: |from, to| convert_each(from, to, u32::from),
-        narrow: |from, to| convert_each(from, to, |lane: u32| lane as u8),
+        widen: |from, to| simd::map(to, from, u32::from),
+        narrow: |from, to| simd::map(to, from, |lane: u32| lane as u8),
         convert: as_u8,
     }
+}
+
+/// `bf16::from_f32` without its branches, so that it vectorises.
+#[inline]
+fn round_to_bf16(value: f32) -> bf16 {
+    let bits = value.to_bits();
+    let to_even = bits.wrapping_add(0x7fff + (bits >> 16 & 1));
+    let quiet_nan = bits | 1 << 22;
+    bf16::from_bits((if value.is_nan() { quiet_nan } else { to_even } >> 16) as u16)
 }
 
 fn copy<T: Copy>(from: &[T], to: &mut [T]) {
@@ -165,6 +169,14 @@ impl Float for bf16 {}
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn lanes_round_to_bf16_as_half_does() {
+        let low_halves = [0, 1, 0x7fff, 0x8000, 0x8001, 0xffff];
+        for value in (0..=0xffff).flat_map(|high| low_halves.map(|low| f32::from_bits(high << 16 | low))) {
+            assert_eq!(round_to_bf16(value).to_bits(), bf16::from_f32(value).to_bits(), "{value}");
+        }
+    }
 
     #[test]
     fn from_f64_rounds_once() {

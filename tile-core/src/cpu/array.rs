@@ -3,8 +3,9 @@
 use super::block::{PerSlot, SLOTS};
 use super::buffer::{Buffer, Item};
 use super::layout::Layout;
+use super::simd::{self, vectorised};
 use std::any::Any;
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// Never empty. Along each slot it is as long as its block, or has one lane that broadcasts.
 #[derive(Clone)]
@@ -16,7 +17,7 @@ pub(crate) struct Array<V: Item> {
 #[derive(Clone)]
 enum Data<V: Item> {
     Scalar(V),
-    Scratch(Rc<Buffer<V>>),
+    Scratch(Arc<Buffer<V>>),
     /// An input of the running launch.
     Input(&'static [V]),
 }
@@ -53,11 +54,17 @@ impl<V: Item> Draft<V> {
 
     pub fn update(&mut self, part: Layout, from: &Array<V>, f: impl Fn(V, V) -> V) {
         let (lanes, source) = (&mut *self.lanes, from.memory());
-        part.for_each_row(&from.layout, |to, from, row| row.update(&mut lanes[to..], &source[from..], &f));
+        part.for_each_plane(&from.layout, &mut |to, from, plane| {
+            vectorised(
+                &mut lanes[to..],
+                #[inline(always)]
+                |to| plane.update(to, &source[from..], &f),
+            );
+        });
     }
 
     pub fn finish(self) -> Array<V> {
-        Array { data: Data::Scratch(Rc::new(self.lanes)), layout: self.layout }
+        Array { data: Data::Scratch(Arc::new(self.lanes)), layout: self.layout }
     }
 }
 
@@ -116,7 +123,7 @@ impl<V: Item> Array<V> {
     }
 
     pub fn map<U: Item>(&self, f: impl Fn(V) -> U) -> Array<U> {
-        self.convert(&|from, to| to.iter_mut().zip(from).for_each(|(to, &from)| *to = f(from)))
+        self.convert(&|from, to| simd::map(to, from, &f))
     }
 
     pub fn zip<W: Item, U: Item>(&self, other: &Array<W>, f: impl Fn(V, W) -> U) -> Array<U> {
@@ -124,13 +131,42 @@ impl<V: Item> Array<V> {
             let other = other.first();
             return self.map(move |lane| f(lane, other));
         }
-        let lens = std::array::from_fn(|slot| self.layout.lens[slot].max(other.layout.lens[slot]));
+        let lens = broadcast(self.layout.lens, other.layout.lens);
         let (left, right, mut draft) = (self.to_dense(lens), other.to_dense(lens), Draft::new(lens));
-        for (to, (&left, &right)) in draft.lanes.iter_mut().zip(left.lanes().iter().zip(right.lanes())) {
-            *to = f(left, right);
-        }
+        simd::zip(&mut draft.lanes, left.lanes(), right.lanes(), f);
         draft.finish()
     }
+}
+
+impl Array<bool> {
+    pub fn select<V: Item>(&self, yes: &Array<V>, no: &Array<V>) -> Array<V> {
+        let choose = |condition, yes, no| if condition { yes } else { no };
+        let (first_yes, first_no) = (yes.first(), no.first());
+        if yes.layout.lanes() == 1 {
+            return self.zip(no, move |condition, no| choose(condition, first_yes, no));
+        }
+        if no.layout.lanes() == 1 {
+            return self.zip(yes, move |condition, yes| choose(condition, yes, first_no));
+        }
+        let lens = broadcast(self.layout.lens, broadcast(yes.layout.lens, no.layout.lens));
+        let (conditions, yes, no, mut draft) =
+            (self.to_dense(lens), yes.to_dense(lens), no.to_dense(lens), Draft::new(lens));
+        let operands = conditions.lanes().iter().zip(yes.lanes().iter().zip(no.lanes()));
+        vectorised(
+            &mut *draft.lanes,
+            #[inline(always)]
+            |to| {
+                for (to, (&condition, (&yes, &no))) in to.iter_mut().zip(operands) {
+                    *to = choose(condition, yes, no);
+                }
+            },
+        );
+        draft.finish()
+    }
+}
+
+pub(crate) fn broadcast(a: PerSlot, b: PerSlot) -> PerSlot {
+    std::array::from_fn(|slot| a[slot].max(b[slot]))
 }
 
 /// An array whose lanes are adjacent, in the order of the slots.

@@ -78,8 +78,15 @@ impl Span {
         Self { len, output: line, input: line, tap: Line::new(0, 0) }
     }
 
+    #[inline]
     pub fn start(&self) -> usize {
         self.output.start as usize
+    }
+
+    /// The length, or 1 if the span walks the taps of one output.
+    #[inline]
+    pub fn distinct_outputs(&self) -> usize {
+        if self.output.step == 0 { 1 } else { self.len }
     }
 
     pub fn part(&self, range: Range<usize>) -> Self {
@@ -114,24 +121,34 @@ impl Block {
     /// The distinct lanes of a tile that varies along `slots` alone.
     pub fn along(&self, slots: Slots) -> Self {
         Self(std::array::from_fn(|slot| match &self[slot] {
-            span if slots.has(slot) => Span::new(span.start(), if span.output.step == 0 { 1 } else { span.len }),
+            span if slots.has(slot) => Span::new(span.start(), span.distinct_outputs()),
             _ => Span::new(0, 1),
         }))
     }
 
-    /// Covers the block with pieces that fit the cache, none of them empty.
+    /// The number of lanes in some of the slots.
+    pub fn lanes_along(&self, slots: Slots) -> usize {
+        (0..SLOTS).filter(|&slot| slots.has(slot)).fold(1, |lanes, slot| lanes.saturating_mul(self[slot].len))
+    }
+
+    /// Cuts a slot into pieces of `step` lanes.
+    pub fn cut(&self, slot: usize, step: usize) -> impl Iterator<Item = Self> {
+        let span = self[slot];
+        (0..span.len).step_by(step).map(move |start| self.with(slot, span.part(start..span.len.min(start + step))))
+    }
+
+    /// Cuts a block in two, unless it fits the cache.
+    pub fn halves(&self) -> Option<[Self; 2]> {
+        let slot = self.0.iter().rposition(|span| span.len > 1).filter(|_| self.lanes() > 2 * BLOCK_LANES)?;
+        let span = self[slot];
+        Some([0..span.len / 2, span.len / 2..span.len].map(|half| self.with(slot, span.part(half))))
+    }
+
+    /// Covers a block that is not empty with pieces that fit the cache.
     pub fn for_each_piece(&self, visit: &mut dyn FnMut(&Self)) {
-        let lanes = self.lanes();
-        match self.0.iter().rposition(|span| span.len > 1) {
-            _ if lanes == 0 => {}
-            Some(slot) if lanes > 2 * BLOCK_LANES => {
-                let span = self[slot];
-                let step = (BLOCK_LANES / (lanes / span.len)).max(1);
-                for start in (0..span.len).step_by(step) {
-                    self.with(slot, span.part(start..span.len.min(start + step))).for_each_piece(visit);
-                }
-            }
-            _ => visit(self),
+        match self.halves() {
+            Some(halves) => halves.iter().for_each(|half| half.for_each_piece(visit)),
+            None => visit(self),
         }
     }
 }
@@ -139,6 +156,7 @@ impl Block {
 impl Index<usize> for Block {
     type Output = Span;
 
+    #[inline]
     fn index(&self, slot: usize) -> &Span {
         &self.0[slot]
     }

@@ -7,9 +7,9 @@ use std::cell::RefCell;
 use std::ops::{Deref, DerefMut, RangeInclusive};
 
 /// What buffers hold: lanes and elements.
-pub(crate) trait Item: Copy + Default + 'static {}
+pub(crate) trait Item: Copy + Default + Send + Sync + 'static {}
 
-impl<V: Copy + Default + 'static> Item for V {}
+impl<V: Copy + Default + Send + Sync + 'static> Item for V {}
 
 /// The allocator is quick below this range, and anything above it is not worth holding on to.
 const RECYCLED_BYTES: RangeInclusive<usize> = 1 << 10..=1 << 20;

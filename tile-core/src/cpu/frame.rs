@@ -3,7 +3,7 @@
 //! A handle is `Copy` and has no lifetime, so a body could smuggle one out. It holds no pointer:
 //! only an index, and the number of its program, which every use checks.
 
-use super::block::Block;
+use super::block::{BLOCK_LANES, Block};
 use super::memory::Memory;
 use crate::Geometry;
 use std::any::Any;
@@ -35,6 +35,8 @@ pub(crate) struct Frame {
     pub tile: Block,
     program: u64,
     values: RefCell<Vec<Box<dyn Any>>>,
+    /// What this thread last computed of each deferred node, by the node's address.
+    pub memos: RefCell<Vec<(usize, Box<dyn Any>)>>,
 }
 
 thread_local! {
@@ -43,7 +45,7 @@ thread_local! {
 
 impl Frame {
     /// Runs one program. Its values are dropped when it ends, even by a panic.
-    pub fn run(launch: Arc<Launch>, tile: Block, body: impl FnOnce()) {
+    pub fn run<R>(launch: Arc<Launch>, tile: Block, body: impl FnOnce() -> R) -> R {
         /// A body may launch a kernel, so programs nest.
         struct Restore(Option<Rc<Frame>>);
 
@@ -55,9 +57,20 @@ impl Frame {
 
         static PROGRAMS: AtomicU64 = AtomicU64::new(0);
         let program = PROGRAMS.fetch_add(1, Ordering::Relaxed);
-        let frame = Self { launch, tile, program, values: RefCell::default() };
+        let frame = Self { launch, tile, program, values: RefCell::default(), memos: RefCell::default() };
         let _restore = Restore(CURRENT.replace(Some(Rc::new(frame))));
-        body();
+        body()
+    }
+
+    /// Runs two parts of the current program that cover `lanes` lanes, letting an idle thread take
+    /// one if that is worthwhile. This is how a launch with few tiles uses every core.
+    pub fn join<R: Send>(lanes: usize, low: impl FnOnce() -> R + Send, high: impl FnOnce() -> R + Send) -> (R, R) {
+        if lanes < 4 * BLOCK_LANES {
+            return (low(), high());
+        }
+        let frame = Self::current();
+        let (launch, tile) = (&frame.launch, &frame.tile);
+        rayon::join(|| Self::run(launch.clone(), *tile, low), || Self::run(launch.clone(), *tile, high))
     }
 
     pub fn current() -> Rc<Self> {

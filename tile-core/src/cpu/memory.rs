@@ -82,22 +82,32 @@ impl Memory {
     pub fn store<T: Element>(&self, tile: &Node<T::Value>) {
         let slots = self.named_slots();
         assert!(slots.union(tile.needs.slots) == slots, "the stored tile has a dimension that the output lacks");
-        Frame::current().tile.along(slots).for_each_piece(&mut |block| {
-            let lanes = tile.get(block);
-            let addresses = self.own_addresses::<T>(block);
-            let elements = lanes.as_type().unwrap_or_else(|| lanes.convert(&T::narrow)).to_dense(addresses.lens);
-            let elements = elements.lanes();
-            addresses.for_each_segment(|lane, segment| {
-                let (first, from) = (self.first_of::<T>(segment), &elements[lane..][..segment.len]);
-                // SAFETY: the segment is inside the buffer and is this program's alone. No
-                // reference to an output exists, so `from` is other memory.
-                unsafe {
-                    match segment.stride {
-                        1 => first.copy_from_nonoverlapping(from.as_ptr(), from.len()),
-                        stride => from.iter().enumerate().for_each(|(index, &to)| first.add(index * stride).write(to)),
-                    }
+        let block = Frame::current().tile.along(slots);
+        if block.lanes() > 0 {
+            self.store_block::<T>(tile, &block);
+        }
+    }
+
+    fn store_block<T: Element>(&self, tile: &Node<T::Value>, block: &Block) {
+        if let Some([low, high]) = block.halves() {
+            Frame::join(block.lanes(), || self.store_block::<T>(tile, &low), || self.store_block::<T>(tile, &high));
+            return;
+        }
+        let lanes = tile.get(block);
+        let addresses = self.own_addresses::<T>(block);
+        let elements = lanes.as_type().unwrap_or_else(|| lanes.convert(&T::narrow)).to_dense(addresses.lens);
+        let elements = elements.lanes();
+        addresses.for_each_segment(|lane, segment| {
+            let (first, from) = (self.first_of::<T>(segment), &elements[lane..][..segment.len]);
+            // SAFETY: the segment is inside the buffer. It is this program's alone, and the halves
+            // that its threads take do not overlap. No reference to an output exists, so `from` is
+            // other memory.
+            unsafe {
+                match segment.stride {
+                    1 => first.copy_from_nonoverlapping(from.as_ptr(), from.len()),
+                    stride => from.iter().enumerate().for_each(|(index, &to)| first.add(index * stride).write(to)),
                 }
-            });
+            }
         });
     }
 

@@ -14,6 +14,7 @@ mod layout;
 mod memory;
 mod node;
 mod print;
+pub(crate) mod simd;
 #[cfg(test)]
 mod tests;
 mod tiling;
@@ -40,7 +41,7 @@ use tiling::Tiling;
 pub(crate) fn run(call: &Call, body: &(dyn Fn(&Program) + Sync)) -> Result<()> {
     Error::check_limit("the number of dimensions", call.extents.len() as u128, block::SLOTS as u64)?;
     check_outputs_cover_grid(call)?;
-    let tiling = Tiling::new(call, rayon::current_num_threads());
+    let tiling = Tiling::new(call);
     let param = |(param, argument): (usize, &crate::launch::Argument)| match argument.0 {
         Value::Tensor { .. } => {
             // SAFETY: only frames hold the memory and what is made from it, a body sees them through

@@ -9,8 +9,7 @@ use super::block::{BLOCK_LANES, Block, Slots};
 use super::buffer::Item;
 use super::frame::Frame;
 use std::any::Any;
-use std::cell::Cell;
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// A longer chain of deferred tiles is cut by computing one, so that it cannot exhaust the stack.
 const MOST_DEFERRED: usize = 48;
@@ -55,31 +54,39 @@ impl Needs {
 #[derive(Clone)]
 pub(crate) struct Node<V: Item> {
     pub needs: Needs,
-    values: Rc<Values<V>>,
+    values: Arc<Values<V>>,
 }
 
-type Compute<V> = dyn Fn(&Block) -> Array<V>;
+type Compute<V> = dyn Fn(&Block) -> Array<V> + Send + Sync;
 
 enum Values<V: Item> {
     Constant(V),
-    Ready(Block, Array<V>),
-    /// With its latest result, so that a value that is used twice is computed once.
-    Deferred(Box<Compute<V>>, Cell<Option<(Block, Array<V>)>>),
+    /// The lanes of the whole of the program's tile.
+    Ready(Array<V>),
+    Deferred(Box<Compute<V>>),
+}
+
+/// A deferred node's latest result, so that a value that is used twice is computed once.
+struct Memo<V: Item> {
+    /// Keeps the address that is its key from being reused.
+    _node: Arc<Values<V>>,
+    block: Block,
+    array: Array<V>,
 }
 
 impl<V: Item> Node<V> {
     pub fn constant(value: V) -> Self {
-        Self { needs: Needs::default(), values: Rc::new(Values::Constant(value)) }
+        Self { needs: Needs::default(), values: Arc::new(Values::Constant(value)) }
     }
 
     /// `compute` is never given an empty block.
     pub fn new(needs: Needs, compute: Box<Compute<V>>) -> Self {
-        let is_small = || Frame::current().tile.along(needs.slots).lanes() <= 2 * BLOCK_LANES;
+        let is_small = || Frame::current().tile.lanes_along(needs.slots) <= 2 * BLOCK_LANES;
         if needs.is_tile() && (needs.depth >= MOST_DEFERRED || is_small()) {
-            return Self::ready(needs.slots, &compute);
+            return Self::ready(needs.slots, &*compute);
         }
         let needs = Needs { depth: needs.depth + 1, ..needs };
-        Self { needs, values: Rc::new(Values::Deferred(compute, Cell::new(None))) }
+        Self { needs, values: Arc::new(Values::Deferred(compute)) }
     }
 
     /// A tile that is computed now, whatever its size.
@@ -94,21 +101,30 @@ impl<V: Item> Node<V> {
                 draft.finish()
             }
         };
-        Self { needs: Needs::slots(slots), values: Rc::new(Values::Ready(whole, array)) }
+        Self { needs: Needs::slots(slots), values: Arc::new(Values::Ready(array)) }
     }
 
     pub fn get(&self, block: &Block) -> Array<V> {
-        let block = if self.needs.is_tile() { &block.along(self.needs.slots) } else { block };
         match &*self.values {
             Values::Constant(value) => Array::scalar(*value),
-            Values::Ready(whole, array) => array.with_layout(array.layout.part(whole, block)),
-            Values::Deferred(compute, latest) => {
-                let known = latest.take().filter(|(known, _)| known == block);
-                let array = known.map_or_else(|| compute(block), |(_, array)| array);
-                latest.set(Some((*block, array.clone())));
-                array
-            }
+            Values::Ready(array) => array.with_layout(array.layout.part(&Frame::current().tile, block)),
+            Values::Deferred(compute) if self.needs.is_tile() => self.recall(&block.along(self.needs.slots), compute),
+            Values::Deferred(compute) => self.recall(block, compute),
         }
+    }
+
+    fn recall(&self, block: &Block, compute: &Compute<V>) -> Array<V> {
+        let memos = &Frame::current().memos;
+        let key = Arc::as_ptr(&self.values).addr();
+        let index = memos.borrow().iter().position(|(known, _)| *known == key);
+        // Taken out so that a stale array is back in the pool, still in the cache, before `compute` wants one.
+        let latest = index.and_then(|index| memos.borrow_mut().swap_remove(index).1.downcast::<Memo<V>>().ok());
+        let memo = latest
+            .filter(|memo| memo.block == *block)
+            .unwrap_or_else(|| Box::new(Memo { _node: self.values.clone(), block: *block, array: compute(block) }));
+        let array = memo.array.clone();
+        memos.borrow_mut().push((key, memo));
+        array
     }
 
     /// The same node, if `U` is `V`.
@@ -120,12 +136,19 @@ impl<V: Item> Node<V> {
         Node::new(self.needs, Box::new(move |block| self.get(block).convert(&convert)))
     }
 
-    pub fn map<U: Item>(self, f: impl Fn(V) -> U + 'static) -> Node<U> {
+    pub fn map<U: Item>(self, f: impl Fn(V) -> U + Send + Sync + 'static) -> Node<U> {
         Node::new(self.needs, Box::new(move |block| self.get(block).map(&f)))
     }
 
-    pub fn zip<W: Item, U: Item>(self, other: Node<W>, f: impl Fn(V, W) -> U + 'static) -> Node<U> {
+    pub fn zip<W: Item, U: Item>(self, other: Node<W>, f: impl Fn(V, W) -> U + Send + Sync + 'static) -> Node<U> {
         Node::new(self.needs.union(other.needs), Box::new(move |block| self.get(block).zip(&other.get(block), &f)))
+    }
+}
+
+impl Node<bool> {
+    pub fn select<V: Item>(self, yes: Node<V>, no: Node<V>) -> Node<V> {
+        let needs = self.needs.union(yes.needs).union(no.needs);
+        Node::new(needs, Box::new(move |block| self.get(block).select(&yes.get(block), &no.get(block))))
     }
 }
 

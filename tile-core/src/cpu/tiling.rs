@@ -6,12 +6,17 @@ use crate::geometry::WindowAxis;
 use crate::launch::Call;
 use crate::tensor::Run;
 use std::cmp::Reverse;
-use tile_abi::Axis;
+use tile_abi::{Axis, Role};
 
 /// What a tile leaves for slower dimensions that are folded, so that a fold takes several rows at once.
 const FOLDED_ROWS: usize = 16;
 /// A tile is not narrowed below this to make more programs, or to suit a transposed tensor.
 const NARROWEST: usize = 64;
+/// The most blocks of input in a tile of a kernel that only reduces.
+const BATCHED_BLOCKS: usize = 16;
+/// Enough to balance a large machine. The tiles set the order of sums, so they do not depend on the
+/// number of threads.
+const MANY_PROGRAMS: usize = 64;
 
 pub(crate) struct Tiling {
     /// The slot of each dimension.
@@ -37,14 +42,18 @@ struct Cut {
 }
 
 impl Tiling {
-    pub fn new(call: &Call, threads: usize) -> Self {
+    pub fn new(call: &Call) -> Self {
         let mut cuts = survey(call);
         cuts.sort_by_key(|cut| (cut.run.map_or(usize::MAX, |run| run.stride), Reverse(cut.dim)));
         let mut slot_of = vec![0; cuts.len()];
         cuts.iter().enumerate().for_each(|(slot, cut)| slot_of[cut.dim] = slot);
         let mut tiling = Self { slot_of, cuts };
         tiling.fill_cache();
-        tiling.spread(threads);
+        let is_whole = |axis: &Axis| matches!(*axis, Axis::Dim(dim) if call.kernel.dims[dim].whole);
+        if !call.tensors().any(|tensor| tensor.role != Role::In && tensor.axes.iter().any(is_whole)) {
+            tiling.batch_rows();
+        }
+        tiling.spread();
         tiling
     }
 
@@ -85,13 +94,31 @@ impl Tiling {
         }
     }
 
-    /// Halves tiles that hold long folds until every thread has one.
-    fn spread(&mut self, threads: usize) {
+    /// A kernel that reduces rows ends with steps on a few lanes, which cost as much for one row as
+    /// for many.
+    fn batch_rows(&mut self) {
+        let Some(folded) = self.cuts.iter().position(|cut| cut.whole && cut.extent > 1) else { return };
+        let blocks = self.work().div_ceil(BLOCK_LANES).max(1);
+        if let Some(cut) = self.cuts[folded..].iter_mut().find(|cut| cut.tiles() > 1) {
+            cut.tile = even_part(cut.extent, cut.tile * (BATCHED_BLOCKS / blocks).max(1));
+        }
+    }
+
+    /// Halves tiles that hold much work until there are enough of them.
+    fn spread(&mut self) {
         for slot in (0..self.cuts.len()).rev() {
-            let narrowest = if slot == 0 { NARROWEST } else { 1 };
+            // A long fold is shared out by itself, and streams best at full width.
+            let folds = self.cuts.iter().any(|cut| cut.whole && cut.extent >= MANY_PROGRAMS * FOLDED_ROWS);
+            let narrowest = if slot > 0 {
+                1
+            } else if folds {
+                BLOCK_LANES
+            } else {
+                2 * NARROWEST
+            };
             while !self.cuts[slot].whole
                 && self.cuts[slot].tile >= 2 * narrowest
-                && self.programs() < threads
+                && self.programs() < MANY_PROGRAMS
                 && self.work() > 4 * BLOCK_LANES
             {
                 self.cuts[slot].tile = self.cuts[slot].tile.div_ceil(2);

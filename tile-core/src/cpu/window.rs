@@ -7,14 +7,13 @@ use super::address::{Place, Walk};
 use super::array::{Array, Draft};
 use super::block::{BLOCK_LANES, Block, Line, Slots, Span};
 use super::buffer::Item;
-use super::fold::{Combine, fold_span};
+use super::fold::{Combine, Fetch, fold_span};
 use super::layout::Layout;
 use super::memory::Memory;
 use super::node::{Needs, Node};
 use crate::geometry::WindowAxis;
 use crate::tensor::Strided;
 use crate::{Element, Shape};
-use std::rc::Rc;
 use std::sync::Arc;
 use tile_abi::{Axis, Border};
 
@@ -32,7 +31,7 @@ pub(crate) struct Slide {
 
 /// Windows laid over an input: a slide for each of its axes.
 #[derive(Clone, PartialEq)]
-pub(crate) struct Slides(pub Rc<[Slide]>);
+pub(crate) struct Slides(pub Arc<[Slide]>);
 
 impl Slide {
     /// One tap of each of `outputs`.
@@ -195,7 +194,7 @@ impl<V: Item> Fold<V> {
         (self.taps.needs.is_shared_by_windows() && mostly_read && fits).then_some(region)
     }
 
-    fn tap_by_tap(&self, slide: &Slide, block: &Block, fetch: &dyn Fn(Span) -> Array<V>) -> Array<V> {
+    fn tap_by_tap(&self, slide: &Slide, block: &Block, fetch: &Fetch<V>) -> Array<V> {
         let (outputs, layout) = (block[slide.slot], Layout::dense(block.lens()));
         let spans = (0..slide.axis.size).map(|tap| slide.kept(slide.across_outputs(outputs, tap), self.skips));
         let mut spans: Vec<_> = spans.filter(|span| span.len > 0).collect();
@@ -211,7 +210,7 @@ impl<V: Item> Fold<V> {
         result.finish()
     }
 
-    fn output_by_output(&self, slide: &Slide, block: &Block, fetch: &dyn Fn(Span) -> Array<V>) -> Array<V> {
+    fn output_by_output(&self, slide: &Slide, block: &Block, fetch: &Fetch<V>) -> Array<V> {
         let (outputs, mut result) = (block[slide.slot], Draft::new(block.lens()));
         let across = block.lanes() / outputs.len;
         for index in 0..outputs.len {

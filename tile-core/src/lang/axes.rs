@@ -58,7 +58,7 @@ pub trait TileAxes<V: Lane, S, I>: IsTile<V, S> {
     /// Combines the lanes along `D`, or gives `identity` if there are none. `combine` must be
     /// associative and commutative, and leave a lane unchanged by `identity`: the order, and how
     /// often `identity` is mixed in, are the compiler's choice.
-    fn reduce<D: Whole>(self, identity: V, combine: impl Fn(V, V) -> V) -> Tile<V, S::Reduced>
+    fn reduce<D: Whole>(self, identity: V, combine: impl Fn(V, V) -> V + Send + Sync) -> Tile<V, S::Reduced>
     where
         S: Has<D, I>,
     {

@@ -60,13 +60,13 @@ impl<V: Lane, S> Tile<V, S> {
     pub(super) fn combine<W: Lane, U: Lane, R: Operand<W, S>>(
         self,
         other: R,
-        f: impl Fn(V, W) -> U + 'static,
+        f: impl Fn(V, W) -> U + Send + Sync + 'static,
     ) -> Tile<U, R::Shape> {
         Tile::new(self.node().zip(other.into_handle().get(), f))
     }
 
     /// Applies a closure or a `#[tile_fn]` to each lane.
-    pub fn map<U: Lane>(self, f: impl Fn(V) -> U + 'static) -> Tile<U, S> {
+    pub fn map<U: Lane>(self, f: impl Fn(V) -> U + Send + Sync + 'static) -> Tile<U, S> {
         Tile::new(self.node().map(f))
     }
 
@@ -139,7 +139,7 @@ comparisons!(eq == ne != lt < le <= gt > ge >=);
 impl<S> Tile<bool, S> {
     /// The lane of `a` where this tile is true, and that of `b` elsewhere.
     pub fn select<V: Lane, A: Operand<V, S>, B: Operand<V, A::Shape>>(self, a: A, b: B) -> Tile<V, B::Shape> {
-        self.zip(a).combine(b, |(condition, a), b| if condition { a } else { b })
+        Tile::new(self.node().select(a.into_handle().get(), b.into_handle().get()))
     }
 }
 

@@ -90,7 +90,7 @@ impl<V: Lane, S: TileShape> Windows<V, S> {
     pub(super) fn combine<W: Lane, U: Lane>(
         mut self,
         other: impl TapOperand<W, S>,
-        f: impl Fn(V, W) -> U + 'static,
+        f: impl Fn(V, W) -> U + Send + Sync + 'static,
     ) -> Windows<U, S> {
         let other = other.into_taps(&mut self.source);
         Windows::new(self.node().zip(other.get(), f), self.source)
@@ -111,7 +111,7 @@ impl<V: Lane, S: TileShape> Windows<V, S> {
     }
 
     /// Applies a closure or a `#[tile_fn]` to each tap.
-    pub fn map<U: Lane>(self, f: impl Fn(V) -> U + 'static) -> Windows<U, S> {
+    pub fn map<U: Lane>(self, f: impl Fn(V) -> U + Send + Sync + 'static) -> Windows<U, S> {
         Windows::new(self.node().map(f), self.source)
     }
 
@@ -152,7 +152,7 @@ impl<V: Lane, S: TileShape> Windows<V, S> {
     }
 
     /// Combines the taps of each window, under the rules of [`TileAxes::reduce`](crate::TileAxes::reduce).
-    pub fn reduce(self, identity: V, combine: impl Fn(V, V) -> V + 'static) -> Tile<V, S> {
+    pub fn reduce(self, identity: V, combine: impl Fn(V, V) -> V + Send + Sync + 'static) -> Tile<V, S> {
         Tile::new(self.source.slides().fold(self.node(), self.source.skips(), identity, Box::new(combine)))
     }
 }

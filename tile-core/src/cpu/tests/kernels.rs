@@ -1,6 +1,8 @@
 //! Kernels as authors write them, generic over dimensions and element types.
 
 use super::*;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
 fn saxpy<T: Float, N: Grid>(a: f32, x: In<T, (N,)>, y: InOut<T, (N,)>) {
     y.store(a * x.load() + y.load());
@@ -191,4 +193,53 @@ fn code_is_generic_over_num() {
     let found =
         output::<i32>("in:ar out:ar", vec![input(&x)], &[2, 3], |p| below_max::<i32, A, R>(p.input(0), p.output(1)));
     assert_eq!(found, [6, 1, 0, 0, 0, 0]);
+}
+
+#[test]
+fn one_long_row_is_shared_by_threads_without_changing_a_bit() {
+    let values: Vec<f32> = (0..300_001).map(|index| (index as f32).sin()).collect();
+    let x = tensor(&[1, values.len()], &values);
+    let on = |threads| {
+        rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
+            output::<f32>("in:ar out:ar", vec![input(&x)], &x.shape(), |p| softmax::<A, R>(p.input(0), p.output(1)))
+        })
+    };
+    assert!(on(1) == on(5));
+}
+
+#[test]
+fn a_fold_of_one_output_reaches_a_second_thread() {
+    static SEEN: [AtomicBool; 2] = [const { AtomicBool::new(false) }; 2];
+    let meet = |lane: i32| {
+        let thread = rayon::current_thread_index().unwrap();
+        if !SEEN[thread].swap(true, Ordering::SeqCst) {
+            let start = Instant::now();
+            while !SEEN[1 - thread].load(Ordering::SeqCst) {
+                assert!(start.elapsed().as_secs() < 60, "the other thread took no part");
+                std::thread::yield_now();
+            }
+        }
+        lane + len::<R>()
+    };
+    let x = tensor(&[1, 1 << 17], &vec![1 - (1 << 17); 1 << 17]);
+    let found = rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap().install(|| {
+        output::<i32>("in:ar out:a", vec![input(&x)], &[1], |p| {
+            p.output::<i32, (A,)>(1).store(p.input::<i32, (A, R)>(0).load().map(meet).sum::<R>());
+        })
+    });
+    assert_eq!(found, [1 << 17]);
+}
+
+#[test]
+fn every_length_and_width_of_a_fold_takes_each_lane_once() {
+    let lens = (1..70).chain([255, 256, 257, 1023, 4097, 24_577]);
+    for (len, width) in lens.flat_map(|len| [1, 3, 70].map(|width| (len, width))).filter(|(a, b)| a * b < 300_000) {
+        let x = scrambled::<i32>(&[3, len, width]);
+        let view = x.as_view().group(&[&[0, 2], &[1]]);
+        let expected: Vec<i32> = view.to_vec().unwrap().chunks(len).map(|row| row.iter().sum()).collect();
+        let found = output::<i32>("in:ar out:a", vec![Argument::input(view)], &[3 * width], |p| {
+            p.output::<i32, (A,)>(1).store(p.input::<i32, (A, R)>(0).load().sum::<R>());
+        });
+        assert_eq!(found, expected, "{len} rows of {width}");
+    }
 }
