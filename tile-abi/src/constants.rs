@@ -26,14 +26,10 @@ macro_rules! constants {
         }
 
         impl Constants {
-            /// Declares those that `is_used` accepts. Overrides cannot size a private array, so the
-            /// sizes are `const`.
-            pub(crate) fn declare(&self, text: &mut String, is_used: impl Fn(&str) -> bool) {
+            /// Overrides cannot size a private array, so the sizes are `const`.
+            pub(crate) fn declare(&self, text: &mut String) {
                 let mut declare = |keyword: &str, name: &str, value: &dyn std::fmt::Display| {
-                    let name = name.to_uppercase();
-                    if is_used(&name) {
-                        let _ = writeln!(text, "{keyword} {name} = {value};");
-                    }
+                    let _ = writeln!(text, "{keyword} {} = {value};", name.to_uppercase());
                 };
                 $(declare("const", stringify!($size), &self.$size);)*
                 $(declare("override", stringify!($number), &self.$number);)*
@@ -58,6 +54,8 @@ constants! {
         kept,
         /// Staged: the outputs down a column that share their loads.
         rows,
+        /// Staged: the inputs under them.
+        column,
         /// Staged: the staged values that a run reads.
         line,
         /// Staged: the values that one access to workgroup memory moves.
@@ -117,9 +115,9 @@ constants! {
         down_size = 1,
         down_stride = 1,
         /// Staged: the neighbours in a run whose windows share a core.
-        run_group = 1,
+        across_group = 1,
         /// Staged: the same for the outputs down a column.
-        row_group = 1,
+        down_group = 1,
         /// Staged: how far before its first window a tile's row starts.
         stage_lead = 0,
         /// Staged: how far before its row a tile's first window starts, if padding is not staged.
@@ -140,6 +138,8 @@ constants! {
     per_axis {
         /// The steps of a fold along each axis, or 0 to read the uniform.
         steps: crate::MAX_RANK,
+        /// Where each axis of the kernel's window is among the dispatch's, or `MAX_RANK` if it has one tap.
+        tap_axis: crate::MAX_RANK,
         /// Neighbouring threads cover a block of this many tiles.
         block: 2,
         /// Staged: the outputs of a workgroup.

@@ -35,7 +35,7 @@ pub struct Param {
     pub kind: ParamKind,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum ParamKind {
     Tensor { role: Role, axes: List<Axis> },
     Geometry,
@@ -74,7 +74,7 @@ pub struct Window {
     pub inputs: List<usize>,
     /// The parameters whose taps are combined with it.
     pub weights: List<usize>,
-    /// Whether the body needs every window to have the same size.
+    /// Whether the body numbers the taps along each axis, so that every window must have one size.
     pub sliding_only: bool,
 }
 
@@ -113,10 +113,10 @@ pub struct Pass {
     pub flags: List<(Text, usize)>,
     /// Element types that values are rounded to without being stored.
     pub roundings: List<(Text, TypeRef)>,
-    /// The WGSL of the direct, cooperative and split lowerings.
+    /// Whether neighbouring windows can share their work, as the staged lowering needs.
+    pub shareable: bool,
+    /// The WGSL that every lowering runs.
     pub body: Text,
-    /// The WGSL of the staged lowering, if neighbouring windows can share their work.
-    pub staged_body: Option<Text>,
 }
 
 /// What a pass folds over.
@@ -185,8 +185,6 @@ pub enum IndexedBy {
     Output,
     /// The element that a fold is at: for a window, its place in the input.
     Input,
-    /// The tap within the window.
-    Tap,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -214,33 +212,11 @@ pub enum Scalar {
     /// The extent of a dimension.
     Len(usize),
     /// Where a gathered parameter starts in its binding.
-    Offset {
-        param: usize,
-    },
-    Extent {
-        param: usize,
-        axis: usize,
-    },
-    Stride {
-        param: usize,
-        axis: usize,
-    },
-    WindowStride {
-        window: usize,
-        axis: usize,
-    },
-    WindowDilation {
-        window: usize,
-        axis: usize,
-    },
-    WindowPad {
-        window: usize,
-        axis: usize,
-    },
-    WindowSize {
-        window: usize,
-        axis: usize,
-    },
+    Offset(usize),
+    /// Of a gathered parameter, along an axis.
+    Extent(usize, usize),
+    /// Of a gathered parameter, along an axis.
+    Stride(usize, usize),
 }
 
 /// A compiled `#[tile_fn]`.

@@ -8,12 +8,13 @@ mod constants;
 mod descriptor;
 mod dtype;
 mod link;
+mod prune;
 mod uniforms;
 
 pub use constants::Constants;
 pub use descriptor::*;
 pub use dtype::DType;
-pub use link::{AccessMode, BufferKind, Configuration, Dialect, level_name, link};
+pub use link::{AccessMode, BufferKind, Configuration, Dialect, level_name, link, link_function};
 pub use uniforms::{AxisUniforms, Header, Linear, Uniforms};
 
 /// The most axes that a tensor has, and that one dispatch walks after merging.

@@ -1,8 +1,8 @@
 //! Joins a body to fixed fragments. In a fragment, `$` stands for the name of a tensor or a fold,
-//! and `#` for the name of an access.
+//! and `#` for the name of an access or a direction.
 
-use crate::{Access, AxisUniforms, Binding, Constants, DType, Header, IndexedBy, Pass, Target, Usage};
-use std::collections::HashSet;
+use crate::prune::prune;
+use crate::{AxisUniforms, Binding, Constants, DType, Header, IndexedBy, Pass, Target, Usage};
 use std::fmt::Write;
 
 /// Everything that tells two pipelines of one pass apart.
@@ -49,13 +49,13 @@ pub enum Dialect {
 
 impl Configuration {
     /// The plainest configuration of a pass.
-    pub fn general(pass: &Pass, type_arguments: &[DType], staged: bool) -> Self {
+    pub fn general(pass: &Pass, type_arguments: &[DType]) -> Self {
         let buffer = |binding: &Binding| {
             let dtype = binding.dtype.resolve(type_arguments);
             (dtype, if binding.written && dtype.size() < 4 { BufferKind::Atomic } else { BufferKind::Words(1) })
         };
         Self {
-            staged,
+            staged: false,
             constants: Constants::default(),
             buffers: pass.bindings.iter().map(buffer).collect(),
             accesses: vec![AccessMode::default(); pass.accesses.len()],
@@ -78,34 +78,32 @@ macro_rules! fragment {
 
 /// A whole module. `functions` is the text of the helpers that the body calls.
 ///
-/// The pass's buffers take the first bindings, the uniforms the next, and the parts of a split
-/// the last.
+/// The uniforms take binding 0, the pass's buffers the next, and the parts of a split the last.
 pub fn link(pass: &Pass, functions: &str, configuration: &Configuration, dialect: Dialect) -> String {
     let constants = &configuration.constants;
     let mut module = Module(String::new());
-    module.add(pass.staged_body.as_ref().filter(|_| configuration.staged).unwrap_or(&pass.body));
-    module.add(functions);
-    for (index, (binding, &(dtype, kind))) in pass.bindings.iter().zip(&configuration.buffers).enumerate() {
-        module.add_buffer(index, binding, dtype, kind);
+    constants.declare(&mut module.0);
+    for ((name, _), set) in pass.flags.iter().zip(&configuration.flags) {
+        let _ = writeln!(module.0, "override {name} = {set};");
     }
-    for (slot, (access, mode)) in pass.accesses.iter().zip(&configuration.accesses).enumerate() {
-        module.add_access(slot, pass, access, mode);
+    module.add(&pass.body);
+    module.add(functions);
+    module.add_lowering(pass, configuration);
+    for (index, (binding, &(dtype, kind))) in pass.bindings.iter().zip(&configuration.buffers).enumerate() {
+        module.add_buffer(index + 1, binding, dtype, kind);
+    }
+    for slot in 0..pass.accesses.len() {
+        module.add_access(slot, pass, configuration);
     }
     for ((name, _), &dtype) in pass.roundings.iter().zip(&configuration.roundings) {
         module.add_codec(name, dtype);
     }
-    module.add_folds(pass, configuration);
     module.add(if constants.subgroup > 0 { fragment!("subgroups") } else { fragment!("no_subgroups") });
-    module.add(fragment!("grid"));
-    if pass.space != crate::Space::None {
-        module.add(fragment!("fold"));
+    for text in [fragment!("grid"), fragment!("fold"), Header::WGSL, AxisUniforms::WGSL, MATHS] {
+        module.add(text);
     }
-    module.add(&[Header::WGSL, AxisUniforms::WGSL].concat());
-    module.add(&format!(
-        "const ACCESSES = {};\n@group(0) @binding({}) var<uniform> launch: Launch;\n",
-        pass.accesses.len(),
-        pass.bindings.len()
-    ));
+    let accesses = pass.accesses.len();
+    module.add(&format!("const ACCESSES = {accesses};\n@group(0) @binding(0) var<uniform> launch: Launch;"));
 
     let mut text = String::new();
     if constants.subgroup > 0 && dialect == Dialect::Browser {
@@ -114,13 +112,15 @@ pub fn link(pass: &Pass, functions: &str, configuration: &Configuration, dialect
     if configuration.buffers.iter().any(|(_, kind)| *kind == BufferKind::Halves) {
         text.push_str("enable wgpu_int16;\n");
     }
-    let names: HashSet<_> = module.0.split(|c: char| !(c.is_ascii_alphanumeric() || c == '_')).collect();
-    constants.declare(&mut text, |name| names.contains(name));
-    for ((name, _), set) in pass.flags.iter().zip(&configuration.flags) {
-        let _ = writeln!(text, "override {name} = {set};");
-    }
-    text + &module.0
+    text + &prune(&module.0, "main")
 }
+
+/// A module that holds one `#[tile_fn]`, to validate it with.
+pub fn link_function(name: &str, text: &str) -> String {
+    prune(&[text, MATHS].concat(), name)
+}
+
+const MATHS: &str = concat!(fragment!("scalar"), "\n", fragment!("wide"));
 
 struct Module(String);
 
@@ -137,16 +137,29 @@ impl Module {
         self.add(&text.replace('$', name));
     }
 
+    /// `$Value` is written out, since naga tells arrays of an alias from arrays of what it names.
+    fn add_typed(&mut self, name: &str, dtype: DType, text: &str) {
+        let lane = match dtype {
+            DType::I32 => "i32",
+            DType::U32 | DType::U8 => "u32",
+            DType::F32 | DType::F16 | DType::BF16 => "f32",
+        };
+        self.add_for(name, &text.replace("$Value", lane));
+    }
+
     fn add_codec(&mut self, name: &str, dtype: DType) {
-        self.add_for(name, match dtype {
-            DType::F32 => fragment!("dtype/f32"),
-            DType::F16 => fragment!("dtype/f16"),
-            DType::BF16 => fragment!("dtype/bf16"),
-            DType::I32 => fragment!("dtype/i32"),
-            DType::U32 => fragment!("dtype/u32"),
-            DType::U8 => fragment!("dtype/u8"),
-        });
-        self.add_for(name, fragment!("dtype/single"));
+        self.add_for(
+            name,
+            match dtype {
+                DType::F32 => fragment!("dtype/f32"),
+                DType::F16 => fragment!("dtype/f16"),
+                DType::BF16 => fragment!("dtype/bf16"),
+                DType::I32 => fragment!("dtype/i32"),
+                DType::U32 => fragment!("dtype/u32"),
+                DType::U8 => fragment!("dtype/u8"),
+            },
+        );
+        self.add_typed(name, dtype, fragment!("dtype/single"));
     }
 
     fn add_buffer(&mut self, index: usize, binding: &Binding, dtype: DType, kind: BufferKind) {
@@ -160,15 +173,19 @@ impl Module {
             BufferKind::Halves => ("u16", fragment!("buffer/read_halves"), fragment!("buffer/write_halves")),
         };
         let access = if binding.written { "read_write" } else { "read" };
-        self.add_for(&binding.name, &format!("@group(0) @binding({index}) var<storage, {access}> $: array<{element}>;"));
+        self.add_for(
+            &binding.name,
+            &format!("@group(0) @binding({index}) var<storage, {access}> $: array<{element}>;"),
+        );
         self.add_codec(&binding.name, dtype);
-        self.add_for(&binding.name, read);
+        self.add_typed(&binding.name, dtype, read);
         if binding.written {
-            self.add_for(&binding.name, write);
+            self.add_typed(&binding.name, dtype, write);
         }
     }
 
-    fn add_access(&mut self, slot: usize, pass: &Pass, access: &Access, mode: &AccessMode) {
+    fn add_access(&mut self, slot: usize, pass: &Pass, configuration: &Configuration) {
+        let (access, mode) = (&pass.accesses[slot], &configuration.accesses[slot]);
         let step = mode.step.map_or(-1, |step| step as i64);
         let mut text = format!("const #SLOT = {slot};\noverride #STEP = {step};\n");
         let (Target::Binding(binding), false) = (access.target, access.usage == Usage::Address) else {
@@ -177,31 +194,45 @@ impl Module {
         let length = if access.by == IndexedBy::Output { "RUN" } else { "SPAN" };
         let _ = writeln!(text, "const #LENGTH = {length};");
         let _ = match (access.usage, mode.vector) {
-            (Usage::Load(_), true) => write!(text, "override #LEAD = {};\n\n{}", mode.lead, fragment!("access/load_vectors")),
+            (Usage::Load(_), true) => {
+                write!(text, "override #LEAD = {};\n\n{}", mode.lead, fragment!("access/load_vectors"))
+            }
             (Usage::Load(_), false) => write!(text, "\n{}", fragment!("access/load_elements")),
             (_, true) => write!(text, "override #PARTIAL = {};\n\n{}", mode.partial, fragment!("access/store_vectors")),
             (_, false) => write!(text, "\n{}", fragment!("access/store_elements")),
         };
-        self.add_for(&pass.bindings[binding].name, &text.replace('#', &access.name));
+        self.add_typed(
+            &pass.bindings[binding].name,
+            configuration.buffers[binding].0,
+            &text.replace('#', &access.name),
+        );
     }
 
-    fn add_folds(&mut self, pass: &Pass, configuration: &Configuration) {
+    fn add_lowering(&mut self, pass: &Pass, configuration: &Configuration) {
         let constants = &configuration.constants;
         if configuration.staged {
-            self.add(&format!("alias Cell = {};", vector_of(constants.cell)));
-            return self.add_for(&level_name(0), fragment!("stage"));
+            self.add_stage(constants);
+        } else {
+            self.add(if constants.lanes > 1 { fragment!("together") } else { fragment!("alone") });
         }
-        if constants.split {
-            let binding = pass.bindings.len() + 1;
-            self.add(&format!("@group(0) @binding({binding}) var<storage, read_write> parts: array<u32>;"));
-        }
+        let binding = pass.bindings.len() + 1;
+        self.add(&format!("@group(0) @binding({binding}) var<storage, read_write> parts: array<u32>;"));
         for level in 0..pass.levels.len() {
             let name = level_name(level);
+            self.add_for(&name, fragment!("totals"));
             self.add_for(&name, if constants.lanes > 1 { fragment!("lanes") } else { fragment!("one_lane") });
-            if constants.split {
-                self.add_for(&name, &format!("const $BEFORE = {};", pass.levels[..level].iter().sum::<usize>()));
-            }
+            self.add_for(&name, &format!("const $BEFORE = {};", pass.levels[..level].iter().sum::<usize>()));
             self.add_for(&name, if constants.split { fragment!("parts") } else { fragment!("one_part") });
+        }
+    }
+
+    fn add_stage(&mut self, constants: &Constants) {
+        let name = level_name(0);
+        self.add(&format!("alias Cell = {};", vector_of(constants.cell)));
+        self.add_for(&name, fragment!("stage"));
+        for (direction, inputs, outputs) in [("DOWN", "COLUMN", "ROWS"), ("ACROSS", "LINE", "RUN")] {
+            let slide = fragment!("slide").replace("#_INPUTS", inputs).replace("#_OUTPUTS", outputs);
+            self.add_for(&name, &slide.replace('#', direction));
         }
     }
 }

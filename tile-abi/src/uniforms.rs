@@ -27,6 +27,8 @@ words! {
         /// The steps of the fold.
         steps,
         rounds,
+        /// 1 unless the input is empty.
+        filled,
         /// Split: the parts that earlier pieces of the fold made.
         first_part,
         /// Split: the parts of all pieces.

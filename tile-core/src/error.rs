@@ -36,6 +36,15 @@ pub enum Error {
         /// The parameter that it was passed as.
         name: String,
     },
+    /// A pinned schedule does not fit a launch.
+    #[error("the schedule {schedule} does not fit this launch of `{kernel}`")]
+    #[non_exhaustive]
+    Schedule {
+        /// The schedule.
+        schedule: String,
+        /// The kernel's name.
+        kernel: String,
+    },
     /// No adapter could be opened.
     #[error("no GPU adapter could be opened: {0}")]
     NoAdapter(String),

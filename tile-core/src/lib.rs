@@ -2,6 +2,9 @@
 
 #![warn(missing_docs)]
 
+// The macros name this crate as its users do.
+extern crate self as tile_core;
+
 mod cpu;
 mod device;
 mod element;
@@ -11,6 +14,7 @@ mod gpu;
 mod lang;
 mod launch;
 mod plan;
+mod schedule;
 mod tensor;
 
 pub use device::Device;
@@ -26,14 +30,18 @@ pub use half::{bf16, f16};
 pub use lang::{
     Border, Coord, Grid, In, InOut, Nan, One, Out, Rank, Tap, Taps, Tile, TileAxes, Whole, Window, Windows, len, splat,
 };
+pub use launch::explain::{Explanation, explain};
+pub use launch::{Instance, Kernel};
+pub use schedule::{Lowering, Schedule};
 pub use tensor::{Layout, Shape, Tensor, View, ViewMut};
 pub use tile_abi::DType;
+pub use tile_macros::{tile_fn, tile_kernel};
 
 /// Everything that writing and launching a kernel takes.
 pub mod prelude {
     pub use crate::{
         Border, Coord, Device, Element, Float, Geometry, Grid, In, InOut, Nan, Num, One, Out, Rank, Tap, Taps, Tensor,
-        Tile, TileAxes, View, ViewMut, Whole, Window, Windows, bf16, f16, len, splat,
+        Tile, TileAxes, View, ViewMut, Whole, Window, Windows, bf16, f16, len, splat, tile_fn, tile_kernel,
     };
 }
 
@@ -41,6 +49,6 @@ pub mod prelude {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::lang::{GridDim, Program, WholeDim, wrapping};
-    pub use crate::launch::Argument;
+    pub use crate::launch::{Argument, returned};
     pub use tile_abi as abi;
 }

@@ -4,6 +4,8 @@ struct Step {
     // Where the first window's first tap is in the input.
     position: Index,
     // False past the end of the fold.
+    counts: bool,
+    // False past the end of the grid too.
     live: bool,
     // Whether the position is in the input on every axis but 0.
     inside: bool,
@@ -43,7 +45,7 @@ fn step_along(step: ptr<function, Step>, rest: ptr<function, i32>, place: Place,
     (*step).tap[axis] = tap;
     (*step).position[axis] = position;
     if has(ADAPTIVE_AXES, axis) {
-        (*step).live &= tap < window_size(place, axis);
+        (*step).counts &= tap < window_size(place, axis);
     }
     if axis > 0 && has(PADDED_AXES, axis) {
         (*step).inside &= below(position, launch.axes[axis].extent);
@@ -53,8 +55,7 @@ fn step_along(step: ptr<function, Step>, rest: ptr<function, i32>, place: Place,
 // The step that a lane takes after `taken` others. Neighbouring lanes take neighbouring steps.
 fn step_of(place: Place, taken: i32) -> Step {
     var rest = (place.part * rounds() * UNROLL + taken) * LANES + place.lane;
-    let live = place.live & (EVEN | below(rest, launch.header.steps));
-    var step = Step(Index(), Index(), live, true, window_size(place, 0));
+    var step = Step(Index(), Index(), EVEN | below(rest, launch.header.steps), true, true, window_size(place, 0));
     step_along(&step, &rest, place, 0, STEPS_0);
     step_along(&step, &rest, place, 1, STEPS_1);
     step_along(&step, &rest, place, 2, STEPS_2);
@@ -63,6 +64,7 @@ fn step_of(place: Place, taken: i32) -> Step {
     step_along(&step, &rest, place, 5, STEPS_5);
     step_along(&step, &rest, place, 6, STEPS_6);
     step_along(&step, &rest, place, 7, STEPS_7);
+    step.live = place.live & step.counts;
     return step;
 }
 
@@ -85,12 +87,18 @@ fn inputs_of(step: Step, border: i32) -> Strip {
         bordered_along(step, 3, border), bordered_along(step, 4, border), bordered_along(step, 5, border),
         bordered_along(step, 6, border), bordered_along(step, 7, border),
     );
-    return Strip(at, step.live, TAIL || padded, end, select(ZERO, border, padded));
+    return Strip(at, step.live & (launch.header.filled != 0), TAIL || padded, end, select(ZERO, border, padded));
 }
 
 // Whether tap `c` of a step is within the window's length on axis 0.
 fn is_tap(step: Step, c: i32) -> bool {
     return !RAGGED || step.tap[0] + c < step.size;
+}
+
+// The number of tap `c` of a step along an axis of the dispatch.
+fn tap_along(step: Step, c: i32, axis: i32) -> i32 {
+    var tap = along(step.tap, c);
+    return select(0, tap[axis % 8], axis < 8);
 }
 
 // Whether input `k` of a step is in the tensor. Rounding lets a vector share one comparison.

@@ -55,7 +55,7 @@ fn below(a: i32, b: i32) -> bool {
     return u32(a) < u32(b);
 }
 
-fn low_bits(count: i32) -> u32 {
+fn mask_of(count: i32) -> u32 {
     return select((1u << u32(max(count, 0))) - 1u, 0xffffffffu, count >= 32);
 }
 
@@ -107,6 +107,13 @@ fn bordered(position: i32, extent: i32, border: i32) -> i32 {
     }
     let wrapped = remainder(select(position, -1 - position, position < 0), max(extent, 1));
     return select(wrapped, extent - 1 - wrapped, position < 0);
+}
+
+// Where element `k` of a strip is read from.
+fn element_of(strip: Strip, k: i32) -> Index {
+    var at = strip.at;
+    at[0] = bordered(at[0] + k, strip.end, strip.border);
+    return at;
 }
 
 fn reaches(strip: Strip, position: i32) -> bool {

@@ -110,3 +110,67 @@ fn staged_line(item: Item, tap: i32) -> array<$Total, LINE> {
     }
     return line;
 }
+
+// One row of a column item, folded over the window's axes other than ACROSS and DOWN.
+fn input_row(place: Place) -> array<$Total, SPAN> {
+    var totals = $inputs(step_of(place, 0));
+    for (var turn = 1; turn < UNROLL; turn++) {
+        var values = $inputs(step_of(place, turn));
+        for (var k = 0; k < SPAN; k++) {
+            totals[k] = $combine(totals[k], values[k]);
+        }
+    }
+    return totals;
+}
+
+fn fold_down(item: Item) {
+    var columns = array<array<$Total, COLUMN>, SPAN>();
+    for (var row = 0; row < COLUMN; row++) {
+        var values = input_row(lowered(item.place, row));
+        for (var k = 0; k < SPAN; k++) {
+            columns[k][row] = values[k];
+        }
+    }
+    var rows = array<array<$Total, SPAN>, ROWS>();
+    for (var k = 0; k < SPAN; k++) {
+        var totals = slide_DOWN(columns[k], 0);
+        for (var row = 0; row < ROWS; row++) {
+            rows[row][k] = totals[row];
+        }
+    }
+    for (var row = 0; row < ROWS; row++) {
+        stage_columns(item, row, rows[row]);
+    }
+}
+
+fn fold_across(item: Item) -> array<$Total, RUN> {
+    if ACROSS == 0 {
+        return slide_ACROSS(staged_line(item, 0), line_lead());
+    }
+    var totals = $identities();
+    for (var tap = 0; tap < ACROSS_SIZE; tap++) {
+        var line = staged_line(item, tap);
+        for (var r = 0; r < RUN; r++) {
+            totals[r] = $combine(totals[r], line[r]);
+        }
+    }
+    return totals;
+}
+
+@compute @workgroup_size(THREADS)
+fn main(invocation: Invocation) {
+    let tile = tile_of(invocation);
+    for (var first = 0; first < COLUMN_ITEMS; first += THREADS) {
+        let item = column_item(tile, first + tile.slot);
+        if item.place.live {
+            fold_down(item);
+        }
+    }
+    workgroupBarrier();
+    for (var first = 0; first < RUN_ITEMS; first += THREADS) {
+        let item = run_item(tile, first + tile.slot);
+        if item.place.live {
+            finish(item.place, fold_across(item));
+        }
+    }
+}

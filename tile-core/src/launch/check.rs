@@ -29,8 +29,8 @@ pub(crate) struct TensorArgument<'a> {
 }
 
 impl<'a> Call<'a> {
-    pub fn new(device: &Device, kernel: &'a Descriptor, arguments: &'a [Argument<'a>]) -> Result<Self> {
-        check_ownership(device, kernel, arguments)?;
+    /// The arguments have passed [`check_ownership`].
+    pub fn new(kernel: &'a Descriptor, arguments: &'a [Argument<'a>]) -> Result<Self> {
         let mut call = Self { kernel, arguments, extents: Vec::new(), windows: Vec::new() };
         call.extents = call.named_extents()?;
         call.windows = kernel.windows.iter().map(|window| call.lay_window(window)).collect::<Result<_>>()?;

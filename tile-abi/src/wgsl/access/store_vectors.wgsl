@@ -16,7 +16,7 @@ fn #store(strip: Strip, results: array<$Value, #LENGTH>) {
             if #PARTIAL && left < $WIDTH {
                 var old = $[first + v];
                 for (var w = 0; w < $WIDTH / $PACK; w++) {
-                    let fresh = low_bits((left - w * $PACK) * (32 / $PACK));
+                    let fresh = mask_of((left - w * $PACK) * (32 / $PACK));
                     words[w] = (words[w] & fresh) | (old[w] & ~fresh);
                 }
             }

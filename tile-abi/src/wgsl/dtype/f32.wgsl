@@ -1,4 +1,3 @@
-alias $Value = f32;
 const $PACK = 1;
 
 fn $decode(word: u32, slot: i32) -> f32 {

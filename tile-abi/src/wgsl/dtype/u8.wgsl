@@ -1,4 +1,3 @@
-alias $Value = u32;
 const $PACK = 4;
 
 fn $decode(word: u32, slot: i32) -> u32 {

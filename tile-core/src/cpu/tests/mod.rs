@@ -61,7 +61,7 @@ fn launch(signature: &str, arguments: &[Argument], body: impl Fn(&Program) + Syn
         functions: vec![].into(),
         variants: vec![].into(),
     };
-    cpu::run(&Call::new(&Device::cpu(), &kernel, arguments)?, &body)
+    cpu::run(&Call::new(&kernel, arguments)?, &body)
 }
 
 /// [`launch`] with one more argument: a new output, whose elements it returns.

@@ -1,0 +1,240 @@
+//! Sorts expressions by kind, and evaluates the simple ones.
+
+use super::control::Scope;
+use super::value::{Closure, Value};
+use super::{Evaluator, Flow, LaneType, refuse, types};
+use crate::ir::Type;
+use quote::ToTokens;
+use std::rc::Rc;
+use syn::{Expr, Lit};
+
+/// These bound the compiler's time and stack, and the size of the shader.
+const MAX_STEPS: usize = 50_000;
+const MAX_DEPTH: usize = 128;
+const MAX_LENGTH: usize = 1024;
+
+impl<'a> Evaluator<'a, '_> {
+    pub(super) fn expression(&mut self, expression: &'a Expr) -> Flow<Value<'a>> {
+        self.expecting(expression, None)
+    }
+
+    /// `expected` is the result to assume of a call, where the context says so.
+    pub(super) fn expecting(&mut self, expression: &'a Expr, expected: Option<LaneType>) -> Flow<Value<'a>> {
+        self.steps += 1;
+        if self.steps > MAX_STEPS {
+            return refuse(expression, "this kernel is too long with its loops unrolled: use windows or a reduction");
+        } else if self.depth == MAX_DEPTH {
+            return refuse(expression, "this is nested too deeply: name some parts with `let`");
+        }
+        self.depth += 1;
+        let value = match expression {
+            Expr::Paren(syn::ExprParen { expr, .. }) | Expr::Group(syn::ExprGroup { expr, .. }) => {
+                self.expecting(expr, expected)
+            }
+            Expr::Call(call) => self.call(expression, call, expected),
+            Expr::MethodCall(call) => self.method_call(expression, call),
+            Expr::Binary(binary) => self.binary(expression, binary),
+            Expr::Unary(unary) => self.unary(expression, unary),
+            _ => self.other(expression),
+        };
+        self.depth -= 1;
+        let value = value?;
+        if value.size() > 4 * MAX_LENGTH {
+            return refuse(expression, "this value has too many parts to keep in registers: pass it as a tensor");
+        }
+        Ok(value)
+    }
+
+    fn other(&mut self, expression: &'a Expr) -> Flow<Value<'a>> {
+        let loops = "a kernel has only loops that are sure to end: use `for` over a constant range, or a reduction";
+        match expression {
+            Expr::Lit(literal) => self.literal(&literal.lit),
+            Expr::Path(path) => self.path(path),
+            Expr::Tuple(tuple) => Ok(Value::Tuple(self.each(&tuple.elems)?)),
+            Expr::Array(array) => self.array(array),
+            Expr::Repeat(repeat) => self.repeat(repeat),
+            Expr::Range(range) => self.range(range),
+            Expr::Field(syn::ExprField { base, .. }) | Expr::Index(syn::ExprIndex { expr: base, .. }) => {
+                let whole = self.expression(base)?;
+                let index = self.member(expression, &whole)?;
+                Ok(if let Value::Tuple(mut items) | Value::Array(mut items) = whole {
+                    items.swap_remove(index)
+                } else {
+                    whole
+                })
+            }
+            Expr::Cast(cast) => self.cast(cast),
+            Expr::Closure(syntax) => {
+                Ok(Value::Closure(Rc::new(Closure { syntax, captured: self.state.variables.clone() })))
+            }
+            Expr::Macro(call) => self.macro_call(&call.mac),
+            Expr::Assign(assign) => {
+                super::statement::refuse_conditions(&assign.attrs)?;
+                let value = self.expression(&assign.right)?;
+                self.assign(&assign.left, value).map(|()| Value::UNIT)
+            }
+            Expr::Block(syn::ExprBlock { label: Some(label), .. })
+            | Expr::ForLoop(syn::ExprForLoop { label: Some(label), .. }) => {
+                refuse(label, "a kernel has no labels: `break` and `continue` apply to the nearest loop")
+            }
+            Expr::Block(block) => {
+                super::statement::refuse_conditions(&block.attrs)?;
+                self.block(&block.block)
+            }
+            Expr::If(conditional) => self.conditional(conditional),
+            Expr::Match(choice) => {
+                let subject = self.expression(&choice.expr)?;
+                self.arms(&choice.match_token, &subject, &choice.arms)
+            }
+            Expr::ForLoop(for_loop) => self.for_loop(for_loop),
+            Expr::Return(exit) => {
+                let value = exit.expr.as_ref().map_or(Ok(Value::UNIT), |value| self.expression(value))?;
+                self.leave(Scope::Function, value, &exit.return_token)
+            }
+            Expr::Break(syn::ExprBreak { label: None, expr: None, .. }) => {
+                self.leave(Scope::Loop, Value::UNIT, expression)
+            }
+            Expr::Continue(syn::ExprContinue { label: None, .. }) => {
+                self.leave(Scope::Iteration, Value::UNIT, expression)
+            }
+            Expr::While(syntax) => refuse(syntax.while_token, loops),
+            Expr::Loop(syntax) => refuse(syntax.loop_token, loops),
+            Expr::Reference(reference) => refuse(
+                reference.and_token,
+                "a kernel has no references: tiles and scalars are `Copy`, so remove the `&`",
+            ),
+            Expr::Struct(syntax) => refuse(&syntax.path, "a kernel has no structs: use a tuple"),
+            Expr::Try(syntax) => {
+                refuse(syntax.question_token, "nothing fails inside a kernel: use `if let` on an `Option`")
+            }
+            Expr::Unsafe(syntax) => refuse(syntax.unsafe_token, "a kernel has no `unsafe` code"),
+            _ => refuse(expression, "this kind of expression cannot run on a GPU"),
+        }
+    }
+
+    pub(super) fn each(&mut self, expressions: impl IntoIterator<Item = &'a Expr>) -> Flow<Vec<Value<'a>>> {
+        expressions.into_iter().map(|expression| self.expression(expression)).collect()
+    }
+
+    pub(super) fn literal(&mut self, literal: &Lit) -> Flow<Value<'a>> {
+        let (digits, suffix) = match literal {
+            Lit::Bool(flag) => return Ok(Value::Lane(self.graph.boolean(flag.value))),
+            Lit::Int(integer) => (integer.base10_digits(), integer.suffix()),
+            Lit::Float(float) => {
+                (float.base10_digits(), if float.suffix().is_empty() { "f32" } else { float.suffix() })
+            }
+            _ => return refuse(literal, "a kernel computes with numbers and `bool` only"),
+        };
+        match (Type::from_name(suffix), digits.parse::<f32>(), digits.parse::<i128>()) {
+            (Some(Type::F32), Ok(float), _) if float.is_finite() => Ok(Value::Lane(self.graph.float(float))),
+            (Some(Type::F32), ..) => {
+                refuse(literal, "this is too large for an `f32`: write `f32::INFINITY` or `f32::MAX`")
+            }
+            (Some(ty), _, Ok(integer)) => Ok(Value::Lane(self.scalar_of_type(&Value::known(integer), ty, literal)?)),
+            (None, _, Ok(integer)) if matches!(suffix, "" | "usize") => Ok(Value::known(integer)),
+            _ if suffix.is_empty() => refuse(literal, "this integer is too large"),
+            _ => refuse(
+                literal,
+                format_args!("a kernel cannot compute with `{suffix}`: use `f32`, `i32`, `u32` or `i64`"),
+            ),
+        }
+    }
+
+    /// Its items have one type, so one that has a type gives it to the rest.
+    fn array(&mut self, array: &'a syn::ExprArray) -> Flow<Value<'a>> {
+        let mut items = self.each(&array.elems)?;
+        if let Some(ty) =
+            items.iter().find_map(|item| if let Value::Lane(id) = item { Some(self.graph[*id].ty) } else { None })
+        {
+            for (item, tokens) in items.iter_mut().zip(&array.elems) {
+                *item = Value::Lane(self.scalar_of_type(item, ty, tokens)?);
+            }
+        }
+        Ok(Value::Array(items))
+    }
+
+    fn repeat(&mut self, repeat: &'a syn::ExprRepeat) -> Flow<Value<'a>> {
+        let item = self.expression(&repeat.expr)?;
+        let outer = std::mem::replace(&mut self.in_const, true);
+        let length = self.expression(&repeat.len);
+        self.in_const = outer;
+        let Some(length) = self.as_known(&length?) else {
+            return refuse(&repeat.len, "an array's length must be constant");
+        };
+        Ok(Value::Array(vec![item; self.check_length(length, &repeat.len)?]))
+    }
+
+    pub(super) fn check_length(&self, length: i128, tokens: &dyn ToTokens) -> syn::Result<usize> {
+        match usize::try_from(length.max(0)) {
+            Ok(length @ 0..=MAX_LENGTH) => Ok(length),
+            _ => refuse(
+                tokens,
+                format_args!(
+                    "loops and arrays are unrolled, so they hold at most {MAX_LENGTH} items: use windows or a reduction"
+                ),
+            ),
+        }
+    }
+
+    /// Which item of `whole` a field or index expression names.
+    pub(super) fn member(&mut self, expression: &'a Expr, whole: &Value<'a>) -> Flow<usize> {
+        let (index, items, tokens): (_, _, &dyn ToTokens) = match (expression, whole) {
+            (Expr::Field(syn::ExprField { member: syn::Member::Unnamed(field), .. }), Value::Tuple(items)) => {
+                (field.index.into(), items, field)
+            }
+            (Expr::Index(syn::ExprIndex { index, .. }), Value::Array(items)) => {
+                let value = self.expression(index)?;
+                let Some(known) = self.as_known(&value) else {
+                    return refuse(
+                        index,
+                        "an array's index must be constant: choose with `match`, or `gather` from a tensor",
+                    );
+                };
+                (known, items, index)
+            }
+            (Expr::Field(field), Value::Tile(..)) => {
+                return refuse(&field.member, "a tile has no fields: `unzip()` a tile of tuples first");
+            }
+            (Expr::Field(field), _) => {
+                return refuse(&field.member, format_args!("{} has no such field", self.describe(whole)));
+            }
+            _ => {
+                let fix = "a kernel works on whole tiles; `gather` reads at indices, and `around(..).at(..)` reads neighbours";
+                return refuse(expression, format_args!("cannot index {}: {fix}", self.describe(whole)));
+            }
+        };
+        match usize::try_from(index) {
+            Ok(index) if index < items.len() => Ok(index),
+            _ => refuse(tokens, format_args!("{index} is out of range, as there are {} items", items.len())),
+        }
+    }
+
+    fn cast(&mut self, cast: &'a syn::ExprCast) -> Flow<Value<'a>> {
+        let value = self.expression(&cast.expr)?;
+        let (name, _) = types::head(&cast.ty);
+        self.at(cast.as_token.span);
+        match (self.scalar_type_of(&cast.ty).filter(|ty| ty.is_number()), &value) {
+            (_, Value::Tile(..) | Value::Windows(_)) => refuse(
+                cast.as_token,
+                format_args!("`as` converts scalars: write `.cast::<{}>()` for a tile", cast.ty.to_token_stream()),
+            ),
+            (Some(ty), Value::Literal(_)) if ty.is_integer() => {
+                let wide = self.scalar_of_type(&value, Type::I64, &cast.expr)?;
+                let literal = self.scalar_of_type(&value, ty, &cast.expr).unwrap_or(wide);
+                Ok(Value::Lane(self.graph.convert(literal, ty)))
+            }
+            (Some(ty), _) => {
+                let scalar = self.scalar(&value, &cast.expr)?;
+                Ok(Value::Lane(self.graph.convert(scalar, ty)))
+            }
+            _ if name == "usize" => match self.as_known(&value) {
+                Some(index @ 0..) => Ok(Value::known(index)),
+                _ => refuse(&cast.ty, "`usize` is only for constants that index an array: compute with `i32` or `u32`"),
+            },
+            _ => refuse(
+                &cast.ty,
+                "a scalar converts to `f32`, `i32`, `u32` or `i64`; a store rounds to the tensor's type",
+            ),
+        }
+    }
+}

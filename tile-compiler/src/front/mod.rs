@@ -1,0 +1,220 @@
+//! Checks a body and builds its IR, by running it on symbols. Types only flow forward. Closures are
+//! inlined, loops unrolled, and both sides of a branch are run and then merged with selects.
+
+mod calls;
+mod control;
+mod expression;
+mod lanes;
+mod operators;
+mod paths;
+mod pattern;
+mod prepare;
+mod shape;
+mod signature;
+mod statement;
+mod tensors;
+mod tiles;
+mod types;
+mod value;
+mod windows;
+
+pub use prepare::prepare;
+pub use signature::{Generic, Kind, Signature};
+pub use types::LaneType;
+
+use crate::ir::{Callee, Function, Graph, Id, Op, Program, Store, Type};
+use control::{Exits, Scope};
+use proc_macro2::Span;
+use std::collections::HashMap;
+use std::fmt::Display;
+use syn::spanned::Spanned;
+use tile_abi::{DType, Memory, Role, Scalar};
+use value::Value;
+
+/// What a body needs from outside. The variants of a kernel share it.
+#[derive(Default)]
+pub struct Interface {
+    pub windows: Vec<tile_abi::Window>,
+    pub functions: Vec<Callee>,
+    /// What must change in the Rust copy of the body, by the address of the expression.
+    pub rewrites: HashMap<*const syn::Expr, Rewrite>,
+}
+
+pub enum Rewrite {
+    /// Scalar arithmetic that could panic.
+    Wrapping,
+    /// A call, whose result rustc must check to be of the type that was assumed.
+    Call(LaneType),
+    /// The same for a function that is given to `map`.
+    Mapper(LaneType),
+}
+
+/// Why evaluation did not reach the end of an expression.
+enum Stop {
+    Error(syn::Error),
+    /// `return`, `break` or `continue` took it elsewhere.
+    Left,
+}
+
+impl From<syn::Error> for Stop {
+    fn from(error: syn::Error) -> Self {
+        Self::Error(error)
+    }
+}
+
+type Flow<T> = Result<T, Stop>;
+
+fn error(tokens: impl quote::ToTokens, message: impl Display) -> syn::Error {
+    syn::Error::new_spanned(tokens, message)
+}
+
+fn refuse<T, E: From<syn::Error>>(tokens: impl quote::ToTokens, message: impl Display) -> Result<T, E> {
+    Err(error(tokens, message).into())
+}
+
+#[derive(Clone)]
+struct Variable<'a> {
+    name: String,
+    /// `None` until `let x;` is given a value.
+    value: Option<Value<'a>>,
+    mutable: bool,
+}
+
+/// What differs between the branches of an `if`.
+#[derive(Clone, Default)]
+struct State<'a> {
+    /// Later ones shadow earlier ones.
+    variables: Vec<Variable<'a>>,
+    /// For each parameter, what has been stored to it and on which line.
+    stored: Vec<Option<(Id, usize)>>,
+}
+
+struct Evaluator<'a, 'b> {
+    signature: &'b Signature,
+    /// The element types that each type parameter may be in this variant. They have one lane type.
+    types: &'b [Vec<DType>],
+    interface: &'b mut Interface,
+    graph: Graph,
+    state: State<'a>,
+    /// The conditions of the branches that evaluation is in.
+    conditions: Vec<Id>,
+    exits: Vec<Exits<'a>>,
+    /// How many of the variables the current closure has captured.
+    captured: usize,
+    /// Whether this code runs once a lane, where there are only scalars.
+    in_lane: bool,
+    /// Whether rustc computes this code, so that it must stay as it is.
+    in_const: bool,
+    steps: usize,
+    depth: usize,
+}
+
+impl<'a, 'b> Evaluator<'a, 'b> {
+    fn new(signature: &'b Signature, types: &'b [Vec<DType>], interface: &'b mut Interface) -> Self {
+        let state = State { variables: Vec::new(), stored: vec![None; signature.params.len()] };
+        let (graph, conditions, exits, captured, in_lane, in_const, steps, depth) = Default::default();
+        Self { signature, types, interface, graph, state, conditions, exits, captured, in_lane, in_const, steps, depth }
+    }
+
+    /// Attributes the nodes that follow to a token's line.
+    fn at(&mut self, span: Span) {
+        self.graph.line = span.start().line;
+    }
+
+    fn rewrite(&mut self, expression: &syn::Expr, rewrite: Rewrite) {
+        if !self.in_const {
+            self.interface.rewrites.insert(expression, rewrite);
+        }
+    }
+
+    fn parameter(&mut self, param: usize) -> Value<'a> {
+        let number = |graph: &mut Graph, ty| Value::Lane(graph.add(Op::Uniform(Scalar::Param(param)), ty, &[]));
+        let flag = |graph: &mut Graph| graph.add(Op::Flag(param), Type::Bool, &[]);
+        match self.signature.params[param].kind {
+            Kind::Tensor { .. } => Value::Tensor(param),
+            Kind::Window(_) => Value::Window(param),
+            Kind::Number(ty) => number(&mut self.graph, ty),
+            Kind::Optional(ty) => Value::Option(flag(&mut self.graph), Some(Box::new(number(&mut self.graph, ty)))),
+            Kind::Flag => Value::Lane(flag(&mut self.graph)),
+            Kind::Nan => Value::Nan(flag(&mut self.graph)),
+        }
+    }
+
+    /// The first output that has not been stored yet.
+    fn unstored(&self) -> Option<&'b syn::Ident> {
+        let is_missing = |(param, stored): &(&signature::Param, &Option<_>)| {
+            matches!(param.kind, Kind::Tensor { role: Role::Out | Role::InOut, .. }) && stored.is_none()
+        };
+        self.signature.params.iter().zip(&self.state.stored).find(is_missing).map(|(param, _)| &param.name)
+    }
+}
+
+fn finished<T>(flow: Flow<T>) -> syn::Result<T> {
+    flow.map_err(|stop| match stop {
+        Stop::Error(error) => error,
+        Stop::Left => {
+            syn::Error::new(Span::call_site(), "control leaves this function in a way that tile cannot follow")
+        }
+    })
+}
+
+pub fn evaluate_kernel(
+    signature: &Signature,
+    types: &[Vec<DType>],
+    body: &syn::Block,
+    interface: &mut Interface,
+) -> syn::Result<Program> {
+    let mut evaluator = Evaluator::new(signature, types, interface);
+    for (index, param) in signature.params.iter().enumerate() {
+        let value = Some(evaluator.parameter(index));
+        evaluator.state.variables.push(Variable { name: param.name.to_string(), value, mutable: param.mutable });
+    }
+    finished(evaluator.scope(Scope::Kernel, body.brace_token.span.close(), |evaluator| {
+        let result = evaluator.block(body)?;
+        if let (Some(last), false) = (body.stmts.last(), result.is_unit()) {
+            return refuse(last, "a kernel returns nothing: `store` this value to an output");
+        }
+        match evaluator.unstored() {
+            Some(name) => refuse(name, format_args!("`{name}` is never stored: call `{name}.store(..)` once")),
+            None => Ok(result),
+        }
+    }))?;
+    let store = |(param, stored): (usize, &Option<(Id, usize)>)| {
+        let (value, line) = (*stored)?;
+        Some(Store { memory: Memory::Param(param), dims: shape::dims(signature.axes(param)), value, line })
+    };
+    let stores = evaluator.state.stored.iter().enumerate().filter_map(store).collect();
+    Ok(Program { graph: evaluator.graph, stores })
+}
+
+pub fn evaluate_function(item: &syn::ItemFn, interface: &mut Interface) -> syn::Result<Function> {
+    signature::check_plain_function(&item.sig)?;
+    if let Some(generic) = item.sig.generics.params.first() {
+        return refuse(generic, "a `#[tile_fn]` cannot be generic: write it for `f32`, which every float loads as");
+    }
+    let syn::ReturnType::Type(_, result) = &item.sig.output else {
+        return refuse(&item.sig.ident, "a `#[tile_fn]` has no effects, so it must return a value");
+    };
+    let signature = Signature::of_function(item.sig.ident.clone());
+    let mut evaluator = Evaluator::new(&signature, &[], interface);
+    evaluator.in_lane = true;
+    let lane_type = |evaluator: &Evaluator, ty: &syn::Type| {
+        let message = "a `#[tile_fn]` takes and returns `f32`, `i32`, `u32`, `i64`, `bool` and tuples of them; \
+                       apply it to a tile with `map`";
+        evaluator.lane_type_of(ty).ok_or_else(|| error(ty, message))
+    };
+    let mut arguments = Vec::new();
+    for input in &item.sig.inputs {
+        let syn::FnArg::Typed(input) = input else { return refuse(input, "a `#[tile_fn]` cannot take `self`") };
+        let ty = lane_type(&evaluator, &input.ty)?;
+        let first = arguments.len();
+        let argument = |(index, ty)| evaluator.graph.add(Op::Argument(first + index), ty, &[]);
+        arguments.extend(ty.scalars().into_iter().enumerate().map(argument));
+        finished(evaluator.bind(&input.pat, ty.assemble(&arguments[first..])))?;
+    }
+    let result_type = lane_type(&evaluator, result)?;
+    let value = finished(evaluator.scope(Scope::Function, result.span(), |evaluator| evaluator.block(&item.block)))?;
+    let scalars = evaluator.scalars_of_type(&value, &result_type, result)?;
+    let result_words = evaluator.graph.split_into_words(&scalars);
+    Ok(Function { graph: evaluator.graph, arguments, result_words })
+}

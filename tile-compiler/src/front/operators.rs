@@ -1,0 +1,210 @@
+//! Unary and binary operators, on scalars, tiles and windows.
+
+use super::value::{Literal, Value};
+use super::{Evaluator, Flow, Rewrite, refuse};
+use crate::ir::{Binary, Id, Type, Unary};
+use quote::ToTokens;
+use syn::spanned::Spanned;
+use syn::{BinOp, Expr, UnOp};
+
+/// A value, and the tokens to blame for it.
+pub type Operand<'v, 'a> = (&'v Value<'a>, &'v dyn ToTokens);
+
+/// The operation, and whether it assigns.
+fn arithmetic(op: &BinOp) -> Option<(Binary, bool)> {
+    macro_rules! table {
+        ($($plain:ident $assigning:ident $op:ident,)*) => {
+            match op {
+                $(BinOp::$plain(_) => Some((Binary::$op, false)), BinOp::$assigning(_) => Some((Binary::$op, true)),)*
+                _ => None,
+            }
+        };
+    }
+    table! {
+        Add AddAssign Add, Sub SubAssign Sub, Mul MulAssign Mul, Div DivAssign Div, Rem RemAssign Rem,
+        BitAnd BitAndAssign And, BitOr BitOrAssign Or, BitXor BitXorAssign Xor, Shl ShlAssign Shl, Shr ShrAssign Shr,
+    }
+}
+
+impl<'a> Evaluator<'a, '_> {
+    pub(super) fn unary(&mut self, whole: &Expr, syntax: &'a syn::ExprUnary) -> Flow<Value<'a>> {
+        let op = match syntax.op {
+            UnOp::Neg(_) => Unary::Neg,
+            UnOp::Not(_) => Unary::Not,
+            _ => return refuse(syntax.op, "a kernel has no references: remove the `*`"),
+        };
+        // The lowest integer has no positive form to negate.
+        if let (Unary::Neg, Expr::Lit(syn::ExprLit { lit: syn::Lit::Int(integer), .. })) = (op, &*syntax.expr)
+            && integer.suffix().starts_with('i')
+            && !integer.base10_digits().starts_with('-')
+        {
+            let negative = format!("-{}{}", integer.base10_digits(), integer.suffix());
+            return self.literal(&syn::Lit::Int(syn::LitInt::new(&negative, integer.span())));
+        }
+        let value = self.expression(&syntax.expr)?;
+        self.at(syntax.op.span());
+        let (lane, shape) = match &value {
+            Value::Literal(Literal::Known(number)) if op == Unary::Neg => {
+                return Ok(Value::known(number.saturating_neg()));
+            }
+            Value::Literal(_) if op == Unary::Not => {
+                return refuse(&syntax.expr, "`!` depends on the integer's type: give it a suffix, as in `!0_u32`");
+            }
+            Value::Tile(lanes, shape) => (self.scalar(lanes, &syntax.expr)?, Some(shape.clone())),
+            Value::Windows(_) => return refuse(syntax.op, "windows have no unary operators: use `map`"),
+            _ => (self.operand_scalar(&value, &syntax.expr)?, None),
+        };
+        let ty = self.graph[lane].ty;
+        if matches!((op, ty), (Unary::Neg, Type::Bool | Type::U32) | (Unary::Not, Type::F32)) {
+            return refuse(syntax.op, format_args!("`{}` does not apply to `{ty}`", syntax.op.to_token_stream()));
+        }
+        let result = self.graph.unary(op, lane);
+        if shape.is_none() && op == Unary::Neg && ty.is_integer() {
+            self.rewrite(whole, Rewrite::Wrapping);
+        }
+        Ok(shape.map_or(Value::Lane(result), |shape| Value::tile(result, shape)))
+    }
+
+    pub(super) fn binary(&mut self, whole: &Expr, syntax: &'a syn::ExprBinary) -> Flow<Value<'a>> {
+        super::statement::refuse_conditions(&syntax.attrs)?;
+        let syn::ExprBinary { left, op: token, right, .. } = syntax;
+        match token {
+            BinOp::And(_) => {
+                let first = self.boolean(left)?;
+                return Ok(Value::Lane(self.and_then(first, right, &mut Vec::new())?));
+            }
+            BinOp::Or(_) => {
+                let (first, always) = (self.boolean(left)?, Value::Lane(self.graph.boolean(true)));
+                return self.branch(first, token, |_| Ok(always), |this| Ok(Value::Lane(this.boolean(right)?)));
+            }
+            _ => {}
+        }
+        let (a, b) = (self.expression(left)?, self.expression(right)?);
+        self.at(token.span());
+        let Some((op, assigns)) = arithmetic(token) else { return self.comparison(token, (&a, left), (&b, right)) };
+        let result = match (&a, &b) {
+            (Value::Windows(windows), _)
+                if matches!(op, Binary::Add | Binary::Sub | Binary::Mul | Binary::Div) && !assigns =>
+            {
+                self.combine_taps(windows, (&b, right), |this, a, b| this.arithmetic(op, token, (a, left), (b, right)))?
+            }
+            (Value::Windows(_), _) => {
+                return refuse(token, "windows have `+`, `-`, `*` and `/`: use `map` for anything else");
+            }
+            (_, Value::Windows(_) | Value::Weights(_)) | (Value::Weights(_), _) => {
+                return refuse(
+                    token,
+                    "windows go on the left of an operator, and what they are combined with on the right",
+                );
+            }
+            _ => self.by_lane(&[(&a, left), (&b, right)], |this, lanes| {
+                this.arithmetic(op, token, (&lanes[0], left), (&lanes[1], right))
+            })?,
+        };
+        if matches!(result, Value::Lane(id) if self.graph[id].ty.is_integer())
+            && !matches!(op, Binary::And | Binary::Or | Binary::Xor)
+        {
+            self.rewrite(whole, Rewrite::Wrapping);
+        }
+        if assigns { self.assign(left, result).map(|()| Value::UNIT) } else { Ok(result) }
+    }
+
+    fn arithmetic(&mut self, op: Binary, token: &BinOp, a: Operand<'_, 'a>, b: Operand<'_, 'a>) -> Flow<Value<'a>> {
+        if let (Value::Literal(Literal::Known(a)), Value::Literal(Literal::Known(b))) = (a.0, b.0) {
+            let result = known_arithmetic(op, *a, *b).map(Value::known);
+            return result.map_or_else(|| refuse(token, "this constant overflows or divides by zero"), Ok);
+        }
+        let is_shift = matches!(op, Binary::Shl | Binary::Shr);
+        let [a, b] = match (a.0, b.0) {
+            (Value::Literal(_), _) if is_shift => {
+                return refuse(a.1, "a shift depends on the integer's type: give it a suffix, as in `1_u32`");
+            }
+            _ if is_shift => [self.scalar(a.0, a.1)?, self.scalar(b.0, b.1)?],
+            _ => self.alike(a, b)?,
+        };
+        for ty in [self.graph[a].ty, self.graph[b].ty] {
+            let fix = match op {
+                Binary::And | Binary::Or | Binary::Xor if ty == Type::F32 => "take its bits with `to_bits()`",
+                Binary::Shl | Binary::Shr if !ty.is_integer() => "convert it to an integer",
+                Binary::Add | Binary::Sub | Binary::Mul | Binary::Div | Binary::Rem if ty == Type::Bool => {
+                    "convert it to a number, or use `select`"
+                }
+                _ => continue,
+            };
+            return refuse(token, format_args!("`{}` does not apply to `{ty}`: {fix}", token.to_token_stream()));
+        }
+        Ok(Value::Lane(self.graph.binary(op, a, b)))
+    }
+
+    fn comparison(&mut self, token: &BinOp, a: Operand<'_, 'a>, b: Operand<'_, 'a>) -> Flow<Value<'a>> {
+        let method = match token {
+            BinOp::Eq(_) => "eq",
+            BinOp::Ne(_) => "ne",
+            BinOp::Lt(_) => "lt",
+            BinOp::Le(_) => "le",
+            BinOp::Gt(_) => "gt",
+            BinOp::Ge(_) => "ge",
+            _ => return refuse(token, "this operator cannot run on a GPU"),
+        };
+        let operands = match (a.0, b.0) {
+            (Value::Tile(..) | Value::Windows(_), _) | (_, Value::Tile(..) | Value::Windows(_)) => {
+                let symbol = token.to_token_stream();
+                return refuse(
+                    token,
+                    format_args!(
+                        "`{symbol}` gives one `bool` in Rust: compare tiles lane by lane with `a.{method}(b)`"
+                    ),
+                );
+            }
+            (Value::Nan(a), Value::Nan(b)) => [*a, *b],
+            (Value::Literal(_), Value::Literal(_)) => {
+                [self.scalar_of_type(a.0, Type::I64, a.1)?, self.scalar_of_type(b.0, Type::I64, b.1)?]
+            }
+            _ => self.alike(a, b)?,
+        };
+        Ok(Value::Lane(self.compare(method, operands)))
+    }
+
+    /// `method` is one of `eq`, `ne`, `lt`, `le`, `gt` and `ge`.
+    pub(super) fn compare(&mut self, method: &str, mut operands: [Id; 2]) -> Id {
+        if self.graph[operands[0]].ty == Type::Bool && !matches!(method, "eq" | "ne") {
+            operands = operands.map(|operand| self.graph.convert(operand, Type::U32));
+        }
+        let [a, b] = operands;
+        let result = match method {
+            "lt" => self.graph.binary(Binary::Lt, a, b),
+            "le" => self.graph.binary(Binary::Le, a, b),
+            "gt" => self.graph.binary(Binary::Lt, b, a),
+            "ge" => self.graph.binary(Binary::Le, b, a),
+            _ => self.graph.binary(Binary::Eq, a, b),
+        };
+        if method == "ne" { self.graph.unary(Unary::Not, result) } else { result }
+    }
+
+    fn operand_scalar(&mut self, value: &Value<'a>, tokens: &dyn ToTokens) -> Flow<Id> {
+        self.refuse_tensor((value, tokens))?;
+        Ok(self.scalar(value, tokens)?)
+    }
+
+    pub(super) fn refuse_tensor(&self, (value, tokens): Operand<'_, 'a>) -> Flow<()> {
+        let Value::Tensor(param) = value else { return Ok(()) };
+        let name = &self.signature.params[*param].name;
+        refuse(tokens, format_args!("`{name}` is a tensor, not a tile: write `{name}.load()`"))
+    }
+}
+
+fn known_arithmetic(op: Binary, a: i128, b: i128) -> Option<i128> {
+    let amount = u32::try_from(b).ok().filter(|amount| *amount < 64);
+    match op {
+        Binary::Add => a.checked_add(b),
+        Binary::Sub => a.checked_sub(b),
+        Binary::Mul => a.checked_mul(b),
+        Binary::Div => a.checked_div(b),
+        Binary::Rem => a.checked_rem(b),
+        Binary::And => Some(a & b),
+        Binary::Or => Some(a | b),
+        Binary::Xor => Some(a ^ b),
+        Binary::Shl => a.checked_mul(1 << amount?),
+        _ => Some(a >> amount?),
+    }
+}

@@ -1,0 +1,182 @@
+//! Patterns. Each is a condition and some new variables.
+
+use super::value::Value;
+use super::{Evaluator, Flow, Variable, refuse, types};
+use crate::ir::{Binary, Id, Unary};
+use quote::ToTokens;
+use syn::{Expr, Pat};
+
+impl<'a> Evaluator<'a, '_> {
+    /// For a pattern that always matches, which rustc checks.
+    pub(super) fn bind(&mut self, pattern: &'a Pat, value: Value<'a>) -> Flow<()> {
+        let mut bindings = Vec::new();
+        self.test(pattern, value, &mut bindings)?;
+        self.state.variables.extend(bindings);
+        Ok(())
+    }
+
+    pub(super) fn with_bindings<R>(&mut self, bindings: Vec<Variable<'a>>, run: impl FnOnce(&mut Self) -> R) -> R {
+        self.with_own_variables(|this| {
+            this.state.variables.extend(bindings);
+            run(this)
+        })
+    }
+
+    /// The condition of an `if` or a guard, which may have `let` in it.
+    pub(super) fn condition(&mut self, expression: &'a Expr, bindings: &mut Vec<Variable<'a>>) -> Flow<Id> {
+        fn has_let(expression: &Expr) -> bool {
+            match expression {
+                Expr::Binary(chain) if matches!(chain.op, syn::BinOp::And(_)) => {
+                    has_let(&chain.left) || has_let(&chain.right)
+                }
+                _ => matches!(expression, Expr::Let(_)),
+            }
+        }
+        match expression {
+            Expr::Let(test) => {
+                let value = self.with_bindings(bindings.clone(), |this| this.expression(&test.expr))?;
+                self.test(&test.pat, value, bindings)
+            }
+            Expr::Binary(chain) if has_let(expression) => {
+                let first = self.condition(&chain.left, bindings)?;
+                self.and_then(first, &chain.right, bindings)
+            }
+            _ => self.with_bindings(bindings.clone(), |this| this.boolean(expression)),
+        }
+    }
+
+    /// `first && second`.
+    pub(super) fn and_then(&mut self, first: Id, second: &'a Expr, bindings: &mut Vec<Variable<'a>>) -> Flow<Id> {
+        let mut both = first;
+        let evaluate = |this: &mut Self| {
+            let second = this.condition(second, bindings)?;
+            both = this.graph.binary(Binary::And, first, second);
+            Ok(Value::UNIT)
+        };
+        self.branch(first, second, evaluate, |_| Ok(Value::UNIT))?;
+        Ok(both)
+    }
+
+    /// Whether `value` matches.
+    pub(super) fn test(&mut self, pattern: &'a Pat, value: Value<'a>, bindings: &mut Vec<Variable<'a>>) -> Flow<Id> {
+        let always = self.graph.boolean(true);
+        match (pattern, value) {
+            (Pat::Wild(_), _) => Ok(always),
+            (Pat::Paren(inner), value) => self.test(&inner.pat, value, bindings),
+            (Pat::Type(typed), value) => {
+                let value = self.annotated(value, &typed.ty, &typed.ty)?;
+                self.test(&typed.pat, value, bindings)
+            }
+            (Pat::Guard(guarded), value) => {
+                let matches = self.test(&guarded.pat, value, bindings)?;
+                self.and_then(matches, &guarded.guard, bindings)
+            }
+            (Pat::Ident(name), Value::Option(set, _)) if name.ident == "None" => Ok(self.graph.unary(Unary::Not, set)),
+            // Rust takes such a name for a constant if there is one, and the macro cannot always tell.
+            (Pat::Ident(name), value) if name.ident.to_string().starts_with(char::is_uppercase) => {
+                if self.find_variable(&name.ident).is_none() {
+                    return refuse(
+                        name,
+                        "a variable's name starts in lower case, and a `const` must be inside the kernel",
+                    );
+                }
+                let constant = self.variable(&name.ident)?;
+                self.equals(&value, &constant, pattern)
+            }
+            (Pat::Ident(name), value) if name.by_ref.is_none() => {
+                self.name_value(&value, &name.ident);
+                let mutable = name.mutability.is_some();
+                bindings.push(Variable { name: name.ident.to_string(), value: Some(value.clone()), mutable });
+                name.subpat.as_ref().map_or(Ok(always), |(_, inner)| self.test(inner, value, bindings))
+            }
+            (Pat::Tuple(syn::PatTuple { elems, .. }), Value::Tuple(values))
+            | (Pat::Slice(syn::PatSlice { elems, .. }), Value::Array(values)) => {
+                self.test_each(pattern, &Vec::from_iter(elems), values, bindings)
+            }
+            (Pat::TupleStruct(some), Value::Option(set, content)) if types::last_name(&some.path) == "Some" => {
+                let Some(content) = content else { return Ok(set) };
+                let matches = self.test_each(pattern, &Vec::from_iter(&some.elems), vec![*content], bindings)?;
+                Ok(self.graph.binary(Binary::And, set, matches))
+            }
+            (Pat::Lit(literal), value) => {
+                let constant = self.literal(&literal.lit)?;
+                self.equals(&value, &constant, pattern)
+            }
+            (Pat::Path(path), value) => {
+                let constant = self.path(path)?;
+                self.equals(&value, &constant, pattern)
+            }
+            (Pat::Range(range), value) => {
+                let mut conditions = Vec::new();
+                let is_closed = matches!(range.limits, syn::RangeLimits::Closed(_));
+                for (bound, is_end) in [(&range.start, false), (&range.end, true)] {
+                    let Some(bound) = bound else { continue };
+                    let limit = self.expression(bound)?;
+                    let [value, limit] = self.alike((&value, bound), (&limit, bound))?;
+                    if !self.graph[value].ty.is_number() {
+                        return refuse(bound, "a range is of numbers");
+                    }
+                    let (low, high) = if is_end { (value, limit) } else { (limit, value) };
+                    conditions.push(self.graph.binary(
+                        if is_end && !is_closed { Binary::Lt } else { Binary::Le },
+                        low,
+                        high,
+                    ));
+                }
+                Ok(self.graph.all(conditions))
+            }
+            (Pat::Or(choices), value) => {
+                let (mut any, before) = (self.graph.boolean(false), bindings.len());
+                for choice in &choices.cases {
+                    let matches = self.test(choice, value.clone(), bindings)?;
+                    any = self.graph.binary(Binary::Or, any, matches);
+                }
+                if bindings.len() > before {
+                    refuse(pattern, "a pattern with `|` cannot bind variables here: write an arm for each")
+                } else {
+                    Ok(any)
+                }
+            }
+            (Pat::Tuple(_), Value::Tile(..)) => {
+                refuse(pattern, "a pattern cannot take a tile apart: call `.unzip()` on it first")
+            }
+            (_, value) => refuse(pattern, format_args!("this pattern cannot match {}", self.describe(&value))),
+        }
+    }
+
+    fn test_each(
+        &mut self,
+        whole: &Pat,
+        patterns: &[&'a Pat],
+        mut values: Vec<Value<'a>>,
+        bindings: &mut Vec<Variable<'a>>,
+    ) -> Flow<Id> {
+        let mut patterns = patterns.to_vec();
+        if let Some(rest) = patterns.iter().position(|pattern| matches!(pattern, Pat::Rest(_))) {
+            patterns.remove(rest);
+            if let Some(skipped) = values.len().checked_sub(patterns.len()) {
+                values.drain(rest..rest + skipped);
+            }
+        }
+        if patterns.len() != values.len() {
+            return refuse(
+                whole,
+                format_args!("this pattern has {} fields, but the value has {}", patterns.len(), values.len()),
+            );
+        }
+        let conditions = patterns.into_iter().zip(values).map(|(pattern, value)| self.test(pattern, value, bindings));
+        let conditions = conditions.collect::<Flow<Vec<_>>>()?;
+        Ok(self.graph.all(conditions))
+    }
+
+    fn equals(&mut self, value: &Value<'a>, constant: &Value<'a>, tokens: &dyn ToTokens) -> Flow<Id> {
+        let [a, b] = match (value, constant) {
+            (Value::Nan(a), Value::Nan(b)) | (Value::Option(a, _), Value::Option(b, None)) => [*a, *b],
+            (Value::Tile(..), _) => {
+                return refuse(tokens, "cannot match on a tile: use `select`, or `match` inside `map`");
+            }
+            _ => self.alike((value, tokens), (constant, tokens))?,
+        };
+        Ok(self.graph.binary(Binary::Eq, a, b))
+    }
+}

@@ -1,0 +1,196 @@
+//! Blocks, `let`, `const` and assignment.
+
+use super::value::Value;
+use super::{Evaluator, Flow, Stop, Variable, refuse, types};
+use syn::{Expr, Item, Pat, Stmt};
+
+impl<'a> Evaluator<'a, '_> {
+    pub(super) fn block(&mut self, block: &'a syn::Block) -> Flow<Value<'a>> {
+        self.with_own_variables(|this| {
+            // Items are visible in the whole of their block.
+            for statement in &block.stmts {
+                if let Stmt::Item(item) = statement {
+                    this.item(item)?;
+                }
+            }
+            let mut result = Value::UNIT;
+            for statement in &block.stmts {
+                result = this.statement(statement)?;
+            }
+            Ok(result)
+        })
+    }
+
+    pub(super) fn with_own_variables<R>(&mut self, run: impl FnOnce(&mut Self) -> R) -> R {
+        let outer = self.state.variables.len();
+        let result = run(self);
+        self.state.variables.truncate(outer);
+        result
+    }
+
+    fn item(&mut self, item: &'a Item) -> Flow<()> {
+        let item = match item {
+            Item::Const(item) => item,
+            Item::Fn(item) => {
+                return refuse(&item.sig, "write this as a closure, or move it out and mark it `#[tile_fn]`");
+            }
+            _ => return refuse(item, "the only items that a kernel can hold are `const`: move this one out"),
+        };
+        refuse_conditions(&item.attrs)?;
+        let outer = std::mem::replace(&mut self.in_const, true);
+        let value = self.expression(&item.expr);
+        self.in_const = outer;
+        let value = Some(self.annotated(value?, &item.ty, &item.expr)?);
+        self.state.variables.push(Variable { name: item.ident.to_string(), value, mutable: false });
+        Ok(())
+    }
+
+    fn statement(&mut self, statement: &'a Stmt) -> Flow<Value<'a>> {
+        match statement {
+            Stmt::Local(local) => self.local(local)?,
+            Stmt::Item(_) => {}
+            Stmt::Expr(expression, semicolon) => {
+                let value = self.expression(expression)?;
+                return Ok(if semicolon.is_some() { Value::UNIT } else { value });
+            }
+            Stmt::Macro(call) if call.semi_token.is_none() => return self.macro_call(&call.mac),
+            Stmt::Macro(call) => check_printing(&call.mac)?,
+        }
+        Ok(Value::UNIT)
+    }
+
+    fn local(&mut self, local: &'a syn::Local) -> Flow<()> {
+        refuse_conditions(&local.attrs)?;
+        let Some(init) = &local.init else {
+            let Pat::Ident(name) = &local.pat else { return refuse(&local.pat, "give this variable a value here") };
+            self.state.variables.push(Variable { name: name.ident.to_string(), value: None, mutable: true });
+            return Ok(());
+        };
+        let expected = if let Pat::Type(typed) = &local.pat { self.lane_type_of(&typed.ty) } else { None };
+        let value = self.expecting(&init.expr, expected)?;
+        let Some((else_token, otherwise)) = &init.diverge else { return self.bind(&local.pat, value) };
+        let mut bindings = Vec::new();
+        let matches = self.test(&local.pat, value, &mut bindings)?;
+        self.branch(
+            matches,
+            else_token,
+            |_| Ok(Value::UNIT),
+            |this| {
+                this.expression(otherwise)?;
+                refuse(otherwise, "this `else` must leave, with `return`, `break` or `continue`")
+            },
+        )?;
+        self.state.variables.extend(bindings);
+        Ok(())
+    }
+
+    /// Printing happens on the CPU, and is left out on a GPU.
+    pub(super) fn macro_call(&mut self, call: &syn::Macro) -> Flow<Value<'a>> {
+        check_printing(call)?;
+        match call.parse_body::<syn::Ident>() {
+            Ok(name) if types::last_name(&call.path) == "dbg" => self.variable(&name),
+            _ => Ok(Value::UNIT),
+        }
+    }
+
+    pub(super) fn find_variable(&self, name: &syn::Ident) -> Option<usize> {
+        self.state.variables.iter().rposition(|variable| *name == variable.name)
+    }
+
+    pub(super) fn variable(&self, name: &syn::Ident) -> Flow<Value<'a>> {
+        match self.find_variable(name).map(|index| &self.state.variables[index].value) {
+            Some(Some(value)) if self.in_lane && !value.is_scalar_code() => refuse(
+                name,
+                format_args!(
+                    "this closure runs once a lane, so it cannot capture {}: `zip` a tile in, and take a tuple",
+                    self.describe(value)
+                ),
+            ),
+            Some(Some(value)) => Ok(value.clone()),
+            Some(None) => refuse(name, format_args!("`{name}` may have no value yet")),
+            None => refuse(name, format_args!("cannot find `{name}` in this kernel")),
+        }
+    }
+
+    pub(super) fn assign(&mut self, place: &'a Expr, value: Value<'a>) -> Flow<()> {
+        match (place, value) {
+            (Expr::Paren(syn::ExprParen { expr, .. }) | Expr::Group(syn::ExprGroup { expr, .. }), value) => {
+                self.assign(expr, value)
+            }
+            (Expr::Infer(_), _) => Ok(()),
+            (Expr::Tuple(syn::ExprTuple { elems, .. }), Value::Tuple(values))
+            | (Expr::Array(syn::ExprArray { elems, .. }), Value::Array(values))
+                if elems.len() == values.len() =>
+            {
+                elems.iter().zip(values).try_for_each(|(place, value)| self.assign(place, value))
+            }
+            (Expr::Field(syn::ExprField { base, .. }) | Expr::Index(syn::ExprIndex { expr: base, .. }), value) => {
+                let mut whole = self.expression(base)?;
+                let index = self.member(place, &whole)?;
+                if let Value::Tuple(items) | Value::Array(items) = &mut whole {
+                    items[index] = value;
+                }
+                self.assign(base, whole)
+            }
+            (Expr::Path(path), value) if let Some(name) = path.path.get_ident() => self.assign_variable(name, value),
+            _ => refuse(place, "cannot assign to this: a kernel changes variables, and writes tensors with `store`"),
+        }
+    }
+
+    fn assign_variable(&mut self, name: &syn::Ident, mut value: Value<'a>) -> Flow<()> {
+        let Some(index) = self.find_variable(name) else { return self.variable(name).map(drop) };
+        let Variable { value: old, mutable, .. } = self.state.variables[index].clone();
+        if matches!(old, Some(Value::Tensor(_))) {
+            return refuse(name, format_args!("cannot assign to a tensor: write `{name}.store(..)`"));
+        } else if index < self.captured {
+            return refuse(
+                name,
+                format_args!("a closure cannot change `{name}`: return the value, and combine lanes with `reduce`"),
+            );
+        } else if !mutable {
+            return refuse(name, format_args!("cannot assign twice to `{name}`: declare it with `let mut`"));
+        }
+        if let Some(old) = old {
+            // Choosing the new value over the old checks that it has the variable's type.
+            let always = self.graph.boolean(true);
+            value = self.choose(always, &value, &old, name).map_err(|_| {
+                let (old, new) = (self.describe(&old), self.describe(&value));
+                Stop::from(super::error(
+                    name,
+                    format_args!("`{name}` is {old}, so it cannot become {new}: shadow it with `let`"),
+                ))
+            })?;
+        }
+        self.name_value(&value, name);
+        self.state.variables[index].value = Some(value);
+        Ok(())
+    }
+
+    /// Lets the WGSL call a value what the author does.
+    pub(super) fn name_value(&mut self, value: &Value, name: &syn::Ident) {
+        match value {
+            Value::Lane(id) => self.graph.set_name(*id, &name.to_string()),
+            Value::Tile(lanes, _) => self.name_value(lanes, name),
+            Value::Windows(windows) => self.name_value(&windows.taps, name),
+            _ => {}
+        }
+    }
+}
+
+fn check_printing(call: &syn::Macro) -> syn::Result<()> {
+    match types::last_name(&call.path).as_str() {
+        "dbg" | "print" | "println" | "eprint" | "eprintln" => Ok(()),
+        name => refuse(
+            &call.path,
+            format_args!("`{name}!` cannot run on a GPU: a kernel can use only `dbg!` and the printing macros"),
+        ),
+    }
+}
+
+/// The macro sees code before `cfg` has removed any.
+pub(super) fn refuse_conditions(attributes: &[syn::Attribute]) -> syn::Result<()> {
+    match attributes.iter().find(|attribute| attribute.path().is_ident("cfg")) {
+        Some(attribute) => refuse(attribute, "`cfg` does not work inside a kernel: put it on the whole kernel"),
+        None => Ok(()),
+    }
+}

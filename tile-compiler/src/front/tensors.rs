@@ -1,0 +1,142 @@
+//! The methods of `In`, `Out` and `InOut`.
+
+use super::calls::Method;
+use super::shape::{self, Shape};
+use super::value::Value;
+use super::{Evaluator, Flow, Kind, refuse};
+use crate::ir::{Binary, Id, Op, Type};
+use tile_abi::{Axis, Memory, Role, Scalar, TypeRef};
+
+impl<'a, 'b> Evaluator<'a, 'b> {
+    pub(super) fn tensor(&self, param: usize) -> (Role, TypeRef, &'b [Axis]) {
+        match &self.signature.params[param].kind {
+            Kind::Tensor { role, dtype, axes } => (*role, *dtype, axes),
+            _ => unreachable!("only a tensor parameter evaluates to a tensor"),
+        }
+    }
+
+    pub(super) fn tensor_method(&mut self, param: usize, method: &Method<'a>) -> Flow<Value<'a>> {
+        let ((role, dtype, axes), name) = (self.tensor(param), &self.signature.params[param].name);
+        let wrong_role = |message: &str| refuse(method.ident, format_args!("`{name}` is an `{role:?}`, {message}"));
+        match (method.name.as_str(), role) {
+            ("load", Role::Out) => wrong_role("which cannot be read: make it an `InOut`"),
+            ("store" | "full", Role::In) => wrong_role("which cannot be written: make it an `Out` or an `InOut`"),
+            ("windows" | "around" | "gather" | "taps", Role::Out | Role::InOut) => wrong_role(
+                "so reading beyond this program's tile would race with other programs: read from a separate `In`",
+            ),
+            ("load" | "coord", _) if !shape::is_tile_shape(axes) => refuse(
+                method.ident,
+                format_args!(
+                    "`{name}` has shape `{}`, which is no tile's: name its axes, or read it through `windows`, `gather` or `taps`",
+                    self.signature.show(axes)
+                ),
+            ),
+            ("load", _) if self.state.stored[param].is_some() => refuse(
+                method.ident,
+                format_args!("`{name}` has been stored already: load it first, or use the value that was stored"),
+            ),
+            ("load", _) => {
+                let [] = method.arguments("")?;
+                let load = Op::Load(Memory::Param(param), shape::dims(axes));
+                Ok(Value::tile(self.graph.add(load, self.lane_of(dtype), &[]), axes.to_vec()))
+            }
+            ("store", _) => self.store(param, method),
+            ("full", _) => {
+                let [(value, tokens)] = method.arguments("value")?;
+                self.expect_lane(value, tokens)?;
+                let value =
+                    method.type_argument().map_or(Ok(value.clone()), |ty| self.annotated(value.clone(), ty, tokens))?;
+                Ok(Value::Tile(Box::new(value), axes.to_vec()))
+            }
+            ("coord", _) => self.coordinate(axes, method),
+            ("windows", _) => self.windows(param, method),
+            ("around", _) => self.around(param, method),
+            ("gather", _) => self.gather(param, method),
+            ("taps", _) => Ok(method.arguments("").map(|[]| Value::Weights(param))?),
+            (_, Role::Out) => method.unknown("an `Out`", "it has `store`, `full` and `coord`"),
+            _ => method.unknown("a tensor", &format!("get its tile first, with `{name}.load()`")),
+        }
+    }
+
+    fn store(&mut self, param: usize, method: &Method<'a>) -> Flow<Value<'a>> {
+        let ((_, dtype, axes), name) = (self.tensor(param), &self.signature.params[param].name);
+        let [(value, tokens)] = method.arguments("tile")?;
+        self.refuse_tensor((value, tokens))?;
+        let Value::Tile(lane, shape) = value else {
+            let fix = match value {
+                Value::Windows(_) => "reduce them, as with `.sum()`".to_owned(),
+                _ => format!("fill one with `{name}.full(..)`"),
+            };
+            return refuse(tokens, format_args!("`store` takes a tile, not {}: {fix}", self.describe(value)));
+        };
+        let (wanted, given) = (shape::dims(axes), shape::dims(shape));
+        if wanted != given {
+            let (own, other) = (self.signature.show(axes), self.signature.show(shape));
+            let fix = match given.without(wanted).iter().next() {
+                Some(extra) => format!("reduce along `{}` first", self.signature.dims[extra].name),
+                None => format!("repeat it with `.to::<{own}>()`"),
+            };
+            return refuse(tokens, format_args!("`{name}` has shape `{own}`, but this tile has `{other}`: {fix}"));
+        } else if self.state.stored[param].is_some() {
+            return refuse(
+                method.ident,
+                format_args!("`{name}` is stored a second time: compute the final value, and store it once"),
+            );
+        }
+        let mut value = self.scalar_of_type(lane, self.lane_of(dtype), tokens)?;
+        if self.graph[value].op == Op::Round(dtype) {
+            // The store rounds in the same way.
+            value = self.graph[value].operands[0];
+        }
+        self.state.stored[param] = Some((value, self.graph.line));
+        Ok(Value::UNIT)
+    }
+
+    fn gather(&mut self, param: usize, method: &Method<'a>) -> Flow<Value<'a>> {
+        let (_, dtype, axes) = self.tensor(param);
+        let [(indices, tokens), fallback] = method.arguments("[i, ..], fallback")?;
+        let indices = match indices {
+            Value::Array(indices) if indices.len() == axes.len() && !axes.is_empty() => indices,
+            _ => {
+                return refuse(
+                    tokens,
+                    format_args!("expected an array of {} index tiles, one for each axis", axes.len()),
+                );
+            }
+        };
+        let (mut shape, mut scalars, mut conditions) = (None::<&Shape>, Vec::new(), Vec::new());
+        for (axis, index) in indices.iter().enumerate() {
+            let lane = match index {
+                Value::Tile(lane, own) if *shape.get_or_insert(own) == own => lane,
+                _ => {
+                    return refuse(
+                        tokens,
+                        "the indices are `i32` tiles of one shape: make them so with `.to::<(..)>()` and `out.full(..)`",
+                    );
+                }
+            };
+            let index = self.scalar_of_type(lane, Type::I32, tokens)?;
+            let (unsigned, extent) = (
+                self.graph.convert(index, Type::U32),
+                self.graph.add(Op::Uniform(Scalar::Extent(param, axis)), Type::U32, &[]),
+            );
+            conditions.push(self.graph.binary(Binary::Lt, unsigned, extent));
+            scalars.push((axis, index));
+        }
+        let fallback = self.scalar_of_type(fallback.0, self.lane_of(dtype), fallback.1)?;
+        let in_range = self.graph.all(conditions);
+        let element = self.read(param, &scalars, in_range);
+        Ok(Value::tile(self.graph.select(in_range, element, fallback), shape.cloned().unwrap_or_default()))
+    }
+
+    /// The element at an index along each of some axes.
+    pub(super) fn read(&mut self, param: usize, indices: &[(usize, Id)], wanted: Id) -> Id {
+        let mut address = self.graph.add(Op::Uniform(Scalar::Offset(param)), Type::I32, &[]);
+        for &(axis, index) in indices {
+            let stride = self.graph.add(Op::Uniform(Scalar::Stride(param, axis)), Type::I32, &[]);
+            let distance = self.graph.binary(Binary::Mul, index, stride);
+            address = self.graph.binary(Binary::Add, address, distance);
+        }
+        self.graph.add(Op::Read(param), self.lane_of(self.tensor(param).1), &[address, wanted])
+    }
+}

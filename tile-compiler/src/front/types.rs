@@ -1,0 +1,238 @@
+//! Types as the author writes them, and the checks of values against them.
+
+use super::value::{Literal, Value};
+use super::{Evaluator, refuse};
+use crate::ir::{Id, Type};
+use quote::ToTokens;
+use std::fmt;
+use tile_abi::TypeRef;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum LaneType {
+    Scalar(Type),
+    Tuple(Vec<LaneType>),
+}
+
+impl LaneType {
+    pub(super) fn scalars(&self) -> Vec<Type> {
+        match self {
+            Self::Scalar(ty) => vec![*ty],
+            Self::Tuple(fields) => fields.iter().flat_map(Self::scalars).collect(),
+        }
+    }
+
+    /// A value of this type, from one node for each of its scalars.
+    pub(super) fn assemble<'a>(&self, mut scalars: &[Id]) -> Value<'a> {
+        let Self::Tuple(fields) = self else { return Value::Lane(scalars[0]) };
+        let take = |field: &Self| {
+            let value = field.assemble(scalars);
+            scalars = &scalars[field.scalars().len()..];
+            value
+        };
+        Value::Tuple(fields.iter().map(take).collect())
+    }
+}
+
+impl fmt::Display for LaneType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Scalar(ty) => ty.fmt(f),
+            Self::Tuple(fields) => write!(f, "({})", fields.iter().map(Self::to_string).collect::<Vec<_>>().join(", ")),
+        }
+    }
+}
+
+/// Looks through what `macro_rules!` wraps a type in.
+pub fn ungrouped(ty: &syn::Type) -> &syn::Type {
+    if let syn::Type::Group(group) = ty { ungrouped(&group.elem) } else { ty }
+}
+
+pub fn last_name(path: &syn::Path) -> String {
+    path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default()
+}
+
+fn generic_arguments(ty: &syn::Type) -> Vec<&syn::GenericArgument> {
+    let syn::Type::Path(path) = ungrouped(ty) else { return Vec::new() };
+    match path.path.segments.last().map(|segment| &segment.arguments) {
+        Some(syn::PathArguments::AngleBracketed(arguments)) => arguments.args.iter().collect(),
+        _ => Vec::new(),
+    }
+}
+
+pub fn as_type(argument: &syn::GenericArgument) -> Option<&syn::Type> {
+    if let syn::GenericArgument::Type(ty) = argument { Some(ty) } else { None }
+}
+
+/// The last name of a path, which is empty for any other type, and the types that it is given.
+pub fn head(ty: &syn::Type) -> (String, Vec<&syn::Type>) {
+    let name = if let syn::Type::Path(path) = ungrouped(ty) { last_name(&path.path) } else { String::new() };
+    (name, generic_arguments(ty).into_iter().filter_map(as_type).collect())
+}
+
+/// The `N` of `Rank<N>`.
+pub fn rank(ty: &syn::Type) -> Option<usize> {
+    match generic_arguments(ty)[..] {
+        [syn::GenericArgument::Const(rank)] if head(ty).0 == "Rank" => rank.to_token_stream().to_string().parse().ok(),
+        _ => None,
+    }
+}
+
+impl<'a> Evaluator<'a, '_> {
+    pub(super) fn lane_of(&self, dtype: TypeRef) -> Type {
+        Type::of_lane(match dtype {
+            TypeRef::Param(param) => self.types[param][0],
+            TypeRef::Fixed(dtype) => dtype,
+        })
+    }
+
+    /// `f32`, `T::Value`, `T::Acc` and the like.
+    pub(super) fn scalar_type_of(&self, ty: &syn::Type) -> Option<Type> {
+        let syn::Type::Path(syn::TypePath { qself: None, path, .. }) = ungrouped(ty) else { return None };
+        let names: Vec<_> = path.segments.iter().map(|segment| segment.ident.to_string()).collect();
+        let [owner, member] = &names[..] else { return Type::from_name(&names.concat()) };
+        let lane = self.lane_of(TypeRef::Param(self.signature.types.iter().position(|param| param.name == owner)?));
+        match member.as_str() {
+            "Acc" if lane.is_integer() => Some(Type::I64),
+            "Acc" | "Value" => Some(lane),
+            _ => None,
+        }
+    }
+
+    pub(super) fn lane_type_of(&self, ty: &syn::Type) -> Option<LaneType> {
+        match ungrouped(ty) {
+            syn::Type::Tuple(tuple) if (2..=4).contains(&tuple.elems.len()) => {
+                tuple.elems.iter().map(|field| self.lane_type_of(field)).collect::<Option<_>>().map(LaneType::Tuple)
+            }
+            _ => self.scalar_type_of(ty).map(LaneType::Scalar),
+        }
+    }
+
+    /// The type of a value that a lane can hold. An integer that nothing has given a type is an `i32`.
+    pub(super) fn lane_type(&self, value: &Value) -> Option<LaneType> {
+        match value {
+            Value::Lane(id) => Some(LaneType::Scalar(self.graph[*id].ty)),
+            Value::Literal(_) => Some(LaneType::Scalar(Type::I32)),
+            Value::Tuple(fields) if (2..=4).contains(&fields.len()) => {
+                fields.iter().map(|field| self.lane_type(field)).collect::<Option<_>>().map(LaneType::Tuple)
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn expect_lane(&self, value: &Value, tokens: &dyn ToTokens) -> syn::Result<LaneType> {
+        self.lane_type(value).map_or_else(
+            || {
+                let lanes = "lanes are `f32`, `i32`, `u32`, `i64`, `bool`, and tuples of two to four lanes";
+                refuse(tokens, format_args!("a lane cannot hold {}: {lanes}", self.describe(value)))
+            },
+            Ok,
+        )
+    }
+
+    pub(super) fn scalars_of_type(
+        &mut self,
+        value: &Value,
+        ty: &LaneType,
+        tokens: &dyn ToTokens,
+    ) -> syn::Result<Vec<Id>> {
+        match (value, ty) {
+            (_, LaneType::Scalar(ty)) => Ok(vec![self.scalar_of_type(value, *ty, tokens)?]),
+            (Value::Tuple(values), LaneType::Tuple(types)) if values.len() == types.len() => {
+                let fields = values.iter().zip(types).map(|(value, ty)| self.scalars_of_type(value, ty, tokens));
+                Ok(fields.collect::<syn::Result<Vec<_>>>()?.concat())
+            }
+            _ => refuse(tokens, format_args!("expected `{ty}`, found {}", self.describe(value))),
+        }
+    }
+
+    pub(super) fn scalar_of_type(&mut self, value: &Value, ty: Type, tokens: &dyn ToTokens) -> syn::Result<Id> {
+        let fix = match value {
+            Value::Lane(id) if self.graph[*id].ty == ty => return Ok(*id),
+            Value::Literal(literal) if ty.is_integer() => return self.typed_literal(literal, ty, tokens),
+            Value::Literal(Literal::Known(number)) if ty == Type::F32 => format!(": write `{number}.0`"),
+            Value::Lane(_) if ty.is_number() => {
+                format!(": convert a scalar with `as {ty}` and a tile with `.cast::<{ty}>()`")
+            }
+            _ => String::new(),
+        };
+        refuse(tokens, format_args!("expected `{ty}`, found {}{fix}", self.describe(value)))
+    }
+
+    pub(super) fn scalar(&mut self, value: &Value, tokens: &dyn ToTokens) -> syn::Result<Id> {
+        match value {
+            Value::Lane(id) => Ok(*id),
+            Value::Literal(literal) => self.typed_literal(literal, Type::I32, tokens),
+            Value::Tuple(fields) if !fields.is_empty() => refuse(
+                tokens,
+                format_args!(
+                    "expected a number, found {}: take it apart with `unzip` or a pattern",
+                    self.describe(value)
+                ),
+            ),
+            _ => refuse(tokens, format_args!("expected a number, found {}", self.describe(value))),
+        }
+    }
+
+    /// Two scalars of one type. A mismatch is blamed on the one that is a literal, or else on `b`.
+    pub(super) fn alike(&mut self, a: (&Value, &dyn ToTokens), b: (&Value, &dyn ToTokens)) -> syn::Result<[Id; 2]> {
+        if let (Value::Literal(_), Value::Lane(id)) = (a.0, b.0) {
+            return Ok([self.scalar_of_type(a.0, self.graph[*id].ty, a.1)?, *id]);
+        }
+        let first = self.scalar(a.0, a.1)?;
+        Ok([first, self.scalar_of_type(b.0, self.graph[first].ty, b.1)?])
+    }
+
+    fn typed_literal(&mut self, literal: &Literal, ty: Type, tokens: &dyn ToTokens) -> syn::Result<Id> {
+        match literal {
+            Literal::Known(number) => match i64::try_from(*number) {
+                Ok(number) if (ty.range().0..=ty.range().1).contains(&number) => Ok(self.graph.constant(ty, number)),
+                _ => refuse(
+                    tokens,
+                    format_args!("{number} does not fit `{ty}`: give it the suffix of a type that it fits"),
+                ),
+            },
+            Literal::Either(condition, choices) => {
+                let (then, otherwise) =
+                    (self.typed_literal(&choices.0, ty, tokens)?, self.typed_literal(&choices.1, ty, tokens)?);
+                Ok(self.graph.select(*condition, then, otherwise))
+            }
+        }
+    }
+
+    /// Gives integers the types that an annotation says. What it does not know is left to rustc.
+    pub(super) fn annotated(
+        &mut self,
+        value: Value<'a>,
+        ty: &syn::Type,
+        tokens: &dyn ToTokens,
+    ) -> syn::Result<Value<'a>> {
+        let (name, arguments) = head(ty);
+        if let Some(ty) = self.scalar_type_of(ty) {
+            return Ok(Value::Lane(self.scalar_of_type(&value, ty, tokens)?));
+        } else if matches!(
+            name.as_str(),
+            "f64" | "u64" | "i8" | "u8" | "i16" | "u16" | "i128" | "u128" | "f16" | "bf16"
+        ) {
+            return refuse(ty, format_args!("a kernel cannot compute with `{name}`: use `f32`, `i32`, `u32` or `i64`"));
+        }
+        let mut each = |values: Vec<Value<'a>>, types: Vec<&syn::Type>| -> syn::Result<Vec<_>> {
+            values.into_iter().zip(types).map(|(value, ty)| self.annotated(value, ty, tokens)).collect()
+        };
+        Ok(match (value, ungrouped(ty)) {
+            (Value::Tuple(fields), syn::Type::Tuple(tuple)) if fields.len() == tuple.elems.len() => {
+                Value::Tuple(each(fields, tuple.elems.iter().collect())?)
+            }
+            (Value::Array(items), syn::Type::Array(array)) => {
+                let types = vec![&*array.elem; items.len()];
+                Value::Array(each(items, types)?)
+            }
+            (Value::Tile(lanes, shape), _) if name == "Tile" && !arguments.is_empty() => {
+                Value::Tile(Box::new(self.annotated(*lanes, arguments[0], tokens)?), shape)
+            }
+            (Value::Option(set, Some(inner)), _) if name == "Option" && !arguments.is_empty() => {
+                Value::Option(set, Some(Box::new(self.annotated(*inner, arguments[0], tokens)?)))
+            }
+            (value, _) => value,
+        })
+    }
+}

@@ -1,0 +1,196 @@
+//! What an expression evaluates to.
+
+use super::shape::Shape;
+use super::windows::Windows;
+use super::{Evaluator, Variable, refuse};
+use crate::ir::Id;
+use quote::ToTokens;
+use std::rc::Rc;
+
+#[derive(Clone)]
+pub enum Value<'a> {
+    /// A scalar.
+    Lane(Id),
+    /// An integer that has no type yet. It takes that of what it meets.
+    Literal(Literal),
+    Tuple(Vec<Value<'a>>),
+    /// An array, or a range.
+    Array(Vec<Value<'a>>),
+    /// The value of each lane, and the shape.
+    Tile(Box<Value<'a>>, Shape),
+    Windows(Box<Windows<'a>>),
+    /// These three are parameters, by position.
+    Tensor(usize),
+    Weights(usize),
+    Window(usize),
+    /// Whether it propagates.
+    Nan(Id),
+    /// Whether it is `Some`, and what it holds then.
+    Option(Id, Option<Box<Value<'a>>>),
+    /// With its constant, if it has one.
+    Border(tile_abi::Border, Option<Box<Value<'a>>>),
+    Closure(Rc<Closure<'a>>),
+    /// A `#[tile_fn]`.
+    Function(&'a syn::Path),
+    /// Such as `f32::max`.
+    Method(crate::ir::Type, &'a syn::Ident),
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Literal {
+    Known(i128),
+    Either(Id, Rc<(Literal, Literal)>),
+}
+
+impl Literal {
+    fn choices(&self) -> usize {
+        match self {
+            Self::Known(_) => 1,
+            Self::Either(_, choices) => choices.0.choices() + choices.1.choices(),
+        }
+    }
+}
+
+pub struct Closure<'a> {
+    pub syntax: &'a syn::ExprClosure,
+    pub(super) captured: Vec<Variable<'a>>,
+}
+
+impl Value<'_> {
+    pub const UNIT: Self = Self::Tuple(Vec::new());
+
+    pub fn known(number: i128) -> Self {
+        Self::Literal(Literal::Known(number))
+    }
+
+    pub fn tile(lane: Id, shape: Shape) -> Self {
+        Self::Tile(Box::new(Self::Lane(lane)), shape)
+    }
+
+    pub fn is_unit(&self) -> bool {
+        matches!(self, Self::Tuple(fields) if fields.is_empty())
+    }
+
+    /// Whether code that runs once a lane can use it.
+    pub fn is_scalar_code(&self) -> bool {
+        match self {
+            Self::Tuple(items) | Self::Array(items) => items.iter().all(Self::is_scalar_code),
+            Self::Option(_, inner) => inner.as_deref().is_none_or(Self::is_scalar_code),
+            Self::Tile(..) | Self::Windows(_) | Self::Tensor(_) | Self::Weights(_) | Self::Window(_) => false,
+            _ => true,
+        }
+    }
+
+    /// How many values it is made of.
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Tuple(items) | Self::Array(items) => 1 + items.iter().map(Self::size).sum::<usize>(),
+            Self::Tile(inner, _) | Self::Option(_, Some(inner)) | Self::Border(_, Some(inner)) => 1 + inner.size(),
+            Self::Windows(windows) => 1 + windows.taps.size(),
+            _ => 1,
+        }
+    }
+}
+
+impl<'a> Evaluator<'a, '_> {
+    /// For a message.
+    pub(super) fn describe(&self, value: &Value) -> String {
+        let lanes = |lanes| self.lane_type(lanes).map_or(String::new(), |ty| format!(" of `{ty}`"));
+        match value {
+            Value::Literal(_) => "an integer".to_owned(),
+            Value::Lane(_) | Value::Tuple(_) => match self.lane_type(value) {
+                Some(ty) => format!("`{ty}`"),
+                None => if value.is_unit() { "`()`" } else { "a tuple" }.to_owned(),
+            },
+            Value::Array(_) => "an array".to_owned(),
+            Value::Tile(inner, shape) => format!("a tile{} with shape `{}`", lanes(inner), self.signature.show(shape)),
+            Value::Windows(windows) => format!("windows{}", lanes(&windows.taps)),
+            Value::Tensor(param) => format!("the tensor `{}`", self.signature.params[*param].name),
+            Value::Weights(_) => "weights from `taps()`".to_owned(),
+            Value::Window(_) => "a `Window`".to_owned(),
+            Value::Nan(_) => "a `Nan`".to_owned(),
+            Value::Option(..) => "an `Option`".to_owned(),
+            Value::Border(..) => "a `Border`".to_owned(),
+            Value::Closure(_) => "a closure".to_owned(),
+            Value::Method(..) => "a function".to_owned(),
+            Value::Function(path) => {
+                format!(
+                    "`{}`, which the kernel does not define (it sees only the `const` items inside it)",
+                    super::types::last_name(path)
+                )
+            }
+        }
+    }
+
+    /// An integer that is known at compile time.
+    pub(super) fn as_known(&self, value: &Value) -> Option<i128> {
+        match value {
+            Value::Literal(Literal::Known(number)) => Some(*number),
+            Value::Lane(id) if self.graph[*id].ty.is_integer() => self.graph.as_constant(*id).map(i128::from),
+            _ => None,
+        }
+    }
+
+    /// `then` where `condition` holds, and `otherwise` elsewhere.
+    pub(super) fn choose(
+        &mut self,
+        condition: Id,
+        then: &Value<'a>,
+        otherwise: &Value<'a>,
+        tokens: &dyn ToTokens,
+    ) -> syn::Result<Value<'a>> {
+        use Value::*;
+        let mut each = |a: &[Value<'a>], b: &[Value<'a>]| -> syn::Result<Vec<_>> {
+            a.iter().zip(b).map(|(a, b)| self.choose(condition, a, b, tokens)).collect()
+        };
+        Ok(match (then, otherwise) {
+            (Tuple(a), Tuple(b)) if a.len() == b.len() => Tuple(each(a, b)?),
+            (Array(a), Array(b)) if a.len() == b.len() => Array(each(a, b)?),
+            (Literal(a), Literal(b)) if a == b => then.clone(),
+            (Literal(a), Literal(b)) if a.choices() + b.choices() <= 64 => {
+                Literal(self::Literal::Either(condition, Rc::new((a.clone(), b.clone()))))
+            }
+            (Lane(_) | Literal(_), Lane(_) | Literal(_)) => {
+                let [a, b] = self.alike((then, tokens), (otherwise, tokens))?;
+                Lane(self.graph.select(condition, a, b))
+            }
+            (Tile(a, shape), Tile(b, other)) if shape == other => {
+                Tile(Box::new(self.choose(condition, a, b, tokens)?), shape.clone())
+            }
+            (Windows(a), Windows(b)) => Windows(Box::new(self.choose_windows(condition, a, b, tokens)?)),
+            (Nan(a), Nan(b)) => Nan(self.graph.select(condition, *a, *b)),
+            (Option(a_set, a), Option(b_set, b)) => {
+                Option(self.graph.select(condition, *a_set, *b_set), self.choose_contents(condition, a, b, tokens)?)
+            }
+            (Border(mode, a), Border(other, b)) if mode == other => {
+                Border(*mode, self.choose_contents(condition, a, b, tokens)?)
+            }
+            (Tensor(a), Tensor(b)) | (Weights(a), Weights(b)) | (Window(a), Window(b)) if a == b => then.clone(),
+            (Closure(a), Closure(b)) if Rc::ptr_eq(a, b) => then.clone(),
+            (Function(a), Function(b)) if std::ptr::eq(*a, *b) => then.clone(),
+            (Method(_, a), Method(_, b)) if std::ptr::eq(*a, *b) => then.clone(),
+            (Tensor(_) | Weights(_) | Window(_) | Border(..) | Closure(_) | Function(_) | Method(..), _) => {
+                let what = self.describe(then);
+                return refuse(
+                    tokens,
+                    format_args!("a branch cannot choose {what}: use it in each branch, and choose the result"),
+                );
+            }
+            _ => {
+                let (a, b) = (self.describe(then), self.describe(otherwise));
+                return refuse(tokens, format_args!("one branch gives {a} and another {b}: they must agree"));
+            }
+        })
+    }
+
+    fn choose_contents(
+        &mut self,
+        condition: Id,
+        then: &Option<Box<Value<'a>>>,
+        otherwise: &Option<Box<Value<'a>>>,
+        tokens: &dyn ToTokens,
+    ) -> syn::Result<Option<Box<Value<'a>>>> {
+        let (Some(a), Some(b)) = (then, otherwise) else { return Ok(then.clone().or_else(|| otherwise.clone())) };
+        Ok(Some(Box::new(self.choose(condition, a, b, tokens)?)))
+    }
+}

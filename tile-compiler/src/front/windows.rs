@@ -1,0 +1,303 @@
+//! Windows and their methods.
+
+use super::calls::Method;
+use super::operators::Operand;
+use super::shape::{self, Shape};
+use super::tiles::fold_kind;
+use super::value::Value;
+use super::{Evaluator, Flow, refuse};
+use crate::ir::{Binary, Fold, FoldKind, Id, Op, Over, Tap, Type, Window};
+use quote::ToTokens;
+use tile_abi::{Axis, Border, WindowSource};
+
+const MAX_RADIUS: i128 = 1 << 29;
+
+#[derive(Clone)]
+pub struct Windows<'a> {
+    /// The value of each tap.
+    pub taps: Value<'a>,
+    window: Window,
+    shape: Shape,
+    /// Whether a tap counts.
+    counts: Id,
+    position: Id,
+    /// The tensor, until anything is done to the taps.
+    untouched: Option<usize>,
+}
+
+impl<'a> Windows<'a> {
+    fn with_taps(&self, taps: Value<'a>) -> Value<'a> {
+        Value::Windows(Box::new(Self { taps, untouched: None, ..self.clone() }))
+    }
+}
+
+impl<'a> Evaluator<'a, '_> {
+    pub(super) fn windows(&mut self, param: usize, method: &Method<'a>) -> Flow<Value<'a>> {
+        let [(window, tokens)] = method.arguments("window")?;
+        let &Value::Window(window) = window else {
+            return refuse(tokens, "expected a `Window` parameter; for a constant radius use `around([r, ..])`");
+        };
+        let (axes, rank) = (self.signature.axes(window), self.signature.axes(param).len());
+        if axes.len() != rank {
+            let name = &self.signature.params[param].name;
+            let fix = "a window names every axis, and has size 1 where nothing is pooled";
+            return refuse(tokens, format_args!("this window has {} axes, but `{name}` has {rank}: {fix}", axes.len()));
+        }
+        Ok(self.open_windows(param, WindowSource::Param(window), axes))
+    }
+
+    pub(super) fn around(&mut self, param: usize, method: &Method<'a>) -> Flow<Value<'a>> {
+        let [radii] = method.arguments("[r, ..]")?;
+        let axes = self.signature.axes(param);
+        if axes.is_empty() || shape::names(axes).count() != axes.len() {
+            return refuse(method.ident, "`around` needs a name for every axis of its input; use a `Window` otherwise");
+        }
+        let known = self.constants(radii, axes.len())?;
+        if known.iter().any(|radius| !(0..=MAX_RADIUS).contains(radius)) {
+            return refuse(radii.1, format_args!("a radius is from 0 to {MAX_RADIUS}"));
+        }
+        Ok(self.open_windows(
+            param,
+            WindowSource::Around(known.into_iter().map(|radius| radius as usize).collect()),
+            axes,
+        ))
+    }
+
+    fn constants(&self, (array, tokens): Operand<'_, 'a>, count: usize) -> Flow<Vec<i128>> {
+        let items = match array {
+            Value::Array(items) if items.len() == count => items,
+            _ => return refuse(tokens, format_args!("expected an array of {count} integers, one for each axis")),
+        };
+        let known = items.iter().map(|item| self.as_known(item)).collect::<Option<_>>();
+        known.map_or_else(
+            || refuse(tokens, "these must be constant integers; a `Window` and `gather` take theirs at run time"),
+            Ok,
+        )
+    }
+
+    fn open_windows(&mut self, param: usize, source: WindowSource, axes: &[Axis]) -> Value<'a> {
+        let (dims, windows) = (shape::names(axes).collect(), &mut self.interface.windows);
+        let index =
+            windows.iter().position(|window| window.source == source && window.dims == dims).unwrap_or_else(|| {
+                let (inputs, weights) = Default::default();
+                windows.push(tile_abi::Window { source, dims, inputs, weights, sliding_only: false });
+                windows.len() - 1
+            });
+        if !windows[index].inputs.contains(&param) {
+            windows[index].inputs.to_mut().push(param);
+        }
+        let window = Window { index, dims: shape::dims(axes) };
+        let (counts, position) = (self.tap(window, Tap::IsInside), self.tap(window, Tap::Position(Border::Zero)));
+        let taps = Value::Lane(self.tap(window, Tap::Input { param, border: Border::Zero }));
+        Value::Windows(Box::new(Windows {
+            taps,
+            window,
+            shape: axes.to_vec(),
+            counts,
+            position,
+            untouched: Some(param),
+        }))
+    }
+
+    fn tap(&mut self, window: Window, tap: Tap) -> Id {
+        let ty = match tap {
+            Tap::Input { param, .. } => self.lane_of(self.tensor(param).1),
+            Tap::IsInside => Type::Bool,
+            Tap::Position(_) => Type::I32,
+            Tap::Number(_) => {
+                self.interface.windows[window.index].sliding_only = true;
+                Type::I32
+            }
+        };
+        self.graph.add(Op::Tap(window, tap), ty, &[])
+    }
+
+    pub(super) fn windows_method(&mut self, windows: &Windows<'a>, method: &Method<'a>) -> Flow<Value<'a>> {
+        let (name, window) = (method.name.as_str(), windows.window);
+        let tile = |lane| Value::Tile(Box::new(lane), windows.shape.clone());
+        let skips = windows.counts == self.tap(window, Tap::IsInside);
+        let fold = |kind| Fold { over: Over::Window(window), skips, kind };
+        let propagate = match (name, fold_kind(name)) {
+            ("map", _) => return Ok(windows.with_taps(self.map_lane(&windows.taps, method)?)),
+            ("cast", _) => return Ok(windows.with_taps(self.cast_lane(&windows.taps, method)?)),
+            ("border", _) => return self.border(windows, method),
+            ("at", _) => return self.pick_tap(fold(FoldKind::At), windows, method).map(tile),
+            ("reduce", _) => {
+                return self.reduce_with(fold(FoldKind::Custom), &windows.taps, windows.counts, method).map(tile);
+            }
+            ("zip", _) => {
+                let [other] = method.arguments("other")?;
+                return self.combine_taps(windows, other, |_, a, b| Ok(Value::Tuple(vec![a.clone(), b.clone()])));
+            }
+            ("count" | "padded_count", _) => {
+                let [] = method.arguments("")?;
+                return Ok(tile(Value::Lane(self.graph.add(
+                    Op::Count { window, padded: name != "count" },
+                    Type::I32,
+                    &[],
+                ))));
+            }
+            ("sum" | "max" | "min", _) if let Some(ty) = method.type_argument() => {
+                return refuse(ty, format_args!("windows reduce over their taps, not a dimension: write `{name}()`"));
+            }
+            ("sum" | "max" | "min", _) => method.arguments("").map(|[]| self.graph.boolean(true))?,
+            (_, Some(_)) => match method.arguments("Nan::Propagate")? {
+                [(Value::Nan(propagate), _)] => *propagate,
+                [(_, tokens)] => {
+                    return refuse(tokens, "expected `Nan::Propagate`, `Nan::Ignore` or a `Nan` parameter");
+                }
+            },
+            ("mean", _) => return method.unknown("windows", "write `w.sum() / w.count().cast::<f32>()`"),
+            _ => {
+                return method.unknown(
+                    "windows",
+                    "change their taps with `map`, or reduce them with `sum`, `max`, `min` or `reduce`",
+                );
+            }
+        };
+        let (value, fold) = (self.number(&windows.taps, method)?, fold(fold_kind(name).unwrap_or(FoldKind::Sum)));
+        Ok(if let FoldKind::Search(_) = fold.kind {
+            let found = self.graph.search(fold, [value, windows.position], windows.counts, propagate);
+            Value::Tuple(found.map(Value::Lane).map(tile).into())
+        } else {
+            tile(Value::Lane(self.graph.reduce(fold, value, windows.counts, propagate)))
+        })
+    }
+
+    fn border(&mut self, windows: &Windows<'a>, method: &Method<'a>) -> Flow<Value<'a>> {
+        let [(Value::Border(border, constant), tokens)] = method.arguments("Border::Clamp")? else {
+            return refuse(
+                method.ident,
+                "`border` takes `Border::Constant(value)`, `Border::Clamp`, `Border::Reflect` or `Border::Wrap`",
+            );
+        };
+        let Some(param) = windows.untouched else {
+            return refuse(
+                method.ident,
+                "`border` says how the input is read: call it directly after `windows` or `around`",
+            );
+        };
+        let (window, border) = (windows.window, *border);
+        let (mut value, mut position) =
+            (self.tap(window, Tap::Input { param, border }), self.tap(window, Tap::Position(border)));
+        if let Some(constant) = constant {
+            let constant = self.scalar_of_type(constant, self.graph[value].ty, tokens)?;
+            let (inside, nowhere) = (self.tap(window, Tap::IsInside), self.graph.constant(Type::I32, -1));
+            (value, position) =
+                (self.graph.select(inside, value, constant), self.graph.select(inside, position, nowhere));
+        }
+        Ok(Windows { counts: self.graph.boolean(true), position, ..windows.clone() }.with_taps(Value::Lane(value)))
+    }
+
+    /// A tap is a fold that keeps one value. Once the window is unrolled nothing else is left of it.
+    fn pick_tap(&mut self, fold: Fold, windows: &Windows<'a>, method: &Method<'a>) -> Flow<Value<'a>> {
+        let [offsets] = method.arguments("[i, ..]")?;
+        let mut conditions = vec![if fold.skips { self.graph.boolean(true) } else { windows.counts }];
+        for (axis, offset) in self.constants(offsets, windows.shape.len())?.into_iter().enumerate() {
+            let (first, last) = match &self.interface.windows[windows.window.index].source {
+                WindowSource::Around(radii) => (-(radii[axis] as i128), radii[axis] as i128),
+                WindowSource::Param(_) => (0, i32::MAX.into()),
+            };
+            if !(first..=last).contains(&offset) {
+                return refuse(
+                    offsets.1,
+                    format_args!(
+                        "offset {offset} is outside the window, which reaches from {first} to {last} on that axis"
+                    ),
+                );
+            }
+            let number = self.tap(windows.window, Tap::Number(axis));
+            conditions.push(self.graph.with_constant(Binary::Eq, number, (offset - first) as i64));
+        }
+        let ty = self.expect_lane(&windows.taps, method.ident)?;
+        let (values, chosen) = (self.scalars_of_type(&windows.taps, &ty, method.ident)?, self.graph.all(conditions));
+        Ok(ty.assemble(&self.graph.pick(fold, &values, chosen)))
+    }
+
+    /// Applies `operation` to each tap and what `other` has for it.
+    pub(super) fn combine_taps(
+        &mut self,
+        windows: &Windows<'a>,
+        (other, tokens): Operand<'_, 'a>,
+        operation: impl FnOnce(&mut Self, &Value<'a>, &Value<'a>) -> Flow<Value<'a>>,
+    ) -> Flow<Value<'a>> {
+        let mut windows = windows.clone();
+        let operand = match other {
+            Value::Tile(lane, shape) if shape::broadcast(&windows.shape, shape).as_ref() == Some(&windows.shape) => {
+                (**lane).clone()
+            }
+            Value::Tile(_, shape) => {
+                let (own, other) = (self.signature.show(&windows.shape), self.signature.show(shape));
+                return refuse(
+                    tokens,
+                    format_args!("shape `{other}` does not broadcast to the windows' `{own}`: use `.to::<{own}>()`"),
+                );
+            }
+            Value::Windows(other) => {
+                self.check_same_window(&windows, other, tokens)?;
+                if windows.counts != other.counts {
+                    windows.counts = self.graph.binary(Binary::And, windows.counts, other.counts);
+                }
+                other.taps.clone()
+            }
+            Value::Weights(param) => Value::Lane(self.weight(*param, &windows, tokens)?),
+            Value::Tensor(_) => {
+                return refuse(
+                    tokens,
+                    "a tensor is combined with windows through `.taps()`, `.load()` or its own windows",
+                );
+            }
+            _ => self.expect_lane(other, tokens).map(|_| other.clone())?,
+        };
+        Ok(windows.with_taps(operation(self, &windows.taps, &operand)?))
+    }
+
+    fn weight(&mut self, param: usize, windows: &Windows<'a>, tokens: &dyn ToTokens) -> Flow<Id> {
+        let axes = self.signature.axes(param);
+        let fits = |(axis, own): (&Axis, &Axis)| axis == own || matches!(axis, Axis::One | Axis::Tap);
+        if axes.len() != windows.shape.len() || !axes.iter().zip(&windows.shape).all(fits) {
+            let (own, other) = (self.signature.show(&windows.shape), self.signature.show(axes));
+            let fix = "each axis is `Tap`, `One` or the window's name for it";
+            return refuse(
+                tokens,
+                format_args!("weights of shape `{other}` do not fit windows of shape `{own}`: {fix}"),
+            );
+        }
+        let weights = &mut self.interface.windows[windows.window.index].weights;
+        if !weights.contains(&param) {
+            weights.to_mut().push(param);
+        }
+        let index = |(position, axis): (usize, &Axis)| match *axis {
+            Axis::Dim(dim) => Some((position, self.graph.add(Op::Coordinate(dim), Type::I32, &[]))),
+            Axis::Tap => Some((position, self.tap(windows.window, Tap::Number(position)))),
+            Axis::One | Axis::Free => None,
+        };
+        let indices: Vec<_> = axes.iter().enumerate().filter_map(index).collect();
+        let always = self.graph.boolean(true);
+        Ok(self.read(param, &indices, always))
+    }
+
+    fn check_same_window(&self, a: &Windows, b: &Windows, tokens: &dyn ToTokens) -> syn::Result<()> {
+        if a.window == b.window {
+            return Ok(());
+        }
+        refuse(tokens, "these windows lie differently: use one `Window` or one radius for both, or reduce each first")
+    }
+
+    pub(super) fn choose_windows(
+        &mut self,
+        condition: Id,
+        a: &Windows<'a>,
+        b: &Windows<'a>,
+        tokens: &dyn ToTokens,
+    ) -> syn::Result<Windows<'a>> {
+        self.check_same_window(a, b, tokens)?;
+        Ok(Windows {
+            taps: self.choose(condition, &a.taps, &b.taps, tokens)?,
+            counts: self.graph.select(condition, a.counts, b.counts),
+            position: self.graph.select(condition, a.position, b.position),
+            untouched: a.untouched.filter(|_| a.untouched == b.untouched),
+            ..a.clone()
+        })
+    }
+}

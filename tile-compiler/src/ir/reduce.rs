@@ -1,0 +1,161 @@
+//! The language's reductions, as folds.
+
+use super::{Binary, Fold, FoldKind, Graph, Id, Op, Over, Type, Unary};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Extreme {
+    Max,
+    Min,
+}
+
+impl FoldKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Sum => "sum",
+            Self::Extreme(Extreme::Max) | Self::Search(Extreme::Max) => "max",
+            Self::Extreme(Extreme::Min) | Self::Search(Extreme::Min) => "min",
+            Self::Custom => "reduce",
+            Self::At => "at",
+        }
+    }
+}
+
+impl Graph {
+    /// The two totals that a combiner is given.
+    pub fn combiner_arguments(&mut self, values: &[Id]) -> [Vec<Id>; 2] {
+        [0, values.len()].map(|first| {
+            let argument = |(field, &value)| self.add(Op::Argument(first + field), self[value].ty, &[]);
+            values.iter().enumerate().map(argument).collect()
+        })
+    }
+
+    /// The fields of the fold's result.
+    pub fn fold(&mut self, fold: Fold, values: &[Id], identities: &[Id], combined: &[Id]) -> Vec<Id> {
+        let node = self.add(Op::Fold(fold), Type::Several, &[values, identities, combined].concat());
+        values.iter().enumerate().map(|(field, &value)| self.add(Op::Field(field), self[value].ty, &[node])).collect()
+    }
+
+    fn fold_with(&mut self, fold: Fold, op: Binary, value: Id, identity: i64) -> Id {
+        let identity = self.constant(self[value].ty, identity);
+        let [a, b] = self.combiner_arguments(&[value]);
+        let combined = self.binary(op, a[0], b[0]);
+        self.fold(fold, &[value], &[identity], &[combined])[0]
+    }
+
+    /// A sum, a maximum or a minimum. `inside` says which taps count.
+    pub fn reduce(&mut self, mut fold: Fold, mut value: Id, inside: Id, propagate: Id) -> Id {
+        // A sum of sums is one sum over more dimensions, which needs no pass of its own.
+        if let (Over::Dims(outer), Some(&(earlier, operand))) = (fold.over, self.reductions.get(&value))
+            && let Over::Dims(inner) = earlier.over
+            && earlier.kind == fold.kind
+            && !inner.overlaps(outer)
+        {
+            (fold.over, value) = (Over::Dims(inner.with(outer)), operand);
+        }
+        let ty = self[value].ty;
+        let result = match fold.kind {
+            FoldKind::Extreme(extreme) if ty == Type::F32 => {
+                let upright = self.upright(extreme, value);
+                let key = self.binary(Binary::KeyOf, upright, propagate);
+                let key = self.fold_inside(fold, Binary::Max, key, i32::MIN.into(), inside);
+                let greatest = self.binary(Binary::ValueOf, key, propagate);
+                self.upright(extreme, greatest)
+            }
+            FoldKind::Extreme(Extreme::Max) => self.fold_inside(fold, Binary::Max, value, ty.range().0, inside),
+            FoldKind::Extreme(Extreme::Min) => self.fold_inside(fold, Binary::Min, value, ty.range().1, inside),
+            _ => self.fold_inside(fold, Binary::Add, value, 0, inside),
+        };
+        self.reductions.insert(result, (fold, value));
+        result
+    }
+
+    fn fold_inside(&mut self, fold: Fold, op: Binary, value: Id, identity: i64, inside: Id) -> Id {
+        let nothing = self.constant(self[value].ty, identity);
+        let value = self.leave_out(fold, inside, &[value], &[nothing])[0];
+        self.fold_with(fold, op, value, identity)
+    }
+
+    /// Puts the identity in place of the taps that do not count, unless the fold skips them itself.
+    pub fn leave_out(&mut self, fold: Fold, inside: Id, values: &[Id], identities: &[Id]) -> Vec<Id> {
+        let choose = |(&value, &identity)| if fold.skips { value } else { self.select(inside, value, identity) };
+        values.iter().zip(identities).map(choose).collect()
+    }
+
+    /// Turns a minimum of floats into a maximum, by the sign bit alone so that NaN stays NaN.
+    fn upright(&mut self, extreme: Extreme, value: Id) -> Id {
+        if extreme == Extreme::Max {
+            return value;
+        }
+        let bits = self.bitcast(value, Type::U32);
+        let negated = self.with_constant(Binary::Xor, bits, 1 << 31);
+        self.bitcast(negated, Type::F32)
+    }
+
+    /// The one tap at which `chosen` holds, or zero.
+    pub fn pick(&mut self, fold: Fold, values: &[Id], chosen: Id) -> Vec<Id> {
+        let types: Vec<_> = values.iter().map(|&value| self[value].ty).collect();
+        let (words, zero) = (self.split_into_words(values), self.constant(Type::U32, 0));
+        self.join_words(&types, |graph, word| {
+            let word = graph.select(chosen, words[word], zero);
+            graph.fold_with(fold, Binary::Or, word, 0)
+        })
+    }
+
+    /// The extreme and its position: the first of equal values, and -1 if there are none. Along a
+    /// dimension the first NaN wins, and in a window the last.
+    pub fn search(&mut self, fold: Fold, [value, position]: [Id; 2], inside: Id, propagate: Id) -> [Id; 2] {
+        let ty = self[value].ty;
+        let extreme = if fold.kind == FoldKind::Search(Extreme::Min) { Extreme::Min } else { Extreme::Max };
+        let in_window = matches!(fold.over, Over::Window(_));
+        // Ties go to the lower unsigned order, so the identity's -1 loses them all.
+        let reorder = |graph: &mut Self, value: Id, order: Id| {
+            if ty != Type::F32 || !in_window {
+                return order;
+            }
+            let (last, is_nan) = (graph.constant(Type::U32, i32::MAX.into()), graph.unary(Unary::IsNan, value));
+            let reversed = graph.binary(Binary::Sub, last, order);
+            graph.select(is_nan, reversed, order)
+        };
+        let order = self.convert(position, Type::U32);
+        let key = self.search_key(extreme, value, propagate);
+        let mut values = vec![key, reorder(self, value, order)];
+        let mut identities = vec![self.constant(self[key].ty, self[key].ty.range().0), self.constant(Type::U32, -1)];
+        if ty == Type::F32 && in_window {
+            values.push(value);
+            identities.push(self.float(if extreme == Extreme::Max { f32::NEG_INFINITY } else { f32::INFINITY }));
+        }
+
+        let [a, b] = self.combiner_arguments(&values);
+        let (is_greater, is_equal) = (self.binary(Binary::Lt, a[0], b[0]), self.binary(Binary::Eq, a[0], b[0]));
+        let is_earlier = self.binary(Binary::Lt, b[1], a[1]);
+        let wins_tie = self.binary(Binary::And, is_equal, is_earlier);
+        let wins = self.binary(Binary::Or, is_greater, wins_tie);
+        let combined: Vec<_> = b.iter().zip(&a).map(|(&b, &a)| self.select(wins, b, a)).collect();
+        let values = self.leave_out(fold, inside, &values, &identities);
+        let found = self.fold(fold, &values, &identities, &combined);
+
+        let best = found.get(2).copied().unwrap_or_else(|| self.integer_key(extreme, found[0]));
+        let order = reorder(self, best, found[1]);
+        [best, self.convert(order, Type::I32)]
+    }
+
+    /// Greater for a better value. Both zeros have one key, as all NaNs have.
+    fn search_key(&mut self, extreme: Extreme, value: Id, propagate: Id) -> Id {
+        if self[value].ty != Type::F32 {
+            return self.integer_key(extreme, value);
+        }
+        let upright = self.upright(extreme, value);
+        let bits = self.bitcast(upright, Type::I32);
+        let size = self.with_constant(Binary::And, bits, i32::MAX.into());
+        let (is_negative, negated) = (self.with_constant(Binary::Lt, bits, 0), self.unary(Unary::Neg, size));
+        let key = self.select(is_negative, negated, size);
+        let [best, worst] = [i32::MAX, -i32::MAX].map(|key| self.constant(Type::I32, key.into()));
+        let (is_nan, nan_key) = (self.unary(Unary::IsNan, value), self.select(propagate, best, worst));
+        self.select(is_nan, nan_key, key)
+    }
+
+    /// Its own inverse.
+    fn integer_key(&mut self, extreme: Extreme, value: Id) -> Id {
+        if extreme == Extreme::Max { value } else { self.unary(Unary::Not, value) }
+    }
+}

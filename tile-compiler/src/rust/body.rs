@@ -1,0 +1,72 @@
+//! Makes the Rust copy of a body do what its WGSL does.
+
+use crate::front::Rewrite;
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use std::collections::HashMap;
+use syn::spanned::Spanned;
+use syn::visit_mut::{self, VisitMut};
+use syn::{BinOp, Expr};
+
+pub fn rewrite(body: &mut syn::Block, rewrites: &HashMap<*const Expr, Rewrite>, root: &syn::Path) {
+    Rewriter { rewrites, root }.visit_block_mut(body);
+}
+
+struct Rewriter<'a> {
+    rewrites: &'a HashMap<*const Expr, Rewrite>,
+    root: &'a syn::Path,
+}
+
+impl VisitMut for Rewriter<'_> {
+    fn visit_expr_mut(&mut self, expression: &mut Expr) {
+        let rewrite = self.rewrites.get(&std::ptr::from_ref(expression));
+        visit_mut::visit_expr_mut(self, expression);
+        let (root, span) = (self.root, expression.span());
+        let checked = |call: TokenStream, ty: &dyn std::fmt::Display| {
+            let ty: TokenStream = ty.to_string().parse().unwrap_or_default();
+            quote_spanned!(span=> #root::__private::returned::<#ty, _>(#call))
+        };
+        *expression = Expr::Verbatim(match rewrite {
+            None => return,
+            Some(Rewrite::Wrapping) => wrapping(expression, root),
+            Some(Rewrite::Call(ty)) => checked(expression.to_token_stream(), ty),
+            Some(Rewrite::Mapper(ty)) => {
+                let lane = syn::Ident::new("lane", Span::mixed_site());
+                let call = checked(quote_spanned!(span=> #expression(#lane)), ty);
+                quote!(move |#lane| #call)
+            }
+        });
+    }
+}
+
+fn wrapping(expression: &Expr, root: &syn::Path) -> TokenStream {
+    let call = |name: &str, operands: &[&Expr]| {
+        let (name, operands) = (syn::Ident::new(name, Span::call_site()), operands.iter().map(|operand| bare(operand)));
+        quote!(#root::__private::wrapping::#name(#(#operands),*))
+    };
+    match expression {
+        Expr::Unary(negation) => call("neg", &[&negation.expr]),
+        Expr::MethodCall(method) => {
+            call(&method.method.to_string(), &Vec::from_iter(std::iter::once(&*method.receiver).chain(&method.args)))
+        }
+        Expr::Binary(syn::ExprBinary { left, op, right, .. }) => {
+            let name = match op {
+                BinOp::Add(_) | BinOp::AddAssign(_) => "add",
+                BinOp::Sub(_) | BinOp::SubAssign(_) => "sub",
+                BinOp::Mul(_) | BinOp::MulAssign(_) => "mul",
+                BinOp::Div(_) | BinOp::DivAssign(_) => "div",
+                BinOp::Rem(_) | BinOp::RemAssign(_) => "rem",
+                BinOp::Shl(_) | BinOp::ShlAssign(_) => "shl",
+                _ => "shr",
+            };
+            let result = call(name, &[left, right]);
+            if op.to_token_stream().to_string().ends_with('=') { quote!(#left = #result) } else { result }
+        }
+        other => other.to_token_stream(),
+    }
+}
+
+/// Parentheses around an argument would be a warning.
+fn bare(expression: &Expr) -> &Expr {
+    if let Expr::Paren(inner) = expression { bare(&inner.expr) } else { expression }
+}

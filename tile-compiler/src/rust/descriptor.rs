@@ -1,0 +1,110 @@
+//! Writes a descriptor as a constant expression, where `abi` and `Borrowed` are in scope.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use tile_abi::*;
+
+pub fn tokens(descriptor: &Descriptor) -> TokenStream {
+    descriptor.constant()
+}
+
+trait Constant {
+    fn constant(&self) -> TokenStream;
+}
+
+impl<T: Constant + Clone> Constant for List<T> {
+    fn constant(&self) -> TokenStream {
+        let items = self.iter().map(T::constant);
+        quote!(Borrowed(&[#(#items),*]))
+    }
+}
+
+impl Constant for Text {
+    fn constant(&self) -> TokenStream {
+        quote!(Borrowed(#self))
+    }
+}
+
+impl<A: Constant, B: Constant> Constant for (A, B) {
+    fn constant(&self) -> TokenStream {
+        let (a, b) = (self.0.constant(), self.1.constant());
+        quote!((#a, #b))
+    }
+}
+
+macro_rules! literals {
+    ($($ty:ty),*) => {$(
+        impl Constant for $ty {
+            fn constant(&self) -> TokenStream {
+                quote!(#self)
+            }
+        }
+    )*};
+}
+
+macro_rules! structs {
+    ($($ty:ident { $($field:ident),* })*) => {$(
+        impl Constant for $ty {
+            fn constant(&self) -> TokenStream {
+                let Self { $($field),* } = self;
+                let fields = [$({ let value = $field.constant(); quote!($field: #value) }),*];
+                quote!(abi::$ty { #(#fields),* })
+            }
+        }
+    )*};
+}
+
+macro_rules! enums {
+    ($($ty:ident { $($variant:ident $(($($item:ident),*))? $({ $($field:ident),* })?),* })*) => {$(
+        impl Constant for $ty {
+            fn constant(&self) -> TokenStream {
+                match self {$(
+                    Self::$variant $(($($item),*))? $({ $($field),* })? => {
+                        let path = quote!(abi::$ty::$variant);
+                        $(let items = [$($item.constant()),*]; let path = quote!(#path(#(#items),*));)?
+                        $(
+                            let fields = [$({ let value = $field.constant(); quote!($field: #value) }),*];
+                            let path = quote!(#path { #(#fields),* });
+                        )?
+                        path
+                    }
+                )*}
+            }
+        }
+    )*};
+}
+
+impl Constant for DType {
+    fn constant(&self) -> TokenStream {
+        let variant = quote::format_ident!("{}", self.name().to_uppercase());
+        quote!(abi::DType::#variant)
+    }
+}
+
+literals!(bool, usize);
+
+structs! {
+    Descriptor { name, dims, params, windows, folds, indices, functions, variants }
+    Dim { name, whole }
+    Param { name, kind }
+    Window { source, dims, inputs, weights, sliding_only }
+    Variant { types, temporaries, passes }
+    Pass { grid, space, levels, skips_outside, bindings, accesses, scalars, flags, roundings, shareable, body }
+    Binding { name, memory, dtype, written, gathered }
+    Access { name, target, by, usage }
+}
+
+enums! {
+    ParamKind { Tensor { role, axes }, Geometry, Number, Optional, Flag, Nan }
+    Role { In, Out, InOut }
+    Axis { Dim(dim), One, Tap, Free }
+    WindowSource { Param(param), Around(radii) }
+    Space { None, Dims(dims), Window(window) }
+    TypeRef { Param(param), Fixed(dtype) }
+    Memory { Param(param), Temporary(temporary) }
+    Target { Binding(binding), Coordinate(dim), Position }
+    IndexedBy { Output, Input }
+    Usage { Load(border), Store, Address }
+    Border { Zero, Clamp, Reflect, Wrap }
+    Scalar { Param(param), Len(dim), Offset(param), Extent(param, axis), Stride(param, axis) }
+}

@@ -1,0 +1,205 @@
+//! The Rust that the macros expand to. A kernel becomes a type with no values, whose associated
+//! functions are `launch`, `kernel` and the body itself.
+
+mod body;
+mod descriptor;
+
+use crate::front::{Generic, Kind, Signature};
+use crate::ir::Callee;
+use crate::{Function, Kernel};
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Ident, ItemFn, Path};
+use tile_abi::{Role, TypeRef};
+
+pub fn kernel(kernel: Kernel, item: &mut ItemFn, root: &Path) -> TokenStream {
+    let Kernel { signature, descriptor, interface } = kernel;
+    body::rewrite(&mut item.block, &interface.rewrites, root);
+    let (name, visibility) = (&item.sig.ident, &item.vis);
+    let (generics, inputs, block) = (&item.sig.generics, &item.sig.inputs, &item.block);
+    let marker = marker(item, "/// A kernel: `launch` runs it.");
+    let lints = item.attrs.iter().filter(|attribute| !is_for_marker(attribute));
+    let descriptor = descriptor::tokens(&descriptor);
+    let functions = functions(&interface.functions);
+    let launch = launch(&signature, item, root);
+    quote! {
+        #marker
+
+        #[allow(dead_code)]
+        impl #name {
+            /// The compiled kernel, with its instances and its WGSL.
+            #visibility fn kernel() -> &'static #root::Kernel {
+                use #root::__private::abi;
+                use ::std::borrow::Cow::Borrowed;
+                static DESCRIPTOR: abi::Descriptor = #descriptor;
+                // SAFETY: the compiler made this descriptor, so its shaders have only counted loops.
+                static KERNEL: #root::Kernel = unsafe { #root::Kernel::new(&DESCRIPTOR, #functions) };
+                &KERNEL
+            }
+
+            #launch
+
+            #[allow(clippy::too_many_arguments, clippy::type_complexity, clippy::needless_range_loop)]
+            #[allow(clippy::extra_unused_type_parameters, clippy::excessive_precision, clippy::unnecessary_cast)]
+            #(#lints)*
+            fn body #generics(#inputs) #block
+        }
+    }
+}
+
+fn is_for_marker(attribute: &syn::Attribute) -> bool {
+    ["doc", "deprecated"].iter().any(|name| attribute.path().is_ident(name))
+}
+
+/// The type that bears the item's name.
+fn marker(item: &ItemFn, fallback_doc: &str) -> TokenStream {
+    let (name, visibility) = (&item.sig.ident, &item.vis);
+    let docs: Vec<_> = item.attrs.iter().filter(|attribute| is_for_marker(attribute)).collect();
+    let fallback = docs.is_empty().then(|| fallback_doc.parse::<TokenStream>().ok());
+    quote! {
+        #(#docs)* #fallback
+        #[allow(non_camel_case_types, dead_code, clippy::empty_enums)]
+        #[derive(Debug)]
+        #visibility enum #name {}
+    }
+}
+
+fn functions(callees: &[Callee]) -> TokenStream {
+    let paths = callees.iter().map(|callee| &callee.path);
+    let constants = paths.map(|path| quote_spanned!(path.span()=> #path::TILE_FN));
+    quote!(&[#(#constants),*])
+}
+
+fn launch(signature: &Signature, item: &ItemFn, root: &Path) -> TokenStream {
+    let hidden = |name: &str| Ident::new(name, Span::mixed_site());
+    let (device, program, lifetime) = (hidden("device"), hidden("program"), quote!('tensors));
+    let private = quote!(#root::__private);
+    let (mut declared, mut prepared, mut arguments, mut passed) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    for (index, param) in signature.params.iter().enumerate() {
+        let name = &param.name;
+        let scalar = |ty: crate::ir::Type| format_ident!("{}", ty.name());
+        let (ty, argument, value) = match &param.kind {
+            Kind::Tensor { role, dtype, .. } => {
+                let element = element(signature, *dtype, root);
+                let (view, argument, getter) = match role {
+                    Role::In => (quote!(View), quote!(input), quote!(input)),
+                    Role::Out => (quote!(ViewMut), quote!(output), quote!(output)),
+                    Role::InOut => (quote!(ViewMut), quote!(output), quote!(in_out)),
+                };
+                let ty = quote!(impl ::core::convert::Into<#root::#view<#lifetime, #element>>);
+                (ty, quote!(#argument(#name.into())), quote!(#program.#getter(#index)))
+            }
+            Kind::Window(_) => {
+                prepared.push(quote!(let #name: &#root::Geometry = ::core::borrow::Borrow::borrow(&#name);));
+                (
+                    quote!(impl ::core::borrow::Borrow<#root::Geometry>),
+                    quote!(geometry(#name)),
+                    quote!(#program.window(#index)),
+                )
+            }
+            Kind::Number(ty) => (scalar(*ty).into_token_stream(), quote!(number(#name)), quote!(#name)),
+            Kind::Optional(ty) => {
+                let ty = scalar(*ty);
+                (quote!(::core::option::Option<#ty>), quote!(optional(#name)), quote!(#name))
+            }
+            Kind::Flag => (quote!(bool), quote!(flag(#name)), quote!(#name)),
+            Kind::Nan => (quote!(#root::Nan), quote!(flag(#name == #root::Nan::Propagate)), quote!(#name)),
+        };
+        declared.push(quote!(#name: #ty));
+        arguments.push(quote!(#private::Argument::#argument));
+        passed.push(value);
+    }
+    let generics = signature.generics.iter().zip(&item.sig.generics.params);
+    let type_params = generics.filter(|(generic, _)| matches!(generic, Generic::Type(_))).map(|(_, syntax)| syntax);
+    let type_names = signature.types.iter().map(|param| &param.name);
+    let chosen = signature.generics.iter().map(|generic| match *generic {
+        Generic::Type(index) => signature.types[index].name.to_token_stream(),
+        Generic::Dim(index) if signature.dims[index].whole => quote!(#private::WholeDim<#index>),
+        Generic::Dim(index) => quote!(#private::GridDim<#index>),
+    });
+    let visibility = &item.vis;
+    quote! {
+        /// Checks the arguments, then queues the kernel on a GPU or runs it on the CPU.
+        ///
+        /// # Errors
+        ///
+        /// If the arguments do not fit the kernel or each other, or the device fails.
+        #[allow(clippy::too_many_arguments)]
+        #visibility fn launch<#lifetime, #(#type_params),*>(#device: &#root::Device, #(#declared),*) -> #root::Result<()> {
+            #(#prepared)*
+            Self::kernel().launch(
+                #device,
+                &[#(<#type_names as #root::Element>::DTYPE),*],
+                &[#(#arguments),*],
+                &|#program| Self::body::<#(#chosen),*>(#(#passed),*),
+            )
+        }
+    }
+}
+
+fn element(signature: &Signature, dtype: TypeRef, root: &Path) -> TokenStream {
+    match dtype {
+        TypeRef::Param(index) => signature.types[index].name.to_token_stream(),
+        TypeRef::Fixed(dtype) => {
+            let name = format_ident!("{}", dtype.name());
+            if dtype.size() == 2 { quote!(#root::#name) } else { quote!(#name) }
+        }
+    }
+}
+
+/// Lets the code that uses a faulty kernel compile, so that one mistake gives one message.
+pub fn kernel_stub(item: &ItemFn, error: &syn::Error, root: &Path) -> TokenStream {
+    let (name, visibility, error) = (&item.sig.ident, &item.vis, error.to_compile_error());
+    let marker = marker(item, "/// A kernel that did not compile.");
+    let arguments = item.sig.inputs.iter().map(|_| quote!(_: impl ::core::marker::Sized));
+    quote! {
+        #error
+        #marker
+
+        #[allow(dead_code, missing_docs, clippy::too_many_arguments)]
+        impl #name {
+            #visibility fn kernel() -> &'static #root::Kernel { ::core::unreachable!() }
+            #visibility fn launch(_: &#root::Device, #(#arguments),*) -> #root::Result<()> { ::core::unreachable!() }
+        }
+    }
+}
+
+pub fn function(function: Function, item: &mut ItemFn, root: &Path) -> TokenStream {
+    body::rewrite(&mut item.block, &function.interface.rewrites, root);
+    let companion = companion(item, &function.wgsl, &function.interface.functions, root);
+    quote! {
+        #[allow(clippy::needless_range_loop, clippy::excessive_precision, clippy::unnecessary_cast)]
+        #item
+        #companion
+    }
+}
+
+pub fn function_stub(item: &ItemFn, error: &syn::Error, root: &Path) -> TokenStream {
+    let (visibility, signature, error) = (&item.vis, &item.sig, error.to_compile_error());
+    let companion = companion(item, "", &[], root);
+    quote! {
+        #error
+        #[allow(dead_code, missing_docs, unused_variables)]
+        #visibility #signature { ::core::unreachable!() }
+        #companion
+    }
+}
+
+/// A type of the function's name, which a `use` of the function imports too.
+fn companion(item: &ItemFn, wgsl: &str, callees: &[Callee], root: &Path) -> TokenStream {
+    let (name, visibility, calls) = (&item.sig.ident, &item.vis, functions(callees));
+    quote! {
+        #[doc(hidden)]
+        #[allow(non_camel_case_types, dead_code, clippy::empty_enums)]
+        #[derive(Debug)]
+        #visibility enum #name {}
+
+        #[doc(hidden)]
+        #[allow(dead_code)]
+        impl #name {
+            #visibility const TILE_FN: &'static #root::__private::abi::Function =
+                &#root::__private::abi::Function { wgsl: #wgsl, calls: #calls };
+        }
+    }
+}

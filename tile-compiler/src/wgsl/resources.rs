@@ -1,0 +1,130 @@
+//! What a pass's text refers to outside itself, gathered as it is written.
+
+use super::expression::{Expression, type_name};
+use super::namer::Namer;
+use super::writer::Writer;
+use crate::front::{Kind, Signature};
+use crate::ir::{Graph, Id, Op, Type};
+use tile_abi::{Access, Binding, DType, IndexedBy, Memory, Scalar, Target, Text, TypeRef, Usage};
+
+pub struct Resources<'a> {
+    signature: &'a Signature,
+    functions: &'a [String],
+    pub namer: Namer,
+    pub bindings: Vec<Binding>,
+    pub accesses: Vec<Access>,
+    pub scalars: Vec<(String, Scalar, Type)>,
+    pub flags: Vec<(Text, usize)>,
+    pub roundings: Vec<(Text, TypeRef)>,
+}
+
+impl<'a> Resources<'a> {
+    pub fn new(signature: &'a Signature, functions: &'a [String]) -> Self {
+        let (bindings, accesses, scalars, flags, roundings) = Default::default();
+        Self { signature, functions, namer: Namer::default(), bindings, accesses, scalars, flags, roundings }
+    }
+
+    fn param_name(&self, param: usize) -> String {
+        self.signature.params[param].name.to_string()
+    }
+
+    pub fn binding(&mut self, memory: Memory) -> usize {
+        self.bindings.iter().position(|binding| binding.memory == memory).unwrap_or_else(|| {
+            let (name, dtype) = match memory {
+                Memory::Param(param) => match self.signature.params[param].kind {
+                    Kind::Tensor { dtype, .. } => (self.param_name(param), dtype),
+                    _ => unreachable!("only tensors are loaded and stored"),
+                },
+                Memory::Temporary(_) => ("temporary".to_owned(), TypeRef::Fixed(DType::U32)),
+            };
+            let name = self.namer.fresh(&format!("{name}_buffer")).into();
+            self.bindings.push(Binding { name, memory, dtype, written: false, gathered: false });
+            self.bindings.len() - 1
+        })
+    }
+
+    /// The prefix of the access's names.
+    pub fn access(&mut self, target: Target, by: IndexedBy, usage: Usage) -> Text {
+        if let Some(access) = self.accesses.iter().find(|it| (it.target, it.by, it.usage) == (target, by, usage)) {
+            return access.name.clone();
+        }
+        let wanted = match target {
+            Target::Binding(binding) => {
+                self.bindings[binding].written |= usage == Usage::Store;
+                let tensor = self.bindings[binding].name.rsplit_once("_buffer").map_or("", |(tensor, _)| tensor);
+                format!("{tensor}_{}", if usage == Usage::Store { "results" } else { "lanes" })
+            }
+            Target::Coordinate(dim) => format!("{}_coordinate", self.signature.dims[dim].name),
+            Target::Position => "position".to_owned(),
+        };
+        let name = Text::from(self.namer.fresh(&wanted));
+        self.accesses.push(Access { name: name.clone(), target, by, usage });
+        name
+    }
+
+    /// Registers and names an operation that reads the same wherever it stands. Registering comes
+    /// first, so that no local takes its name.
+    pub fn global(&mut self, graph: &Graph, id: Id, operands: &[Expression]) -> Option<Expression> {
+        Some(match graph[id].op {
+            Op::Uniform(scalar) => {
+                Expression::atom(format_args!("launch.scalars.{}", self.scalar(scalar, graph[id].ty)))
+            }
+            Op::Flag(param) => {
+                let wanted = self.param_name(param);
+                Expression::atom(format_args!(
+                    "runtime({})",
+                    find_or_name(&mut self.flags, param, &mut self.namer, &wanted)
+                ))
+            }
+            Op::Round(dtype) => {
+                let codec = find_or_name(&mut self.roundings, dtype, &mut self.namer, "rounded");
+                Expression::atom(format_args!(
+                    "{codec}decode({}, 0)",
+                    Expression::call(format_args!("{codec}bits"), operands)
+                ))
+            }
+            Op::Read(param) => {
+                let binding = self.binding(Memory::Param(param));
+                self.bindings[binding].gathered = true;
+                Expression::call(format_args!("{}get", self.bindings[binding].name), operands)
+            }
+            Op::Call(callee) => Expression::call(&self.functions[callee], operands),
+            _ => return None,
+        })
+    }
+
+    fn scalar(&mut self, scalar: Scalar, ty: Type) -> String {
+        if let Some((name, ..)) = self.scalars.iter().find(|(_, other, _)| *other == scalar) {
+            return name.clone();
+        }
+        let wanted = match scalar {
+            Scalar::Param(param) => self.param_name(param),
+            Scalar::Len(dim) => format!("{}_len", self.signature.dims[dim].name),
+            Scalar::Offset(param) => format!("{}_offset", self.param_name(param)),
+            Scalar::Extent(param, axis) => format!("{}_extent{axis}", self.param_name(param)),
+            Scalar::Stride(param, axis) => format!("{}_stride{axis}", self.param_name(param)),
+        };
+        let name = self.namer.fresh(&wanted);
+        self.scalars.push((name.clone(), scalar, ty));
+        name
+    }
+
+    pub fn write_scalars(&self, writer: &mut Writer) {
+        writer.open("struct Scalars");
+        for (name, _, ty) in &self.scalars {
+            writer.line(format_args!("{name}: {},", type_name(*ty)));
+        }
+        if self.scalars.is_empty() {
+            writer.line("unused: u32,");
+        }
+        writer.close();
+    }
+}
+
+fn find_or_name<K: PartialEq>(list: &mut Vec<(Text, K)>, key: K, namer: &mut Namer, wanted: &str) -> Text {
+    let index = list.iter().position(|(_, other)| *other == key).unwrap_or_else(|| {
+        list.push((namer.fresh(wanted).into(), key));
+        list.len() - 1
+    });
+    list[index].0.clone()
+}

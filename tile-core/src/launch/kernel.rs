@@ -1,0 +1,123 @@
+use super::{Argument, Call, Instance, check};
+use crate::lang::Program;
+use crate::{DType, Device, Error, Lowering, Result, cpu};
+use std::fmt;
+use tile_abi::{Configuration, Descriptor, Dialect, Function, ParamKind, Pass, Variant};
+
+/// A compiled kernel. `#[tile_kernel] fn name` makes one, which `name::kernel()` returns.
+pub struct Kernel {
+    pub(crate) descriptor: &'static Descriptor,
+    functions: &'static [&'static Function],
+}
+
+impl Kernel {
+    /// # Safety
+    ///
+    /// The descriptor and the functions must be the compiler's, unchanged: their shaders run without
+    /// a guard against endless loops, and are trusted to write their outputs whole.
+    #[doc(hidden)]
+    pub const unsafe fn new(descriptor: &'static Descriptor, functions: &'static [&'static Function]) -> Self {
+        Self { descriptor, functions }
+    }
+
+    /// The name of the function that it was made from.
+    pub fn name(&self) -> &'static str {
+        &self.descriptor.name
+    }
+
+    /// Its forms: one for each choice of types, of `Nan` policies and of lowering.
+    pub fn instances(&self) -> Vec<Instance> {
+        let nans = self.descriptor.params.iter().filter(|param| param.kind == ParamKind::Nan);
+        let policies = combinations(nans.map(|_| &[true, false][..]));
+        let mut instances = Vec::new();
+        for (variant, types) in self.typed_variants() {
+            let applies = |lowering: &&Lowering| match lowering {
+                Lowering::Direct => true,
+                Lowering::Staged => variant.passes.iter().any(|pass| pass.shareable),
+                Lowering::Cooperative | Lowering::Split => variant.passes.iter().any(|pass| !pass.levels.is_empty()),
+            };
+            for policies in &policies {
+                let lowerings = Lowering::ALL.iter().filter(applies);
+                instances.extend(
+                    lowerings.map(|&lowering| Instance::new(self.descriptor, &types, policies, lowering.into())),
+                );
+            }
+        }
+        instances
+    }
+
+    /// Its WGSL: a whole module for each choice of types and each pass, under the plainest schedule,
+    /// which any WebGPU device takes. [`explain`](crate::explain) shows the text that a launch runs.
+    pub fn wgsl(&self) -> Vec<String> {
+        let modules = |(variant, types): (&'static Variant, Vec<DType>)| {
+            variant
+                .passes
+                .iter()
+                .map(move |pass| self.link(pass, &Configuration::general(pass, &types), Dialect::Browser))
+        };
+        self.typed_variants().flat_map(modules).collect()
+    }
+
+    /// What a typed `launch` calls. `body` runs one program on the CPU.
+    #[doc(hidden)]
+    pub fn launch(
+        &self,
+        device: &Device,
+        types: &[DType],
+        arguments: &[Argument],
+        body: &(dyn Fn(&Program) + Sync),
+    ) -> Result<()> {
+        let variant = self.variant(types)?;
+        check::check_ownership(device, self.descriptor, arguments)?;
+        if let (Some(gpu), Some(planner)) = (device.as_gpu(), device.planner()) {
+            return planner.launch(gpu, crate::plan::Request { kernel: self, variant, types, arguments });
+        }
+        let call = Call::new(self.descriptor, arguments)?;
+        if call.is_empty() { Ok(()) } else { cpu::run(&call, body) }
+    }
+
+    pub(crate) fn link(&self, pass: &Pass, configuration: &Configuration, dialect: Dialect) -> String {
+        tile_abi::link(pass, &self.functions_text(), configuration, dialect)
+    }
+
+    pub(crate) fn functions_text(&self) -> String {
+        let mut text = String::new();
+        for (function, name) in self.functions.iter().zip(self.descriptor.functions.iter()) {
+            function.link(name, &mut text);
+        }
+        text
+    }
+
+    fn typed_variants(&self) -> impl Iterator<Item = (&'static Variant, Vec<DType>)> {
+        let typed = |variant: &'static Variant| {
+            combinations(variant.types.iter().map(|types| &**types)).into_iter().map(move |types| (variant, types))
+        };
+        self.descriptor.variants.iter().flat_map(typed)
+    }
+
+    fn variant(&self, types: &[DType]) -> Result<&'static Variant> {
+        let serves = |variant: &&Variant| {
+            variant.types.len() == types.len()
+                && variant.types.iter().zip(types).all(|(list, dtype)| list.contains(dtype))
+        };
+        self.descriptor.variants.iter().find(serves).ok_or_else(|| {
+            let show = |types: &[DType]| types.iter().map(|dtype| dtype.name()).collect::<Vec<_>>().join(" with ");
+            let listed: Vec<_> = self.typed_variants().map(|(_, types)| show(&types)).collect();
+            let allowed = format_args!("one that `{}` lists: {}", self.name(), listed.join(", "));
+            Error::argument("the element type", format_args!("{}", show(types)), allowed)
+        })
+    }
+}
+
+impl fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Kernel({})", self.name())
+    }
+}
+
+/// Every way to take one item from each list.
+fn combinations<'a, T: Copy + 'a>(lists: impl Iterator<Item = &'a [T]>) -> Vec<Vec<T>> {
+    lists.fold(vec![Vec::new()], |chosen, list| {
+        chosen.iter().flat_map(|chosen| list.iter().map(|item| [chosen, &[*item][..]].concat())).collect()
+    })
+}

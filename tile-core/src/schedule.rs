@@ -1,0 +1,179 @@
+//! How a launch is laid onto threads.
+
+use crate::{Error, Result};
+use std::cell::Cell;
+use std::fmt;
+use std::str::FromStr;
+
+/// A way to run a kernel's folds. They differ in speed and in rounding, and in nothing else.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Lowering {
+    /// Each thread makes a short run of outputs on its own.
+    Direct,
+    /// Windows are folded down their columns into workgroup memory, and then along their rows.
+    Staged,
+    /// The threads of a workgroup share each output.
+    Cooperative,
+    /// Several workgroups share each output, and a later dispatch combines their parts.
+    Split,
+}
+
+impl Lowering {
+    /// Every lowering.
+    pub const ALL: &[Self] = &[Self::Direct, Self::Staged, Self::Cooperative, Self::Split];
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Direct => "direct",
+            Self::Staged => "staged",
+            Self::Cooperative => "cooperative",
+            Self::Split => "split",
+        }
+    }
+}
+
+impl fmt::Display for Lowering {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// A lowering, alone or with every size that it takes. It prints and parses as `staged`, or as
+/// `cooperative:threads=256,chunk=4,lanes=64`, where a size that is left out is 1.
+///
+/// ```
+/// # use tile_core::{Lowering, Schedule};
+/// let schedule: Schedule = "direct:threads=128,run=4".parse()?;
+/// assert_eq!(schedule.lowering(), Lowering::Direct);
+/// schedule.pin(|| { /* launches */ });
+/// # Ok::<(), tile_core::Error>(())
+/// ```
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Schedule {
+    lowering: Lowering,
+    pub(crate) sizes: Option<Sizes>,
+}
+
+const MAX_SIZE: usize = 1 << 16;
+
+macro_rules! sizes {
+    ($($(#[$doc:meta])* $name:ident,)*) => {
+        /// The inner axis is the one that varies fastest in memory.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub(crate) struct Sizes { $($(#[$doc])* pub $name: usize,)* }
+
+        impl Sizes {
+            pub const ONES: Self = Self { $($name: 1,)* };
+
+            pub fn named(&mut self) -> impl Iterator<Item = (&'static str, &mut usize)> {
+                [$((stringify!($name), &mut self.$name)),*].into_iter()
+            }
+        }
+    };
+}
+
+sizes! {
+    /// In a workgroup.
+    threads,
+    /// The outputs of a thread, side by side along the inner axis.
+    run,
+    /// The taps along the inner axis that a thread takes at once. Staged: the columns.
+    chunk,
+    /// The threads that share an output.
+    lanes,
+    /// The workgroups that share an output.
+    parts,
+    /// Direct: if above 1, a workgroup is this many threads wide along the inner axis.
+    block,
+    /// Staged: the outputs down a column that a thread makes.
+    rows,
+    /// Staged: a workgroup's outputs along the three innermost axes.
+    width,
+    height,
+    depth,
+}
+
+thread_local! {
+    static PINNED: Cell<Option<Schedule>> = const { Cell::new(None) };
+}
+
+impl Schedule {
+    /// The lowering.
+    pub fn lowering(self) -> Lowering {
+        self.lowering
+    }
+
+    /// Runs `work`, with this schedule for each launch that it makes on this thread. A launch that
+    /// the schedule does not fit gives [`Error::Schedule`]. The CPU has no schedules, and ignores it.
+    pub fn pin<R>(self, work: impl FnOnce() -> R) -> R {
+        struct Restore(Option<Schedule>);
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                PINNED.set(self.0);
+            }
+        }
+        let _restore = Restore(PINNED.replace(Some(self)));
+        work()
+    }
+
+    pub(crate) fn pinned() -> Option<Self> {
+        PINNED.get()
+    }
+
+    pub(crate) fn exact(lowering: Lowering, sizes: Sizes) -> Self {
+        Self { lowering, sizes: Some(sizes) }
+    }
+
+    pub(crate) fn write_key(self, key: &mut Vec<usize>) {
+        key.extend([self.lowering as usize, self.sizes.is_some().into()]);
+        key.extend(self.sizes.unwrap_or(Sizes::ONES).named().map(|(_, size)| *size));
+    }
+}
+
+impl From<Lowering> for Schedule {
+    /// The sizes are left to the rule.
+    fn from(lowering: Lowering) -> Self {
+        Self { lowering, sizes: None }
+    }
+}
+
+impl fmt::Display for Schedule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Some(mut sizes) = self.sizes else { return self.lowering.fmt(f) };
+        let shown = sizes.named().filter(|(name, size)| *name == "threads" || **size != 1);
+        let shown: Vec<_> = shown.map(|(name, size)| format!("{name}={size}")).collect();
+        f.pad(&format!("{}:{}", self.lowering, shown.join(",")))
+    }
+}
+
+impl fmt::Debug for Schedule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Schedule({self})")
+    }
+}
+
+impl FromStr for Schedule {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let (name, settings) = text.split_once(':').map_or((text, None), |(name, settings)| (name, Some(settings)));
+        let Some(&lowering) = Lowering::ALL.iter().find(|lowering| lowering.name() == name) else {
+            return Err(Error::argument("the lowering", name, "direct, staged, cooperative or split"));
+        };
+        let Some(settings) = settings else { return Ok(lowering.into()) };
+        let mut sizes = Sizes::ONES;
+        let names = sizes.named().map(|(name, _)| name).collect::<Vec<_>>().join(", ");
+        for setting in settings.split(',') {
+            let (key, value) = setting.split_once('=').unwrap_or((setting, ""));
+            match (sizes.named().find(|(name, _)| *name == key), value.parse()) {
+                (Some((_, size)), Ok(value @ 1..=MAX_SIZE)) => *size = value,
+                _ => {
+                    let allowed = format_args!("name=size, with a size from 1 to {MAX_SIZE} and a name among {names}");
+                    return Err(Error::argument("a schedule's setting", setting, allowed));
+                }
+            }
+        }
+        Ok(Self::exact(lowering, sizes))
+    }
+}
