@@ -33,6 +33,8 @@ pub use lang::{
 pub use launch::explain::{Explanation, explain};
 pub use launch::{Instance, Kernel};
 pub use schedule::{Lowering, Schedule};
+#[cfg(feature = "safetensors")]
+pub use tensor::SafeTensor;
 pub use tensor::{Layout, Shape, Tensor, View, ViewMut};
 pub use tile_abi::DType;
 pub use tile_macros::{tile_fn, tile_kernel};

@@ -1,11 +1,19 @@
 //! Tensors and strided views of them.
 
+#[cfg(feature = "ndarray")]
+mod ndarray;
+mod numbers;
 mod owned;
+mod print;
+#[cfg(feature = "safetensors")]
+mod safetensors;
 mod shape;
 mod storage;
 mod strided;
 mod view;
 
+#[cfg(feature = "safetensors")]
+pub use self::safetensors::SafeTensor;
 pub use owned::Tensor;
 pub(crate) use shape::MAX_ELEMENTS;
 pub use shape::{Layout, Shape};

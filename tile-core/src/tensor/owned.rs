@@ -1,6 +1,5 @@
 use super::{Layout, RawView, Shape, Storage, Strided, View, ViewMut};
 use crate::{Device, Element, Error, Result, gpu};
-use std::fmt;
 use std::marker::PhantomData;
 
 /// A dense array of `T` on a [`Device`].
@@ -36,6 +35,11 @@ impl<T: Element> Tensor<T> {
     /// A row-major tensor with a copy of `data`.
     pub fn from_slice(device: &Device, shape: impl AsRef<[usize]>, data: &[T]) -> Result<Self> {
         Self::from_slice_in(device, shape, Layout::ChannelsFirst, data)
+    }
+
+    /// [`from_slice`](Self::from_slice) for data that is no longer needed on the host.
+    pub fn from_vec(device: &Device, shape: impl AsRef<[usize]>, data: Vec<T>) -> Result<Self> {
+        Self::from_slice(device, shape, &data)
     }
 
     /// [`from_slice`](Self::from_slice) in a given layout. `data` is in row-major order of `shape`
@@ -114,11 +118,5 @@ impl<T: Element> Tensor<T> {
     /// The buffer, and the offset in bytes of the first element.
     pub(crate) fn gpu_buffer(&self) -> Option<(&gpu::Buffer, u64)> {
         Some((self.storage.as_gpu()?, self.offset as u64 * size_of::<T>() as u64))
-    }
-}
-
-impl<T: Element> fmt::Debug for Tensor<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Tensor<{}>({}, {:?}, {})", T::DTYPE, self.shape, self.layout, self.device())
     }
 }

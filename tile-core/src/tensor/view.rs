@@ -1,6 +1,5 @@
 use super::{Layout, Shape, Storage, Strided, Tensor};
 use crate::{Device, Element, Result};
-use std::fmt;
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
 
@@ -97,16 +96,6 @@ macro_rules! view_methods {
                 self
             }
         }
-
-        impl<T: Element> fmt::Debug for $view<'_, T> {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                write!(f, "{}<{}>", stringify!($view), T::DTYPE)?;
-                match self.shape() {
-                    Ok(shape) => write!(f, "({shape}, {})", self.device()),
-                    Err(error) => write!(f, "({error})"),
-                }
-            }
-        }
     };
 }
 
@@ -129,6 +118,12 @@ impl<'a, T: Element> From<&'a Tensor<T>> for View<'a, T> {
 impl<'a, T: Element> From<&View<'a, T>> for View<'a, T> {
     fn from(view: &View<'a, T>) -> Self {
         view.clone()
+    }
+}
+
+impl<'a, T: Element> From<&'a ViewMut<'_, T>> for View<'a, T> {
+    fn from(view: &'a ViewMut<'_, T>) -> Self {
+        Self::new(view.raw.clone())
     }
 }
 

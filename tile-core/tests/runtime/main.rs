@@ -1,0 +1,4 @@
+//! Devices, tensors and the queue, through the public API.
+
+mod device;
+mod printing;
