@@ -1,1 +1,37 @@
+//! Pooling, reductions and normalisation with PyTorch's and ONNX's meaning, written in tile.
+//!
+//! ```
+//! use tile_core::{Device, Tensor};
+//! use tile_kernels::{AvgPool, avg_pool2d, mean};
+//!
+//! let x = Tensor::from_slice(&Device::new(), [1, 1, 2, 4], &[1.0_f32, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0])?;
+//! let pooled = avg_pool2d(&x, AvgPool::new([2, 2]).stride(2))?;
+//! assert_eq!(pooled.to_vec()?, [3.5, 5.5]);
+//! assert_eq!(mean(&pooled, [2, 3])?.to_vec()?, [4.5]);
+//! # Ok::<(), tile_core::Error>(())
+//! ```
+//!
+//! An operator takes a tensor or any strided view of one, and runs on that tensor's device. Each
+//! has a form that ends in `_into` and writes to a given tensor or view. The `output_shape` method
+//! of an operator's options gives the result's shape without running it.
 
+#![warn(missing_docs)]
+#![forbid(unsafe_code)]
+
+pub mod onnx;
+mod operator;
+mod pool;
+mod reduce;
+mod rows;
+
+pub use pool::operators::*;
+pub use pool::options::{AdaptivePool, AvgPool, MaxPool, MinPool, PerAxis};
+pub use reduce::axes::Axes;
+pub use reduce::operators::*;
+pub use rows::operators::*;
+pub use tile_core::prelude::Nan;
+
+/// The kernels that the operators launch.
+pub fn kernels() -> Vec<&'static tile_core::Kernel> {
+    [pool::kernels::all(), reduce::kernels::all(), rows::kernels::all()].concat()
+}

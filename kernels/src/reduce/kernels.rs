@@ -1,0 +1,63 @@
+//! A reduction sees its input as the axes that it keeps and the axes that it reduces.
+
+use tile_core::prelude::*;
+
+pub fn all() -> Vec<&'static tile_core::Kernel> {
+    vec![
+        mean::kernel(),
+        integer_mean::kernel(),
+        sum::kernel(),
+        max::kernel(),
+        min::kernel(),
+        argmax::kernel(),
+        argmin::kernel(),
+    ]
+}
+
+/// Huge values are summed apart and scaled down, so that the mean of finite values is finite and
+/// tiny ones still count. Infinities and NaN go with the huge.
+#[tile_kernel(T = [f32, f16, bf16])]
+pub fn mean<T: Num, Keep: Grid, Reduce: Whole>(x: In<T, (Keep, Reduce)>, out: Out<T, (Keep,)>) {
+    const HUGE: f32 = 4_294_967_296.0 * 4_294_967_296.0;
+    const HUGE_BITS: u32 = (127 + 64) << 23;
+    let x = x.load().cast::<f32>();
+    let is_huge = (x.to_bits() & 0x7fff_ffff_u32).ge(HUGE_BITS);
+    let ordinary = is_huge.select(0.0, x).sum::<Reduce>();
+    let huge = is_huge.select(x * (1.0 / HUGE), 0.0).sum::<Reduce>();
+    let count = len::<Reduce>() as f32;
+    // Rounding can carry the mean of values near `f32::MAX` past it.
+    let huge_mean = (huge / count).clamp(f32::MIN / HUGE, f32::MAX / HUGE) * HUGE;
+    let mean = huge.is_finite().select(ordinary / count + huge_mean, huge);
+    out.store(splat(count).eq(0.0).select(f32::NAN, mean).cast::<T>());
+}
+
+#[tile_kernel(T = [i32, u32])]
+pub fn integer_mean<T: Num, Keep: Grid, Reduce: Whole>(x: In<T, (Keep, Reduce)>, out: Out<T, (Keep,)>) {
+    let total = x.load().cast::<i64>().sum::<Reduce>();
+    out.store((total / len::<Reduce>() as i64).cast::<T>());
+}
+
+#[tile_kernel(T = [f32, f16, bf16, i32, u32])]
+pub fn sum<T: Num, Keep: Grid, Reduce: Whole>(x: In<T, (Keep, Reduce)>, out: Out<T, (Keep,)>) {
+    out.store(x.load().sum::<Reduce>());
+}
+
+#[tile_kernel(T = [f32, f16, bf16, i32, u32])]
+pub fn max<T: Num, Keep: Grid, Reduce: Whole>(x: In<T, (Keep, Reduce)>, out: Out<T, (Keep,)>) {
+    out.store(x.load().max::<Reduce>());
+}
+
+#[tile_kernel(T = [f32, f16, bf16, i32, u32])]
+pub fn min<T: Num, Keep: Grid, Reduce: Whole>(x: In<T, (Keep, Reduce)>, out: Out<T, (Keep,)>) {
+    out.store(x.load().min::<Reduce>());
+}
+
+#[tile_kernel(T = [f32, f16, bf16, i32, u32])]
+pub fn argmax<T: Num, Keep: Grid, Reduce: Whole>(x: In<T, (Keep, Reduce)>, out: Out<i32, (Keep,)>) {
+    out.store(x.load().argmax::<Reduce>());
+}
+
+#[tile_kernel(T = [f32, f16, bf16, i32, u32])]
+pub fn argmin<T: Num, Keep: Grid, Reduce: Whole>(x: In<T, (Keep, Reduce)>, out: Out<i32, (Keep,)>) {
+    out.store(x.load().argmin::<Reduce>());
+}
