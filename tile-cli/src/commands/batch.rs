@@ -1,0 +1,67 @@
+//! `tile batch`: runs a case file on given tensors.
+
+use crate::array::Array;
+use crate::case::{Case, for_each_case, read_cases};
+use crate::device::DeviceArgs;
+use crate::files::safetensors::{self, TensorFile};
+use crate::files::{Destination, cannot_read};
+use crate::tensor::AnyTensor;
+use anyhow::{Context, Result, ensure};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use tile_core::{Device, Layout, Shape};
+
+/// Run every case of a file on given tensors
+#[derive(clap::Args)]
+#[command(after_help = "\
+A case that is refused gets a line `NAME: why` on standard error. The rest still run, and the exit status is 1.
+
+Example:
+  tile batch cases.json --inputs in.safetensors --outputs out.safetensors")]
+pub struct Batch {
+    /// A JSON array of cases
+    #[arg(value_name = "CASES.json")]
+    cases: PathBuf,
+
+    /// Holds NAME.x for each case, and NAME.weight and NAME.bias where they are needed
+    #[arg(long, value_name = "IN.safetensors")]
+    inputs: PathBuf,
+
+    /// Gets NAME.y for each case, and NAME.indices where they are asked for
+    #[arg(long, value_name = "OUT.safetensors")]
+    outputs: PathBuf,
+
+    #[command(flatten)]
+    device: DeviceArgs,
+}
+
+impl Batch {
+    pub fn run(self) -> Result<ExitCode> {
+        let entries = read_cases(&self.cases, &[])?;
+        let mut inputs = TensorFile::open(&self.inputs).with_context(|| cannot_read(&self.inputs))?;
+        let destination = Destination::new(&self.outputs)?;
+        let device = self.device.open()?;
+        let mut results = Vec::new();
+        let status = for_each_case(&entries, |entry, case, _| {
+            results.extend(self.run_case(&device, &mut inputs, &entry.name, case)?);
+            Ok(())
+        })?;
+        destination.write(|file| safetensors::write(file, &results))?;
+        Ok(status)
+    }
+
+    fn run_case(&self, device: &Device, inputs: &mut TensorFile, name: &str, case: &Case) -> Result<Vec<(String, Array)>> {
+        let mut upload = |role: &str, shape: Shape, layout| {
+            let name = format!("{name}.{role}");
+            let stored = inputs.read(&name).with_context(|| cannot_read(&self.inputs))?;
+            ensure!(stored.shape == shape, "the shape of {name:?} is {}, but must be {shape}", stored.shape);
+            let array = stored.into_array(case.dtype).with_context(|| format!("cannot convert {name:?}"))?;
+            Ok(AnyTensor::upload(device, &array, layout)?)
+        };
+        let x = upload("x", case.shape, case.layout)?;
+        let vectors = case.operator.vectors.iter().map(|role| upload(role, case.vector_shape()?, Layout::ChannelsFirst));
+        let outputs = case.run(device, &x, &vectors.collect::<Result<Vec<_>>>()?)?;
+        let named = case.operation.outputs().zip(outputs);
+        named.map(|((role, _), tensor)| Ok((format!("{name}.{role}"), tensor.download()?))).collect()
+    }
+}

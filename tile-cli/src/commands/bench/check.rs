@@ -1,0 +1,87 @@
+//! Compares a device's result with the CPU's.
+
+use super::arena::Rotation;
+use crate::array::{Array, is_integer, with_element};
+use crate::commands::pinned;
+use crate::tensor::{AnyTensor, Input};
+use anyhow::{Result, bail};
+use rayon::prelude::*;
+use tile_core::{DType, Device, Element, Explanation, Schedule};
+
+/// How far two f32 sums in different orders may differ, relative to a typical result.
+const SUMMATION_NOISE: f64 = 5e-5;
+
+/// What one output must hold.
+struct Expected {
+    name: &'static str,
+    values: Array,
+    /// What it holds before the launch, so that an element that is not written shows.
+    poison: Array,
+    absolute: f64,
+    relative: f64,
+}
+
+pub struct Checker(Vec<Expected>);
+
+impl Checker {
+    pub fn new(rotation: &Rotation) -> Result<Self> {
+        let (case, cpu) = (rotation.case, Device::cpu());
+        let (x, part) = rotation.input_on(&cpu)?;
+        let mut outputs = case.operation.allocate(&cpu, case.output_layout())?;
+        case.operation.launch_into(Input(&x, part), &case.noise_vectors(&cpu)?, &mut outputs)?;
+        let expected = case.operation.outputs().zip(outputs).map(|((name, dtype), tensor)| {
+            let values = tensor.download()?;
+            let poison = if is_integer(dtype) { f64::from(i32::MAX) } else { f64::NAN };
+            let poison = Array::repeating(dtype, values.shape, [poison].into_iter())?;
+            let (absolute, relative) = match dtype {
+                _ if case.operation.is_exact || is_integer(dtype) => (0.0, 0.0),
+                DType::F16 => (SUMMATION_NOISE * typical(&values) + 2f64.powi(-14), 2f64.powi(-9)),
+                DType::BF16 => (SUMMATION_NOISE * typical(&values), 2f64.powi(-7)),
+                _ => (SUMMATION_NOISE * typical(&values), SUMMATION_NOISE),
+            };
+            Ok(Expected { name, values, poison, absolute, relative })
+        });
+        Ok(Self(expected.collect::<Result<_>>()?))
+    }
+
+    /// Launches once, under `schedule` if there is one, and says what ran.
+    pub fn check(&self, device: &Device, rotation: &Rotation, schedule: Option<Schedule>) -> Result<Option<Explanation>> {
+        let case = rotation.case;
+        let poisoned = self.0.iter().map(|expected| AnyTensor::upload(device, &expected.poison, case.output_layout()));
+        let mut outputs = poisoned.collect::<Result<Vec<_>, _>>()?;
+        let launch = || case.operation.launch_into(rotation.input(), &rotation.vectors, &mut outputs);
+        let (launched, mut explanations) = tile_core::explain(|| pinned(schedule, launch));
+        launched?;
+        for (expected, output) in self.0.iter().zip(&outputs) {
+            let found = output.download()?;
+            with_element!(found.dtype, T => expected.compare::<T>(&found))?;
+        }
+        Ok(explanations.pop())
+    }
+}
+
+/// The mean magnitude of the first finite values.
+fn typical(array: &Array) -> f64 {
+    let sample: Vec<_> = array.values().filter(|value| value.is_finite()).take(1 << 16).map(f64::abs).collect();
+    sample.iter().sum::<f64>() / sample.len().max(1) as f64
+}
+
+impl Expected {
+    fn compare<T: Element>(&self, found: &Array) -> Result<()> {
+        const CHUNK: usize = 1 << 16;
+        let is_wrong = |(found, expected): (&T, &T)| {
+            let (found, expected) = (found.to_f64(), expected.to_f64());
+            let is_close = (found - expected).abs() <= self.absolute + self.relative * expected.abs().min(f32::MAX.into());
+            !(is_close || found == expected || (found.is_nan() && expected.is_nan()))
+        };
+        let (found, expected) = (found.elements::<T>(), self.values.elements::<T>());
+        let chunks = found.par_chunks(CHUNK).zip(expected.par_chunks(CHUNK)).enumerate();
+        let first_wrong = chunks.find_map_first(|(chunk, (found, expected))| {
+            found.iter().zip(expected).position(is_wrong).map(|index| chunk * CHUNK + index)
+        });
+        match first_wrong {
+            Some(index) => bail!("element {index} of {} is {}, but {} on the CPU", self.name, found[index], expected[index]),
+            None => Ok(()),
+        }
+    }
+}

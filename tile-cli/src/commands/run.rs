@@ -1,0 +1,167 @@
+//! `tile run`: applies one operator to one tensor.
+
+use super::parse_shape;
+use crate::array::{Array, parse_dtype, with_element};
+use crate::case::{Case, parse_layout};
+use crate::device::DeviceArgs;
+use crate::files::{Destination, Format, Source, write_arrays};
+use crate::operators::Invocation;
+use crate::output::{note, say, say_json};
+use crate::tensor::AnyTensor;
+use anyhow::{Context, Result, bail, ensure};
+use clap::builder::{PathBufValueParser, TypedValueParser};
+use serde_json::{Value, json};
+use std::path::PathBuf;
+use tile_core::{DType, Device, Layout, Shape};
+
+/// A generated input counts up to this and starts again, so that every float type holds it exactly.
+const COUNT_TO: usize = 256;
+
+/// Apply an operator to a file, or to a generated input
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  tile run avg_pool --kernel 3 --stride 2 --padding 1 --shape 1,1,6,6
+  tile run max_pool --kernel 2 --indices -i x.npy -o y.safetensors
+  tile run avg_pool --kernel 9 --stride 1 --padding 4 -i photo.jpg -o blurred.png
+  tile run mean --axes 0 -i model.safetensors:embeddings.word_embeddings.weight -o mean.npy")]
+pub struct Run {
+    #[command(subcommand)]
+    invocation: Invocation,
+
+    /// A .npy, .png, .jpg or .safetensors file. Name one of several tensors as FILE:NAME
+    #[arg(short, long, global = true, value_name = "FILE", value_parser = source())]
+    input: Option<Source>,
+
+    /// Instead of a file, the numbers 0, 1, 2 and so on in this shape
+    #[arg(long, global = true, value_name = "N,..", value_parser = parse_shape)]
+    shape: Option<Shape>,
+
+    /// Write the result to a .npy, .png, .jpg or .safetensors file instead of printing it
+    #[arg(short, long, global = true, value_name = "FILE")]
+    output: Option<PathBuf>,
+
+    /// The weight of a norm, as for --input [default: ones]
+    #[arg(long, global = true, value_name = "FILE", value_parser = source())]
+    weight: Option<Source>,
+
+    /// The bias of layer_norm or bias_gelu, as for --input [default: zeros]
+    #[arg(long, global = true, value_name = "FILE", value_parser = source())]
+    bias: Option<Source>,
+
+    /// Convert the input to f32, f16, bf16, i32 or u32 [default: its own type, or the closest]
+    #[arg(long, global = true, value_parser = parse_dtype)]
+    dtype: Option<DType>,
+
+    /// How the input lies on the device: channels_first or channels_last
+    #[arg(long, global = true, default_value = "channels_first", value_parser = parse_layout)]
+    layout: Layout,
+
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+
+    #[command(flatten)]
+    device: DeviceArgs,
+}
+
+fn source() -> impl TypedValueParser<Value = Source> {
+    PathBufValueParser::new().map(Source::new)
+}
+
+impl Run {
+    pub fn run(self) -> Result<()> {
+        let destination = self.output.as_deref().map(|path| Format::of(path).and_then(|_| Destination::new(path)));
+        let destination = destination.transpose()?;
+        let x = self.input()?;
+        let options = self.invocation.options(x.shape.len());
+        let case = Case::new(self.invocation.operator, &options, x.dtype, x.shape, self.layout)?;
+        let vectors = self.vectors(&case)?;
+
+        let device = self.device.open()?;
+        let upload = |vector| AnyTensor::upload(&device, vector, Layout::ChannelsFirst);
+        let vectors = vectors.iter().map(upload).collect::<Result<Vec<_>, _>>()?;
+        let outputs = case.run(&device, &AnyTensor::upload(&device, &x, case.layout)?, &vectors)?;
+        let named = case.operation.outputs().zip(outputs).map(|((name, _), tensor)| Ok((name.into(), tensor.download()?)));
+        let results: Vec<(String, Array)> = named.collect::<Result<_>>()?;
+
+        let files = destination.map(|destination| write_arrays(&destination, &results)).transpose()?;
+        if self.json { print_json(&device, &results, files) } else { self.print(&device, &x, &results, files) }
+    }
+
+    fn input(&self) -> Result<Array> {
+        match (&self.input, self.shape) {
+            (Some(source), None) => self.read(source, self.dtype),
+            (None, Some(shape)) => {
+                Array::repeating(self.dtype.unwrap_or(DType::F32), shape, (0..COUNT_TO).map(|index| index as f64))
+            }
+            _ => bail!("give either --input with a file, or --shape for a generated input"),
+        }
+    }
+
+    fn read(&self, source: &Source, dtype: Option<DType>) -> Result<Array> {
+        let (stored, path) = (source.read()?, source.path.display());
+        let closest = self.invocation.operator.dtypes().find(|&dtype| dtype == stored.encoding.closest());
+        let dtype = dtype.or(closest).unwrap_or(DType::F32);
+        if self.dtype.is_none() && stored.encoding.dtype() != Some(dtype) {
+            note(format_args!("converting {path} from {} to {dtype}; --dtype chooses the type", stored.encoding));
+        }
+        stored.into_array(dtype).with_context(|| format!("cannot convert {path}"))
+    }
+
+    fn vectors(&self, case: &Case) -> Result<Vec<Array>> {
+        let mut vectors = Vec::new();
+        for (name, source, default) in [("weight", &self.weight, 1.0), ("bias", &self.bias, 0.0)] {
+            if !case.operator.vectors.contains(&name) {
+                ensure!(source.is_none(), "{} takes no --{name}", case.operator.name);
+            } else if let Some(source) = source {
+                vectors.push(self.read(source, Some(case.dtype))?);
+            } else {
+                vectors.push(Array::repeating(case.dtype, case.vector_shape()?, [default].into_iter())?);
+            }
+        }
+        Ok(vectors)
+    }
+
+    fn print(&self, device: &Device, x: &Array, results: &[(String, Array)], files: Option<Vec<PathBuf>>) -> Result<()> {
+        let show = |name: &str, array: &Array, with_values: bool| -> Result<()> {
+            say!("{name}: {} {}", array.dtype, array.shape)?;
+            if with_values {
+                let tensor = AnyTensor::upload(&Device::cpu(), array, Layout::ChannelsFirst)?;
+                with_element!(array.dtype, T => say!("{}", tensor.typed::<T>()))?;
+            }
+            Ok(())
+        };
+        show("x", x, files.is_none() && self.input.is_none())?;
+        for (name, array) in results {
+            show(name, array, files.is_none())?;
+        }
+        for path in files.iter().flatten() {
+            say!("wrote {}", path.display())?;
+        }
+        Ok(say!("ran {} on {device}", self.invocation.operator.name)?)
+    }
+}
+
+fn print_json(device: &Device, results: &[(String, Array)], files: Option<Vec<PathBuf>>) -> Result<()> {
+    let mut report = json!({ "device": device.to_string() });
+    for (name, array) in results {
+        report[name] = json!({ "dtype": array.dtype.name(), "shape": *array.shape });
+        if files.is_none() {
+            report[name]["values"] = array.values().map(|value| to_json(array.dtype, value)).collect();
+        }
+    }
+    if let Some(files) = files {
+        report["files"] = files.iter().map(|path| path.to_string_lossy()).collect();
+    }
+    Ok(say_json(&report)?)
+}
+
+/// JSON has no NaN or infinity, so they become `"NaN"`, `"inf"` and `"-inf"`.
+fn to_json(dtype: DType, value: f64) -> Value {
+    match value {
+        _ if crate::array::is_integer(dtype) => (value as i64).into(),
+        _ if value.is_finite() => value.into(),
+        _ => value.to_string().into(),
+    }
+}

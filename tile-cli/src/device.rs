@@ -1,0 +1,59 @@
+//! The flags that choose a device.
+
+use anyhow::{Result, ensure};
+use tile_core::{Device, DeviceOptions};
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Kind {
+    /// The best adapter, or the CPU if there is none
+    Auto,
+    /// A wgpu adapter, a software one included
+    Gpu,
+    /// Kernel bodies as Rust, on all cores
+    Cpu,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Device")]
+pub struct DeviceArgs {
+    /// Where to run
+    #[arg(long, global = true, value_enum, default_value_t = Kind::Auto)]
+    device: Kind,
+
+    /// An index from `tile devices`, or part of a name. WGPU_ADAPTER_NAME, WGPU_BACKEND and
+    /// WGPU_POWER_PREF are obeyed too
+    #[arg(long, global = true, value_name = "INDEX|NAME")]
+    adapter: Option<String>,
+
+    /// Use only WebGPU's default limits, and no optional feature
+    #[arg(long, global = true)]
+    baseline: bool,
+}
+
+impl DeviceArgs {
+    pub fn open(&self) -> Result<Device> {
+        let describes_adapter = self.adapter.is_some() || self.baseline;
+        match self.device {
+            Kind::Auto if !describes_adapter => Ok(Device::new()),
+            Kind::Auto | Kind::Gpu => self.open_adapter(),
+            Kind::Cpu => {
+                ensure!(!describes_adapter, "--adapter and --baseline do not apply to --device cpu");
+                Ok(Device::cpu())
+            }
+        }
+    }
+
+    /// For what only an adapter has.
+    pub fn open_gpu(&self, purpose: &str) -> Result<Device> {
+        ensure!(self.device != Kind::Cpu, "{purpose} needs an adapter: the CPU device has no schedules");
+        self.open_adapter()
+    }
+
+    fn open_adapter(&self) -> Result<Device> {
+        let mut options = DeviceOptions::new().baseline(self.baseline);
+        if let Some(adapter) = &self.adapter {
+            options = options.adapter(adapter);
+        }
+        Ok(Device::open(&options)?)
+    }
+}

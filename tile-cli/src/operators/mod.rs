@@ -1,0 +1,105 @@
+//! The table of operators that every command works from.
+
+mod flags;
+mod onnx;
+mod operation;
+mod options;
+mod pools;
+mod reductions;
+mod rows;
+
+pub use flags::Invocation;
+pub use operation::{Operands, Operation};
+pub use options::{INDICES, Options};
+
+use crate::output::one_of;
+use anyhow::{Result, anyhow};
+use options::*;
+use tile_core::{DType, Element, Shape, bf16, f16};
+
+type Build = fn(&Options, Shape) -> Result<Operation>;
+
+pub struct Operator {
+    pub name: &'static str,
+    pub summary: &'static str,
+    pub keys: &'static [Key],
+    /// The tensors that it takes besides `x`. Each lies along the last axis.
+    pub vectors: &'static [&'static str],
+    builds: &'static [(DType, Build)],
+}
+
+macro_rules! table {
+    ($($name:literal, $summary:literal:
+        $module:ident::$build:ident<$types:ident>($($key:ident),*) $(with $($vector:literal),+)?;)+) => {
+        &[$(Operator {
+            name: $name,
+            summary: $summary,
+            keys: &[$($key),*],
+            vectors: &[$($($vector),+)?],
+            builds: table!(@$types $module $build),
+        }),+]
+    };
+    (@floats $module:ident $build:ident) => { table!(@for $module $build: f32 f16 bf16) };
+    (@numbers $module:ident $build:ident) => { table!(@for $module $build: f32 f16 bf16 i32 u32) };
+    (@for $module:ident $build:ident: $($T:ident)+) => { &[$(($T::DTYPE, $module::$build::<$T>)),+] };
+}
+
+pub const OPERATORS: &[Operator] = table! {
+    "avg_pool", "The mean of each window":
+        pools::avg_pool<floats>(KERNEL, STRIDE, PADDING, CEIL_MODE, COUNT_INCLUDE_PAD, DIVISOR_OVERRIDE);
+    "max_pool", "The largest value of each window":
+        pools::max_pool<floats>(KERNEL, STRIDE, PADDING, DILATION, CEIL_MODE, INDICES, PROPAGATE_NAN);
+    "min_pool", "The smallest value of each window":
+        pools::min_pool<floats>(KERNEL, STRIDE, PADDING, DILATION, CEIL_MODE, INDICES, PROPAGATE_NAN);
+    "adaptive_avg_pool", "The means of windows that give a chosen size":
+        pools::adaptive_avg_pool<floats>(OUTPUT_SIZE);
+    "adaptive_max_pool", "The largest values of windows that give a chosen size":
+        pools::adaptive_max_pool<floats>(OUTPUT_SIZE, INDICES);
+
+    "mean", "The mean over some axes": reductions::mean<numbers>(AXES, KEEPDIMS);
+    "sum", "The sum over some axes": reductions::sum<numbers>(AXES, KEEPDIMS);
+    "max", "The largest value over some axes": reductions::max<numbers>(AXES, KEEPDIMS);
+    "min", "The smallest value over some axes": reductions::min<numbers>(AXES, KEEPDIMS);
+    "argmax", "The index of the largest value along an axis": reductions::argmax<numbers>(AXIS, KEEPDIMS);
+    "argmin", "The index of the smallest value along an axis": reductions::argmin<numbers>(AXIS, KEEPDIMS);
+
+    "softmax", "Softmax along the last axis": rows::softmax<floats>();
+    "layer_norm", "Layer normalisation along the last axis": rows::layer_norm<floats>(EPS) with "weight", "bias";
+    "rms_norm", "RMS normalisation along the last axis": rows::rms_norm<floats>(EPS) with "weight";
+    "bias_gelu", "The tanh form of GELU, after adding a bias": rows::bias_gelu<floats>() with "bias";
+    "transpose", "A matrix's transpose": rows::transpose<numbers>();
+
+    "onnx.AveragePool", "ONNX's mean of each window":
+        onnx::average_pool<floats>(KERNEL_SHAPE, STRIDES, DILATIONS, PADS, AUTO_PAD, CEIL_MODE, ONNX_COUNT_INCLUDE_PAD);
+    "onnx.MaxPool", "ONNX's largest value of each window":
+        onnx::max_pool<floats>(KERNEL_SHAPE, STRIDES, DILATIONS, PADS, AUTO_PAD, CEIL_MODE, STORAGE_ORDER, INDICES);
+    "onnx.LpPool", "ONNX's p-norm of each window":
+        onnx::lp_pool<floats>(KERNEL_SHAPE, STRIDES, DILATIONS, PADS, AUTO_PAD, CEIL_MODE, P);
+    "onnx.GlobalAveragePool", "The mean of each channel": onnx::global_average_pool<floats>();
+    "onnx.GlobalMaxPool", "The largest value of each channel": onnx::global_max_pool<floats>();
+    "onnx.ReduceMean", "ONNX's mean over some axes":
+        onnx::reduce_mean<numbers>(AXES, ONNX_KEEPDIMS, NOOP_WITH_EMPTY_AXES);
+};
+
+impl Operator {
+    pub fn named(name: &str) -> Result<&'static Self> {
+        let names = || one_of(OPERATORS.iter().map(|operator| operator.name));
+        let found = OPERATORS.iter().find(|operator| operator.name == name);
+        found.ok_or_else(|| anyhow!("op is {name:?}, but must be {}", names()))
+    }
+
+    pub fn is_onnx(&self) -> bool {
+        self.name.starts_with("onnx.")
+    }
+
+    pub fn dtypes(&self) -> impl Iterator<Item = DType> {
+        self.builds.iter().map(|&(dtype, _)| dtype)
+    }
+
+    pub fn build(&self, options: &Options, dtype: DType, input: Shape) -> Result<Operation> {
+        match self.builds.iter().find(|&&(served, _)| served == dtype) {
+            Some((_, build)) => build(options, input),
+            None => Err(anyhow!("dtype is {dtype}, but must be {} for {}", one_of(self.dtypes()), self.name)),
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! Operators that work along the last axis, and transposition.
+
+use super::operation::{Operands, Operation};
+use super::options::{EPS, Options};
+use anyhow::Result;
+use tile_core::{Element, Float, Shape};
+use tile_kernels::{bias_gelu_into, layer_norm_into, rms_norm_into, softmax_into, transpose_into, transpose_shape};
+
+fn by_row<T: Float>(
+    input: Shape,
+    flops_an_element: f64,
+    launch: impl Fn(Operands) -> tile_core::Result<()> + Send + Sync + 'static,
+) -> Result<Operation> {
+    Ok(Operation::new(T::DTYPE, input, flops_an_element * input.elements() as f64, launch))
+}
+
+fn eps(options: &Options) -> Result<f32> {
+    Ok(options.get(EPS)?.unwrap_or(1e-5))
+}
+
+pub fn softmax<T: Float>(_: &Options, input: Shape) -> Result<Operation> {
+    by_row::<T>(input, 5.0, |on| softmax_into(on.x.view::<T>(), -1, on.y.view()))
+}
+
+pub fn layer_norm<T: Float>(options: &Options, input: Shape) -> Result<Operation> {
+    let eps = eps(options)?;
+    by_row::<T>(input, 7.0, move |on| {
+        layer_norm_into(on.x.view::<T>(), on.vectors[0].typed(), on.vectors[1].typed(), eps, on.y.view())
+    })
+}
+
+pub fn rms_norm<T: Float>(options: &Options, input: Shape) -> Result<Operation> {
+    let eps = eps(options)?;
+    by_row::<T>(input, 4.0, move |on| rms_norm_into(on.x.view::<T>(), on.vectors[0].typed(), eps, on.y.view()))
+}
+
+pub fn bias_gelu<T: Float>(_: &Options, input: Shape) -> Result<Operation> {
+    by_row::<T>(input, 8.0, |on| bias_gelu_into(on.x.view::<T>(), on.vectors[0].typed(), on.y.view()))
+}
+
+pub fn transpose<T: Element>(_: &Options, input: Shape) -> Result<Operation> {
+    let shape = transpose_shape(input)?;
+    Ok(Operation::new(T::DTYPE, shape, 0.0, |on| transpose_into(on.x.view::<T>(), on.y.view())).exact(true))
+}

@@ -1,0 +1,42 @@
+//! What the commands print.
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use std::fmt::Display;
+use std::io::{self, Write};
+
+/// `println!` that gives an error where that would panic, as when a pipe is closed.
+macro_rules! say {
+    ($($argument:tt)*) => {
+        std::io::Write::write_fmt(&mut std::io::stdout(), format_args!("{}\n", format_args!($($argument)*)))
+    };
+}
+
+pub(crate) use say;
+
+/// A line on standard error. If that fails there is nowhere left to say so.
+pub fn warn(line: impl Display) {
+    writeln!(io::stderr(), "{line}").ok();
+}
+
+pub fn note(text: impl Display) {
+    warn(format_args!("note: {text}"));
+}
+
+pub fn say_json(value: &serde_json::Value) -> io::Result<()> {
+    say!("{value:#}")
+}
+
+/// A bar on standard error, which is drawn only on a terminal.
+pub fn progress(steps: usize) -> ProgressBar {
+    let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {wide_msg}").expect("the template is valid");
+    ProgressBar::new(steps as u64).with_style(style).with_finish(ProgressFinish::AndClear)
+}
+
+/// `a, b or c`.
+pub fn one_of(choices: impl IntoIterator<Item: Display>) -> String {
+    let choices: Vec<_> = choices.into_iter().map(|choice| choice.to_string()).collect();
+    match choices.split_last() {
+        Some((last, others)) if !others.is_empty() => format!("{} or {last}", others.join(", ")),
+        _ => choices.concat(),
+    }
+}
