@@ -1,0 +1,13 @@
+//! The operators against plain loops in f64, on every device.
+//!
+//! `TILE_TEST_SCALE=20` runs twenty times as many random cases, and `TILE_TEST_SEED` picks others.
+
+mod edges;
+mod forms;
+mod harness;
+mod hostile;
+mod pipelines;
+mod random_pools;
+mod random_rows;
+mod reference;
+mod refusals;
