@@ -106,7 +106,8 @@ pub fn write(file: &mut dyn Write, array: &Array) -> Result<()> {
             return write(file, &Array::from_values(DType::F32, array.shape, array.values()));
         }
     };
-    let extents: String = array.shape.iter().map(|extent| format!("{extent}, ")).collect();
+    let extents: Vec<_> = array.shape.iter().map(usize::to_string).collect();
+    let extents = extents.join(", ") + if extents.len() == 1 { "," } else { "" };
     let header = format!("{{'descr': '{descr}', 'fortran_order': False, 'shape': ({extents}), }}");
     let start = MAGIC.len() + 4;
     let header_size = (start + header.len() + 1).next_multiple_of(ALIGNMENT) - start;
