@@ -22,17 +22,22 @@ Examples:
   tile run avg_pool --kernel 3 --stride 2 --padding 1 --shape 1,1,6,6
   tile run mean --axes 0 -i x.npy -o y.npy
   tile explain max_pool --kernel 3 --shape 8,64,112,112 --dtype f16
-  tile bench cases.json
-
-RUST_LOG=tile_core=debug shows which adapter is chosen and each pipeline that is built.")]
+  tile bench cases.json")]
 struct Cli {
     #[command(subcommand)]
     command: commands::Command,
+
+    /// Say which adapter is chosen, and each pipeline that is built
+    #[arg(short, long, global = true)]
+    verbose: bool,
 }
 
 fn main() -> ExitCode {
-    env_logger::Builder::from_env(env_logger::Env::new().default_filter_or("off")).init();
-    Cli::parse().command.run().unwrap_or_else(|error| {
+    let cli = Cli::parse();
+    if cli.verbose {
+        output::show_log();
+    }
+    cli.command.run().unwrap_or_else(|error| {
         // A reader such as `head` has seen all that it wants.
         if is_broken_pipe(&error) {
             return ExitCode::SUCCESS;

@@ -22,6 +22,29 @@ pub fn note(text: impl Display) {
     warn(format_args!("note: {text}"));
 }
 
+/// Sends the library's log records to standard error.
+pub fn show_log() {
+    struct Logger;
+
+    impl log::Log for Logger {
+        fn enabled(&self, metadata: &log::Metadata) -> bool {
+            metadata.target().starts_with("tile_")
+        }
+
+        fn log(&self, record: &log::Record) {
+            if self.enabled(record.metadata()) {
+                note(record.args());
+            }
+        }
+
+        fn flush(&self) {}
+    }
+
+    if log::set_logger(&Logger).is_ok() {
+        log::set_max_level(log::LevelFilter::Debug);
+    }
+}
+
 pub fn say_json(value: &serde_json::Value) -> io::Result<()> {
     say!("{value:#}")
 }

@@ -1,6 +1,7 @@
 //! No arguments make the public API panic, and what it accepts has the shape that it promised.
 
-use crate::harness::{adapters, scaled, seeded};
+use crate::harness::{scaled, seeded};
+use tile_test_support::gpus;
 use fastrand::Rng;
 use std::fmt::Debug;
 use tile_core::{Device, Geometry, Instance, Layout, Result, Schedule, Shape, Tensor, View};
@@ -183,8 +184,8 @@ fn a_hundred_thousand_argument_sets_cause_no_panic() {
 
 #[test]
 fn adapters_accept_and_refuse_what_the_cpu_does() {
-    let (cpu, adapters) = (Device::cpu(), adapters());
-    let devices = adapters.iter().copied().chain(adapters.is_empty().then_some(&cpu));
+    let (cpu, adapters) = (Device::cpu(), gpus());
+    let devices = adapters.iter().chain(adapters.is_empty().then_some(&cpu));
     for (index, device) in (0..scaled(300)).zip(devices.cycle()) {
         let call = |device| Hostile { malice: 0.2, ..Hostile::new("adapters", index) }.call(device);
         match (call(&cpu), call(device)) {

@@ -1,10 +1,10 @@
 //! What the operators cost on an adapter, and that they repeat themselves there.
 
-use crate::harness::{adapters, seeded};
+use crate::harness::seeded;
 use std::collections::HashSet;
 use tile_core::{Device, Layout, Result, Tensor, explain};
 use tile_kernels::{AvgPool, MaxPool, avg_pool1d, avg_pool2d, max_pool2d, mean};
-use tile_test_support::devices;
+use tile_test_support::{devices, gpus};
 
 #[test]
 fn two_chained_pools_are_two_dispatches_and_no_copy() -> Result<()> {
@@ -31,7 +31,7 @@ fn two_chained_pools_are_two_dispatches_and_no_copy() -> Result<()> {
 /// Runs `operator` on ones of shape `[2, 16, length]`, of which it must give ones.
 fn assert_few_pipelines(operator: impl Fn(&Tensor<f32>) -> Result<Tensor<f32>>) -> Result<()> {
     let (cpu, ones) = (Device::cpu(), vec![1.0; 32 * 4096]);
-    let device = adapters().first().copied().unwrap_or(&cpu);
+    let device = gpus().first().unwrap_or(&cpu);
     let mut texts = HashSet::new();
     for length in (8..).step_by(3).take(1000) {
         let x = Tensor::from_slice(device, [2, 16, length], &ones[..32 * length])?;

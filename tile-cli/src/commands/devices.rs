@@ -21,11 +21,14 @@ impl Devices {
     pub fn run(self) -> Result<()> {
         let adapters = Device::adapters();
         if self.json {
-            let listed = adapters.iter().enumerate().map(|(index, adapter)| json!({ "index": index, "name": adapter.to_string() }));
+            let listed = adapters.iter().enumerate().map(|(index, adapter)| {
+                let (name, backend, kind, driver) = (adapter.name(), adapter.backend(), adapter.kind(), adapter.driver());
+                json!({ "index": index, "name": name, "backend": backend, "kind": kind, "driver": driver })
+            });
             return Ok(say_json(&json!({ "adapters": listed.collect::<Value>() }))?);
         }
         for (index, adapter) in adapters.iter().enumerate() {
-            say!("{index:<4}{adapter}")?;
+            say!("{index:<4}{adapter} {}", adapter.driver())?;
         }
         Ok(say!("cpu kernel bodies as Rust, on {} threads", rayon::current_num_threads())?)
     }

@@ -47,7 +47,7 @@ impl Folder {
 
     fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_tile"));
-        command.current_dir(self.0.path()).args(arguments.split_whitespace()).env_remove("RUST_LOG");
+        command.current_dir(self.0.path()).args(arguments.split_whitespace());
         command
     }
 
@@ -90,7 +90,7 @@ impl Folder {
 }
 
 fn has_adapter() -> bool {
-    tile_test_support::devices().iter().any(|device| device.is_gpu())
+    !tile_test_support::gpus().is_empty()
 }
 
 /// A .npy file as numpy lays it out.

@@ -7,7 +7,7 @@ use fastrand::Rng;
 use placement::Placement;
 use std::fmt::Debug;
 use tile_core::{DType, Device, Element, Error, Lowering, Result, Schedule, View, ViewMut, explain};
-use tile_test_support::devices;
+use tile_test_support::gpus;
 
 /// An adapter builds a pipeline for nearly every launch, so it gets one trial in this many.
 const ADAPTER_EVERY: u64 = 8;
@@ -27,10 +27,6 @@ pub fn seeded(name: &str, index: u64) -> Rng {
     Rng::with_seed(Rng::with_seed(seed).u64(..) ^ Rng::with_seed(index).u64(..))
 }
 
-pub fn adapters() -> Vec<&'static Device> {
-    devices().iter().filter(|device| device.is_gpu()).collect()
-}
-
 pub fn is_integer<T: Element>() -> bool {
     !matches!(T::DTYPE, DType::F32 | DType::F16 | DType::BF16)
 }
@@ -38,10 +34,10 @@ pub fn is_integer<T: Element>() -> bool {
 /// Runs random trials, `on_adapters` of them on an adapter too, with each of `by_dtype` in turn.
 /// Each of `lowerings` must have fitted one of them.
 pub fn trials(name: &str, on_adapters: u64, lowerings: &[Lowering], by_dtype: &[fn(&mut Trial)]) {
-    let (adapters, mut ran) = (adapters(), Vec::new());
+    let (adapters, mut ran) = (gpus(), Vec::new());
     for index in 0..scaled(on_adapters) * ADAPTER_EVERY {
         let turn = (index / ADAPTER_EVERY) as usize;
-        let adapter = adapters.iter().cycle().nth(turn).copied().filter(|_| index % ADAPTER_EVERY == 0);
+        let adapter = adapters.iter().cycle().nth(turn).filter(|_| index % ADAPTER_EVERY == 0);
         let mut trial = Trial { rng: seeded(name, index), label: format!("{name} trial {index}"), adapter, ran };
         by_dtype[(turn + (index % ADAPTER_EVERY) as usize) % by_dtype.len()](&mut trial);
         ran = trial.ran;
