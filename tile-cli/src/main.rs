@@ -17,12 +17,16 @@ use std::process::ExitCode;
 
 /// Runs, checks and times tile's operators
 #[derive(Parser)]
-#[command(name = "tile", version, after_help = "\
+#[command(
+    name = "tile",
+    version,
+    after_help = "\
 Examples:
   tile run avg_pool --kernel 3 --stride 2 --padding 1 --shape 1,1,6,6
   tile run mean --axes 0 -i x.npy -o y.npy
   tile explain max_pool --kernel 3 --shape 8,64,112,112 --dtype f16
-  tile bench cases.json")]
+  tile bench cases.json"
+)]
 struct Cli {
     #[command(subcommand)]
     command: commands::Command,

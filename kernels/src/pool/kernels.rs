@@ -149,5 +149,5 @@ pub fn lp_pool<T: Float, N: Grid, C: Grid, S: Grid, D: Grid, H: Grid, W: Grid>(
     const GREATEST: f32 = 8.0e37;
     let magnitudes = x.windows(window).map(|v| v.abs());
     let scale = magnitudes.max().clamp(LEAST, GREATEST);
-    out.store((magnitudes / scale).map(|v| v.powf(p)).sum().powf(1.0 / p) * scale);
+    out.store((magnitudes / scale).map(move |v| v.powf(p)).sum().powf(1.0 / p) * scale);
 }

@@ -12,7 +12,8 @@ const NAN: f64 = f64::NAN;
 const INF: f64 = f64::INFINITY;
 
 fn on_each_device<T: Element>(shape: &[usize], values: &[f64], check: impl Fn(&Tensor<T>)) {
-    let elements: Vec<_> = values.iter().cycle().take(shape.iter().product()).map(|&value| T::from_f64(value)).collect();
+    let elements: Vec<_> =
+        values.iter().cycle().take(shape.iter().product()).map(|&value| T::from_f64(value)).collect();
     for device in devices() {
         check(&Tensor::from_slice(device, shape, &elements).unwrap());
     }

@@ -1,12 +1,12 @@
 //! No arguments make the public API panic, and what it accepts has the shape that it promised.
 
 use crate::harness::{scaled, seeded};
-use tile_test_support::gpus;
 use fastrand::Rng;
 use std::fmt::Debug;
 use tile_core::{Device, Geometry, Instance, Layout, Result, Schedule, Shape, Tensor, View};
 use tile_kernels::onnx::{self, AutoPad, ReduceMean, StorageOrder};
 use tile_kernels::*;
+use tile_test_support::gpus;
 
 const LIMIT: usize = i32::MAX as usize;
 const EXTREMES: [usize; 10] =
@@ -71,7 +71,8 @@ impl Hostile {
     /// Calls one operator, and gives its values unless they would be too many.
     fn call(&mut self, device: &Device) -> Result<Option<Vec<f32>>> {
         let (choice, spatial) = (self.rng.u8(..20), self.rng.usize(1..=4));
-        let tensor = self.tensor(device, [3, 4, 5, 3, 4, 5, 4, 5].get(usize::from(choice)).map_or(2 + spatial, |&rank| rank))?;
+        let tensor =
+            self.tensor(device, [3, 4, 5, 3, 4, 5, 4, 5].get(usize::from(choice)).map_or(2 + spatial, |&rank| rank))?;
         let x = self.view(&tensor);
         let shape = x.shape();
 
@@ -95,7 +96,9 @@ impl Hostile {
                     .strides(self.list(spatial, 1..3))
                     .dilations(self.list(spatial, 1..2))
                     .pads(self.list(2 * spatial, 0..1 + usize::from(choice % 2)))
-                    .auto_pad([AutoPad::SameUpper, AutoPad::SameLower].get(self.rng.usize(..4)).copied().unwrap_or_default())
+                    .auto_pad(
+                        [AutoPad::SameUpper, AutoPad::SameLower].get(self.rng.usize(..4)).copied().unwrap_or_default(),
+                    )
                     .ceil_mode(self.rng.bool())
             };
         }
@@ -178,7 +181,8 @@ fn checked(
 #[test]
 fn a_hundred_thousand_argument_sets_cause_no_panic() {
     let (cpu, total) = (Device::cpu(), scaled(100_000));
-    let ran = (0..total).filter(|&index| matches!(Hostile::new("hostile", index).call(&cpu), Ok(Some(_)))).count() as u64;
+    let ran =
+        (0..total).filter(|&index| matches!(Hostile::new("hostile", index).call(&cpu), Ok(Some(_)))).count() as u64;
     assert!((total / 10..total * 9 / 10).contains(&ran), "{ran} of {total} ran, so the mix is poor");
 }
 
@@ -190,8 +194,13 @@ fn adapters_accept_and_refuse_what_the_cpu_does() {
         let call = |device| Hostile { malice: 0.2, ..Hostile::new("adapters", index) }.call(device);
         match (call(&cpu), call(device)) {
             (Ok(Some(expected)), Ok(Some(found))) => {
-                let is_close = |(a, b): (&f32, &f32)| a == b || (a - b).abs() <= 1e-4 * a.abs().max(1.0) || (a.is_nan() && b.is_nan());
-                assert!(expected.iter().zip(&found).all(is_close), "set {index} on {device}: {found:?}, not {expected:?}");
+                let is_close = |(a, b): (&f32, &f32)| {
+                    a == b || (a - b).abs() <= 1e-4 * a.abs().max(1.0) || (a.is_nan() && b.is_nan())
+                };
+                assert!(
+                    expected.iter().zip(&found).all(is_close),
+                    "set {index} on {device}: {found:?}, not {expected:?}"
+                );
             }
             (expected, found) => assert_eq!(found, expected, "set {index} on {device}"),
         }

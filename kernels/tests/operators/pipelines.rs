@@ -20,7 +20,8 @@ fn two_chained_pools_are_two_dispatches_and_no_copy() -> Result<()> {
             let y = y?;
             assert_eq!((y.layout(), y.to_vec()?), (layout, expected.clone()));
             if device.is_gpu() {
-                let launches: Vec<_> = launches.iter().map(|launch| (launch.instance.kernel(), launch.dispatches)).collect();
+                let launches: Vec<_> =
+                    launches.iter().map(|launch| (launch.instance.kernel(), launch.dispatches)).collect();
                 assert_eq!(launches, [("avg_pool", 1), ("max_pool", 1)]);
             }
         }

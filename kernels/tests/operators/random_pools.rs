@@ -22,6 +22,7 @@ random_tests! {
 const MOST_ELEMENTS: usize = 4000;
 /// Keeps the reference loops quick.
 const MOST_TAPS: usize = 60_000;
+const NO_INDEX: Option<fn(&[usize]) -> usize> = None;
 
 /// An input and the windows over it.
 struct Setup<T> {
@@ -140,7 +141,7 @@ fn mean_of(window: &Window, count_include_pad: bool) -> Answer {
 }
 
 /// The largest value after multiplying by `sign`, with what `number` makes of its place.
-fn extreme_of(window: &Window, sign: f64, nan: Nan, number: Option<&dyn Fn(&[usize]) -> usize>) -> Answer {
+fn extreme_of(window: &Window, sign: f64, nan: Nan, number: Option<impl Fn(&[usize]) -> usize>) -> Answer {
     let last_nan = window.values.iter().rposition(|value| value.is_nan());
     let first_extreme = first_extreme(&window.values, sign);
     let winner = if nan == Nan::Propagate { last_nan.or(first_extreme) } else { first_extreme.or(last_nan) };
@@ -175,7 +176,8 @@ macro_rules! extreme_pool {
         fn $name<T: Float>(trial: &mut Trial) {
             any_rank!(trial, values = $values, located = $located, {
                 let setup = Setup::<T>::pytorch(trial, D, true);
-                let (nan, has_indices) = (if trial.rng.bool() { Nan::Propagate } else { Nan::Ignore }, trial.rng.bool());
+                let (nan, has_indices) =
+                    (if trial.rng.bool() { Nan::Propagate } else { Nan::Ignore }, trial.rng.bool());
                 let pool = MaxPool::<D>::new(setup.array(|slide| slide.kernel))
                     .stride(setup.array::<D>(|slide| slide.stride))
                     .padding(setup.array::<D>(|slide| slide.pads[0]))
@@ -249,7 +251,7 @@ fn global<T: Float>(trial: &mut Trial) {
     let x = input::<T>(trial, 2, spatial);
     let spans: Vec<_> = x.data.shape[2..].iter().map(|&extent| adaptive_spans(extent, 1)).collect();
     let means = reference::pool(&x.data, &spans, |window| mean_of(&window, false));
-    let largest = reference::pool(&x.data, &spans, |window| extreme_of(&window, 1.0, Nan::Propagate, None));
+    let largest = reference::pool(&x.data, &spans, |window| extreme_of(&window, 1.0, Nan::Propagate, NO_INDEX));
     assert_eq!(*global_pool_shape(&x.data.shape).unwrap(), *means.shape);
     trial.verify("average", &x, &means, |x, out| global_avg_pool_into(x, out.values));
     trial.verify("max", &x, &largest, |x, out| global_max_pool_into(x, out.values));

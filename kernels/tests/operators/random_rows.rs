@@ -176,7 +176,9 @@ fn layer_norms<T: Float>(trial: &mut Trial) {
     });
     trial.verify(eps, &x, &expected, |x, out| {
         let device = x.device();
-        weight.with_view(device, |weight| bias.with_view(device, |bias| layer_norm_into(x, weight, bias, eps, out.values)))
+        weight.with_view(device, |weight| {
+            bias.with_view(device, |bias| layer_norm_into(x, weight, bias, eps, out.values))
+        })
     });
 }
 

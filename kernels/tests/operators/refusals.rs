@@ -66,7 +66,8 @@ fn reductions() {
     refused(mean(x, 3), "axis is 3, but must be from -3 to 2 for a tensor of shape [4, 5, 6]");
     refused(sum(x, [0, -4]), "axes is [0, -4], but must be from -3 to 2 for a tensor of shape [4, 5, 6]");
     refused(mean(x, [1, -2]), "axes is [1, -2], but must be a list without repeats; it has axis 1 twice");
-    let nothing = |of| format!("the shape of `x` is [2, 0], but must be at least 1 along axis 1, as there is no {of} of nothing");
+    let nothing =
+        |of| format!("the shape of `x` is [2, 0], but must be at least 1 along axis 1, as there is no {of} of nothing");
     refused(mean(empty, 1), &nothing("integer mean"));
     refused(min(empty, 1), &nothing("min"));
     refused(argmax(empty, -1), &nothing("argmax"));

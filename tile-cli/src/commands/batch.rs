@@ -50,7 +50,13 @@ impl Batch {
         Ok(status)
     }
 
-    fn run_case(&self, device: &Device, inputs: &mut TensorFile, name: &str, case: &Case) -> Result<Vec<(String, Array)>> {
+    fn run_case(
+        &self,
+        device: &Device,
+        inputs: &mut TensorFile,
+        name: &str,
+        case: &Case,
+    ) -> Result<Vec<(String, Array)>> {
         let mut upload = |role: &str, shape: Shape, layout| {
             let name = format!("{name}.{role}");
             let stored = inputs.read(&name).with_context(|| cannot_read(&self.inputs))?;
@@ -59,7 +65,8 @@ impl Batch {
             Ok(AnyTensor::upload(device, &array, layout)?)
         };
         let x = upload("x", case.shape, case.layout)?;
-        let vectors = case.operator.vectors.iter().map(|role| upload(role, case.vector_shape()?, Layout::ChannelsFirst));
+        let vectors =
+            case.operator.vectors.iter().map(|role| upload(role, case.vector_shape()?, Layout::ChannelsFirst));
         let outputs = case.run(device, &x, &vectors.collect::<Result<Vec<_>>>()?)?;
         let named = case.operation.outputs().zip(outputs);
         named.map(|((role, _), tensor)| Ok((format!("{name}.{role}"), tensor.download()?))).collect()

@@ -22,7 +22,8 @@ impl Devices {
         let adapters = Device::adapters();
         if self.json {
             let listed = adapters.iter().enumerate().map(|(index, adapter)| {
-                let (name, backend, kind, driver) = (adapter.name(), adapter.backend(), adapter.kind(), adapter.driver());
+                let (name, backend, kind, driver) =
+                    (adapter.name(), adapter.backend(), adapter.kind(), adapter.driver());
                 json!({ "index": index, "name": name, "backend": backend, "kind": kind, "driver": driver })
             });
             return Ok(say_json(&json!({ "adapters": listed.collect::<Value>() }))?);

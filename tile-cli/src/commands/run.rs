@@ -82,7 +82,8 @@ impl Run {
         let upload = |vector| AnyTensor::upload(&device, vector, Layout::ChannelsFirst);
         let vectors = vectors.iter().map(upload).collect::<Result<Vec<_>, _>>()?;
         let outputs = case.run(&device, &AnyTensor::upload(&device, &x, case.layout)?, &vectors)?;
-        let named = case.operation.outputs().zip(outputs).map(|((name, _), tensor)| Ok((name.into(), tensor.download()?)));
+        let named =
+            case.operation.outputs().zip(outputs).map(|((name, _), tensor)| Ok((name.into(), tensor.download()?)));
         let results: Vec<(String, Array)> = named.collect::<Result<_>>()?;
 
         let files = destination.map(|destination| write_arrays(&destination, &results)).transpose()?;
@@ -123,7 +124,13 @@ impl Run {
         Ok(vectors)
     }
 
-    fn print(&self, device: &Device, x: &Array, results: &[(String, Array)], files: Option<Vec<PathBuf>>) -> Result<()> {
+    fn print(
+        &self,
+        device: &Device,
+        x: &Array,
+        results: &[(String, Array)],
+        files: Option<Vec<PathBuf>>,
+    ) -> Result<()> {
         let show = |name: &str, array: &Array, with_values: bool| -> Result<()> {
             say!("{name}: {} {}", array.dtype, array.shape)?;
             if with_values {

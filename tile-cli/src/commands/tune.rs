@@ -87,7 +87,9 @@ impl Tune {
             Ok(())
         })?;
         match self.json {
-            true => say_json(&json!({ "device": device.to_string(), "cache": cache.to_string_lossy(), "cases": winners })),
+            true => {
+                say_json(&json!({ "device": device.to_string(), "cache": cache.to_string_lossy(), "cases": winners }))
+            }
             false => say!("tuned for {device}, in {}", cache.display()),
         }?;
         Ok(status)

@@ -51,10 +51,9 @@ fn ends_its_last_scan(jpeg: &[u8]) -> bool {
 
 pub fn write(file: &mut dyn Write, array: &Array, format: ImageFormat) -> Result<()> {
     let (mut channels, height, width) = match *array.shape {
-        [1, channels @ 1..=4, height @ 1.., width @ 1..] | [channels @ 1..=4, height @ 1.., width @ 1..] => {
-            (channels, height, width)
-        }
-        [height @ 1.., width @ 1..] => (1, height, width),
+        _ if array.shape.elements() == 0 => bail!("the result is empty"),
+        [1, channels @ 1..=4, height, width] | [channels @ 1..=4, height, width] => (channels, height, width),
+        [height, width] => (1, height, width),
         _ => bail!("the result's shape is {}, but a picture is [H, W], or [1, C, H, W] with C up to 4", array.shape),
     };
     if format == ImageFormat::Jpeg && channels.is_multiple_of(2) {
@@ -63,11 +62,14 @@ pub fn write(file: &mut dyn Write, array: &Array, format: ImageFormat) -> Result
     }
     let planes: Vec<u8> = array.values().map(|value| value.round() as u8).collect();
     let plane = height * width;
-    let pixels: Vec<u8> = (0..plane * channels).map(|index| planes[index % channels * plane + index / channels]).collect();
+    let pixels: Vec<u8> =
+        (0..plane * channels).map(|index| planes[index % channels * plane + index / channels]).collect();
     let color = [ExtendedColorType::L8, ExtendedColorType::La8, ExtendedColorType::Rgb8, ExtendedColorType::Rgba8];
     let (width, height, color) = (width.try_into()?, height.try_into()?, color[channels - 1]);
     match format {
-        ImageFormat::Jpeg => JpegEncoder::new_with_quality(file, JPEG_QUALITY).write_image(&pixels, width, height, color)?,
+        ImageFormat::Jpeg => {
+            JpegEncoder::new_with_quality(file, JPEG_QUALITY).write_image(&pixels, width, height, color)?
+        }
         _ => PngEncoder::new(file).write_image(&pixels, width, height, color)?,
     }
     Ok(())

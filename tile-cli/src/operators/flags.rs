@@ -55,8 +55,9 @@ fn flag(key: &Key) -> Arg {
 
 impl clap::Subcommand for Invocation {
     fn augment_subcommands(command: Command) -> Command {
-        let subcommand =
-            |operator: &Operator| Command::new(operator.name).about(operator.summary).args(operator.keys.iter().map(flag));
+        let subcommand = |operator: &Operator| {
+            Command::new(operator.name).about(operator.summary).args(operator.keys.iter().map(flag))
+        };
         let command = command.subcommand_value_name("OPERATOR").subcommand_help_heading("Operators");
         command.disable_help_subcommand(true).subcommands(OPERATORS.iter().map(subcommand))
     }

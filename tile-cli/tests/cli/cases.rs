@@ -55,7 +55,8 @@ fn a_malformed_case_refuses_only_itself() {
 
     let outcome = folder.tile(&format!("{BATCH} --device cpu"));
     let others = ["case 9: a case must be an object", "long: the shape of \"long.x\" is [3], but must be [2]"];
-    let expected: Vec<_> = faults.iter().map(|(key, _, why)| format!("{key}: {why}")).chain(others.map(Into::into)).collect();
+    let expected: Vec<_> =
+        faults.iter().map(|(key, _, why)| format!("{key}: {why}")).chain(others.map(Into::into)).collect();
     assert_eq!((outcome.status, outcome.stderr.lines().count()), (Some(1), expected.len()), "{outcome:#?}");
     for (line, start) in outcome.stderr.lines().zip(expected) {
         assert!(line.starts_with(&start), "{line:?} does not start with {start:?}");

@@ -22,7 +22,10 @@ fn npy_of_any_version_byte_order_and_type() {
     ];
     for (version, descr, data, dtype, values) in files {
         folder.write("x.npy", npy(version, descr, "False", "(2,)", &data));
-        assert_eq!(folder.json(&format!("{COPY} -i x.npy"))["y"], json!({ "dtype": dtype, "shape": [2], "values": values }));
+        assert_eq!(
+            folder.json(&format!("{COPY} -i x.npy"))["y"],
+            json!({ "dtype": dtype, "shape": [2], "values": values })
+        );
     }
 }
 
@@ -30,7 +33,10 @@ fn npy_of_any_version_byte_order_and_type() {
 fn npy_in_fortran_order_or_of_rank_0() {
     let folder = Folder::new();
     folder.write("x.npy", npy(1, "|u1", "True", "(2, 3, 2)", &[0, 6, 2, 8, 4, 10, 1, 7, 3, 9, 5, 11]));
-    assert_eq!(folder.json(&format!("{COPY} -i x.npy --dtype i32"))["y"]["values"], (0..12).collect::<serde_json::Value>());
+    assert_eq!(
+        folder.json(&format!("{COPY} -i x.npy --dtype i32"))["y"]["values"],
+        (0..12).collect::<serde_json::Value>()
+    );
     for shape in ["()", "(1,)"] {
         let file = npy(1, "<f4", "False", shape, &4.5_f32.to_le_bytes());
         folder.write("x.npy", &file);
@@ -55,7 +61,10 @@ fn a_conversion_is_announced_unless_asked_for_and_never_changes_an_integer() {
 fn a_file_of_many_tensors_lists_them() {
     let folder = Folder::new();
     folder.write_tensors("m.safetensors", &[("b", &[1, 1], &[1.0]), ("a", &[2], &[2.0, 4.0])]);
-    folder.fails("run mean -i m.safetensors", "it holds 2 tensors. Name one as FILE:NAME:\n  a  F32 [2]\n  b  F32 [1, 1]");
+    folder.fails(
+        "run mean -i m.safetensors",
+        "it holds 2 tensors. Name one as FILE:NAME:\n  a  F32 [2]\n  b  F32 [1, 1]",
+    );
     folder.fails("run mean -i m.safetensors:c", "it has no tensor \"c\"");
     assert_eq!(folder.json("run mean -i m.safetensors:a --device cpu")["y"]["values"], json!([3.0]));
 }
@@ -65,7 +74,11 @@ fn a_lying_file_is_refused_by_name() {
     let folder = Folder::new();
     let safetensors = |header: &str| [&header.len().to_le_bytes(), header.as_bytes()].concat();
     let files = [
-        ("a.npy", npy(1, "<f8", "False", "(2000000000,)", &[0; 8]), "its data should be 16000000000 bytes, but 8 are left"),
+        (
+            "a.npy",
+            npy(1, "<f8", "False", "(2000000000,)", &[0; 8]),
+            "its data should be 16000000000 bytes, but 8 are left",
+        ),
         ("b.npy", npy(1, "<f4", "False", "(4294967296, 4294967296)", &[]), "over the limit"),
         ("c.npy", npy(1, "<f4", "False", "(-1,)", &[]), "its shape is (-1,)"),
         ("d.npy", npy(1, "|O", "False", "(1,)", &[0; 8]), "its dtype is '|O'"),
@@ -73,7 +86,11 @@ fn a_lying_file_is_refused_by_name() {
         ("f.npy", b"PK\x03\x04 an archive".to_vec(), "it does not start as a .npy file does"),
         ("g.safetensors", vec![0xff; 16], "its header should be 18446744073709551615 bytes"),
         ("h.safetensors", safetensors(r#"{"x":{"dtype":"U8","shape":[900],"data_offsets":[0,900]}}"#), "it is cut off"),
-        ("i.safetensors", safetensors(r#"{"x":{"dtype":"U8","shape":[900],"data_offsets":[0,0]}}"#), "header is not valid"),
+        (
+            "i.safetensors",
+            safetensors(r#"{"x":{"dtype":"U8","shape":[900],"data_offsets":[0,0]}}"#),
+            "header is not valid",
+        ),
     ];
     for (name, contents, cause) in files {
         folder.write(name, contents);

@@ -41,7 +41,8 @@ fn bench_reports_each_case_and_each_suite() {
 
 #[test]
 fn bench_times_every_instance_that_fits() {
-    let (folder, command) = (with_cases(), "bench cases.json --filter rows --schedule split --all-instances --json out.json");
+    let (folder, command) =
+        (with_cases(), "bench cases.json --filter rows --schedule split --all-instances --json out.json");
     if !has_adapter() {
         return folder.fails(command, NO_ADAPTER);
     }
@@ -66,7 +67,8 @@ fn tune_keeps_its_winners() {
 
 #[test]
 fn explain_names_the_instance_and_shows_its_wgsl() {
-    let (folder, command) = (with_cases(), "explain avg_pool --kernel 5 --stride 1 --shape 1,2,16,16 --schedule staged");
+    let (folder, command) =
+        (with_cases(), "explain avg_pool --kernel 5 --stride 1 --shape 1,2,16,16 --schedule staged");
     if !has_adapter() {
         return folder.fails(command, NO_ADAPTER);
     }

@@ -17,7 +17,8 @@ fn every_operator_runs() {
     let folder = Folder::new();
     for operator in folder.json("list --operators").as_array().unwrap() {
         let (name, options) = (operator["name"].as_str().unwrap(), operator["options"].as_array().unwrap());
-        let needed = ["kernel", "kernel_shape", "output_size", "axis"].into_iter().find(|&key| options.contains(&key.into()));
+        let needed =
+            ["kernel", "kernel_shape", "output_size", "axis"].into_iter().find(|&key| options.contains(&key.into()));
         let flag = needed.map(|key| format!("--{} 2", key.replace('_', "-"))).unwrap_or_default();
         let shape = if name == "transpose" { "3,4" } else { "1,2,4,4" };
         for dtype in operator["dtypes"].as_array().unwrap().iter().map(|dtype| dtype.as_str().unwrap()) {
@@ -31,7 +32,10 @@ fn every_operator_runs() {
 fn flags_reach_the_operator() {
     let folder = Folder::new();
     let values = |arguments: &str| folder.json(&format!("run {arguments} --device cpu"))["y"]["values"].clone();
-    assert_eq!(values("avg_pool --kernel 2 --padding 1 --count-include-pad false --shape 1,1,4"), json!([0.0, 1.5, 3.0]));
+    assert_eq!(
+        values("avg_pool --kernel 2 --padding 1 --count-include-pad false --shape 1,1,4"),
+        json!([0.0, 1.5, 3.0])
+    );
     assert_eq!(values("avg_pool --kernel 2,2 --stride 1 --divisor-override -2 --shape 1,2,2"), json!([-3.0]));
     assert_eq!(values("max_pool --kernel 2 --ceil-mode --shape 1,1,3"), json!([1.0, 2.0]));
     assert_eq!(values("sum --axes -1,0 --dtype i32 --shape 2,2,2"), json!([10, 18]));

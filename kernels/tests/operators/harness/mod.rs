@@ -139,7 +139,8 @@ impl Trial {
         let attempt = |device: &Device, schedule: Option<Schedule>| {
             let mut value_base = values.upload(device, &values.fill(U::from_f64(POISON), |_| U::from_f64(POISON)));
             let mut index_base = indices.upload(device, &indices.fill(POISON as i32, |_| POISON as i32));
-            let outputs = Outputs { values: values.view_mut(&mut value_base), indices: indices.view_mut(&mut index_base) };
+            let outputs =
+                Outputs { values: values.view_mut(&mut value_base), indices: indices.view_mut(&mut index_base) };
             let launch = || x.with_view(device, |x| run(x, outputs));
             let (result, mut explanations) = explain(|| pinned(schedule, launch));
             let instance = explanations.first().map(|explanation| explanation.instance.to_string());
@@ -150,7 +151,12 @@ impl Trial {
             }
             let index = |answer: &Answer| Answer::exact(answer.index.map_or(POISON, |index| index as f64));
             compare(&label, &values, &value_base.to_vec().unwrap(), expected.answers.iter().copied());
-            compare(&format!("{label}\nin indices"), &indices, &index_base.to_vec().unwrap(), expected.answers.iter().map(index));
+            compare(
+                &format!("{label}\nin indices"),
+                &indices,
+                &index_base.to_vec().unwrap(),
+                expected.answers.iter().map(index),
+            );
             explanations.pop()
         };
         attempt(&Device::cpu(), None);
@@ -173,7 +179,11 @@ impl Trial {
     ) {
         let result = x.with_view(self.adapter.unwrap_or(&Device::cpu()), run);
         let label = &self.label;
-        assert!(matches!(result, Err(Error::Argument { .. })), "{label}: {options:?} of {:?}: {result:?}", x.data.shape);
+        assert!(
+            matches!(result, Err(Error::Argument { .. })),
+            "{label}: {options:?} of {:?}: {result:?}",
+            x.data.shape
+        );
     }
 }
 

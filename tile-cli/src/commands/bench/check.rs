@@ -45,7 +45,12 @@ impl Checker {
     }
 
     /// Launches once, under `schedule` if there is one, and says what ran.
-    pub fn check(&self, device: &Device, rotation: &Rotation, schedule: Option<Schedule>) -> Result<Option<Explanation>> {
+    pub fn check(
+        &self,
+        device: &Device,
+        rotation: &Rotation,
+        schedule: Option<Schedule>,
+    ) -> Result<Option<Explanation>> {
         let case = rotation.case;
         let poisoned = self.0.iter().map(|expected| AnyTensor::upload(device, &expected.poison, case.output_layout()));
         let mut outputs = poisoned.collect::<Result<Vec<_>, _>>()?;
@@ -71,7 +76,8 @@ impl Expected {
         const CHUNK: usize = 1 << 16;
         let is_wrong = |(found, expected): (&T, &T)| {
             let (found, expected) = (found.to_f64(), expected.to_f64());
-            let is_close = (found - expected).abs() <= self.absolute + self.relative * expected.abs().min(f32::MAX.into());
+            let is_close =
+                (found - expected).abs() <= self.absolute + self.relative * expected.abs().min(f32::MAX.into());
             !(is_close || found == expected || (found.is_nan() && expected.is_nan()))
         };
         let (found, expected) = (found.elements::<T>(), self.values.elements::<T>());
@@ -80,7 +86,9 @@ impl Expected {
             found.iter().zip(expected).position(is_wrong).map(|index| chunk * CHUNK + index)
         });
         match first_wrong {
-            Some(index) => bail!("element {index} of {} is {}, but {} on the CPU", self.name, found[index], expected[index]),
+            Some(index) => {
+                bail!("element {index} of {} is {}, but {} on the CPU", self.name, found[index], expected[index])
+            }
             None => Ok(()),
         }
     }

@@ -94,7 +94,13 @@ impl Bench {
     }
 
     /// The case's figures, and what was wrong with the instances that are left out of them.
-    fn measure(&self, device: &Device, limit: &SpeedLimit, entry: &Entry, mut rotation: Rotation) -> Result<(Row, Vec<String>)> {
+    fn measure(
+        &self,
+        device: &Device,
+        limit: &SpeedLimit,
+        entry: &Entry,
+        mut rotation: Rotation,
+    ) -> Result<(Row, Vec<String>)> {
         let (case, checker) = (rotation.case, Checker::new(&rotation)?);
         ensure!(case.operation.shape.elements() > 0, "the result is empty, so there is nothing to time");
         let explanation = checker.check(device, &rotation, self.schedule)?;

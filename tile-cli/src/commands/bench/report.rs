@@ -51,7 +51,14 @@ impl Report {
         suites.sort();
         suites.dedup();
         if !self.rows.is_empty() {
-            say!("\n{:1$} {2:>6} {3:>24} {4:>6}", "suite", self.name_width, "cases", "× limit, geometric mean", "worst")?;
+            say!(
+                "\n{:1$} {2:>6} {3:>24} {4:>6}",
+                "suite",
+                self.name_width,
+                "cases",
+                "× limit, geometric mean",
+                "worst"
+            )?;
         }
         for suite in suites.into_iter().map(Some).chain((!self.rows.is_empty()).then_some(None)) {
             let rows = self.rows.iter().filter(|row| suite.is_none_or(|suite| row.suite == *suite));
