@@ -82,7 +82,7 @@ impl Array {
     }
 
     pub fn values(&self) -> Box<dyn Iterator<Item = f64> + '_> {
-        let elements = self.bytes.chunks_exact(self.dtype.size());
-        with_element!(self.dtype, T => Box::new(elements.map(|bytes| bytemuck::pod_read_unaligned::<T>(bytes).to_f64())))
+        let each = self.bytes.chunks_exact(self.dtype.size());
+        with_element!(self.dtype, T => Box::new(each.map(bytemuck::pod_read_unaligned).map(<T as Element>::to_f64)))
     }
 }

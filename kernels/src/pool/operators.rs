@@ -77,11 +77,14 @@ operators_with_indices! {
     fn min_pool3d_with_indices, min_pool3d_with_indices_into(pool: MinPool<3>) = smallest_with_indices;
 
     /// [`adaptive_max_pool1d`], and the row-major index of each value within its `[L]`.
-    fn adaptive_max_pool1d_with_indices, adaptive_max_pool1d_with_indices_into(output_size: AdaptivePool<1>) = adaptive_largest_with_indices;
+    fn adaptive_max_pool1d_with_indices, adaptive_max_pool1d_with_indices_into(output_size: AdaptivePool<1>)
+        = adaptive_largest_with_indices;
     /// [`adaptive_max_pool2d`], and the row-major index of each value within its `[H, W]`.
-    fn adaptive_max_pool2d_with_indices, adaptive_max_pool2d_with_indices_into(output_size: AdaptivePool<2>) = adaptive_largest_with_indices;
+    fn adaptive_max_pool2d_with_indices, adaptive_max_pool2d_with_indices_into(output_size: AdaptivePool<2>)
+        = adaptive_largest_with_indices;
     /// [`adaptive_max_pool3d`], and the row-major index of each value within its `[D, H, W]`.
-    fn adaptive_max_pool3d_with_indices, adaptive_max_pool3d_with_indices_into(output_size: AdaptivePool<3>) = adaptive_largest_with_indices;
+    fn adaptive_max_pool3d_with_indices, adaptive_max_pool3d_with_indices_into(output_size: AdaptivePool<3>)
+        = adaptive_largest_with_indices;
 }
 
 /// The shape that a global pool gives: `[N, C, 1, …]` for an input with one to four spatial axes.

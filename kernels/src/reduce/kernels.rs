@@ -21,9 +21,8 @@ pub fn mean<T: Num, Keep: Grid, Reduce: Whole>(x: In<T, (Keep, Reduce)>, out: Ou
     const HUGE: f32 = 4_294_967_296.0 * 4_294_967_296.0;
     const HUGE_BITS: u32 = (127 + 64) << 23;
     let x = x.load().cast::<f32>();
-    let is_huge = (x.to_bits() & 0x7fff_ffff_u32).ge(HUGE_BITS);
-    let ordinary = is_huge.select(0.0, x).sum::<Reduce>();
-    let huge = is_huge.select(x * (1.0 / HUGE), 0.0).sum::<Reduce>();
+    let parts = x.map(|v| if v.to_bits() & 0x7fff_ffff < HUGE_BITS { (v, 0.0) } else { (0.0, v * (1.0 / HUGE)) });
+    let (ordinary, huge) = parts.reduce::<Reduce>((0.0, 0.0), |a, b| (a.0 + b.0, a.1 + b.1)).unzip();
     let count = len::<Reduce>() as f32;
     // Rounding can carry the mean of values near `f32::MAX` past it.
     let huge_mean = (huge / count).clamp(f32::MIN / HUGE, f32::MAX / HUGE) * HUGE;

@@ -45,8 +45,7 @@ pub fn bias_gelu<T: Float, Row: Grid, Col: Grid>(x: In<T, (Row, Col)>, bias: In<
     // -2 · √(2/π) · log₂ e
     const LINEAR: f32 = -2.302_208_2;
     const CUBIC: f32 = 0.044_715 * LINEAR;
-    let x = x.load() + bias.load();
-    out.store(x / ((x * (x * x * CUBIC + LINEAR)).exp2() + 1.0));
+    out.store((x.load() + bias.load()).map(|v| v / ((v * (v * v * CUBIC + LINEAR)).exp2() + 1.0)));
 }
 
 #[tile_kernel(T = [f32, f16, bf16, i32, u32, u8])]

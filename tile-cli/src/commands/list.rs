@@ -63,7 +63,8 @@ impl List {
             let (name, lowering) = (instance.to_string(), instance.schedule().lowering());
             let is_kept = self.keeps(&name, instance.dtypes()) && self.lowering.is_none_or(|kept| kept == lowering);
             let dtypes: Vec<_> = instance.dtypes().iter().map(|dtype| dtype.name()).collect();
-            let value = json!({ "name": name, "kernel": instance.kernel(), "dtypes": dtypes, "lowering": lowering.to_string() });
+            let (kernel, lowering) = (instance.kernel(), lowering.to_string());
+            let value = json!({ "name": name, "kernel": kernel, "dtypes": dtypes, "lowering": lowering });
             is_kept.then_some((name, value))
         };
         tile_kernels::kernels().iter().flat_map(|kernel| kernel.instances()).filter_map(line).collect()

@@ -9,7 +9,11 @@ use tile_kernels::{AdaptivePool, AvgPool, MaxPool, Nan};
 /// Evaluates `$body` with the list `$key` as the array `$size`, and with each `$function` as the
 /// operator of that rank.
 macro_rules! by_rank {
-    ($options:ident[$key:ident] as $size:ident, $($function:ident = [$one:ident, $two:ident, $three:ident],)+ $body:block) => {
+    (
+        $options:ident[$key:ident] as $size:ident,
+        $($function:ident = [$one:ident, $two:ident, $three:ident],)+
+        $body:block
+    ) => {
         match *$options.required::<Vec<usize>>($key)? {
             [length] => {
                 use tile_kernels::{$($one as $function),+};
