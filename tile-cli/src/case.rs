@@ -62,16 +62,16 @@ impl Case {
     }
 
     /// Queues the operation, and gives its outputs.
-    pub fn run(&self, device: &Device, x: &AnyTensor, vectors: &[AnyTensor]) -> Result<Vec<AnyTensor>> {
+    pub fn run(&self, device: &Device, x: Input, vectors: &[AnyTensor]) -> Result<Vec<AnyTensor>> {
         let mut outputs = self.operation.allocate(device, self.output_layout())?;
-        self.operation.launch_into(Input(x, None), vectors, &mut outputs)?;
+        self.operation.launch(x, vectors, &mut outputs)?;
         Ok(outputs)
     }
 
     /// [`run`](Self::run), for when only the launch matters and not its result.
     pub fn run_on_zeros(&self, device: &Device) -> Result<()> {
         let x = AnyTensor::zeros(device, self.dtype, self.shape, self.layout)?;
-        self.run(device, &x, &self.noise_vectors(device)?)?;
+        self.run(device, (&x).into(), &self.noise_vectors(device)?)?;
         Ok(device.synchronize()?)
     }
 

@@ -30,6 +30,10 @@ impl AnyTensor {
         self.tensor.downcast_ref().expect(RIGHT_TYPE)
     }
 
+    pub fn view_mut<T: Element>(&mut self) -> ViewMut<'_, T> {
+        self.tensor.downcast_mut::<Tensor<T>>().expect(RIGHT_TYPE).as_view_mut()
+    }
+
     fn new<T: Element>(tensor: Tensor<T>) -> Self {
         Self { dtype: T::DTYPE, tensor: Box::new(tensor) }
     }
@@ -43,40 +47,27 @@ pub struct Part {
     pub layout: Layout,
 }
 
-macro_rules! select {
-    ($view:expr, $part:expr) => {{
-        let view = $view;
-        match $part {
-            None => view,
-            Some(Part { offset, shape, layout }) => {
-                let view = view.slice(0, offset..offset + shape.elements());
-                match (layout, &*shape) {
-                    (Layout::ChannelsLast, [batch, channels, spatial @ ..]) => {
-                        let order = [0, shape.len() - 1].into_iter().chain(1..=spatial.len());
-                        view.reshape([&[*batch], spatial, &[*channels]].concat()).permute(order.collect::<Vec<_>>())
-                    }
-                    _ => view.reshape(shape),
-                }
-            }
-        }
-    }};
-}
-
 /// A tensor, or a part of one, to read.
 #[derive(Clone, Copy)]
 pub struct Input<'a>(pub &'a AnyTensor, pub Option<Part>);
 
-impl<'a> Input<'a> {
-    pub fn view<T: Element>(self) -> View<'a, T> {
-        select!(self.0.typed().as_view(), self.1)
+impl<'a> From<&'a AnyTensor> for Input<'a> {
+    fn from(tensor: &'a AnyTensor) -> Self {
+        Self(tensor, None)
     }
 }
 
-/// A tensor, or a part of one, to write.
-pub struct Output<'a>(pub &'a mut AnyTensor, pub Option<Part>);
-
-impl<'a> Output<'a> {
-    pub fn view<T: Element>(self) -> ViewMut<'a, T> {
-        select!(self.0.tensor.downcast_mut::<Tensor<T>>().expect(RIGHT_TYPE).as_view_mut(), self.1)
+impl<'a> Input<'a> {
+    pub fn view<T: Element>(self) -> View<'a, T> {
+        let whole = self.0.typed().as_view();
+        let Some(Part { offset, shape, layout }) = self.1 else { return whole };
+        let flat = whole.slice(0, offset..offset + shape.elements());
+        match (layout, &*shape) {
+            (Layout::ChannelsLast, [batch, channels, spatial @ ..]) => {
+                let order: Vec<_> = [0, shape.len() - 1].into_iter().chain(1..=spatial.len()).collect();
+                flat.reshape([&[*batch], spatial, &[*channels]].concat()).permute(order)
+            }
+            _ => flat.reshape(shape),
+        }
     }
 }

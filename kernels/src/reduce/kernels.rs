@@ -18,7 +18,8 @@ pub fn all() -> Vec<&'static tile_core::Kernel> {
 /// tiny ones still count. Infinities and NaN go with the huge.
 #[tile_kernel(T = [f32, f16, bf16])]
 pub fn mean<T: Num, Keep: Grid, Reduce: Whole>(x: In<T, (Keep, Reduce)>, out: Out<T, (Keep,)>) {
-    const HUGE: f32 = 4_294_967_296.0 * 4_294_967_296.0;
+    // 2⁶⁴
+    const HUGE: f32 = 1.844_674_4e19;
     const HUGE_BITS: u32 = (127 + 64) << 23;
     let x = x.load().cast::<f32>();
     let parts = x.map(|v| if v.to_bits() & 0x7fff_ffff < HUGE_BITS { (v, 0.0) } else { (0.0, v * (1.0 / HUGE)) });

@@ -67,7 +67,7 @@ impl Batch {
         let x = upload("x", case.shape, case.layout)?;
         let vectors =
             case.operator.vectors.iter().map(|role| upload(role, case.vector_shape()?, Layout::ChannelsFirst));
-        let outputs = case.run(device, &x, &vectors.collect::<Result<Vec<_>>>()?)?;
+        let outputs = case.run(device, (&x).into(), &vectors.collect::<Result<Vec<_>>>()?)?;
         let named = case.operation.outputs().zip(outputs);
         named.map(|((role, _), tensor)| Ok((format!("{name}.{role}"), tensor.download()?))).collect()
     }

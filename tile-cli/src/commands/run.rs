@@ -81,7 +81,8 @@ impl Run {
         let device = self.device.open()?;
         let upload = |vector| AnyTensor::upload(&device, vector, Layout::ChannelsFirst);
         let vectors = vectors.iter().map(upload).collect::<Result<Vec<_>, _>>()?;
-        let outputs = case.run(&device, &AnyTensor::upload(&device, &x, case.layout)?, &vectors)?;
+        let input = AnyTensor::upload(&device, &x, case.layout)?;
+        let outputs = case.run(&device, (&input).into(), &vectors)?;
         let named =
             case.operation.outputs().zip(outputs).map(|((name, _), tensor)| Ok((name.into(), tensor.download()?)));
         let results: Vec<(String, Array)> = named.collect::<Result<_>>()?;

@@ -75,7 +75,7 @@ impl Tune {
         let status = for_each_case(&entries, |entry, case, bar| {
             let x = AnyTensor::upload(&device, &Array::noise(case.dtype, case.shape, 0)?, case.layout)?;
             let vectors = case.noise_vectors(&device)?;
-            let (outputs, explanations) = tile_core::explain(|| case.run(&device, &x, &vectors));
+            let (outputs, explanations) = tile_core::explain(|| case.run(&device, (&x).into(), &vectors));
             outputs?;
             device.synchronize()?;
             for explanation in explanations {

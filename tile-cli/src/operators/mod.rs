@@ -9,7 +9,7 @@ mod reductions;
 mod rows;
 
 pub use flags::Invocation;
-pub use operation::{Operands, Operation};
+pub use operation::Operation;
 pub use options::{INDICES, Options};
 
 use crate::output::one_of;

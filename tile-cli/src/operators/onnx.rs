@@ -26,7 +26,9 @@ pub fn average_pool<T: Float>(options: &Options, input: Shape) -> Result<Operati
     let pool = options.apply(pool, ONNX_COUNT_INCLUDE_PAD, AveragePool::count_include_pad)?;
     let shape = pool.output_shape(input)?;
     let flops = window_flops(shape, &kernel);
-    Ok(Operation::new(T::DTYPE, shape, flops, move |on| onnx::average_pool_into(on.x.view::<T>(), &pool, on.y.view())))
+    Ok(Operation::new(T::DTYPE, shape, flops, move |on| {
+        onnx::average_pool_into(on.x.view::<T>(), &pool, on.y.view_mut())
+    }))
 }
 
 pub fn max_pool<T: Float>(options: &Options, input: Shape) -> Result<Operation> {
@@ -43,17 +45,17 @@ pub fn lp_pool<T: Float>(options: &Options, input: Shape) -> Result<Operation> {
     let pool = options.apply(pool, P, LpPool::p)?;
     let shape = pool.output_shape(input)?;
     let flops = 2.0 * window_flops(shape, &kernel);
-    Ok(Operation::new(T::DTYPE, shape, flops, move |on| onnx::lp_pool_into(on.x.view::<T>(), &pool, on.y.view())))
+    Ok(Operation::new(T::DTYPE, shape, flops, move |on| onnx::lp_pool_into(on.x.view::<T>(), &pool, on.y.view_mut())))
 }
 
 pub fn global_average_pool<T: Float>(_: &Options, input: Shape) -> Result<Operation> {
     let (shape, flops) = (global_pool_shape(input)?, input.elements() as f64);
-    Ok(Operation::new(T::DTYPE, shape, flops, |on| onnx::global_average_pool_into(on.x.view::<T>(), on.y.view())))
+    Ok(Operation::new(T::DTYPE, shape, flops, |on| onnx::global_average_pool_into(on.x.view::<T>(), on.y.view_mut())))
 }
 
 pub fn global_max_pool<T: Float>(_: &Options, input: Shape) -> Result<Operation> {
     let (shape, flops) = (global_pool_shape(input)?, input.elements() as f64);
-    Ok(Operation::new(T::DTYPE, shape, flops, |on| onnx::global_max_pool_into(on.x.view::<T>(), on.y.view()))
+    Ok(Operation::new(T::DTYPE, shape, flops, |on| onnx::global_max_pool_into(on.x.view::<T>(), on.y.view_mut()))
         .exact(true))
 }
 
@@ -62,5 +64,7 @@ pub fn reduce_mean<T: Num>(options: &Options, input: Shape) -> Result<Operation>
     let mean = options.apply(mean, ONNX_KEEPDIMS, ReduceMean::keepdims)?;
     let mean = options.apply(mean, NOOP_WITH_EMPTY_AXES, ReduceMean::noop_with_empty_axes)?;
     let (shape, flops) = (mean.output_shape(input)?, input.elements() as f64);
-    Ok(Operation::new(T::DTYPE, shape, flops, move |on| onnx::reduce_mean_into(on.x.view::<T>(), &mean, on.y.view())))
+    Ok(Operation::new(T::DTYPE, shape, flops, move |on| {
+        onnx::reduce_mean_into(on.x.view::<T>(), &mean, on.y.view_mut())
+    }))
 }

@@ -1,6 +1,6 @@
 //! An operator whose options have been checked against one input's type and shape.
 
-use crate::tensor::{AnyTensor, Input, Output};
+use crate::tensor::{AnyTensor, Input};
 use tile_core::{DType, Device, Layout, Result, Shape};
 
 /// What one launch reads and writes.
@@ -8,8 +8,8 @@ pub struct Operands<'a> {
     pub x: Input<'a>,
     /// One for each of the operator's `vectors`.
     pub vectors: &'a [AnyTensor],
-    pub y: Output<'a>,
-    pub indices: Option<Output<'a>>,
+    pub y: &'a mut AnyTensor,
+    pub indices: Option<&'a mut AnyTensor>,
 }
 
 type Launch = dyn Fn(Operands) -> Result<()> + Send + Sync;
@@ -55,15 +55,10 @@ impl Operation {
         self.outputs().map(|(_, dtype)| AnyTensor::zeros(device, dtype, self.shape, layout)).collect()
     }
 
-    pub fn launch(&self, operands: Operands) -> Result<()> {
-        (self.launch)(operands)
-    }
-
-    /// [`launch`](Self::launch) on whole tensors, with one for each of the [`outputs`](Self::outputs).
-    pub fn launch_into(&self, x: Input, vectors: &[AnyTensor], outputs: &mut [AnyTensor]) -> Result<()> {
-        let mut outputs = outputs.iter_mut().map(|tensor| Output(tensor, None));
-        let y = outputs.next().expect("every operation has a `y`");
-        self.launch(Operands { x, vectors, y, indices: outputs.next() })
+    /// Queues the operation. There is a tensor for each of the [`outputs`](Self::outputs).
+    pub fn launch(&self, x: Input, vectors: &[AnyTensor], outputs: &mut [AnyTensor]) -> Result<()> {
+        let (y, indices) = outputs.split_first_mut().expect("every operation has a `y`");
+        (self.launch)(Operands { x, vectors, y, indices: indices.first_mut() })
     }
 }
 

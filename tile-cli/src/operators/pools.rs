@@ -39,8 +39,8 @@ macro_rules! by_rank {
 macro_rules! extreme {
     ($options:ident, $pool:expr, $shape:expr, $flops:expr, $values:path, $located:path) => {
         Operation::new(T::DTYPE, $shape, $flops, move |on| match on.indices {
-            None => $values(on.x.view::<T>(), $pool, on.y.view()),
-            Some(indices) => $located(on.x.view::<T>(), $pool, on.y.view(), indices.view()),
+            None => $values(on.x.view::<T>(), $pool, on.y.view_mut()),
+            Some(indices) => $located(on.x.view::<T>(), $pool, on.y.view_mut(), indices.view_mut()),
         })
         .exact(true)
         .with_indices($options.is_set(INDICES)?)
@@ -70,7 +70,7 @@ pub fn avg_pool<T: Float>(options: &Options, input: Shape) -> Result<Operation> 
         let pool = avg_options(kernel, options)?;
         let shape = pool.output_shape(input)?;
         let flops = window_flops(shape, &kernel);
-        Ok(Operation::new(T::DTYPE, shape, flops, move |on| run(on.x.view::<T>(), pool, on.y.view())))
+        Ok(Operation::new(T::DTYPE, shape, flops, move |on| run(on.x.view::<T>(), pool, on.y.view_mut())))
     })
 }
 
@@ -106,7 +106,7 @@ pub fn adaptive_avg_pool<T: Float>(options: &Options, input: Shape) -> Result<Op
         run = [adaptive_avg_pool1d_into, adaptive_avg_pool2d_into, adaptive_avg_pool3d_into],
         {
             let (shape, flops) = (AdaptivePool::new(size).output_shape(input)?, input.elements() as f64);
-            Ok(Operation::new(T::DTYPE, shape, flops, move |on| run(on.x.view::<T>(), size, on.y.view())))
+            Ok(Operation::new(T::DTYPE, shape, flops, move |on| run(on.x.view::<T>(), size, on.y.view_mut())))
         }
     )
 }

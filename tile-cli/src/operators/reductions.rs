@@ -20,7 +20,7 @@ macro_rules! reductions {
             let axes = options.apply($axes(options)?, KEEPDIMS, Axes::keepdims)?;
             let (shape, flops) = (axes.output_shape(input)?, input.elements() as f64);
             let operation = Operation::new(<$element as Element>::DTYPE, shape, flops, move |on| {
-                tile_kernels::$into(on.x.view::<T>(), &axes, on.y.view())
+                tile_kernels::$into(on.x.view::<T>(), &axes, on.y.view_mut())
             });
             Ok(operation.exact($exact))
         }

@@ -19,26 +19,26 @@ fn eps(options: &Options) -> Result<f32> {
 }
 
 pub fn softmax<T: Float>(_: &Options, input: Shape) -> Result<Operation> {
-    by_row::<T>(input, 5.0, |on| softmax_into(on.x.view::<T>(), -1, on.y.view()))
+    by_row::<T>(input, 5.0, |on| softmax_into(on.x.view::<T>(), -1, on.y.view_mut()))
 }
 
 pub fn layer_norm<T: Float>(options: &Options, input: Shape) -> Result<Operation> {
     let eps = eps(options)?;
     by_row::<T>(input, 7.0, move |on| {
-        layer_norm_into(on.x.view::<T>(), on.vectors[0].typed(), on.vectors[1].typed(), eps, on.y.view())
+        layer_norm_into(on.x.view::<T>(), on.vectors[0].typed(), on.vectors[1].typed(), eps, on.y.view_mut())
     })
 }
 
 pub fn rms_norm<T: Float>(options: &Options, input: Shape) -> Result<Operation> {
     let eps = eps(options)?;
-    by_row::<T>(input, 4.0, move |on| rms_norm_into(on.x.view::<T>(), on.vectors[0].typed(), eps, on.y.view()))
+    by_row::<T>(input, 4.0, move |on| rms_norm_into(on.x.view::<T>(), on.vectors[0].typed(), eps, on.y.view_mut()))
 }
 
 pub fn bias_gelu<T: Float>(_: &Options, input: Shape) -> Result<Operation> {
-    by_row::<T>(input, 8.0, |on| bias_gelu_into(on.x.view::<T>(), on.vectors[0].typed(), on.y.view()))
+    by_row::<T>(input, 8.0, |on| bias_gelu_into(on.x.view::<T>(), on.vectors[0].typed(), on.y.view_mut()))
 }
 
 pub fn transpose<T: Element>(_: &Options, input: Shape) -> Result<Operation> {
     let shape = transpose_shape(input)?;
-    Ok(Operation::new(T::DTYPE, shape, 0.0, |on| transpose_into(on.x.view::<T>(), on.y.view())).exact(true))
+    Ok(Operation::new(T::DTYPE, shape, 0.0, |on| transpose_into(on.x.view::<T>(), on.y.view_mut())).exact(true))
 }

@@ -3,7 +3,7 @@
 use super::arena::Rotation;
 use crate::array::{Array, is_integer, with_element};
 use crate::commands::pinned;
-use crate::tensor::{AnyTensor, Input};
+use crate::tensor::AnyTensor;
 use anyhow::{Result, bail};
 use rayon::prelude::*;
 use tile_core::{DType, Device, Element, Explanation, Schedule};
@@ -25,10 +25,7 @@ pub struct Checker(Vec<Expected>);
 
 impl Checker {
     pub fn new(rotation: &Rotation) -> Result<Self> {
-        let (case, cpu) = (rotation.case, Device::cpu());
-        let (x, part) = rotation.input_on(&cpu)?;
-        let mut outputs = case.operation.allocate(&cpu, case.output_layout())?;
-        case.operation.launch_into(Input(&x, part), &case.noise_vectors(&cpu)?, &mut outputs)?;
+        let (case, outputs) = (rotation.case, rotation.run_on_cpu()?);
         let expected = case.operation.outputs().zip(outputs).map(|((name, dtype), tensor)| {
             let values = tensor.download()?;
             let poison = if is_integer(dtype) { f64::from(i32::MAX) } else { f64::NAN };
@@ -54,7 +51,7 @@ impl Checker {
         let case = rotation.case;
         let poisoned = self.0.iter().map(|expected| AnyTensor::upload(device, &expected.poison, case.output_layout()));
         let mut outputs = poisoned.collect::<Result<Vec<_>, _>>()?;
-        let launch = || case.operation.launch_into(rotation.input(), &rotation.vectors, &mut outputs);
+        let launch = || case.operation.launch(rotation.input(0), &rotation.vectors, &mut outputs);
         let (launched, mut explanations) = tile_core::explain(|| pinned(schedule, launch));
         launched?;
         for (expected, output) in self.0.iter().zip(&outputs) {
