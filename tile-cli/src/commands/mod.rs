@@ -6,7 +6,6 @@ mod devices;
 mod explain;
 mod list;
 mod run;
-mod tune;
 
 use anyhow::Result;
 use std::process::ExitCode;
@@ -17,7 +16,6 @@ pub enum Command {
     Run(run::Run),
     Batch(batch::Batch),
     Bench(bench::Bench),
-    Tune(tune::Tune),
     Explain(explain::Explain),
     List(list::List),
     Devices(devices::Devices),
@@ -29,7 +27,6 @@ impl Command {
             Self::Run(run) => run.run().map(|()| ExitCode::SUCCESS),
             Self::Batch(batch) => batch.run(),
             Self::Bench(bench) => bench.run(),
-            Self::Tune(tune) => tune.run(),
             Self::Explain(explain) => explain.run(),
             Self::List(list) => list.run().map(|()| ExitCode::SUCCESS),
             Self::Devices(devices) => devices.run().map(|()| ExitCode::SUCCESS),
