@@ -38,7 +38,7 @@ fn assert_few_pipelines(operator: impl Fn(&Tensor<f32>) -> Result<Tensor<f32>>) 
         let x = Tensor::from_slice(device, [2, 16, length], &ones[..32 * length])?;
         let (y, launches) = explain(|| operator(&x));
         assert!(y?.to_vec()?.iter().all(|value| (value - 1.0).abs() < 1e-6), "at length {length}");
-        texts.extend(launches.into_iter().map(|launch| launch.wgsl));
+        texts.extend(launches.into_iter().flat_map(|launch| launch.modules));
         assert!(texts.len() <= 30, "length {length} needs a 31st pipeline");
     }
     Ok(())

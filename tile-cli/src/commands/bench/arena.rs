@@ -4,7 +4,7 @@ use crate::array::Array;
 use crate::case::Case;
 use crate::tensor::{AnyTensor, Input, Part};
 use anyhow::Result;
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 use tile_core::{DType, Device, Layout, Shape};
 
 const ROTATED_BYTES: usize = 256 << 20;
@@ -28,14 +28,15 @@ impl Arenas {
         let stride = shape.elements().max(1).next_multiple_of(ALIGNMENT / dtype.size());
         let length = stride.max(ROTATED_BYTES / dtype.size());
         self.0.retain(|&other, (_, held)| other != dtype || *held >= length);
-        if !self.0.contains_key(&dtype) {
-            self.0.insert(dtype, (noise(device, dtype, length)?, length));
-        }
+        let (arena, _) = match self.0.entry(dtype) {
+            Entry::Occupied(held) => held.into_mut(),
+            Entry::Vacant(place) => place.insert((noise(device, dtype, length)?, length)),
+        };
         Ok(Rotation {
             case,
             copies: (length / stride).min(MOST_COPIES),
             vectors: case.noise_vectors(device)?,
-            arena: &self.0[&dtype].0,
+            arena,
             first: Part { offset: 0, shape, layout },
             stride,
             outputs: case.operation.allocate(device, case.output_layout())?,
