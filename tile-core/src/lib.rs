@@ -16,6 +16,7 @@ mod launch;
 mod plan;
 mod schedule;
 mod tensor;
+mod tune;
 
 pub use device::Device;
 pub use element::{Element, Float, Num};
@@ -37,6 +38,7 @@ pub use schedule::{Lowering, Schedule};
 pub use tensor::SafeTensor;
 pub use tensor::{Layout, Shape, Tensor, View, ViewMut};
 pub use tile_abi::DType;
+pub use tune::Tuner;
 pub use tile_macros::{tile_fn, tile_kernel};
 
 /// Everything that writing and launching a kernel takes.

@@ -2,9 +2,9 @@
 
 use super::{Argument, Value};
 use crate::geometry::WindowAxis;
-use crate::tensor::{MAX_ELEMENTS, Storage, Strided};
+use crate::tensor::{MAX_ELEMENTS, Storage, Strided, merged};
 use crate::{DType, Device, Error, Geometry, Result, Shape};
-use tile_abi::{Axis, Descriptor, ParamKind, Role, Window, WindowSource};
+use tile_abi::{Axis, Descriptor, ParamKind, Role, Scalar, Window, WindowSource};
 
 /// A launch whose arguments agree with its kernel.
 pub(crate) struct Call<'a> {
@@ -34,7 +34,23 @@ impl<'a> Call<'a> {
         let mut call = Self { kernel, arguments, extents: Vec::new(), windows: Vec::new() };
         call.extents = call.named_extents()?;
         call.windows = kernel.windows.iter().map(|window| call.lay_window(window)).collect::<Result<_>>()?;
+        call.check_gathered()?;
         Ok(call)
+    }
+
+    /// A shader finds such an element by one stride for each axis.
+    fn check_gathered(&self) -> Result<()> {
+        let passes = self.kernel.variants.iter().take(1).flat_map(|variant| variant.passes.iter());
+        for scalar in passes.flat_map(|pass| pass.scalars.iter()) {
+            if let &Scalar::Stride(param, axis) = scalar
+                && merged(self.tensor(param).place.axis(axis)).len() > 1
+                && self.tensor(param).place.elements() > 0
+            {
+                let name = format_args!("the grouped axis of `{}`", self.tensor(param).name);
+                return Err(Error::argument(name, axis, "left ungrouped, for `gather` and `taps`"));
+            }
+        }
+        Ok(())
     }
 
     /// The argument of a parameter that is a tensor.
@@ -44,6 +60,11 @@ impl<'a> Call<'a> {
 
     pub fn tensors(&self) -> impl Iterator<Item = TensorArgument<'a>> {
         (0..self.arguments.len()).filter_map(|param| self.as_tensor(param))
+    }
+
+    /// The position of a parameter among the tensors.
+    pub fn tensors_before(&self, param: usize) -> usize {
+        (0..param).filter_map(|earlier| self.as_tensor(earlier)).count()
     }
 
     /// Whether no output has an element.
@@ -124,7 +145,7 @@ impl<'a> Call<'a> {
                 let allowed = format_args!("{}, as `{}` under the same window is", first.place.shape(), first.name);
                 return Err(input.wrong_shape(allowed));
             }
-            let is_grouped = |axis| crate::tensor::merged(input.place.axis(axis)).len() > 1;
+            let is_grouped = |axis| merged(input.place.axis(axis)).len() > 1;
             if let Some(axis) = (0..axes.len()).find(|&axis| !axes[axis].is_plain() && is_grouped(axis)) {
                 let name = format_args!("the grouped axis of `{}`", input.name);
                 return Err(Error::argument(name, axis, "one that the window does not slide along"));

@@ -1,16 +1,218 @@
-use crate::gpu::Gpu;
-use crate::launch::Argument;
-use crate::{DType, Error, Kernel, Result};
-#[derive(Default)]
-pub(crate) struct Planner;
+//! Turns a launch into dispatches.
+//!
+//! Each pass of the kernel becomes a `problem` over physical axes. The `rule` proposes schedules, a
+//! `mapping` works out what one of them means for the problem or that it does not fit, and
+//! `dispatch` writes the numbers. Plans and pipelines are cached.
+
+mod axes;
+mod blueprint;
+mod cache;
+mod dispatch;
+mod mapping;
+mod neighbours;
+mod pieces;
+mod problem;
+mod rule;
+mod staging;
+mod vectors;
+
+pub(crate) use blueprint::{Blueprint, Choice};
+pub(crate) use problem::{Placement, Problem};
+
+use crate::gpu::{Buffer, Dispatch, Gpu, Pipeline, Use};
+use crate::launch::{Argument, Call, Value, explain};
+use crate::{DType, Explanation, Instance, Kernel, Result, Schedule, Tuner};
+use cache::Cache;
+use std::sync::{Arc, PoisonError, RwLock};
+use tile_abi::{Configuration, ParamKind, Pass, Role, Variant};
+
+const MAX_PLANS: usize = 4096;
+const MAX_PIPELINES: usize = 1024;
+
+/// A launch whose arguments are of the right kinds and on the right device.
+#[derive(Clone, Copy)]
 pub(crate) struct Request<'a> {
     pub kernel: &'a Kernel,
-    pub variant: &'static tile_abi::Variant,
+    pub variant: &'static Variant,
     pub types: &'a [DType],
     pub arguments: &'a [Argument<'a>],
 }
+
+/// What a launch queues. Its buffers are the tensor arguments in order, and then the scratch.
+#[derive(Default)]
+pub(crate) struct Plan {
+    dispatches: Vec<Dispatch>,
+    pub uses: Vec<Use>,
+    /// In bytes.
+    scratch: Vec<u64>,
+}
+
+#[derive(Default)]
+pub(crate) struct Planner {
+    plans: Cache<Vec<usize>, Arc<Plan>, MAX_PLANS>,
+    /// By the address of the pass, which is a static.
+    pipelines: Cache<(usize, Configuration), Arc<Pipeline>, MAX_PIPELINES>,
+    tuner: RwLock<Option<Tuner>>,
+}
+
 impl Planner {
-    pub fn launch(&self, _: &Gpu, _: Request) -> Result<()> {
-        Err(Error::Unsupported("launches yet".into()))
+    pub fn set_tuner(&self, tuner: Option<Tuner>) {
+        *self.tuner.write().unwrap_or_else(PoisonError::into_inner) = tuner;
+        self.plans.clear();
+    }
+
+    pub fn launch(&self, gpu: &Gpu, request: Request) -> Result<()> {
+        let key = request.key();
+        let plan = match self.plans.get(&key).filter(|_| !explain::is_explaining()) {
+            Some(plan) => plan,
+            None => {
+                let plan = Arc::new(self.plan(gpu, request)?);
+                self.plans.insert(key, plan.clone());
+                plan
+            }
+        };
+        plan.run(gpu, request.buffers(), &request.numbers())
+    }
+
+    fn plan(&self, gpu: &Gpu, request: Request) -> Result<Plan> {
+        let call = Call::new(request.kernel.descriptor, request.arguments)?;
+        if call.is_empty() {
+            return Ok(Plan::default());
+        }
+        let placements: Vec<_> = call
+            .tensors()
+            .zip(request.buffers())
+            .map(|(tensor, buffer)| Placement { offset: tensor.place.offset, bytes: buffer.size() })
+            .collect();
+        let problems = Problem::all(request, &call, &placements, gpu.capabilities())?;
+        let tuner = self.tuner.read().unwrap_or_else(PoisonError::into_inner).clone();
+        let choice = match (Schedule::pinned(), tuner) {
+            (Some(schedule), _) => Choice::Pinned(schedule),
+            (None, Some(tuner)) => tuner.choose(self, gpu, request, &call, &problems),
+            (None, None) => Choice::Rule,
+        };
+        let blueprint = Blueprint::new(request, &call, &problems, choice)?;
+        let plan = self.build(gpu, request, &call, &blueprint)?;
+        if explain::is_explaining() {
+            explain::record(explanation(gpu, request, &blueprint));
+        }
+        Ok(plan)
+    }
+
+    /// Makes the pipelines that a blueprint names.
+    pub fn build(&self, gpu: &Gpu, request: Request, call: &Call, blueprint: &Blueprint) -> Result<Plan> {
+        let mut dispatches = Vec::new();
+        for step in &blueprint.steps {
+            let pipeline = self.pipeline(gpu, request, step.pass, &step.configuration, step.schedule)?;
+            let dispatch::Numbers { groups, slices, uniforms, numbers } = step.numbers.clone();
+            dispatches.push(Dispatch { pipeline, groups, slices, uniforms, numbers });
+        }
+        let usage = |(tensor, buffer): (crate::launch::TensorArgument, &Buffer)| match tensor.role {
+            Role::In => Use::Read,
+            Role::Out if (tensor.place.elements() * tensor.dtype.size()) as u64 == buffer.bytes() => Use::Overwrite,
+            Role::Out | Role::InOut => Use::Write,
+        };
+        let uses = call.tensors().zip(request.buffers()).map(usage).collect();
+        Ok(Plan { dispatches, uses, scratch: blueprint.scratch.clone() })
+    }
+
+    fn pipeline(
+        &self,
+        gpu: &Gpu,
+        request: Request,
+        pass: &'static Pass,
+        configuration: &Configuration,
+        schedule: Schedule,
+    ) -> Result<Arc<Pipeline>> {
+        let key = (std::ptr::from_ref(pass).addr(), configuration.clone());
+        if let Some(pipeline) = self.pipelines.get(&key) {
+            return Ok(pipeline);
+        }
+        let wgsl = request.kernel.link(pass, configuration, gpu.capabilities().dialect);
+        let written =
+            pass.bindings.iter().map(|binding| binding.written).chain(configuration.constants.split.then_some(true));
+        let pipeline = gpu.pipeline(&request.instance(schedule).to_string(), &wgsl, &written.collect::<Vec<_>>())?;
+        self.pipelines.insert(key, pipeline.clone());
+        Ok(pipeline)
+    }
+}
+
+impl Plan {
+    pub fn run<'a>(&self, gpu: &Gpu, tensors: impl Iterator<Item = &'a Buffer>, numbers: &[u32]) -> Result<()> {
+        if self.dispatches.is_empty() {
+            return Ok(());
+        }
+        let scratch = self.scratch.iter().map(|&bytes| gpu.scratch(bytes)).collect::<Result<Vec<_>>>()?;
+        let mut buffers: Vec<_> = tensors.zip(self.uses.iter().copied()).collect();
+        buffers.extend(scratch.iter().map(|buffer| (buffer, Use::Overwrite)));
+        gpu.run(&self.dispatches, &buffers, numbers)
+    }
+}
+
+impl<'a> Request<'a> {
+    pub fn buffers(self) -> impl Iterator<Item = &'a Buffer> {
+        self.arguments.iter().filter_map(|argument| match &argument.0 {
+            Value::Tensor { view, .. } => view.storage.as_gpu(),
+            _ => None,
+        })
+    }
+
+    /// The bits of each parameter that is a number.
+    pub fn numbers(self) -> Vec<u32> {
+        self.arguments
+            .iter()
+            .map(|argument| if let Value::Scalar { bits, .. } = argument.0 { bits } else { 0 })
+            .collect()
+    }
+
+    pub fn is_set(self, param: usize) -> bool {
+        matches!(self.arguments[param].0, Value::Scalar { set: true, .. })
+    }
+
+    fn instance(self, schedule: Schedule) -> Instance {
+        let nans = self.kernel.descriptor.params.iter().enumerate().filter(|(_, param)| param.kind == ParamKind::Nan);
+        let propagates: Vec<_> = nans.map(|(param, _)| self.is_set(param)).collect();
+        Instance::new(self.kernel.descriptor, self.types, &propagates, schedule)
+    }
+
+    /// Everything that a plan depends on.
+    fn key(self) -> Vec<usize> {
+        let mut key = Vec::with_capacity(96);
+        key.push(std::ptr::from_ref(self.variant).addr());
+        key.extend(self.types.iter().map(|&dtype| dtype as usize));
+        for argument in self.arguments {
+            match &argument.0 {
+                Value::Tensor { view, .. } => {
+                    view.place.iter().for_each(|place| place.write_key(&mut key));
+                    let bytes = view.storage.as_gpu().map_or([0; 2], |buffer| [buffer.size(), buffer.bytes()]);
+                    key.extend(bytes.map(|bytes| bytes as usize));
+                }
+                Value::Geometry(geometry) => geometry.write_key(&mut key),
+                Value::Scalar { set, .. } => key.push(usize::from(*set)),
+            }
+        }
+        if let Some(schedule) = Schedule::pinned() {
+            schedule.write_key(&mut key);
+        }
+        key
+    }
+}
+
+fn explanation(gpu: &Gpu, request: Request, blueprint: &Blueprint) -> Explanation {
+    let link = |step: &blueprint::Step| request.kernel.link(step.pass, &step.configuration, gpu.capabilities().dialect);
+    let mut modules = Vec::new();
+    for module in blueprint.steps.iter().map(link) {
+        if !modules.contains(&module) {
+            modules.push(module);
+        }
+    }
+    let main = blueprint.steps.iter().find(|step| std::ptr::eq(step.pass, blueprint.main.pass));
+    Explanation {
+        instance: request.instance(blueprint.schedule),
+        reason: blueprint.reason(),
+        wgsl: main.map(link).unwrap_or_default(),
+        modules,
+        dispatches: blueprint.steps.len(),
+        alternatives: blueprint.main.alternatives(blueprint.schedule),
     }
 }

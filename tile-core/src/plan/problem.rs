@@ -1,0 +1,211 @@
+//! One pass of one launch, in terms of memory: what every schedule for it starts from.
+
+use super::Request;
+use super::axes::{Axis, arrange, refine};
+use crate::geometry::WindowAxis;
+use crate::gpu::Capabilities;
+use crate::launch::Call;
+use crate::tensor::{MAX_ELEMENTS, Run};
+use crate::{DType, Error, Result};
+use tile_abi::{Access, IndexedBy, MAX_RANK, Memory, Pass, Space, Target, Usage};
+
+/// Where a tensor argument lies in its buffer.
+#[derive(Clone, Copy)]
+pub(crate) struct Placement {
+    /// In elements.
+    pub offset: usize,
+    /// The size of the buffer.
+    pub bytes: u64,
+}
+
+/// What one of the pass's bindings is given.
+pub(crate) struct Operand {
+    /// Among the plan's buffers.
+    pub buffer: usize,
+    pub dtype: DType,
+    pub placement: Placement,
+    /// From its first element to one past its last.
+    pub span: usize,
+    pub elements: usize,
+}
+
+pub(crate) struct Problem<'a> {
+    pub pass: &'static Pass,
+    pub capabilities: &'a Capabilities,
+    /// There is at least one, and none lacks outputs.
+    pub axes: Vec<Axis>,
+    pub operands: Vec<Operand>,
+    /// The access that moves the most, and whose order in memory the axes have.
+    pub lead: usize,
+    pub flags: Vec<bool>,
+    pub roundings: Vec<DType>,
+}
+
+impl<'a> Problem<'a> {
+    /// The passes that have anything to do.
+    pub fn all(
+        request: Request,
+        call: &Call,
+        placements: &[Placement],
+        capabilities: &'a Capabilities,
+    ) -> Result<Vec<Self>> {
+        let temporaries = temporary_lengths(request, call)?;
+        let operand = |binding: &tile_abi::Binding| match binding.memory {
+            Memory::Param(param) => {
+                let (tensor, buffer) = (call.tensor(param), call.tensors_before(param));
+                let (span, elements) = (tensor.place.end() - tensor.place.offset, tensor.place.elements());
+                Operand { buffer, dtype: tensor.dtype, placement: placements[buffer], span, elements }
+            }
+            Memory::Temporary(index) => {
+                let (elements, buffer) = (temporaries[index], placements.len() + index);
+                let placement = Placement { offset: 0, bytes: scratch_bytes(elements) };
+                Operand { buffer, dtype: DType::U32, placement, span: elements, elements }
+            }
+        };
+        let has_points = |pass: &&Pass| pass.grid.iter().all(|&dim| call.extents[dim] > 0);
+        let problem = |pass: &'static Pass| {
+            let operands: Vec<_> = pass.bindings.iter().map(operand).collect();
+            let priority = priority(pass, &operands);
+            let mut axes = arrange(Dimensions { request, call, pass }.axes()?, &priority);
+            Error::check_limit("the number of axes that cannot be merged", axes.len() as u128, MAX_RANK as u64)?;
+            if axes.is_empty() {
+                axes.push(Axis::new(WindowAxis::plain(1), vec![0; pass.accesses.len()]));
+            }
+            if pass.skips_outside {
+                axes.iter_mut().for_each(Axis::trim);
+            }
+            let flags = pass.flags.iter().map(|&(_, param)| request.is_set(param)).collect();
+            let roundings = pass.roundings.iter().map(|(_, dtype)| dtype.resolve(request.types)).collect();
+            Ok(Self { pass, capabilities, axes, operands, lead: priority[0], flags, roundings })
+        };
+        request.variant.passes.iter().filter(has_points).map(problem).collect()
+    }
+
+    pub fn operand_of(&self, access: usize) -> Option<&Operand> {
+        binding_of(&self.pass.accesses[access]).map(|binding| &self.operands[binding])
+    }
+
+    pub fn outputs(&self) -> usize {
+        self.axes.iter().map(|axis| axis.window.outputs).product()
+    }
+
+    /// In one fold.
+    pub fn taps(&self) -> usize {
+        if self.pass.levels.is_empty() { 1 } else { self.axes.iter().map(|axis| axis.taps.len()).product() }
+    }
+
+    /// Read and written, once each.
+    pub fn bytes(&self) -> u64 {
+        self.operands.iter().map(|operand| operand.elements as u64 * operand.dtype.size() as u64).sum()
+    }
+
+    /// Whether it stores along the folded dimensions, as softmax does.
+    pub fn stores_elements(&self) -> bool {
+        self.pass.accesses.iter().any(|access| (access.usage, access.by) == (Usage::Store, IndexedBy::Input))
+    }
+
+    /// How often a thread goes over the fold's space.
+    pub fn walks(&self) -> usize {
+        self.pass.levels.len() + usize::from(self.stores_elements())
+    }
+
+    /// In the totals of all levels.
+    pub fn words(&self) -> usize {
+        self.pass.levels.iter().sum()
+    }
+}
+
+pub(super) fn binding_of(access: &Access) -> Option<usize> {
+    if let Target::Binding(binding) = access.target { Some(binding) } else { None }
+}
+
+pub(super) fn scratch_bytes(words: usize) -> u64 {
+    (4 * words.max(1) as u64).next_multiple_of(16)
+}
+
+pub(super) fn temporary_lengths(request: Request, call: &Call) -> Result<Vec<usize>> {
+    let length = |dims: &tile_abi::List<usize>| {
+        let points = dims.iter().fold(1u128, |points, &dim| points.saturating_mul(call.extents[dim] as u128));
+        Error::check_limit("the number of elements in an intermediate result", points, MAX_ELEMENTS as u64)?;
+        Ok(points as usize)
+    };
+    request.variant.temporaries.iter().map(length).collect()
+}
+
+/// The accesses by how much their order in memory matters: what a fold reads, then what is
+/// written, then the rest, and the larger first within each.
+fn priority(pass: &Pass, operands: &[Operand]) -> Vec<usize> {
+    let mut order: Vec<_> = (0..pass.accesses.len()).collect();
+    order.sort_by_key(|&index| {
+        let access = &pass.accesses[index];
+        let size = binding_of(access).map(|binding| operands[binding].elements.min(operands[binding].span));
+        let class = match (access.usage, access.by) {
+            (Usage::Load(_), IndexedBy::Input) => 0,
+            (Usage::Store, _) => 1,
+            (Usage::Load(_), IndexedBy::Output) => 2,
+            (Usage::Address, _) => 3,
+        };
+        (class, std::cmp::Reverse(size))
+    });
+    order
+}
+
+/// Reads the strides of a pass's accesses off the launch's arguments.
+struct Dimensions<'a> {
+    request: Request<'a>,
+    call: &'a Call<'a>,
+    pass: &'static Pass,
+}
+
+impl Dimensions<'_> {
+    fn axes(&self) -> Result<Vec<Axis>> {
+        let extents = &self.call.extents;
+        let mut named: Vec<_> =
+            self.pass.grid.iter().map(|&dim| (dim, WindowAxis::plain(extents[dim]), None)).collect();
+        let mut numbers_taps = false;
+        match &self.pass.space {
+            Space::None => {}
+            Space::Dims(dims) => named.extend(dims.iter().map(|&dim| (dim, WindowAxis::spanning(extents[dim]), None))),
+            Space::Window(index) => {
+                let window = &self.call.kernel.windows[*index];
+                numbers_taps = window.sliding_only;
+                for (dim, axis, position) in &mut named {
+                    *position = window.dims.iter().position(|own| own == dim);
+                    *axis = position.map_or(*axis, |position| self.call.windows[*index][position]);
+                }
+            }
+        }
+        let refined = named.into_iter().rev().map(|(dim, window, position)| {
+            let runs = self.pass.accesses.iter().map(|access| self.runs(access, dim, position)).collect();
+            refine(window, position.filter(|_| numbers_taps), runs)
+        });
+        Ok(refined.collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    /// How an access moves along a dimension, which is axis `position` of the pass's window.
+    fn runs(&self, access: &Access, dim: usize, position: Option<usize>) -> Vec<Run> {
+        let extents = &self.call.extents;
+        let window = if let Space::Window(window) = self.pass.space { Some(&self.call.windows[window]) } else { None };
+        let run = match (access.target, window.filter(|_| access.by == IndexedBy::Input)) {
+            (Target::Coordinate(own), _) => (own == dim).then_some(Run { extent: extents[dim], stride: 1 }),
+            (Target::Position, axes) => axes.zip(position).map(|(axes, position)| Run {
+                extent: axes[position].extent,
+                stride: axes[position + 1..].iter().map(|axis| axis.extent).product(),
+            }),
+            (Target::Binding(binding), through_window) => match self.pass.bindings[binding].memory {
+                Memory::Temporary(index) => {
+                    let dims = &self.request.variant.temporaries[index];
+                    let stride = |own: usize| dims[own + 1..].iter().map(|&inner| extents[inner]).product();
+                    dims.iter().position(|&own| own == dim).map(|own| Run { extent: extents[dim], stride: stride(own) })
+                }
+                Memory::Param(param) => {
+                    let tensor = self.call.tensor(param);
+                    let named = tensor.axes.iter().position(|&axis| axis == tile_abi::Axis::Dim(dim));
+                    let own = if through_window.is_some() { position } else { named };
+                    return own.into_iter().flat_map(|axis| tensor.place.axis(axis)).collect();
+                }
+            },
+        };
+        run.into_iter().collect()
+    }
+}

@@ -1,0 +1,207 @@
+//! Picks a schedule from the shapes alone. Its thresholds come from sweeps on an H100.
+
+use super::mapping::Mapping;
+use super::problem::Problem;
+use super::staging::reach;
+use super::vectors::widths;
+use crate::schedule::Sizes;
+use crate::{Error, Lowering, Result, Schedule};
+use tile_abi::{IndexedBy, Usage};
+
+/// The threads that keep a large device's memory busy.
+const FILL: usize = 128 << 10;
+/// Below this, one dispatch on part of the device beats two on all of it.
+const SPLIT_BYTES: u64 = 3 << 20;
+const THREADS: usize = 256;
+
+fn floor_power(value: usize) -> usize {
+    1 << value.max(1).ilog2()
+}
+
+impl Problem<'_> {
+    pub(super) fn by_rule(&self) -> Result<Mapping> {
+        let lowerings = [self.preferred().0, Lowering::Direct, Lowering::Cooperative, Lowering::Split];
+        lowerings.into_iter().find_map(|lowering| self.fit(lowering.into())).ok_or_else(|| {
+            let (buffers, limit) = (self.pass.bindings.len(), self.capabilities.storage_buffers);
+            let too_many =
+                Error::check_limit("the number of buffers in one dispatch", buffers as u128, limit as u64).err();
+            too_many.unwrap_or_else(|| {
+                Error::Unsupported(format!("folds of {} taps in a kernel of this size", self.taps()))
+            })
+        })
+    }
+
+    /// The mapping of a schedule, with the rule's sizes if it has none.
+    pub(super) fn fit(&self, schedule: Schedule) -> Option<Mapping> {
+        let lowering = schedule.lowering();
+        let sized = |sizes| self.map(Schedule::exact(lowering, sizes));
+        match schedule.sizes {
+            Some(sizes) => sized(sizes),
+            None if lowering == Lowering::Staged => self.staged_sizes().into_iter().find_map(sized),
+            None => self.fallbacks(lowering, self.walk_sizes(lowering)).find_map(sized),
+        }
+    }
+
+    /// `wanted`, and then ever plainer sizes with ever more threads to an output.
+    fn fallbacks(&self, lowering: Lowering, wanted: Sizes) -> impl Iterator<Item = Sizes> {
+        let plain = widths(wanted.threads).flat_map(move |threads| {
+            let lanes = if lowering == Lowering::Direct { 1 } else { threads };
+            [Sizes { threads, lanes, block: 1, ..wanted }, Sizes { threads, lanes, ..Sizes::ONES }]
+        });
+        let doublings = if lowering == Lowering::Split { 17 } else { 1 };
+        std::iter::once(wanted).chain(plain).flat_map(move |sizes| {
+            (0..doublings).map(move |doubled| Sizes { parts: (sizes.parts << doubled).min(65_535), ..sizes })
+        })
+    }
+
+    pub(super) fn preferred(&self) -> (Lowering, &'static str) {
+        if self.taps() <= 1 {
+            return (Lowering::Direct, "there is nothing to fold");
+        } else if self.is_worth_staging() {
+            return (Lowering::Staged, "tall windows overlap, so neighbours share their columns");
+        }
+        let shared = self.walk_sizes(Lowering::Split);
+        match (shared.parts, shared.lanes) {
+            (1, 1) => (Lowering::Direct, "there are enough outputs, or few enough taps, for a thread each"),
+            (1, _) => (Lowering::Cooperative, "the folds are long enough for threads to share them"),
+            _ => (Lowering::Split, "there are too few outputs to fill the device"),
+        }
+    }
+
+    fn is_worth_staging(&self) -> bool {
+        let Some(across) = self.across() else { return false };
+        let (side, down) = (self.window(across), self.window(across + 1));
+        let overlap = |window: &crate::geometry::WindowAxis| window.size as f32 / window.stride as f32;
+        let is_large = self.bytes() >= 8 << 20;
+        match across {
+            _ if side.outputs == 1 || down.outputs == 1 => false,
+            0 => overlap(&down) > 3.0 || (is_large && overlap(&down) > 1.5 && self.alignment(self.lead) == 1),
+            _ => overlap(&down) * overlap(&side) > 12.0,
+        }
+    }
+
+    /// The elements in the widest vector of the lead access, were its rows aligned.
+    fn full_width(&self) -> usize {
+        self.operand_of(self.lead).map_or(4, |operand| 16 / operand.dtype.size()).min(8)
+    }
+
+    /// Whether a large input runs along the second axis, while the output runs along the first.
+    pub(super) fn is_transposed(&self) -> bool {
+        let crosses = |(index, access): (usize, &tile_abi::Access)| {
+            matches!(access.usage, Usage::Load(_))
+                && access.by == IndexedBy::Output
+                && self.axes[0].strides[index] > 4
+                && self.axes[1].strides[index] == 1
+        };
+        self.axes.len() > 1
+            && self.axes[0].window.outputs >= 8
+            && self.axes[1].window.outputs >= 8
+            && self.pass.accesses.iter().enumerate().any(crosses)
+    }
+
+    fn walk_sizes(&self, lowering: Lowering) -> Sizes {
+        let (inner, width) = (&self.axes[0], self.alignment(self.lead).min(self.full_width()));
+        let (taps, window) = (inner.taps.len(), &inner.window);
+        let mut sizes = Sizes { threads: THREADS.min(floor_power(self.capabilities.max_threads)), ..Sizes::ONES };
+        let is_row =
+            taps > 1 && (window.is_spanning() || window.adaptive || taps > 64 || (taps >= 16 && window.stride >= taps));
+        if self.pass.levels.is_empty() || !is_row {
+            sizes.chunk = if self.pass.levels.is_empty() { 1 } else { taps.max(1) };
+            sizes.run = self.run(width, lowering);
+        } else {
+            sizes.chunk = if taps >= 8 * width || taps.is_multiple_of(width) { width } else { 1 };
+        }
+        if lowering == Lowering::Direct {
+            sizes.block = if self.is_transposed() { 8 } else { 1 };
+            return sizes;
+        }
+
+        let tiles = self.outputs().div_ceil(sizes.run);
+        let steps = (self.taps() / sizes.chunk.max(1)).max(1);
+        let is_window = self.axes.iter().any(|axis| axis.is_folded() && !axis.window.is_spanning());
+        let to_fill = floor_power(FILL / tiles).min(floor_power(steps / 2));
+        let lanes = if is_row {
+            let per_lane = if self.walks() > 1 { 32 / sizes.chunk.max(4) } else { 12 };
+            let to_coalesce = floor_power(taps / sizes.chunk).min(4);
+            steps.div_ceil(per_lane).next_power_of_two().max(to_fill).max(to_coalesce)
+        } else if is_window && steps <= 32 {
+            1
+        } else {
+            to_fill.max(steps.div_ceil(128).next_power_of_two())
+        };
+        let side_by_side = if is_row { 1 } else { window.outputs.div_ceil(sizes.run).next_power_of_two().min(8) };
+        if lanes * side_by_side > sizes.threads && tiles * sizes.threads / side_by_side < FILL {
+            sizes.threads = floor_power(self.capabilities.max_threads).min(1024).min(lanes * side_by_side);
+        }
+        sizes.lanes =
+            lanes.min(sizes.threads / side_by_side).max(if lowering == Lowering::Cooperative { 2 } else { 1 });
+        if lowering == Lowering::Split && self.bytes() >= SPLIT_BYTES && tiles * sizes.lanes < FILL / 2 {
+            sizes.threads = sizes.threads.min(THREADS);
+            sizes.lanes = sizes.lanes.min(sizes.threads / side_by_side);
+            sizes.parts = floor_power(2 * FILL / (tiles * sizes.lanes)).min(floor_power(steps / sizes.lanes / 4));
+        }
+        sizes
+    }
+
+    /// The outputs whose inputs fill a vector, or fewer where that leaves the device idle.
+    fn run(&self, width: usize, lowering: Lowering) -> usize {
+        let window = &self.axes[0].window;
+        if window.adaptive || window.outputs == 1 {
+            return 1;
+        }
+        let widest =
+            if width == 1 && self.taps() <= 4 { 2 } else { width / crate::geometry::gcd(width, window.stride) };
+        let sharing = if lowering == Lowering::Direct || self.taps() <= 32 { 1 } else { self.taps() / 8 };
+        widths(widest)
+            .find(|&run| run <= window.outputs && (self.outputs() / run).saturating_mul(sharing) >= FILL)
+            .unwrap_or(1)
+    }
+
+    /// Best first.
+    fn staged_sizes(&self) -> Vec<Sizes> {
+        let Some(across) = self.across() else { return Vec::new() };
+        let down = self.window(across + 1);
+        let width = self.alignment(self.lead).min(4);
+        let mut all = Vec::new();
+        for (chunk, rows) in [(width, down.size.div_ceil(down.stride).min(8)), (width.min(2), 4), (1, 1)] {
+            let run = if across == 1 { chunk } else { width.max(2) };
+            for cells in [2048, 512, 64] {
+                all.push(self.staged_tile(Sizes { threads: THREADS, run, chunk, rows, ..Sizes::ONES }, cells));
+            }
+        }
+        all
+    }
+
+    /// Gives `sizes` a tile that stages about `cells` values: whole rows, then whole planes.
+    pub(super) fn staged_tile(&self, mut sizes: Sizes, cells: usize) -> Sizes {
+        let [first, second, third] = [0, 1, 2].map(|axis| self.window(axis));
+        // The longest multiple of `grain` up to `room`, evened out over the tiles that it takes.
+        let spread = |outputs: usize, room: usize, grain: usize| {
+            let tiles = outputs.div_ceil((room / grain).max(1) * grain);
+            outputs.div_ceil(tiles).next_multiple_of(grain)
+        };
+        let cells = cells / self.words().max(1);
+        if self.across() == Some(1) {
+            sizes.rows = sizes.rows.min(third.outputs);
+            sizes.width = spread(first.outputs, 8 * sizes.run, sizes.run);
+            sizes.height = spread(
+                second.outputs,
+                (cells / sizes.width / sizes.rows).saturating_sub(second.size - 1) / second.stride,
+                1,
+            );
+            sizes.depth = spread(third.outputs, cells / sizes.width / reach(&second, sizes.height), sizes.rows);
+        } else {
+            sizes.rows = second.outputs.div_ceil(second.outputs.div_ceil(sizes.rows));
+            let room = (cells / sizes.rows).max(4 * first.size) / first.stride;
+            sizes.width = match first.outputs <= room.min(1024) {
+                true => first.outputs.next_multiple_of(sizes.run),
+                false => spread(first.outputs, room.min(512), sizes.run * sizes.chunk),
+            };
+            let row = reach(&first, sizes.width).min(first.extent.max(1));
+            sizes.height = spread(second.outputs, cells / row, sizes.rows);
+            sizes.depth =
+                if sizes.height >= second.outputs { spread(third.outputs, cells / row / sizes.height, 1) } else { 1 };
+        }
+        sizes
+    }
+}

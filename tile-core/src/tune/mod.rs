@@ -1,0 +1,137 @@
+//! Finds the fastest schedule by timing them.
+
+mod key;
+mod store;
+mod trial;
+
+use crate::gpu::Gpu;
+use crate::launch::Call;
+use crate::plan::{Choice, Planner, Problem, Request};
+use crate::{Device, Result, Schedule};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use store::Store;
+use trial::Trial;
+
+/// A schedule must win by this much, so that noise does not move the choice.
+const MARGIN: f64 = 0.99;
+
+/// Times the schedules that fit a launch, the first time that a kernel meets a class of shapes, and
+/// keeps the winner in a file.
+///
+/// Trials run on scratch memory, so no tensor is touched. Winners are keyed by adapter, driver, kernel
+/// text and shape class. A damaged or stale entry is ignored, and processes can share one file. A
+/// browser can neither time nor store, so there a tuner does nothing.
+///
+/// ```no_run
+/// # use tile_core::{Device, Tuner};
+/// let device = Device::new();
+/// device.set_tuner(Tuner::default_path().map(Tuner::new));
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Tuner {
+    store: Arc<Store>,
+    budget: Duration,
+}
+
+impl Tuner {
+    /// A tuner that keeps its winners in the file at `path`, which need not exist.
+    pub fn new(path: impl Into<PathBuf>) -> Self {
+        Self { store: Arc::new(Store::new(path.into())), budget: Duration::from_secs(2) }
+    }
+
+    /// `tile/tuning` in the user's cache folder, if there is one.
+    pub fn default_path() -> Option<PathBuf> {
+        let variable = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+        let under_home = if cfg!(target_vendor = "apple") { "Library/Caches" } else { ".cache" };
+        let folder = variable("XDG_CACHE_HOME").or_else(|| variable("LOCALAPPDATA"));
+        Some(folder.or_else(|| Some(variable("HOME")?.join(under_home)))?.join("tile").join("tuning"))
+    }
+
+    /// The time after which no further schedule is tried for one class of shapes: 2 seconds unless
+    /// set. With none, the tuner only reads its file.
+    pub fn budget(self, budget: Duration) -> Self {
+        Self { budget, ..self }
+    }
+
+    pub(crate) fn choose(
+        &self,
+        planner: &Planner,
+        gpu: &Gpu,
+        request: Request,
+        call: &Call,
+        problems: &[Problem],
+    ) -> Choice {
+        if cfg!(target_family = "wasm") {
+            return Choice::Rule;
+        }
+        let key = key::of(request, &problems[Problem::heaviest(problems)]);
+        if let Some(schedule) = self.store.get(key) {
+            return Choice::Tuned(schedule);
+        } else if self.budget.is_zero() {
+            return Choice::Rule;
+        }
+        match Trial::new(planner, gpu, request, call).and_then(|trial| self.search(&trial)) {
+            Ok(schedule) => {
+                self.store.insert(key, schedule);
+                Choice::Tuned(schedule)
+            }
+            Err(error) => {
+                log::warn!("`{}` was not tuned: {error}", request.kernel.name());
+                Choice::Rule
+            }
+        }
+    }
+
+    /// Starts from the rule's schedule for each lowering, and moves to faster neighbours.
+    fn search(&self, trial: &Trial) -> Result<Schedule> {
+        let start = Instant::now();
+        let (by_rule, problem) = trial.by_rule()?;
+        let rule_time = trial.time(&trial.build(by_rule)?, None)?;
+        let mut best = (by_rule, rule_time);
+        // Each schedule that was timed, and whether its neighbours were.
+        let mut timed = vec![(by_rule, rule_time, false)];
+        let mut pending: Vec<_> = problem.starting_points().collect();
+        while start.elapsed() < self.budget {
+            pending.retain(|schedule| timed.iter().all(|(other, ..)| other != schedule));
+            let batch: Vec<_> = pending.drain(..pending.len().min(rayon::current_num_threads())).collect();
+            for (schedule, plan) in trial.build_all(&batch) {
+                let time = trial.time(&plan, Some(best.1))?;
+                log::debug!("{schedule} takes {time:.2?}");
+                timed.push((schedule, time, false));
+                if time < best.1.mul_f64(MARGIN) {
+                    best = (schedule, time);
+                }
+            }
+            if pending.is_empty() {
+                let is_promising =
+                    |(_, time, expanded): &&mut (_, Duration, bool)| !expanded && *time < best.1.mul_f64(1.25);
+                let Some((schedule, _, expanded)) =
+                    timed.iter_mut().filter(is_promising).min_by_key(|(_, time, _)| *time)
+                else {
+                    break;
+                };
+                (pending, *expanded) = (problem.neighbours(*schedule), true);
+            }
+        }
+        log::info!(
+            "tuned in {:.1?}: {} takes {:.2?}, and the rule's choice {rule_time:.2?}",
+            start.elapsed(),
+            best.0,
+            best.1
+        );
+        Ok(best.0)
+    }
+}
+
+impl Device {
+    /// Has a tuner pick the schedules of later launches, or with `None` the rule again. The CPU has
+    /// no schedules to pick.
+    pub fn set_tuner(&self, tuner: Option<Tuner>) {
+        if let Some(planner) = self.planner() {
+            planner.set_tuner(tuner);
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! The tuning cache: a text file with one winner a line, `VERSION KEY SCHEDULE CHECKSUM`.
+//!
+//! Lines are only appended, each in one write, so processes need no lock. The last line for a key
+//! wins, and a line that is damaged or of another version is passed over and left as it is.
+
+use super::key::hash;
+use crate::Schedule;
+use std::collections::HashMap;
+use std::io::{Read, Write};
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+const VERSION: &str = "tile-tuning-1";
+/// About 500,000 winners.
+const MAX_BYTES: u64 = 64 << 20;
+
+#[derive(Debug)]
+pub(super) struct Store {
+    path: PathBuf,
+    known: Mutex<Known>,
+}
+
+#[derive(Debug, Default)]
+struct Known {
+    winners: HashMap<u64, Schedule>,
+    /// The length of the file when it was last read.
+    length: u64,
+}
+
+impl Store {
+    pub fn new(path: PathBuf) -> Self {
+        Self { path, known: Mutex::default() }
+    }
+
+    pub fn get(&self, key: u64) -> Option<Schedule> {
+        let mut known = self.lock();
+        // Another process may have added it.
+        if !known.winners.contains_key(&key)
+            && let Ok(metadata) = std::fs::metadata(&self.path)
+            && std::mem::replace(&mut known.length, metadata.len()) != metadata.len()
+        {
+            let mut bytes = Vec::new();
+            if let Err(error) =
+                std::fs::File::open(&self.path).and_then(|file| file.take(MAX_BYTES).read_to_end(&mut bytes))
+            {
+                log::warn!("cannot read {}: {error}", self.path.display());
+            }
+            known.winners.extend(String::from_utf8_lossy(&bytes).lines().filter_map(parse));
+        }
+        known.winners.get(&key).copied()
+    }
+
+    pub fn insert(&self, key: u64, schedule: Schedule) {
+        self.lock().winners.insert(key, schedule);
+        let entry = format!("{VERSION} {key:016x} {schedule}");
+        let append = || {
+            self.path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+            let mut file = std::fs::File::options().create(true).append(true).open(&self.path)?;
+            // The line break comes first, to end whatever a crash left half written.
+            file.write_all(format!("\n{entry} {:016x}", hash(&entry)).as_bytes())
+        };
+        if let Err(error) = append() {
+            log::warn!("cannot write {}: {error}", self.path.display());
+        }
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Known> {
+        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn parse(line: &str) -> Option<(u64, Schedule)> {
+    let (entry, checksum) = line.rsplit_once(' ')?;
+    let [VERSION, key, schedule] = entry.split(' ').collect::<Vec<_>>()[..] else { return None };
+    let is_intact = u64::from_str_radix(checksum, 16) == Ok(hash(entry));
+    is_intact.then_some((u64::from_str_radix(key, 16).ok()?, schedule.parse().ok()?))
+}
