@@ -54,5 +54,6 @@ pub mod prelude {
 pub mod __private {
     pub use crate::lang::{GridDim, Program, WholeDim, wrapping};
     pub use crate::launch::{Argument, returned};
+    pub use crate::tensor::copy::kernels;
     pub use tile_abi as abi;
 }

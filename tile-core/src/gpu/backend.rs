@@ -63,6 +63,8 @@ pub(super) trait Backend: Any + Send + Sync {
 
     fn is_same_buffer(&self, a: &Handle, b: &Handle) -> bool;
 
+    fn can_copy_from(&self, buffer: &Handle) -> bool;
+
     fn pipeline(&self, label: &str, wgsl: &str, written: &[bool]) -> Result<Handle>;
 
     /// `regions` has one entry for each binding, the uniforms first.

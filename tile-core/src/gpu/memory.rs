@@ -2,7 +2,7 @@
 //!
 //! All work runs in the order in which it was queued, so a buffer can be reused as soon as it is dropped.
 
-use super::backend::{BufferKind, Command, Handle, Region};
+use super::backend::{BufferKind, Handle, Region};
 use super::{Dispatch, Gpu, IN_BROWSER, Use, lock};
 use crate::{Error, Result};
 use std::collections::{HashMap, VecDeque};
@@ -85,12 +85,14 @@ impl Buffer {
         Region { buffer: self.raw().clone(), offset, size }
     }
 
-    /// Marks the buffer as known to the application. The first time, gives the command that clears what lies past
-    /// the tensor.
-    pub(super) fn share(&self) -> Option<Command> {
+    /// What lies past the tensor's last word, which may be left from an earlier tensor.
+    pub(super) fn surplus(&self) -> Region {
         let end = self.bytes.next_multiple_of(4);
-        let rest = self.lease.allocation.capacity - end;
-        (!self.lease.shared.swap(true, Relaxed) && rest > 0).then(|| Command::Clear(self.region(end, rest)))
+        self.region(end, self.lease.allocation.capacity - end)
+    }
+
+    pub(super) fn mark_shared(&self) {
+        self.lease.shared.store(true, Relaxed);
     }
 }
 

@@ -60,6 +60,9 @@ impl Gpu {
         if matches!(self.mode(), Some(Mode::Record(_) | Mode::Prepare)) {
             return Err(Error::Unsupported("reading inside `record` or `prepare`, where launches do not run".into()));
         }
+        if !self.backend.can_copy_from(buffer.raw()) {
+            return Err(Error::Unsupported("reading a wrapped buffer that lacks the usage COPY_SRC".into()));
+        }
         // Copies move whole words. An empty read moves one too, so that it reports what any read would.
         let range = if range.is_empty() { 0..0 } else { range };
         let start = range.start / 4 * 4;
@@ -67,7 +70,7 @@ impl Gpu {
         let staging = self.making_room(|| self.backend.buffer(size, BufferKind::Readback))?;
         let submission = {
             let queue = &mut *lock(&self.queue);
-            // Alone in its batch if it is the application's, which may not allow a copy.
+            // The application may have destroyed or mapped it, which should not fail other work.
             if buffer.is_shared() {
                 self.submit(queue)?;
             }
@@ -89,11 +92,11 @@ impl Gpu {
     pub(super) fn share<'a>(&self, buffer: &'a Buffer) -> Result<&'a Handle> {
         let queue = &mut *lock(&self.queue);
         queue.acquire(buffer, Use::Read)?;
-        if let Some(clear) = buffer.share() {
-            queue.push(clear);
-            queue.produces(buffer);
+        if !buffer.is_shared() && buffer.surplus().size > 0 {
+            queue.push(Command::Clear(buffer.surplus()));
         }
         self.submit(queue)?;
+        buffer.mark_shared();
         Ok(buffer.raw())
     }
 }

@@ -1,5 +1,6 @@
 //! Tensors and strided views of them.
 
+pub(crate) mod copy;
 #[cfg(feature = "ndarray")]
 mod ndarray;
 mod numbers;

@@ -1,6 +1,7 @@
 use super::{Layout, RawView, Shape, Storage, Strided, View, ViewMut};
 use crate::{Device, Element, Error, Result, gpu};
 use std::marker::PhantomData;
+use std::ops::RangeBounds;
 
 /// A dense array of `T` on a [`Device`].
 ///
@@ -91,6 +92,7 @@ impl<T: Element> Tensor<T> {
     }
 
     /// The same elements under another shape: short for `as_view().reshape(shape)`.
+    #[doc(alias = "reshape")]
     pub fn view(&self, shape: impl AsRef<[usize]>) -> View<'_, T> {
         self.as_view().reshape(shape)
     }
@@ -98,6 +100,21 @@ impl<T: Element> Tensor<T> {
     /// Short for `as_view_mut().reshape(shape)`.
     pub fn view_mut(&mut self, shape: impl AsRef<[usize]>) -> ViewMut<'_, T> {
         self.as_view_mut().reshape(shape)
+    }
+
+    /// Short for `as_view().permute(order)`.
+    pub fn permute(&self, order: impl AsRef<[usize]>) -> View<'_, T> {
+        self.as_view().permute(order)
+    }
+
+    /// Short for `as_view().slice(axis, range)`.
+    pub fn slice(&self, axis: usize, range: impl RangeBounds<usize>) -> View<'_, T> {
+        self.as_view().slice(axis, range)
+    }
+
+    /// Short for `as_view().broadcast(shape)`.
+    pub fn broadcast(&self, shape: impl AsRef<[usize]>) -> View<'_, T> {
+        self.as_view().broadcast(shape)
     }
 
     fn raw(&self) -> RawView<'_> {

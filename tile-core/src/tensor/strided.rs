@@ -159,6 +159,22 @@ impl Strided {
         Ok(Self { groups: Some(Shape::of_any_size("the list of group sizes", &sizes)?), ..permuted })
     }
 
+    /// Permutes two views of one shape alike, so that walking the second goes through its memory in order.
+    pub fn in_order_of_second(first: Self, second: Self) -> [Self; 2] {
+        let mut order: Vec<_> = (0..second.extents.len()).collect();
+        order.sort_by_key(|&axis| std::cmp::Reverse(second.strides[axis]));
+        match (first.permute(&order), second.permute(&order)) {
+            (Ok(first), Ok(second)) => [first, second],
+            // Grouped axes stay in the order that they have.
+            _ => [first, second],
+        }
+    }
+
+    /// All axes as one.
+    pub fn flattened(self) -> Result<Self> {
+        Ok(Self { groups: Some(Shape::new([self.extents.len()])?), ..self })
+    }
+
     pub fn slice(self, axis: usize, range: impl RangeBounds<usize>) -> Result<Self> {
         let mut sliced = self.ungrouped("slice")?;
         let extent = self.extent(axis)?;

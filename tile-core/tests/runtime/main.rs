@@ -1,4 +1,25 @@
 //! Devices, tensors and the queue, through the public API.
 
+#![allow(clippy::duplicate_mod)]
+
+mod conversions;
+mod copies;
 mod device;
+mod faults;
+mod kernels;
 mod printing;
+mod threads;
+
+#[cfg(feature = "wgpu-30")]
+#[path = "."]
+mod wgpu30 {
+    use tile_core::wgpu30 as tile_wgpu;
+    mod interop;
+}
+
+#[cfg(feature = "wgpu-31")]
+#[path = "."]
+mod wgpu31 {
+    use tile_core::wgpu31 as tile_wgpu;
+    mod interop;
+}

@@ -128,6 +128,10 @@ impl Backend for Driver {
         a.get::<wgpu::Buffer>() == b.get::<wgpu::Buffer>()
     }
 
+    fn can_copy_from(&self, buffer: &Handle) -> bool {
+        buffer.get::<wgpu::Buffer>().usage().contains(BufferUsages::COPY_SRC)
+    }
+
     fn pipeline(&self, label: &str, wgsl: &str, written: &[bool]) -> Result<Handle> {
         self.checked(Error::Pipeline, || Handle::new(self.compile(Some(label), wgsl, written)))
     }
