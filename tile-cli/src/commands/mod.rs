@@ -6,6 +6,7 @@ mod devices;
 mod explain;
 mod list;
 mod run;
+mod tune;
 
 use anyhow::Result;
 use std::process::ExitCode;
@@ -16,6 +17,7 @@ pub enum Command {
     Run(run::Run),
     Batch(batch::Batch),
     Bench(bench::Bench),
+    Tune(tune::Tune),
     Explain(explain::Explain),
     List(list::List),
     Devices(devices::Devices),
@@ -27,6 +29,7 @@ impl Command {
             Self::Run(run) => run.run().map(|()| ExitCode::SUCCESS),
             Self::Batch(batch) => batch.run(),
             Self::Bench(bench) => bench.run(),
+            Self::Tune(tune) => tune.run(),
             Self::Explain(explain) => explain.run(),
             Self::List(list) => list.run().map(|()| ExitCode::SUCCESS),
             Self::Devices(devices) => devices.run().map(|()| ExitCode::SUCCESS),

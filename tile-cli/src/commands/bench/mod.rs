@@ -5,6 +5,7 @@ mod check;
 mod report;
 
 use super::pinned;
+use super::tune::CacheArgs;
 use crate::case::{Case, Entry, for_each_case, read_cases};
 use crate::device::DeviceArgs;
 use crate::files::Destination;
@@ -56,6 +57,9 @@ pub struct Bench {
     all_instances: bool,
 
     #[command(flatten)]
+    cache: CacheArgs,
+
+    #[command(flatten)]
     device: DeviceArgs,
 }
 
@@ -67,6 +71,9 @@ impl Bench {
             true => self.device.open_gpu("choosing a schedule")?,
             false => self.device.open()?,
         };
+        if device.is_gpu() && !self.no_tune && self.schedule.is_none() {
+            device.set_tuner(Some(self.cache.tuner()?));
+        }
         let limit = device.speed_limit()?;
         let (dispatch, bandwidth) = (limit.dispatch().as_secs_f64() * 1e6, limit.bytes_per_second() / 1e9);
         let name_width = entries.iter().map(|entry| entry.name.chars().count()).fold(12, usize::max).min(60);
