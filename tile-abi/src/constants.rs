@@ -4,7 +4,6 @@ use std::fmt::Write;
 
 macro_rules! constants {
     (
-        sizes { $($(#[$size_doc:meta])* $size:ident,)* }
         numbers { $($(#[$number_doc:meta])* $number:ident = $default:expr,)* }
         flags { $($(#[$flag_doc:meta])* $flag:ident,)* }
         per_axis { $($(#[$list_doc:meta])* $list:ident: $len:expr,)* }
@@ -13,7 +12,6 @@ macro_rules! constants {
         /// fastest in memory, and a set of axes has bit `a` set for axis `a`.
         #[derive(Clone, Debug, PartialEq, Eq, Hash)]
         pub struct Constants {
-            $($(#[$size_doc])* pub $size: usize,)*
             $($(#[$number_doc])* pub $number: usize,)*
             $($(#[$flag_doc])* pub $flag: bool,)*
             $($(#[$list_doc])* pub $list: [usize; $len],)*
@@ -21,21 +19,21 @@ macro_rules! constants {
 
         impl Default for Constants {
             fn default() -> Self {
-                Self { $($size: 1,)* $($number: $default,)* $($flag: false,)* $($list: [1; $len],)* }
+                Self { $($number: $default,)* $($flag: false,)* $($list: [1; $len],)* }
             }
         }
 
         impl Constants {
-            /// Overrides cannot size a private array, so the sizes are `const`.
+            /// They are `const`, since an `override` cannot size a private array, and naga 31 can
+            /// panic when it folds one into a vector.
             pub(crate) fn declare(&self, text: &mut String) {
-                let mut declare = |keyword: &str, name: &str, value: &dyn std::fmt::Display| {
-                    let _ = writeln!(text, "{keyword} {} = {value};", name.to_uppercase());
+                let mut declare = |name: &str, value: std::fmt::Arguments| {
+                    let _ = writeln!(text, "const {} = {value};", name.to_uppercase());
                 };
-                $(declare("const", stringify!($size), &self.$size);)*
-                $(declare("override", stringify!($number), &self.$number);)*
-                $(declare("override", stringify!($flag), &self.$flag);)*
+                $(declare(stringify!($number), format_args!("{}i", self.$number));)*
+                $(declare(stringify!($flag), format_args!("{}", self.$flag));)*
                 $(for (axis, value) in self.$list.iter().enumerate() {
-                    declare("override", &format!("{}_{axis}", stringify!($list)), value);
+                    declare(&format!("{}_{axis}", stringify!($list)), format_args!("{value}i"));
                 })*
             }
         }
@@ -43,25 +41,23 @@ macro_rules! constants {
 }
 
 constants! {
-    sizes {
-        /// The axes of the dispatch.
-        rank,
-        /// The outputs that a thread makes, side by side along axis 0.
-        run,
-        /// The inputs along axis 0 that one step of a fold loads.
-        span,
-        /// The steps whose inputs stay in registers between folds.
-        kept,
-        /// Staged: the outputs down a column that share their loads.
-        rows,
-        /// Staged: the inputs under them.
-        column,
-        /// Staged: the staged values that a run reads.
-        line,
-        /// Staged: the values that one access to workgroup memory moves.
-        cell,
-    }
     numbers {
+        /// The axes of the dispatch.
+        rank = 1,
+        /// The outputs that a thread makes, side by side along axis 0.
+        run = 1,
+        /// The inputs along axis 0 that one step of a fold loads.
+        span = 1,
+        /// The steps whose inputs stay in registers between folds.
+        kept = 1,
+        /// Staged: the outputs down a column that share their loads.
+        rows = 1,
+        /// Staged: the inputs under them.
+        column = 1,
+        /// Staged: the staged values that a run reads.
+        line = 1,
+        /// Staged: the values that one access to workgroup memory moves.
+        cell = 1,
         /// The size of a workgroup.
         threads = 64,
         /// The threads that share an output.

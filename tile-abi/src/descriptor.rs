@@ -109,7 +109,7 @@ pub struct Pass {
     pub accesses: List<Access>,
     /// The fields of the shader's `Scalars`, in order.
     pub scalars: List<Scalar>,
-    /// Overrides that say whether a parameter is `true`, `Some` or `Nan::Propagate`.
+    /// Constants that say whether a parameter is `true`, `Some` or `Nan::Propagate`.
     pub flags: List<(Text, usize)>,
     /// Element types that values are rounded to without being stored.
     pub roundings: List<(Text, TypeRef)>,

@@ -84,7 +84,7 @@ pub fn link(pass: &Pass, functions: &str, configuration: &Configuration, dialect
     let mut module = Module(String::new());
     constants.declare(&mut module.0);
     for ((name, _), set) in pass.flags.iter().zip(&configuration.flags) {
-        let _ = writeln!(module.0, "override {name} = {set};");
+        let _ = writeln!(module.0, "const {name} = {set};");
     }
     module.add(&pass.body);
     module.add(functions);
@@ -187,7 +187,7 @@ impl Module {
     fn add_access(&mut self, slot: usize, pass: &Pass, configuration: &Configuration) {
         let (access, mode) = (&pass.accesses[slot], &configuration.accesses[slot]);
         let step = mode.step.map_or(-1, |step| step as i64);
-        let mut text = format!("const #SLOT = {slot};\noverride #STEP = {step};\n");
+        let mut text = format!("const #SLOT = {slot};\nconst #STEP = {step};\n");
         let (Target::Binding(binding), false) = (access.target, access.usage == Usage::Address) else {
             return self.add(&text.replace('#', &access.name));
         };
@@ -195,10 +195,10 @@ impl Module {
         let _ = writeln!(text, "const #LENGTH = {length};");
         let _ = match (access.usage, mode.vector) {
             (Usage::Load(_), true) => {
-                write!(text, "override #LEAD = {};\n\n{}", mode.lead, fragment!("access/load_vectors"))
+                write!(text, "const #LEAD = {};\n\n{}", mode.lead, fragment!("access/load_vectors"))
             }
             (Usage::Load(_), false) => write!(text, "\n{}", fragment!("access/load_elements")),
-            (_, true) => write!(text, "override #PARTIAL = {};\n\n{}", mode.partial, fragment!("access/store_vectors")),
+            (_, true) => write!(text, "const #PARTIAL = {};\n\n{}", mode.partial, fragment!("access/store_vectors")),
             (_, false) => write!(text, "\n{}", fragment!("access/store_elements")),
         };
         self.add_typed(

@@ -1,4 +1,4 @@
-override $EXCHANGED = RUN * $WORDS * (THREADS / SHUFFLED);
+const $EXCHANGED = RUN * $WORDS * (THREADS / SHUFFLED);
 var<workgroup> $exchange: array<u32, $EXCHANGED>;
 
 fn $cell(place: Place, row: i32, r: i32, w: i32) -> i32 {

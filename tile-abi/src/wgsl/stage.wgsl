@@ -1,11 +1,11 @@
 // A workgroup makes a box of TILE_0..3 outputs from a box of STAGE_0..3 folded columns.
-override DOWN = ACROSS + 1;
-override ROWS_1 = select(1, ROWS, ACROSS == 0);
-override ROWS_2 = select(ROWS, 1, ACROSS == 0);
-override COLUMN_ITEMS = (STAGE_0 / SPAN) * (STAGE_1 / ROWS_1) * (STAGE_2 / ROWS_2) * STAGE_3;
-override RUN_ITEMS = (TILE_0 / RUN) * TILE_1 * TILE_2 * TILE_3;
-override STAGE_CELLS = STAGE_0 * STAGE_1 * STAGE_2 * STAGE_3 / CELL;
-override STAGE_LENGTH = STAGE_CELLS * $WORDS;
+const DOWN = ACROSS + 1;
+const ROWS_1 = select(1, ROWS, ACROSS == 0);
+const ROWS_2 = select(ROWS, 1, ACROSS == 0);
+const COLUMN_ITEMS = (STAGE_0 / SPAN) * (STAGE_1 / ROWS_1) * (STAGE_2 / ROWS_2) * STAGE_3;
+const RUN_ITEMS = (TILE_0 / RUN) * TILE_1 * TILE_2 * TILE_3;
+const STAGE_CELLS = STAGE_0 * STAGE_1 * STAGE_2 * STAGE_3 / CELL;
+const STAGE_LENGTH = STAGE_CELLS * $WORDS;
 var<workgroup> stage: array<Cell, STAGE_LENGTH>;
 
 // One piece of a thread's work, and where it is in the workgroup's box.
