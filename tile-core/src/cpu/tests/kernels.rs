@@ -1,9 +1,10 @@
-//! Kernels as authors write them, generic over dimensions and element types.
+//! Kernels as authors write them.
 
 use super::*;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
+#[tile_kernel(T = [bf16])]
 fn saxpy<T: Float, N: Grid>(a: f32, x: In<T, (N,)>, y: InOut<T, (N,)>) {
     y.store(a * x.load() + y.load());
 }
@@ -11,11 +12,11 @@ fn saxpy<T: Float, N: Grid>(a: f32, x: In<T, (N,)>, y: InOut<T, (N,)>) {
 #[test]
 fn an_in_out_is_loaded_and_stored_through_a_strided_view() {
     let (x, mut y) = (tensor(&[2], &[1.0, 2.0].map(bf16::from_f32)), tensor(&[4], &[bf16::ONE; 4]));
-    let arguments = [input(&x), Argument::output(y.as_view_mut().slice(0, 1..).step(0, 2))];
-    launch("in:a inout:a", &arguments, |p| saxpy::<bf16, A>(3.0, p.input(0), p.in_out(1))).unwrap();
+    saxpy::launch(&Device::cpu(), 3.0, &x, y.as_view_mut().slice(0, 1..).step(0, 2)).unwrap();
     assert_eq!(y.to_vec().unwrap(), [1.0, 4.0, 1.0, 7.0].map(bf16::from_f32));
 }
 
+#[tile_kernel(T = [f32])]
 fn avg_pool<T: Float, W: Grid>(
     x: In<T, Rank<1>>,
     win: Window<(W,)>,
@@ -38,16 +39,14 @@ fn avg_pool<T: Float, W: Grid>(
 fn padding_is_counted_but_not_the_overhang_of_ceil_mode() {
     let x = tensor(&[6], &[1.0, 2.0, 3.0, 4.0, 5.0, 6.0]);
     let win = Geometry::sliding([3]).stride([2]).pad([1]).ceil_mode(true);
-    let pool = |include_pad, divisor| {
-        output::<f32>("in:_ window:a out:a", vec![input(&x), Argument::geometry(&win)], &[4], |p| {
-            avg_pool::<f32, A>(p.input(0), p.window(1), include_pad, divisor, p.output(2));
-        })
-    };
+    let pool =
+        |include_pad, divisor| written(&[4], |cpu, out| avg_pool::launch(cpu, &x, &win, include_pad, divisor, out));
     assert_eq!(pool(true, None), [1.0, 3.0, 5.0, 3.0]);
     assert_eq!(pool(false, None), [1.5, 3.0, 5.0, 6.0]);
     assert_eq!(pool(true, Some(-1)), [-3.0, -9.0, -15.0, -6.0]);
 }
 
+#[tile_kernel(T = [f32, i32, u32])]
 fn mean<T: Num, Keep: Grid, Reduce: Whole>(x: In<T, (Keep, Reduce)>, out: Out<T, (Keep,)>) {
     let sum = x.load().cast::<T::Acc>().sum::<Reduce>();
     out.store((sum / splat(len::<Reduce>()).cast::<T::Acc>()).cast::<T>());
@@ -55,7 +54,7 @@ fn mean<T: Num, Keep: Grid, Reduce: Whole>(x: In<T, (Keep, Reduce)>, out: Out<T,
 
 fn mean_of<T: Num>(x: View<T>) -> Vec<T> {
     let rows = x.shape().unwrap()[0];
-    output("in:ar out:a", vec![Argument::input(x)], &[rows], |p| mean::<T, A, R>(p.input(0), p.output(1)))
+    written(&[rows], |cpu, out| mean::launch(cpu, x, out))
 }
 
 #[test]
@@ -78,6 +77,7 @@ fn sums_neither_stall_nor_overflow() {
     assert_same(&mean_of(tensor::<f32>(&[2, 0], &[]).as_view()), &[f32::NAN; 2]);
 }
 
+#[tile_kernel]
 fn softmax<Row: Grid, Col: Whole>(x: In<f32, (Row, Col)>, out: Out<f32, (Row, Col)>) {
     let x = x.load();
     let e = (x - x.max::<Col>()).exp();
@@ -88,8 +88,7 @@ fn softmax<Row: Grid, Col: Whole>(x: In<f32, (Row, Col)>, out: Out<f32, (Row, Co
 fn softmax_of_short_and_long_rows() {
     for len in [7, 70_001] {
         let x = scrambled::<f32>(&[3, len]);
-        let found =
-            output::<f32>("in:ar out:ar", vec![input(&x)], &[3, len], |p| softmax::<A, R>(p.input(0), p.output(1)));
+        let found = written(&[3, len], |cpu, out| softmax::launch(cpu, &x, out));
         for (row, found) in x.to_vec().unwrap().chunks(len).zip(found.chunks(len)) {
             let sum: f64 = row.iter().map(|x| x.to_f64().exp()).sum();
             assert!(row.iter().zip(found).all(|(x, found)| (x.to_f64().exp() / sum - found.to_f64()).abs() < 1e-7));
@@ -97,6 +96,7 @@ fn softmax_of_short_and_long_rows() {
     }
 }
 
+#[tile_kernel]
 fn welford<Row: Grid, Col: Whole>(x: In<f32, (Row, Col)>, mean: Out<f32, (Row,)>, var: Out<f32, (Row,)>) {
     let (n, m, m2) = x
         .load()
@@ -113,12 +113,11 @@ fn welford<Row: Grid, Col: Whole>(x: In<f32, (Row, Col)>, mean: Out<f32, (Row,)>
 #[test]
 fn a_reduction_of_tuples_feeds_two_outputs() {
     let (x, mut mean) = (tensor(&[1, 2], &[1.0, 5.0]), tensor(&[1], &[0.0]));
-    let inputs = vec![input(&x), Argument::output(mean.as_view_mut())];
-    let var =
-        output::<f32>("in:ar out:a out:a", inputs, &[1], |p| welford::<A, R>(p.input(0), p.output(1), p.output(2)));
+    let var = written(&[1], |cpu, out| welford::launch(cpu, &x, &mut mean, out));
     assert_eq!((mean.to_vec().unwrap(), var), (vec![3.0], vec![4.0]));
 }
 
+#[tile_kernel(T = [u8])]
 fn transpose<T: Element, Row: Grid, Col: Grid>(x: In<T, (Row, Col)>, out: Out<T, (Col, Row)>) {
     out.store(x.load());
 }
@@ -126,11 +125,11 @@ fn transpose<T: Element, Row: Grid, Col: Grid>(x: In<T, (Row, Col)>, out: Out<T,
 #[test]
 fn a_store_matches_by_name() {
     let x = scrambled::<u8>(&[301, 259]);
-    let found =
-        output::<u8>("in:ab out:ba", vec![input(&x)], &[259, 301], |p| transpose::<u8, A, B>(p.input(0), p.output(1)));
+    let found = written(&[259, 301], |cpu, out| transpose::launch(cpu, &x, out));
     assert_eq!(found, x.as_view().permute([1, 0]).to_vec().unwrap());
 }
 
+#[tile_kernel]
 fn depthwise<W: Grid, C: Grid>(x: In<f32, Rank<2>>, win: Window<(W, C)>, k: In<f32, (Tap, C)>, out: Out<f32, (W, C)>) {
     out.store((x.windows(win) * k.taps()).sum());
 }
@@ -140,10 +139,7 @@ fn weights_follow_taps_and_names() {
     for size in [3, 41] {
         let (x, k, win) =
             (scrambled::<f32>(&[50, 2]), scrambled(&[size, 2]), Geometry::sliding([size, 1]).pad([size / 2, 0]));
-        let inputs = vec![input(&x), Argument::geometry(&win), input(&k)];
-        let found = output::<f32>("in:__ window:ab in:tb out:ab", inputs, &[50, 2], |p| {
-            depthwise::<A, B>(p.input(0), p.window(1), p.input(2), p.output(3));
-        });
+        let found = written(&[50, 2], |cpu, out| depthwise::launch(cpu, &x, &win, &k, out));
         let (x, k): (Vec<f32>, Vec<f32>) = (x.to_vec().unwrap(), k.to_vec().unwrap());
         let term = |at: usize, tap: usize| Some(x.get((at + 2 * tap).checked_sub(size - 1)?)? * k[2 * tap + at % 2]);
         let expected: Vec<f32> = (0..100).map(|at| (0..size).filter_map(|tap| term(at, tap)).sum()).collect();
@@ -151,6 +147,7 @@ fn weights_follow_taps_and_names() {
     }
 }
 
+#[tile_kernel]
 fn life<H: Grid, W: Grid>(x: In<u32, (H, W)>, out: Out<u32, (H, W)>) {
     let n = x.around([1, 1]).sum() - x.load();
     out.store((n.eq(3) | n.eq(2) & x.load().eq(1)).cast::<u32>());
@@ -159,14 +156,17 @@ fn life<H: Grid, W: Grid>(x: In<u32, (H, W)>, out: Out<u32, (H, W)>) {
 #[test]
 fn a_blinker_turns() {
     let x = tensor::<u32>(&[3, 3], &[0, 0, 0, 1, 1, 1, 0, 0, 0]);
-    let found = output::<u32>("in:ab out:ab", vec![input(&x)], &[3, 3], |p| life::<A, B>(p.input(0), p.output(1)));
+    let found = written(&[3, 3], |cpu, out| life::launch(cpu, &x, out));
     assert_eq!(found, [0, 1, 0, 0, 1, 0, 0, 1, 0]);
 }
 
+#[tile_fn]
+fn relu(x: f32) -> f32 {
+    x.max(0.0)
+}
+
+#[tile_kernel(T = [f16])]
 fn bias_relu<T: Float, Row: Grid, Col: Grid>(x: In<T, (Row, Col)>, b: In<T, (Col,)>, out: Out<T, (Row, Col)>) {
-    fn relu(x: f32) -> f32 {
-        x.max(0.0)
-    }
     out.store((x.load().cast::<f32>() + b.load().cast::<f32>()).map::<f32>(relu).cast::<T>());
 }
 
@@ -174,13 +174,12 @@ fn bias_relu<T: Float, Row: Grid, Col: Grid>(x: In<T, (Row, Col)>, b: In<T, (Col
 fn a_suffix_broadcasts() {
     let halves = |values: &[f32]| values.iter().copied().map(f16::from_f32).collect::<Vec<_>>();
     let (x, b) = (tensor(&[2, 2], &halves(&[1.0, 2.0, 3.0, 4.0])), tensor(&[2], &halves(&[10.0, -3.0])));
-    let found = output::<f16>("in:ab in:b out:ab", vec![input(&x), input(&b)], &[2, 2], |p| {
-        bias_relu::<f16, A, B>(p.input(0), p.input(1), p.output(2));
-    });
+    let found = written(&[2, 2], |cpu, out| bias_relu::launch(cpu, &x, &b, out));
     assert_eq!(found, halves(&[11.0, 0.0, 13.0, 1.0]));
 }
 
 /// Each lane's distance from its row's maximum, but that maximum's index in its place.
+#[tile_kernel(T = [i32])]
 fn below_max<T: Num, Row: Grid, Col: Whole>(x: In<T, (Row, Col)>, out: Out<T, (Row, Col)>) {
     let (lanes, best) = (x.load(), x.load().argmax::<Col>());
     let distance = lanes.max::<Col>().zip(lanes).map(|(max, lane)| max - lane);
@@ -190,9 +189,21 @@ fn below_max<T: Num, Row: Grid, Col: Whole>(x: In<T, (Row, Col)>, out: Out<T, (R
 #[test]
 fn code_is_generic_over_num() {
     let x = tensor(&[2, 3], &[1, 7, 7, i32::MIN, i32::MIN, i32::MIN]);
-    let found =
-        output::<i32>("in:ar out:ar", vec![input(&x)], &[2, 3], |p| below_max::<i32, A, R>(p.input(0), p.output(1)));
+    let found = written(&[2, 3], |cpu, out| below_max::launch(cpu, &x, out));
     assert_eq!(found, [6, 1, 0, 0, 0, 0]);
+}
+
+#[tile_kernel]
+fn quotients<N: Grid>(x: In<i32, (N,)>, by: i32, out: Out<i32, (N,)>) {
+    out.store(x.load().map(|lane| -(lane / by).abs() + lane % by + (lane << (by + 33)) * i32::MAX));
+}
+
+#[test]
+fn integers_wrap_inside_closures_too() {
+    let x = tensor(&[2], &[i32::MIN, 7]);
+    let divided = |by| written(&[2], |cpu, out| quotients::launch(cpu, &x, by, out));
+    assert_eq!(divided(0), [i32::MIN, -7 - 14]);
+    assert_eq!(divided(-1), [0, i32::MAX - 13]);
 }
 
 #[test]
@@ -200,9 +211,11 @@ fn one_long_row_is_shared_by_threads_without_changing_a_bit() {
     let values: Vec<f32> = (0..300_001).map(|index| (index as f32).sin()).collect();
     let x = tensor(&[1, values.len()], &values);
     let on = |threads| {
-        rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
-            output::<f32>("in:ar out:ar", vec![input(&x)], &x.shape(), |p| softmax::<A, R>(p.input(0), p.output(1)))
-        })
+        rayon::ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .build()
+            .unwrap()
+            .install(|| written(&x.shape(), |cpu, out| softmax::launch(cpu, &x, out)))
     };
     assert!(on(1) == on(5));
 }

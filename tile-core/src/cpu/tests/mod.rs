@@ -1,4 +1,4 @@
-//! Bodies run without the macro, against descriptors that are written by hand.
+//! Tests of single operations run closures without the macro, against descriptors that [`launch`] makes.
 
 mod kernels;
 mod tiles;
@@ -74,6 +74,13 @@ fn output<T: Element>(
     let mut out = Tensor::zeros(&Device::cpu(), shape).unwrap();
     let arguments: Vec<_> = inputs.into_iter().chain([Argument::output(out.as_view_mut())]).collect();
     launch(signature, &arguments, body).unwrap();
+    out.to_vec().unwrap()
+}
+
+/// The elements of a new tensor, once `write` has launched a kernel into it.
+fn written<T: Element>(shape: &[usize], write: impl FnOnce(&Device, &mut Tensor<T>) -> Result<()>) -> Vec<T> {
+    let mut out = Tensor::zeros(&Device::cpu(), shape).unwrap();
+    write(&Device::cpu(), &mut out).unwrap();
     out.to_vec().unwrap()
 }
 
