@@ -12,7 +12,7 @@ fn each<T: Element, U: Element>(x: &[T], f: impl Fn(Tile<T::Value, (A,)>) -> Til
 fn integers_wrap_and_never_panic() {
     let x = [i32::MIN, 7];
     assert_eq!(each::<_, i32>(&x, |x| x / -1), [i32::MIN, -7]);
-    assert_eq!(each::<_, i32>(&x, |x| x / 0 + x % 0 + x % -1), x);
+    assert_eq!(each::<_, i32>(&x, |x| x / 0 + x % 0 + x % splat(-1)), x);
     assert_eq!(each::<_, i32>(&x, |x| (-x).abs() << 33), [0, 14]);
     assert_eq!(each::<_, i32>(&x, |x| (1 - x).clamp(5, 3)), [3, 3]);
 }
