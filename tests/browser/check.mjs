@@ -87,7 +87,9 @@ async function checkModules(page) {
       if i == 0u { workgroupBarrier(); }
     }`;
     if ((await problemsOf({ kernel: "control", wgsl: divergent })).length === 0) throw new Error("Tint found nothing");
-    const modules = tests.modules();
+    // A software adapter takes a second to build a pipeline, and only the texts are wanted here.
+    GPUDevice.prototype.createComputePipeline = () => ({});
+    const modules = await tests.modules();
     return { count: modules.length, problems: (await Promise.all(modules.map(problemsOf))).flat() };
   });
   assert.ok(count > 0);
@@ -98,7 +100,7 @@ async function checkModules(page) {
 const checks = {
   example: checkExample,
   Tint: checkModules,
-  operators: async (page) => `${(await page.evaluate(() => tests.run_operators())).length} instances agree with the CPU`,
+  operators: (page) => page.evaluate(() => tests.run_operators().then(() => "agree with the CPU")),
   faults: (page) => page.evaluate(() => tests.run_faults().then(() => "each is an error value")),
 };
 

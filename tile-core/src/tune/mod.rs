@@ -128,9 +128,9 @@ impl Tuner {
 
 impl Device {
     /// Has a tuner pick the schedules of later launches, or with `None` the rule again. The CPU has
-    /// no schedules to pick.
+    /// no schedules to pick, and a browser, which cannot wait for a timing, keeps the rule.
     pub fn set_tuner(&self, tuner: Option<Tuner>) {
-        if let Some(planner) = self.planner() {
+        if let Some(planner) = self.planner().filter(|_| cfg!(not(target_family = "wasm"))) {
             planner.set_tuner(tuner);
         }
     }
