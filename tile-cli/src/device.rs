@@ -5,18 +5,15 @@ use tile_core::{Device, DeviceOptions};
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Kind {
-    /// The best adapter, or the CPU if there is none
     Auto,
-    /// A wgpu adapter, a software one included
     Gpu,
-    /// Kernel bodies as Rust, on all cores
     Cpu,
 }
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Device")]
 pub struct DeviceArgs {
-    /// Where to run
+    /// `gpu` is any wgpu adapter, a software one included. `auto` falls back to the CPU
     #[arg(long, global = true, value_enum, default_value_t = Kind::Auto)]
     device: Kind,
 

@@ -14,11 +14,14 @@ use tile_core::{DType, Explanation, Layout, Schedule, Shape};
 
 /// Show which instance runs for a case, why, and its WGSL
 #[derive(clap::Args)]
-#[command(after_help = "\
+#[command(
+    next_help_heading = "Input and output",
+    after_help = "\
 Examples:
   tile explain avg_pool --kernel 7 --stride 1 --padding 3 --shape 8,96,128,128
   tile explain mean --axes 0 --shape 65536,512 --dtype f16 --schedule split
-  tile explain cases.json --filter k3s2 --no-wgsl")]
+  tile explain cases.json --filter k3s2 --no-wgsl"
+)]
 pub struct Explain {
     #[command(subcommand)]
     invocation: Option<Invocation>,

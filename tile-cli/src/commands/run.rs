@@ -19,12 +19,15 @@ const COUNT_TO: usize = 256;
 
 /// Apply an operator to a file, or to a generated input
 #[derive(clap::Args)]
-#[command(after_help = "\
+#[command(
+    next_help_heading = "Input and output",
+    after_help = "\
 Examples:
   tile run avg_pool --kernel 3 --stride 2 --padding 1 --shape 1,1,6,6
   tile run max_pool --kernel 2 --indices -i x.npy -o y.safetensors
   tile run avg_pool --kernel 9 --stride 1 --padding 4 -i photo.jpg -o blurred.png
-  tile run mean --axes 0 -i model.safetensors:embeddings.word_embeddings.weight -o mean.npy")]
+  tile run mean --axes 0 -i model.safetensors:embeddings.word_embeddings.weight -o mean.npy"
+)]
 pub struct Run {
     #[command(subcommand)]
     invocation: Invocation,

@@ -33,7 +33,7 @@ impl Invocation {
 }
 
 fn flag(key: &Key) -> Arg {
-    let arg = Arg::new(key.name).long(key.name.replace('_', "-")).help(key.help).help_heading("Operator");
+    let arg = Arg::new(key.name).long(key.name.replace('_', "-")).help(key.help).help_heading(None);
     let number = |name| arg.clone().value_name(name).allow_hyphen_values(true);
     match key.kind {
         Kind::Sizes(_) | Kind::Axes => number("N,..").value_parser(|text: &str| {
