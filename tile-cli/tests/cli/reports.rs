@@ -120,3 +120,10 @@ fn a_closed_pipe_is_no_error() {
     let output = child.wait_with_output().unwrap();
     assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
 }
+
+#[test]
+fn verbose_says_where_the_work_runs() {
+    let folder = Folder::new();
+    assert!(folder.succeeds("run sum --shape 4 --verbose").stderr.contains("note: running on "));
+    assert!(!folder.succeeds("run sum --shape 4").stderr.contains("note: "));
+}

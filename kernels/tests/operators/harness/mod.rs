@@ -166,8 +166,9 @@ impl Trial {
         for &lowering in Lowering::ALL.iter() {
             self.ran.extend(attempt(device, Some(lowering.into())).map(|_| lowering));
         }
-        let other = self.rng.choice(by_rule.alternatives);
-        assert!(attempt(device, other).is_some(), "{label}\n{other:?} is said to fit, but does not");
+        for other in self.rng.fork().choose_multiple(by_rule.alternatives, setting("TILE_TEST_SCHEDULES", 1) as usize) {
+            assert!(attempt(device, Some(other)).is_some(), "{label}\n{other} is said to fit, but does not");
+        }
     }
 
     /// Checks that `run` refuses an argument.

@@ -26,18 +26,9 @@ pub struct Checker(Vec<Expected>);
 impl Checker {
     pub fn new(rotation: &Rotation) -> Result<Self> {
         let (case, outputs) = (rotation.case, rotation.run_on_cpu()?);
-        let expected = case.operation.outputs().zip(outputs).map(|((name, dtype), tensor)| {
-            let values = tensor.download()?;
-            let poison = if is_integer(dtype) { f64::from(i32::MAX) } else { f64::NAN };
-            let poison = Array::repeating(dtype, values.shape, [poison].into_iter())?;
-            let (absolute, relative) = match dtype {
-                _ if case.operation.is_exact || is_integer(dtype) => (0.0, 0.0),
-                DType::F16 => (SUMMATION_NOISE * typical(&values) + 2f64.powi(-14), 2f64.powi(-9)),
-                DType::BF16 => (SUMMATION_NOISE * typical(&values), 2f64.powi(-7)),
-                _ => (SUMMATION_NOISE * typical(&values), SUMMATION_NOISE),
-            };
-            Ok(Expected { name, values, poison, absolute, relative })
-        });
+        let named = case.operation.outputs().zip(outputs);
+        let expected =
+            named.map(|((name, _), tensor)| Expected::new(name, tensor.download()?, case.operation.is_exact));
         Ok(Self(expected.collect::<Result<_>>()?))
     }
 
@@ -69,6 +60,21 @@ fn typical(array: &Array) -> f64 {
 }
 
 impl Expected {
+    fn new(name: &'static str, values: Array, is_exact: bool) -> Result<Self> {
+        let dtype = values.dtype;
+        let poison = if is_integer(dtype) { f64::from(i32::MAX) } else { f64::NAN };
+        let poison = Array::repeating(dtype, values.shape, [poison].into_iter())?;
+        let noise = SUMMATION_NOISE * typical(&values);
+        // Each side rounds once, and may flush an f16 subnormal.
+        let (absolute, relative) = match dtype {
+            _ if is_exact || is_integer(dtype) => (0.0, 0.0),
+            DType::F16 => (noise + 2f64.powi(-14), 2f64.powi(-9)),
+            DType::BF16 => (noise, 2f64.powi(-7)),
+            _ => (noise, SUMMATION_NOISE),
+        };
+        Ok(Self { name, values, poison, absolute, relative })
+    }
+
     fn compare<T: Element>(&self, found: &Array) -> Result<()> {
         const CHUNK: usize = 1 << 16;
         let is_wrong = |(found, expected): (&T, &T)| {
@@ -88,5 +94,28 @@ impl Expected {
             }
             None => Ok(()),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use tile_core::Shape;
+
+    #[test]
+    fn only_rounding_is_forgiven() -> Result<()> {
+        let shape = Shape::new([2])?;
+        let array = |values: [f32; 2]| Array::new(shape, &values);
+        let expected = |is_exact| Expected::new("y", array([1.0, f32::INFINITY]), is_exact);
+        let (rounded, exact) = (expected(false)?, expected(true)?);
+        let neighbour = array([1.0_f32.next_up(), f32::INFINITY]);
+        rounded.compare::<f32>(&neighbour)?;
+        exact.compare::<f32>(&exact.values)?;
+        assert!(exact.compare::<f32>(&neighbour).is_err());
+        assert!(rounded.compare::<f32>(&array([1.001, f32::INFINITY])).is_err());
+        assert!(rounded.compare::<f32>(&array([1.0, f32::MAX])).is_err());
+        let unwritten = rounded.compare::<f32>(&rounded.poison).unwrap_err();
+        assert_eq!(unwritten.to_string(), "element 0 of y is NaN, but 1 on the CPU");
+        Ok(())
     }
 }
