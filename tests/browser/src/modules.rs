@@ -65,9 +65,9 @@ fn add_examples(modules: &mut Modules, gpu: &Device) {
         saxpy::run,
         ssim::run,
         welford::run,
-        |gpu| edges::run(gpu, &edges::discs(), ".".as_ref()),
     ];
     examples.into_iter().for_each(|run| add_scheduled(modules, gpu, || run(gpu)));
+    add_scheduled(modules, gpu, || Ok(edges::run(gpu, &edges::discs(), ".".as_ref())));
 }
 
 /// Each kernel in every choice of types under the plainest schedule, and under each lowering in some.
