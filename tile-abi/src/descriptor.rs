@@ -90,9 +90,15 @@ pub enum WindowSource {
 pub struct Variant {
     /// For each type parameter, the types that this code serves.
     pub types: List<List<DType>>,
-    /// The dimensions of each tensor of words that one pass leaves for a later one.
-    pub temporaries: List<List<usize>>,
+    pub temporaries: List<Temporary>,
     pub passes: List<Pass>,
+}
+
+/// What one pass leaves for later ones: some words, side by side, at each point of some dimensions.
+#[derive(Clone, Debug)]
+pub struct Temporary {
+    pub dims: List<usize>,
+    pub words: usize,
 }
 
 /// One walk over a grid, with folds that all share one space. Most kernels are one pass.
@@ -167,6 +173,8 @@ pub struct Access {
     pub target: Target,
     pub by: IndexedBy,
     pub usage: Usage,
+    /// Which of a temporary's words it is for, and otherwise 0.
+    pub word: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -98,8 +98,9 @@ fn compile_variant(
     stubs: &str,
 ) -> syn::Result<Variant> {
     let lowered = lower::lower(&mut program.graph, &program.stores);
+    let temporaries = wgsl::Temporaries::of(&lowered);
     let passes: Vec<_> =
-        lowered.passes.iter().map(|pass| wgsl::write_pass(&mut program.graph, pass, context)).collect();
+        lowered.passes.iter().map(|pass| wgsl::write_pass(&mut program.graph, pass, &temporaries, context)).collect();
     // A body is the same text under every other choice of fragments, which the project's tests cover.
     let first_types: Vec<_> = types.iter().map(|list| list[0]).collect();
     for pass in &passes {
@@ -108,7 +109,7 @@ fn compile_variant(
     }
     Ok(Variant {
         types: types.into_iter().map(Into::into).collect(),
-        temporaries: lowered.temporaries.iter().map(|dims| dims.iter().collect()).collect(),
+        temporaries: temporaries.buffers.into(),
         passes: passes.into(),
     })
 }

@@ -91,7 +91,8 @@ structs! {
     Variant { types, temporaries, passes }
     Pass { grid, space, levels, skips_outside, bindings, accesses, scalars, flags, roundings, shareable, body }
     Binding { name, memory, dtype, written, gathered }
-    Access { name, target, by, usage }
+    Access { name, target, by, usage, word }
+    Temporary { dims, words }
 }
 
 enums! {

@@ -7,9 +7,11 @@ mod namer;
 mod pass;
 mod resources;
 mod scope;
+mod temporaries;
 mod totals;
 mod writer;
 
 pub use function::{write_function, write_stub};
 pub use pass::{Context, write_pass};
+pub use temporaries::Temporaries;
 pub use writer::Source;

@@ -2,7 +2,8 @@
 //! `CHUNK` taps, numbered `c`, and a step loads `SPAN` inputs, numbered `k`.
 
 use super::expression::Expression;
-use super::resources::Resources;
+use super::resources::{Resources, Subject};
+use super::temporaries::Temporaries;
 use super::scope::write_values;
 use super::totals::Level;
 use super::writer::{Source, Writer};
@@ -18,7 +19,7 @@ pub struct Context<'a> {
     pub functions: &'a [String],
 }
 
-pub fn write_pass(graph: &mut Graph, pass: &Pass, context: &Context) -> tile_abi::Pass {
+pub fn write_pass(graph: &mut Graph, pass: &Pass, temporaries: &Temporaries, context: &Context) -> tile_abi::Pass {
     let Domain { grid, over } = pass.domain;
     let levels: Vec<_> = pass.levels.iter().enumerate().map(|(index, folds)| Level::new(graph, index, folds)).collect();
     let skipping: Vec<_> = levels.iter().map(|level| Skipping::of(graph, grid, level)).collect();
@@ -28,7 +29,7 @@ pub fn write_pass(graph: &mut Graph, pass: &Pass, context: &Context) -> tile_abi
         grid,
         levels: &levels,
         kept: Vec::new(),
-        resources: Resources::new(context.signature, context.functions),
+        resources: Resources::new(context.signature, context.functions, temporaries),
         writer: Writer::new(context.source),
     };
     emitter.register(&pass.stores);
@@ -110,11 +111,6 @@ impl Skipping {
     }
 }
 
-enum Subject {
-    Memory(Memory),
-    Number(Target),
-}
-
 /// The access that a node needs, if it needs one.
 fn site(graph: &Graph, grid: Dims, id: Id) -> Option<(Subject, IndexedBy, Usage)> {
     let by = if grid.includes(graph.dims(id)) { IndexedBy::Output } else { IndexedBy::Input };
@@ -156,17 +152,12 @@ impl Emitter<'_> {
 
     fn access(&mut self, id: Id) -> Option<Text> {
         let (subject, by, usage) = site(self.graph, self.grid, id)?;
-        let target = match subject {
-            Subject::Memory(memory) => Target::Binding(self.resources.binding(memory)),
-            Subject::Number(target) => target,
-        };
-        Some(self.resources.access(target, by, usage))
+        Some(self.resources.access(subject, by, usage))
     }
 
     fn store_access(&mut self, store: &Store) -> Text {
         let by = if store.dims == self.grid { IndexedBy::Output } else { IndexedBy::Input };
-        let binding = self.resources.binding(store.memory);
-        self.resources.access(Target::Binding(binding), by, Usage::Store)
+        self.resources.access(Subject::Memory(store.memory), by, Usage::Store)
     }
 
     /// Whether a tap has the same value in every window that holds it.

@@ -2,14 +2,22 @@
 
 use super::expression::{Expression, type_name};
 use super::namer::Namer;
+use super::temporaries::Temporaries;
 use super::writer::Writer;
 use crate::front::{Kind, Signature};
 use crate::ir::{Graph, Id, Op, Type};
 use tile_abi::{Access, Binding, DType, IndexedBy, Memory, Scalar, Target, Text, TypeRef, Usage};
 
+/// What an access is to.
+pub enum Subject {
+    Memory(Memory),
+    Number(Target),
+}
+
 pub struct Resources<'a> {
     signature: &'a Signature,
     functions: &'a [String],
+    temporaries: &'a Temporaries,
     pub namer: Namer,
     pub bindings: Vec<Binding>,
     pub accesses: Vec<Access>,
@@ -19,16 +27,16 @@ pub struct Resources<'a> {
 }
 
 impl<'a> Resources<'a> {
-    pub fn new(signature: &'a Signature, functions: &'a [String]) -> Self {
+    pub fn new(signature: &'a Signature, functions: &'a [String], temporaries: &'a Temporaries) -> Self {
         let (bindings, accesses, scalars, flags, roundings) = Default::default();
-        Self { signature, functions, namer: Namer::default(), bindings, accesses, scalars, flags, roundings }
+        Self { signature, functions, temporaries, namer: Namer::default(), bindings, accesses, scalars, flags, roundings }
     }
 
     fn param_name(&self, param: usize) -> String {
         self.signature.params[param].name.to_string()
     }
 
-    pub fn binding(&mut self, memory: Memory) -> usize {
+    fn binding(&mut self, memory: Memory) -> usize {
         self.bindings.iter().position(|binding| binding.memory == memory).unwrap_or_else(|| {
             let (name, dtype) = match memory {
                 Memory::Param(param) => match self.signature.params[param].kind {
@@ -44,8 +52,16 @@ impl<'a> Resources<'a> {
     }
 
     /// The prefix of the access's names.
-    pub fn access(&mut self, target: Target, by: IndexedBy, usage: Usage) -> Text {
-        if let Some(access) = self.accesses.iter().find(|it| (it.target, it.by, it.usage) == (target, by, usage)) {
+    pub fn access(&mut self, subject: Subject, by: IndexedBy, usage: Usage) -> Text {
+        let (target, word) = match subject {
+            Subject::Memory(memory) => {
+                let (memory, word) = self.temporaries.locate(memory);
+                (Target::Binding(self.binding(memory)), word)
+            }
+            Subject::Number(target) => (target, 0),
+        };
+        let is_same = |it: &&Access| (it.target, it.by, it.usage, it.word) == (target, by, usage, word);
+        if let Some(access) = self.accesses.iter().find(is_same) {
             return access.name.clone();
         }
         let wanted = match target {
@@ -58,7 +74,7 @@ impl<'a> Resources<'a> {
             Target::Position => "position".to_owned(),
         };
         let name = Text::from(self.namer.fresh(&wanted));
-        self.accesses.push(Access { name: name.clone(), target, by, usage });
+        self.accesses.push(Access { name: name.clone(), target, by, usage, word });
         name
     }
 

@@ -68,8 +68,8 @@ impl Problem<'_> {
             parts: self.fold_pieces(&mapping.cut) * mapping.parts,
             outputs: piece.outputs.iter().map(|outputs| outputs.len()).product(),
         };
-        let linear = |(index, access)| Linear {
-            base: binding_of(access).map_or(0, start_in),
+        let linear = |(index, access): (usize, &tile_abi::Access)| Linear {
+            base: binding_of(access).map_or(0, start_in) + access.word as i64,
             strides: self.per_axis(|axis| axis.strides[index]),
         };
         let accesses = self.pass.accesses.iter().enumerate().map(linear).chain([numbering(piece.outputs)]).collect();

@@ -95,7 +95,7 @@ impl Problem<'_> {
         }
         let accesses = self.pass.accesses.iter().enumerate().filter(|(_, access)| binding_of(access) == Some(binding));
         let used = accesses.filter_map(|(index, access)| {
-            let mut range = 0..1;
+            let mut range = access.word..access.word + 1;
             for (position, axis) in self.axes.iter().enumerate() {
                 let along = match (access.by, access.usage) {
                     (IndexedBy::Output, _) => outputs[position].clone(),

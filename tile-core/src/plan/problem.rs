@@ -7,7 +7,7 @@ use crate::gpu::Capabilities;
 use crate::launch::Call;
 use crate::tensor::{MAX_ELEMENTS, Run};
 use crate::{DType, Error, Result};
-use tile_abi::{Access, IndexedBy, MAX_RANK, Memory, Pass, Space, Target, Usage};
+use tile_abi::{Access, IndexedBy, MAX_RANK, Memory, Pass, Space, Target, Temporary, Usage};
 
 /// Where a tensor argument lies in its buffer.
 #[derive(Clone, Copy)]
@@ -124,8 +124,8 @@ pub(super) fn scratch_bytes(words: usize) -> u64 {
 }
 
 pub(super) fn temporary_lengths(request: Request, call: &Call) -> Result<Vec<usize>> {
-    let length = |dims: &tile_abi::List<usize>| {
-        let points = dims.iter().fold(1u128, |points, &dim| points.saturating_mul(call.extents[dim] as u128));
+    let length = |Temporary { dims, words }: &Temporary| {
+        let points = dims.iter().fold(*words as u128, |points, &dim| points.saturating_mul(call.extents[dim] as u128));
         Error::check_limit("the number of elements in an intermediate result", points, MAX_ELEMENTS as u64)?;
         Ok(points as usize)
     };
@@ -194,8 +194,8 @@ impl Dimensions<'_> {
             }),
             (Target::Binding(binding), through_window) => match self.pass.bindings[binding].memory {
                 Memory::Temporary(index) => {
-                    let dims = &self.request.variant.temporaries[index];
-                    let stride = |own: usize| dims[own + 1..].iter().map(|&inner| extents[inner]).product();
+                    let Temporary { dims, words } = &self.request.variant.temporaries[index];
+                    let stride = |own: usize| dims[own + 1..].iter().fold(*words, |stride, &inner| stride * extents[inner]);
                     dims.iter().position(|&own| own == dim).map(|own| Run { extent: extents[dim], stride: stride(own) })
                 }
                 Memory::Param(param) => {

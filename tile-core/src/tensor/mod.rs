@@ -18,7 +18,7 @@ pub use self::safetensors::SafeTensor;
 pub use owned::Tensor;
 pub(crate) use shape::MAX_ELEMENTS;
 pub use shape::{Layout, Shape};
-pub(crate) use storage::{HostBuffer, Storage};
+pub(crate) use storage::Storage;
 pub(crate) use strided::{Run, Strided, merged};
 pub(crate) use view::RawView;
 pub use view::{View, ViewMut};
