@@ -99,6 +99,12 @@ impl Device {
         work().map(|()| start.elapsed())
     }
 
+    /// Keeps the device busy until its clocks are up, for a second at most. Call it before [`time`](Self::time): a GPU
+    /// that has had little to do can run at a third of its speed.
+    pub fn warm_up(&self) -> Result<()> {
+        self.as_gpu().map_or(Ok(()), |gpu| gpu.warm_up())
+    }
+
     /// Measures the cost of a dispatch and the bandwidth of memory, on 512 MiB of it.
     pub fn speed_limit(&self) -> Result<SpeedLimit> {
         self.as_gpu().map_or_else(SpeedLimit::of_cpu, |gpu| gpu.speed_limit())

@@ -7,6 +7,7 @@
 
 mod adapter;
 mod backend;
+mod clocks;
 mod faults;
 mod memory;
 mod mode;
@@ -106,6 +107,7 @@ pub(crate) struct Gpu {
     /// Locked before the pool, never after.
     queue: Mutex<Queue>,
     pool: Arc<Pool>,
+    gauge: Mutex<Option<clocks::Gauge>>,
 }
 
 impl Gpu {
@@ -119,7 +121,7 @@ impl Gpu {
         log::debug!("{capabilities:?}");
         let uniforms = backend.buffer(queue::UNIFORM_BYTES as u64, BufferKind::Uniforms)?;
         let pool = Arc::new(Pool::new(adapter.is_discrete()));
-        Ok(Self { backend, faults, adapter, capabilities, uniforms, queue: Mutex::default(), pool })
+        Ok(Self { backend, faults, adapter, capabilities, uniforms, queue: Mutex::default(), pool, gauge: Mutex::default() })
     }
 
     pub fn adapter(&self) -> &AdapterInfo {

@@ -97,7 +97,7 @@ fn median_of_five(mut measure: impl FnMut() -> Result<Duration>) -> Result<Durat
 impl Gpu {
     pub fn speed_limit(&self) -> Result<SpeedLimit> {
         let bytes = COPY_BYTES.min(1 << self.capabilities.buffer_bytes.ilog2());
-        // The copy goes first, as it brings the device's clocks up.
+        self.warm_up()?;
         let copy = self.best_copy(bytes)?;
         Ok(SpeedLimit::new(self.empty_dispatch()?, bytes, copy))
     }

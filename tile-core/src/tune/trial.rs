@@ -65,6 +65,7 @@ impl<'a> Trial<'a> {
             };
             Ok(self.gpu.time(work)? / launches)
         };
+        self.gpu.warm_up()?;
         let rough: Duration = run(1)?.min(run(1)?);
         if best.is_some_and(|best| rough > 3 * best + Duration::from_micros(20)) {
             return Ok(rough);

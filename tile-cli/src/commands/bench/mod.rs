@@ -147,6 +147,7 @@ fn bytes(case: &Case) -> usize {
 
 /// Microseconds a launch, over one run.
 fn time_run(device: &Device, rotation: &mut Rotation, launches: usize) -> Result<f64> {
+    device.warm_up()?;
     Ok(device.time(|| rotation.launch(launches))?.as_secs_f64() * 1e6 / launches as f64)
 }
 
