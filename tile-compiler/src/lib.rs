@@ -34,6 +34,7 @@ pub fn expand_function(attribute: TokenStream, item: TokenStream, core: &str) ->
 
 /// The descriptor of a kernel, for tests of the compiler.
 pub fn compile(attribute: TokenStream, item: TokenStream) -> syn::Result<Descriptor> {
+    front::check_height(&item)?;
     Ok(Kernel::compile(attribute, &mut syn::parse2(item)?)?.descriptor)
 }
 
@@ -43,7 +44,7 @@ fn expand(
     expand: impl FnOnce(&mut syn::ItemFn, &syn::Path) -> TokenStream,
 ) -> TokenStream {
     let core = syn::Ident::new(core, proc_macro2::Span::call_site());
-    match syn::parse2(item) {
+    match front::check_height(&item).and_then(|()| syn::parse2(item)) {
         Ok(syn::Item::Fn(mut item)) => expand(&mut item, &syn::parse_quote!(::#core)),
         Ok(other) => {
             let error = syn::Error::new(proc_macro2::Span::call_site(), "this attribute goes on a function");

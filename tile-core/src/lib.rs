@@ -11,6 +11,7 @@ mod element;
 mod error;
 mod geometry;
 mod gpu;
+mod helper;
 mod lang;
 mod launch;
 mod plan;
@@ -52,6 +53,7 @@ pub mod prelude {
 /// What the code that the macros generate refers to. It is not a stable interface.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::helper::TileFn;
     pub use crate::lang::{GridDim, Program, WholeDim, wrapping};
     pub use crate::launch::{Argument, returned};
     pub use crate::tensor::copy::kernels;

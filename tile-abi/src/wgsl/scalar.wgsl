@@ -92,6 +92,16 @@ fn powf(base: f32, exponent: f32) -> f32 {
     return select(power, 1.0, eq_f32(exponent, 0.0) | eq_f32(base, 1.0));
 }
 
+// WGSL's own trusts a quotient that may be rounded across a whole number, so that 6 % 3 can be 3.
+fn rem_f32(a: f32, b: f32) -> f32 {
+    let size = abs(b);
+    let guess = fma(-trunc(abs(a) / size), size, abs(a));
+    let rest = select(select(guess, guess - size, guess >= size), guess + size, guess < 0.0);
+    let result = bitcast<f32>(bitcast<u32>(abs(rest)) | (bitcast<u32>(a) & 0x80000000u));
+    let has_none = !is_finite(a) | is_nan(b) | (size == 0.0);
+    return select(select(result, a, !is_finite(b)), float_of(0x7fc00000u), has_none);
+}
+
 // Vulkan leaves the remainder of negative numbers undefined.
 fn rem_i32(a: i32, b: i32) -> i32 {
     return select(a - (a / b) * b, 0, (b == 0) | (b == -1));

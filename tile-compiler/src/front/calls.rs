@@ -52,7 +52,13 @@ impl<'a> Evaluator<'a, '_> {
     pub(super) fn method_call(&mut self, whole: &Expr, call: &'a syn::ExprMethodCall) -> Flow<Value<'a>> {
         super::statement::refuse_conditions(&call.attrs)?;
         let receiver = self.expression(&call.receiver)?;
-        let (values, syntax) = (self.each(&call.args)?, call.args.iter().collect());
+        let takes_function = call.method == "map" || call.method == "reduce";
+        let value = |(index, argument)| match takes_function && index + 1 == call.args.len() {
+            true => self.expecting(argument, None),
+            false => self.expression(argument),
+        };
+        let (values, syntax) =
+            (call.args.iter().enumerate().map(value).collect::<Flow<_>>()?, call.args.iter().collect());
         let method = Method {
             name: call.method.to_string(),
             ident: &call.method,
@@ -95,11 +101,11 @@ impl<'a> Evaluator<'a, '_> {
 
     fn array_method(&mut self, items: Vec<Value<'a>>, method: &Method<'a>) -> Flow<Value<'a>> {
         Ok(Value::Array(match method.name.as_str() {
-            "len" => return Ok(Value::known(items.len() as i128)),
+            "len" => return Ok(Value::index(items.len() as i128)),
             "into_iter" => items,
             "rev" => items.into_iter().rev().collect(),
             "enumerate" => {
-                (0..).zip(items).map(|(index, item)| Value::Tuple(vec![Value::known(index), item])).collect()
+                (0..).zip(items).map(|(index, item)| Value::Tuple(vec![Value::index(index), item])).collect()
             }
             "step_by" => {
                 let [(step, tokens)] = method.arguments("step")?;
@@ -143,7 +149,7 @@ impl<'a> Evaluator<'a, '_> {
                 syntax,
             });
         }
-        let function = self.expression(&call.func)?;
+        let function = self.expecting(&call.func, None)?;
         if let Value::Function(path) = function {
             for (value, tokens) in values.iter().zip(&call.args) {
                 if !value.is_scalar_code() {
@@ -151,11 +157,6 @@ impl<'a> Evaluator<'a, '_> {
                     return refuse(
                         tokens,
                         format_args!("a `#[tile_fn]` works on scalars: apply it to a tile with `.map({name})`"),
-                    );
-                } else if matches!(value, Value::Literal(_)) {
-                    return refuse(
-                        tokens,
-                        "the macro cannot see the function's signature: give this integer a suffix, as in `3_i32`",
                     );
                 }
             }
@@ -245,6 +246,7 @@ impl<'a> Evaluator<'a, '_> {
             return refuse(tokens, format_args!("this closure takes {takes} arguments, but is given {given}{fix}"));
         }
         let variables = std::mem::replace(&mut self.state.variables, closure.captured.clone());
+        self.count_copy_of_variables();
         let captured = std::mem::replace(&mut self.captured, closure.captured.len());
         let result = self.scope(Scope::Function, syntax.inputs_begin.span, |this| {
             syntax.inputs.iter().zip(values).try_for_each(|(pattern, value)| this.bind(pattern, value))?;
@@ -273,6 +275,10 @@ impl<'a> Evaluator<'a, '_> {
         let mut scalars = Vec::new();
         for value in values {
             let ty = self.expect_lane(value, tokens)?;
+            if value.has_literal() {
+                let fix = "give the integer literals that it takes a suffix, as in `3_i32`";
+                return refuse(tokens, format_args!("the macro cannot see this function's signature: {fix}"));
+            }
             scalars.extend(self.scalars_of_type(value, &ty, tokens)?);
         }
         let results = result.scalars();

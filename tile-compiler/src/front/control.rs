@@ -1,6 +1,8 @@
 //! Branches, loops, and the ways out of them.
 
-use super::value::{Literal, Value};
+use super::limits::check_length;
+use super::literal::Literal;
+use super::value::Value;
 use super::{Evaluator, Flow, LaneType, State, Stop, refuse};
 use crate::ir::{Id, Type, Unary};
 use proc_macro2::Span;
@@ -42,6 +44,9 @@ impl<'a> Evaluator<'a, '_> {
         self.exits.push(Exits { scope, conditions, variables, taken: Vec::new() });
         let flow = body(self);
         let taken = self.exits.pop().map(|exits| exits.taken).unwrap_or_default();
+        if taken.is_empty() {
+            return flow;
+        }
         let mut outcome = self.outcome(flow)?;
         for (condition, early) in taken.into_iter().rev() {
             outcome = self.merge(condition, Some(early), outcome, &syn::token::Semi(end))?;
@@ -64,7 +69,12 @@ impl<'a> Evaluator<'a, '_> {
                 format_args!("this returns before `{name}` is stored: every path stores each output once"),
             );
         }
-        let condition = self.graph.all(self.conditions[conditions..].to_vec());
+        // Control comes here only if no `break` or `continue` before it has skipped this place.
+        let skips = self.exits[index + 1..].iter().flat_map(|inner| &inner.taken);
+        let mut needed: Vec<_> = skips.map(|&(skip, _)| self.graph.unary(Unary::Not, skip)).collect();
+        needed.extend(&self.conditions[conditions..]);
+        let condition = self.graph.all(needed);
+        self.count_copy_of_variables();
         let mut state = self.state.clone();
         state.variables.truncate(variables);
         self.exits[index].taken.push((condition, Outcome { state, value }));
@@ -131,6 +141,7 @@ impl<'a> Evaluator<'a, '_> {
             Some(_) => return then(self),
             None => {}
         }
+        self.count_copy_of_variables();
         let before = self.state.clone();
         let first = self.assuming(condition, then)?;
         self.state = before;
@@ -181,7 +192,7 @@ impl<'a> Evaluator<'a, '_> {
         if rest.is_empty() {
             body(self)
         } else {
-            self.branch(matches, token, body, |this| this.arms(token, subject, rest))
+            self.branch(matches, token, body, |this| this.nested(token, |this| this.arms(token, subject, rest)))
         }
     }
 
@@ -217,11 +228,13 @@ impl<'a> Evaluator<'a, '_> {
         let (Some(start), Some(end)) = (&syntax.start, &syntax.end) else {
             return refuse(syntax, "a range in a kernel needs both ends");
         };
-        let mut ty = None;
+        let (mut ty, family) = (None, Literal::new(0));
         let mut bound = |expression: &'a Expr| -> Flow<i128> {
             let value = self.expression(expression)?;
-            if let Value::Lane(id) = value {
-                ty = Some(self.graph[id].ty);
+            match &value {
+                Value::Lane(id) => ty = Some(self.graph[*id].ty),
+                Value::Literal(literal) => family.join(literal),
+                _ => {}
             }
             let fix = "use a literal or a `const` inside the kernel, or reduce along a `Whole` dimension";
             self.as_known(&value)
@@ -229,10 +242,10 @@ impl<'a> Evaluator<'a, '_> {
         };
         let first = bound(start)?;
         let last = bound(end)?.saturating_add(matches!(syntax.limits, syn::RangeLimits::Closed(_)).into());
-        self.check_length(last.saturating_sub(first), syntax)?;
+        check_length(last.saturating_sub(first), syntax)?;
         let number = |number| match ty {
             Some(ty) => Value::Lane(self.graph.constant(ty, number as i64)),
-            None => Value::Literal(Literal::Known(number)),
+            None => Value::Literal(family.sibling(number)),
         };
         Ok(Value::Array((first..last).map(number).collect()))
     }

@@ -1,6 +1,7 @@
 //! Sorts expressions by kind, and evaluates the simple ones.
 
 use super::control::Scope;
+use super::limits::check_length;
 use super::value::{Closure, Value};
 use super::{Evaluator, Flow, LaneType, refuse, types};
 use crate::ir::Type;
@@ -8,41 +9,35 @@ use quote::ToTokens;
 use std::rc::Rc;
 use syn::{Expr, Lit};
 
-/// These bound the compiler's time and stack, and the size of the shader.
-const MAX_STEPS: usize = 50_000;
-const MAX_DEPTH: usize = 128;
-const MAX_LENGTH: usize = 1024;
-
 impl<'a> Evaluator<'a, '_> {
     pub(super) fn expression(&mut self, expression: &'a Expr) -> Flow<Value<'a>> {
-        self.expecting(expression, None)
+        match self.expecting(expression, None)? {
+            // Any name that is not a variable's was taken for a function's.
+            Value::Function(path) => refuse(
+                path,
+                format_args!(
+                    "cannot find the variable `{}`: a kernel sees only its parameters and its own `let` and `const`",
+                    types::last_name(path)
+                ),
+            ),
+            value => Ok(value),
+        }
     }
 
-    /// `expected` is the result to assume of a call, where the context says so.
+    /// The value may be a function. `expected` is the result to assume of a call, where the context says so.
     pub(super) fn expecting(&mut self, expression: &'a Expr, expected: Option<LaneType>) -> Flow<Value<'a>> {
-        self.steps += 1;
-        if self.steps > MAX_STEPS {
-            return refuse(expression, "this kernel is too long with its loops unrolled: use windows or a reduction");
-        } else if self.depth == MAX_DEPTH {
-            return refuse(expression, "this is nested too deeply: name some parts with `let`");
-        }
-        self.depth += 1;
-        let value = match expression {
-            Expr::Paren(syn::ExprParen { expr, .. }) | Expr::Group(syn::ExprGroup { expr, .. }) => {
-                self.expecting(expr, expected)
+        self.nested(expression, |this| match expression {
+            Expr::Paren(inner) => this.expecting(&inner.expr, expected),
+            Expr::Block(block) if block.label.is_none() => {
+                super::statement::refuse_conditions(&block.attrs)?;
+                this.block_expecting(&block.block, expected)
             }
-            Expr::Call(call) => self.call(expression, call, expected),
-            Expr::MethodCall(call) => self.method_call(expression, call),
-            Expr::Binary(binary) => self.binary(expression, binary),
-            Expr::Unary(unary) => self.unary(expression, unary),
-            _ => self.other(expression),
-        };
-        self.depth -= 1;
-        let value = value?;
-        if value.size() > 4 * MAX_LENGTH {
-            return refuse(expression, "this value has too many parts to keep in registers: pass it as a tensor");
-        }
-        Ok(value)
+            Expr::Call(call) => this.call(expression, call, expected),
+            Expr::MethodCall(call) => this.method_call(expression, call),
+            Expr::Binary(binary) => this.binary(expression, binary),
+            Expr::Unary(unary) => this.unary(expression, unary),
+            _ => this.other(expression),
+        })
     }
 
     fn other(&mut self, expression: &'a Expr) -> Flow<Value<'a>> {
@@ -65,6 +60,7 @@ impl<'a> Evaluator<'a, '_> {
             }
             Expr::Cast(cast) => self.cast(cast),
             Expr::Closure(syntax) => {
+                self.count_copy_of_variables();
                 Ok(Value::Closure(Rc::new(Closure { syntax, captured: self.state.variables.clone() })))
             }
             Expr::Macro(call) => self.macro_call(&call.mac),
@@ -76,10 +72,6 @@ impl<'a> Evaluator<'a, '_> {
             Expr::Block(syn::ExprBlock { label: Some(label), .. })
             | Expr::ForLoop(syn::ExprForLoop { label: Some(label), .. }) => {
                 refuse(label, "a kernel has no labels: `break` and `continue` apply to the nearest loop")
-            }
-            Expr::Block(block) => {
-                super::statement::refuse_conditions(&block.attrs)?;
-                self.block(&block.block)
             }
             Expr::If(conditional) => self.conditional(conditional),
             Expr::Match(choice) => {
@@ -131,7 +123,8 @@ impl<'a> Evaluator<'a, '_> {
                 refuse(literal, "this is too large for an `f32`: write `f32::INFINITY` or `f32::MAX`")
             }
             (Some(ty), _, Ok(integer)) => Ok(Value::Lane(self.scalar_of_type(&Value::known(integer), ty, literal)?)),
-            (None, _, Ok(integer)) if matches!(suffix, "" | "usize") => Ok(Value::known(integer)),
+            (None, _, Ok(integer)) if suffix.is_empty() => Ok(Value::known(integer)),
+            (None, _, Ok(integer)) if suffix == "usize" => Ok(Value::index(integer)),
             _ if suffix.is_empty() => refuse(literal, "this integer is too large"),
             _ => refuse(
                 literal,
@@ -150,6 +143,11 @@ impl<'a> Evaluator<'a, '_> {
                 *item = Value::Lane(self.scalar_of_type(item, ty, tokens)?);
             }
         }
+        for pair in items.windows(2) {
+            if let [Value::Literal(a), Value::Literal(b)] = pair {
+                a.join(b);
+            }
+        }
         Ok(Value::Array(items))
     }
 
@@ -161,19 +159,7 @@ impl<'a> Evaluator<'a, '_> {
         let Some(length) = self.as_known(&length?) else {
             return refuse(&repeat.len, "an array's length must be constant");
         };
-        Ok(Value::Array(vec![item; self.check_length(length, &repeat.len)?]))
-    }
-
-    pub(super) fn check_length(&self, length: i128, tokens: &dyn ToTokens) -> syn::Result<usize> {
-        match usize::try_from(length.max(0)) {
-            Ok(length @ 0..=MAX_LENGTH) => Ok(length),
-            _ => refuse(
-                tokens,
-                format_args!(
-                    "loops and arrays are unrolled, so they hold at most {MAX_LENGTH} items: use windows or a reduction"
-                ),
-            ),
-        }
+        Ok(Value::Array(vec![item; check_length(length, &repeat.len)?]))
     }
 
     /// Which item of `whole` a field or index expression names.
@@ -190,6 +176,9 @@ impl<'a> Evaluator<'a, '_> {
                         "an array's index must be constant: choose with `match`, or `gather` from a tensor",
                     );
                 };
+                if let Value::Literal(literal) = value {
+                    literal.use_as_usize();
+                }
                 (known, items, index)
             }
             (Expr::Field(field), Value::Tile(..)) => {
@@ -218,17 +207,12 @@ impl<'a> Evaluator<'a, '_> {
                 cast.as_token,
                 format_args!("`as` converts scalars: write `.cast::<{}>()` for a tile", cast.ty.to_token_stream()),
             ),
-            (Some(ty), Value::Literal(_)) if ty.is_integer() => {
-                let wide = self.scalar_of_type(&value, Type::I64, &cast.expr)?;
-                let literal = self.scalar_of_type(&value, ty, &cast.expr).unwrap_or(wide);
-                Ok(Value::Lane(self.graph.convert(literal, ty)))
-            }
             (Some(ty), _) => {
-                let scalar = self.scalar(&value, &cast.expr)?;
+                let scalar = self.any_scalar(&value, &cast.expr)?;
                 Ok(Value::Lane(self.graph.convert(scalar, ty)))
             }
             _ if name == "usize" => match self.as_known(&value) {
-                Some(index @ 0..) => Ok(Value::known(index)),
+                Some(index @ 0..) => Ok(Value::index(index)),
                 _ => refuse(&cast.ty, "`usize` is only for constants that index an array: compute with `i32` or `u32`"),
             },
             _ => refuse(

@@ -68,6 +68,10 @@ impl<'a> Evaluator<'a, '_> {
         if ty == Type::F32 && method.name == "from_bits" {
             let bits = self.scalar_of_type(first.0, Type::U32, first.1)?;
             return Ok(Value::Lane(self.graph.bitcast(bits, Type::F32)));
+        } else if ty.is_number() && method.name == "from" {
+            // rustc checks that nothing is lost.
+            let value = self.any_scalar(first.0, first.1)?;
+            return Ok(Value::Lane(self.graph.convert(value, ty)));
         }
         let receiver = Value::Lane(self.scalar_of_type(first.0, ty, first.1)?);
         self.scalar_method((&receiver, first.1), method)
@@ -156,7 +160,7 @@ impl<'a> Evaluator<'a, '_> {
     pub(super) fn cast_lane(&mut self, lane: &Value<'a>, method: &Method<'a>) -> Flow<Value<'a>> {
         let [] = method.arguments("")?;
         let target = method.required_type("the type to convert to", "cast::<f32>()")?;
-        let value = self.scalar(lane, method.ident)?;
+        let value = self.any_scalar(lane, method.ident)?;
         let dtypes = match (self.signature.dtype(target), self.scalar_type_of(target)) {
             (_, Some(ty)) if ty.is_number() => return Ok(Value::Lane(self.graph.convert(value, ty))),
             (Ok(dtype @ TypeRef::Param(param)), _) => (dtype, self.types[param].clone()),

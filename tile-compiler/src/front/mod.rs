@@ -5,6 +5,8 @@ mod calls;
 mod control;
 mod expression;
 mod lanes;
+mod limits;
+mod literal;
 mod operators;
 mod paths;
 mod pattern;
@@ -18,6 +20,7 @@ mod types;
 mod value;
 mod windows;
 
+pub use limits::check_height;
 pub use prepare::prepare;
 pub use signature::{Generic, Kind, Signature};
 pub use types::LaneType;
@@ -74,7 +77,7 @@ fn refuse<T, E: From<syn::Error>>(tokens: impl quote::ToTokens, message: impl Di
 
 #[derive(Clone)]
 struct Variable<'a> {
-    name: String,
+    name: &'a syn::Ident,
     /// `None` until `let x;` is given a value.
     value: Option<Value<'a>>,
     mutable: bool,
@@ -105,15 +108,29 @@ struct Evaluator<'a, 'b> {
     in_lane: bool,
     /// Whether rustc computes this code, so that it must stay as it is.
     in_const: bool,
-    steps: usize,
-    depth: usize,
+    /// The results of arithmetic on literals, each with its operator.
+    computed: Vec<(literal::Literal, Span)>,
+    spent: limits::Spent,
 }
 
 impl<'a, 'b> Evaluator<'a, 'b> {
     fn new(signature: &'b Signature, types: &'b [Vec<DType>], interface: &'b mut Interface) -> Self {
         let state = State { variables: Vec::new(), stored: vec![None; signature.params.len()] };
-        let (graph, conditions, exits, captured, in_lane, in_const, steps, depth) = Default::default();
-        Self { signature, types, interface, graph, state, conditions, exits, captured, in_lane, in_const, steps, depth }
+        let (graph, conditions, exits, captured, in_lane, in_const, computed, spent) = Default::default();
+        Self {
+            signature,
+            types,
+            interface,
+            graph,
+            state,
+            conditions,
+            exits,
+            captured,
+            in_lane,
+            in_const,
+            computed,
+            spent,
+        }
     }
 
     /// Attributes the nodes that follow to a token's line.
@@ -167,7 +184,7 @@ pub fn evaluate_kernel(
     let mut evaluator = Evaluator::new(signature, types, interface);
     for (index, param) in signature.params.iter().enumerate() {
         let value = Some(evaluator.parameter(index));
-        evaluator.state.variables.push(Variable { name: param.name.to_string(), value, mutable: param.mutable });
+        evaluator.state.variables.push(Variable { name: &param.name, value, mutable: param.mutable });
     }
     finished(evaluator.scope(Scope::Kernel, body.brace_token.span.close(), |evaluator| {
         let result = evaluator.block(body)?;
@@ -179,6 +196,7 @@ pub fn evaluate_kernel(
             None => Ok(result),
         }
     }))?;
+    evaluator.check_computed_literals()?;
     let store = |(param, stored): (usize, &Option<(Id, usize)>)| {
         let (value, line) = (*stored)?;
         Some(Store { memory: Memory::Param(param), dims: shape::dims(signature.axes(param)), value, line })
@@ -187,7 +205,7 @@ pub fn evaluate_kernel(
     Ok(Program { graph: evaluator.graph, stores })
 }
 
-pub fn evaluate_function(item: &syn::ItemFn, interface: &mut Interface) -> syn::Result<Function> {
+pub fn evaluate_function<'a>(item: &'a syn::ItemFn, interface: &mut Interface) -> syn::Result<Function> {
     signature::check_plain_function(&item.sig)?;
     if let Some(generic) = item.sig.generics.params.first() {
         return refuse(generic, "a `#[tile_fn]` cannot be generic: write it for `f32`, which every float loads as");
@@ -213,8 +231,10 @@ pub fn evaluate_function(item: &syn::ItemFn, interface: &mut Interface) -> syn::
         finished(evaluator.bind(&input.pat, ty.assemble(&arguments[first..])))?;
     }
     let result_type = lane_type(&evaluator, result)?;
-    let value = finished(evaluator.scope(Scope::Function, result.span(), |evaluator| evaluator.block(&item.block)))?;
+    let body = |evaluator: &mut Evaluator<'a, '_>| evaluator.block_expecting(&item.block, Some(result_type.clone()));
+    let value = finished(evaluator.scope(Scope::Function, result.span(), body))?;
     let scalars = evaluator.scalars_of_type(&value, &result_type, result)?;
+    evaluator.check_computed_literals()?;
     let result_words = evaluator.graph.split_into_words(&scalars);
     Ok(Function { graph: evaluator.graph, arguments, result_words })
 }

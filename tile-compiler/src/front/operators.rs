@@ -1,6 +1,6 @@
 //! Unary and binary operators, on scalars, tiles and windows.
 
-use super::value::{Literal, Value};
+use super::value::Value;
 use super::{Evaluator, Flow, Rewrite, refuse};
 use crate::ir::{Binary, Id, Type, Unary};
 use quote::ToTokens;
@@ -44,8 +44,8 @@ impl<'a> Evaluator<'a, '_> {
         let value = self.expression(&syntax.expr)?;
         self.at(syntax.op.span());
         let (lane, shape) = match &value {
-            Value::Literal(Literal::Known(number)) if op == Unary::Neg => {
-                return Ok(Value::known(number.saturating_neg()));
+            Value::Literal(literal) if let (Some(number), Unary::Neg) = (literal.known(), op) => {
+                return Ok(Value::Literal(literal.sibling(number.saturating_neg())));
             }
             Value::Literal(_) if op == Unary::Not => {
                 return refuse(&syntax.expr, "`!` depends on the integer's type: give it a suffix, as in `!0_u32`");
@@ -79,7 +79,9 @@ impl<'a> Evaluator<'a, '_> {
             }
             _ => {}
         }
-        let (a, b) = (self.expression(left)?, self.expression(right)?);
+        // Rust evaluates the right side of `+=` first.
+        let early = matches!(arithmetic(token), Some((_, true))).then(|| self.expression(right)).transpose()?;
+        let (a, b) = (self.expression(left)?, early.map_or_else(|| self.expression(right), Ok)?);
         self.at(token.span());
         let Some((op, assigns)) = arithmetic(token) else { return self.comparison(token, (&a, left), (&b, right)) };
         let result = match (&a, &b) {
@@ -110,16 +112,23 @@ impl<'a> Evaluator<'a, '_> {
     }
 
     fn arithmetic(&mut self, op: Binary, token: &BinOp, a: Operand<'_, 'a>, b: Operand<'_, 'a>) -> Flow<Value<'a>> {
-        if let (Value::Literal(Literal::Known(a)), Value::Literal(Literal::Known(b))) = (a.0, b.0) {
-            let result = known_arithmetic(op, *a, *b).map(Value::known);
-            return result.map_or_else(|| refuse(token, "this constant overflows or divides by zero"), Ok);
-        }
         let is_shift = matches!(op, Binary::Shl | Binary::Shr);
+        if let (Value::Literal(a), Value::Literal(b)) = (a.0, b.0)
+            && let (Some(first), Some(second)) = (a.known(), b.known())
+        {
+            let Some(result) = known_arithmetic(op, first, second) else {
+                return refuse(token, "this constant overflows or divides by zero");
+            };
+            if !is_shift {
+                a.join(b);
+            }
+            return Ok(self.computed_literal(a.sibling(result), token.span()));
+        }
         let [a, b] = match (a.0, b.0) {
             (Value::Literal(_), _) if is_shift => {
                 return refuse(a.1, "a shift depends on the integer's type: give it a suffix, as in `1_u32`");
             }
-            _ if is_shift => [self.scalar(a.0, a.1)?, self.scalar(b.0, b.1)?],
+            _ if is_shift => [self.scalar(a.0, a.1)?, self.any_scalar(b.0, b.1)?],
             _ => self.alike(a, b)?,
         };
         for ty in [self.graph[a].ty, self.graph[b].ty] {
@@ -157,10 +166,7 @@ impl<'a> Evaluator<'a, '_> {
                 );
             }
             (Value::Nan(a), Value::Nan(b)) => [*a, *b],
-            (Value::Literal(_), Value::Literal(_)) => {
-                [self.scalar_of_type(a.0, Type::I64, a.1)?, self.scalar_of_type(b.0, Type::I64, b.1)?]
-            }
-            _ => self.alike(a, b)?,
+            _ => self.comparable(a, b)?,
         };
         Ok(Value::Lane(self.compare(method, operands)))
     }

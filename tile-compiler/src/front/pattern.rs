@@ -86,7 +86,7 @@ impl<'a> Evaluator<'a, '_> {
             (Pat::Ident(name), value) if name.by_ref.is_none() => {
                 self.name_value(&value, &name.ident);
                 let mutable = name.mutability.is_some();
-                bindings.push(Variable { name: name.ident.to_string(), value: Some(value.clone()), mutable });
+                bindings.push(Variable { name: &name.ident, value: Some(value.clone()), mutable });
                 name.subpat.as_ref().map_or(Ok(always), |(_, inner)| self.test(inner, value, bindings))
             }
             (Pat::Tuple(syn::PatTuple { elems, .. }), Value::Tuple(values))
@@ -112,7 +112,7 @@ impl<'a> Evaluator<'a, '_> {
                 for (bound, is_end) in [(&range.start, false), (&range.end, true)] {
                     let Some(bound) = bound else { continue };
                     let limit = self.expression(bound)?;
-                    let [value, limit] = self.alike((&value, bound), (&limit, bound))?;
+                    let [value, limit] = self.comparable((&value, bound), (&limit, bound))?;
                     if !self.graph[value].ty.is_number() {
                         return refuse(bound, "a range is of numbers");
                     }
@@ -175,7 +175,7 @@ impl<'a> Evaluator<'a, '_> {
             (Value::Tile(..), _) => {
                 return refuse(tokens, "cannot match on a tile: use `select`, or `match` inside `map`");
             }
-            _ => self.alike((value, tokens), (constant, tokens))?,
+            _ => self.comparable((value, tokens), (constant, tokens))?,
         };
         Ok(self.graph.binary(Binary::Eq, a, b))
     }

@@ -22,11 +22,16 @@ impl VisitMut for Prepare {
     }
 
     fn visit_expr_mut(&mut self, expression: &mut Expr) {
+        // rustc ignores the invisible brackets around a `$x:expr` once a macro has handed them back.
+        // Without them, syn prints parentheses wherever precedence needs some.
+        while let Expr::Group(group) = expression {
+            *expression = std::mem::replace(&mut *group.expr, Expr::PLACEHOLDER);
+        }
         // Takes the argument out of `dbg!`, where it would be only tokens.
         if let Expr::Macro(call) = expression
             && call.mac.path.is_ident("dbg")
             && let Ok(argument) = call.mac.parse_body::<Expr>()
-            && !matches!(argument, Expr::Path(_))
+            && !matches!(&argument, Expr::Path(name) if name.path.get_ident().is_some())
         {
             *expression = parse_quote_spanned!(call.span()=> { let value = #argument; dbg!(value) });
         }

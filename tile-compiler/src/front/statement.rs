@@ -1,11 +1,16 @@
 //! Blocks, `let`, `const` and assignment.
 
 use super::value::Value;
-use super::{Evaluator, Flow, Stop, Variable, refuse, types};
+use super::{Evaluator, Flow, LaneType, Stop, Variable, refuse, types};
+use syn::ext::IdentExt;
 use syn::{Expr, Item, Pat, Stmt};
 
 impl<'a> Evaluator<'a, '_> {
     pub(super) fn block(&mut self, block: &'a syn::Block) -> Flow<Value<'a>> {
+        self.block_expecting(block, None)
+    }
+
+    pub(super) fn block_expecting(&mut self, block: &'a syn::Block, expected: Option<LaneType>) -> Flow<Value<'a>> {
         self.with_own_variables(|this| {
             // Items are visible in the whole of their block.
             for statement in &block.stmts {
@@ -14,8 +19,13 @@ impl<'a> Evaluator<'a, '_> {
                 }
             }
             let mut result = Value::UNIT;
-            for statement in &block.stmts {
-                result = this.statement(statement)?;
+            for (index, statement) in block.stmts.iter().enumerate() {
+                result = match statement {
+                    Stmt::Expr(last, None) if index + 1 == block.stmts.len() && expected.is_some() => {
+                        return this.expecting(last, expected);
+                    }
+                    _ => this.statement(statement)?,
+                };
             }
             Ok(result)
         })
@@ -41,7 +51,7 @@ impl<'a> Evaluator<'a, '_> {
         let value = self.expression(&item.expr);
         self.in_const = outer;
         let value = Some(self.annotated(value?, &item.ty, &item.expr)?);
-        self.state.variables.push(Variable { name: item.ident.to_string(), value, mutable: false });
+        self.state.variables.push(Variable { name: &item.ident, value, mutable: false });
         Ok(())
     }
 
@@ -63,7 +73,7 @@ impl<'a> Evaluator<'a, '_> {
         refuse_conditions(&local.attrs)?;
         let Some(init) = &local.init else {
             let Pat::Ident(name) = &local.pat else { return refuse(&local.pat, "give this variable a value here") };
-            self.state.variables.push(Variable { name: name.ident.to_string(), value: None, mutable: true });
+            self.state.variables.push(Variable { name: &name.ident, value: None, mutable: true });
             return Ok(());
         };
         let expected = if let Pat::Type(typed) = &local.pat { self.lane_type_of(&typed.ty) } else { None };
@@ -94,10 +104,30 @@ impl<'a> Evaluator<'a, '_> {
     }
 
     pub(super) fn find_variable(&self, name: &syn::Ident) -> Option<usize> {
-        self.state.variables.iter().rposition(|variable| *name == variable.name)
+        let name = name.unraw();
+        self.state.variables.iter().rposition(|variable| variable.name.unraw() == name)
+    }
+
+    /// A variable that `macro_rules!` declares does not shadow its caller's, nor the reverse. No stable
+    /// interface says which of them a name means, so a name that may mean two is refused.
+    fn refuse_ambiguity(&self, name: &syn::Ident) -> syn::Result<()> {
+        let context = |name: &syn::Ident| {
+            format!("{:?}", name.span()).split_once(" bytes(").map(|(context, _)| context.to_owned())
+        };
+        let same_name = self.state.variables.iter().rev().map(|variable| variable.name).filter(|other| *other == name);
+        match Vec::from_iter(same_name)[..] {
+            [latest, ref earlier @ ..] if !earlier.is_empty() && context(latest) != context(name) => {
+                match earlier.iter().any(|other| context(other) == context(name)) {
+                    true => refuse(latest, format_args!("both a macro and its caller declare `{name}`: rename one")),
+                    false => Ok(()),
+                }
+            }
+            _ => Ok(()),
+        }
     }
 
     pub(super) fn variable(&self, name: &syn::Ident) -> Flow<Value<'a>> {
+        self.refuse_ambiguity(name)?;
         match self.find_variable(name).map(|index| &self.state.variables[index].value) {
             Some(Some(value)) if self.in_lane && !value.is_scalar_code() => refuse(
                 name,
@@ -114,9 +144,7 @@ impl<'a> Evaluator<'a, '_> {
 
     pub(super) fn assign(&mut self, place: &'a Expr, value: Value<'a>) -> Flow<()> {
         match (place, value) {
-            (Expr::Paren(syn::ExprParen { expr, .. }) | Expr::Group(syn::ExprGroup { expr, .. }), value) => {
-                self.assign(expr, value)
-            }
+            (Expr::Paren(inner), value) => self.assign(&inner.expr, value),
             (Expr::Infer(_), _) => Ok(()),
             (Expr::Tuple(syn::ExprTuple { elems, .. }), Value::Tuple(values))
             | (Expr::Array(syn::ExprArray { elems, .. }), Value::Array(values))
@@ -139,6 +167,7 @@ impl<'a> Evaluator<'a, '_> {
 
     fn assign_variable(&mut self, name: &syn::Ident, mut value: Value<'a>) -> Flow<()> {
         let Some(index) = self.find_variable(name) else { return self.variable(name).map(drop) };
+        self.refuse_ambiguity(name)?;
         let Variable { value: old, mutable, .. } = self.state.variables[index].clone();
         if matches!(old, Some(Value::Tensor(_))) {
             return refuse(name, format_args!("cannot assign to a tensor: write `{name}.store(..)`"));

@@ -1,6 +1,6 @@
 //! Types as the author writes them, and the checks of values against them.
 
-use super::value::{Literal, Value};
+use super::value::Value;
 use super::{Evaluator, refuse};
 use crate::ir::{Id, Type};
 use quote::ToTokens;
@@ -111,7 +111,7 @@ impl<'a> Evaluator<'a, '_> {
     pub(super) fn lane_type(&self, value: &Value) -> Option<LaneType> {
         match value {
             Value::Lane(id) => Some(LaneType::Scalar(self.graph[*id].ty)),
-            Value::Literal(_) => Some(LaneType::Scalar(Type::I32)),
+            Value::Literal(literal) => Some(LaneType::Scalar(literal.ty())),
             Value::Tuple(fields) if (2..=4).contains(&fields.len()) => {
                 fields.iter().map(|field| self.lane_type(field)).collect::<Option<_>>().map(LaneType::Tuple)
             }
@@ -149,7 +149,9 @@ impl<'a> Evaluator<'a, '_> {
         let fix = match value {
             Value::Lane(id) if self.graph[*id].ty == ty => return Ok(*id),
             Value::Literal(literal) if ty.is_integer() => return self.typed_literal(literal, ty, tokens),
-            Value::Literal(Literal::Known(number)) if ty == Type::F32 => format!(": write `{number}.0`"),
+            Value::Literal(literal) if let (Some(number), Type::F32) = (literal.known(), ty) => {
+                format!(": write `{number}.0`")
+            }
             Value::Lane(_) if ty.is_number() => {
                 format!(": convert a scalar with `as {ty}` and a tile with `.cast::<{ty}>()`")
             }
@@ -161,7 +163,7 @@ impl<'a> Evaluator<'a, '_> {
     pub(super) fn scalar(&mut self, value: &Value, tokens: &dyn ToTokens) -> syn::Result<Id> {
         match value {
             Value::Lane(id) => Ok(*id),
-            Value::Literal(literal) => self.typed_literal(literal, Type::I32, tokens),
+            Value::Literal(literal) => self.typed_literal(literal, literal.ty(), tokens),
             Value::Tuple(fields) if !fields.is_empty() => refuse(
                 tokens,
                 format_args!(
@@ -178,25 +180,11 @@ impl<'a> Evaluator<'a, '_> {
         if let (Value::Literal(_), Value::Lane(id)) = (a.0, b.0) {
             return Ok([self.scalar_of_type(a.0, self.graph[*id].ty, a.1)?, *id]);
         }
+        if let (Value::Literal(a), Value::Literal(b)) = (a.0, b.0) {
+            a.join(b);
+        }
         let first = self.scalar(a.0, a.1)?;
         Ok([first, self.scalar_of_type(b.0, self.graph[first].ty, b.1)?])
-    }
-
-    fn typed_literal(&mut self, literal: &Literal, ty: Type, tokens: &dyn ToTokens) -> syn::Result<Id> {
-        match literal {
-            Literal::Known(number) => match i64::try_from(*number) {
-                Ok(number) if (ty.range().0..=ty.range().1).contains(&number) => Ok(self.graph.constant(ty, number)),
-                _ => refuse(
-                    tokens,
-                    format_args!("{number} does not fit `{ty}`: give it the suffix of a type that it fits"),
-                ),
-            },
-            Literal::Either(condition, choices) => {
-                let (then, otherwise) =
-                    (self.typed_literal(&choices.0, ty, tokens)?, self.typed_literal(&choices.1, ty, tokens)?);
-                Ok(self.graph.select(*condition, then, otherwise))
-            }
-        }
     }
 
     /// Gives integers the types that an annotation says. What it does not know is left to rustc.
@@ -231,6 +219,10 @@ impl<'a> Evaluator<'a, '_> {
             }
             (Value::Option(set, Some(inner)), _) if name == "Option" && !arguments.is_empty() => {
                 Value::Option(set, Some(Box::new(self.annotated(*inner, arguments[0], tokens)?)))
+            }
+            (Value::Literal(literal), _) if name == "usize" => {
+                literal.use_as_usize();
+                Value::Literal(literal)
             }
             (value, _) => value,
         })

@@ -1,5 +1,6 @@
 //! What an expression evaluates to.
 
+use super::literal::Literal;
 use super::shape::Shape;
 use super::windows::Windows;
 use super::{Evaluator, Variable, refuse};
@@ -36,21 +37,6 @@ pub enum Value<'a> {
     Method(crate::ir::Type, &'a syn::Ident),
 }
 
-#[derive(Clone, PartialEq)]
-pub enum Literal {
-    Known(i128),
-    Either(Id, Rc<(Literal, Literal)>),
-}
-
-impl Literal {
-    fn choices(&self) -> usize {
-        match self {
-            Self::Known(_) => 1,
-            Self::Either(_, choices) => choices.0.choices() + choices.1.choices(),
-        }
-    }
-}
-
 pub struct Closure<'a> {
     pub syntax: &'a syn::ExprClosure,
     pub(super) captured: Vec<Variable<'a>>,
@@ -60,7 +46,22 @@ impl Value<'_> {
     pub const UNIT: Self = Self::Tuple(Vec::new());
 
     pub fn known(number: i128) -> Self {
-        Self::Literal(Literal::Known(number))
+        Self::Literal(Literal::new(number))
+    }
+
+    /// A `usize`.
+    pub fn index(number: i128) -> Self {
+        let literal = Literal::new(number);
+        literal.use_as_usize();
+        Self::Literal(literal)
+    }
+
+    pub fn has_literal(&self) -> bool {
+        if let Self::Tuple(fields) = self {
+            fields.iter().any(Self::has_literal)
+        } else {
+            matches!(self, Self::Literal(_))
+        }
     }
 
     pub fn tile(lane: Id, shape: Shape) -> Self {
@@ -112,20 +113,14 @@ impl<'a> Evaluator<'a, '_> {
             Value::Option(..) => "an `Option`".to_owned(),
             Value::Border(..) => "a `Border`".to_owned(),
             Value::Closure(_) => "a closure".to_owned(),
-            Value::Method(..) => "a function".to_owned(),
-            Value::Function(path) => {
-                format!(
-                    "`{}`, which the kernel does not define (it sees only the `const` items inside it)",
-                    super::types::last_name(path)
-                )
-            }
+            Value::Method(..) | Value::Function(_) => "a function".to_owned(),
         }
     }
 
     /// An integer that is known at compile time.
     pub(super) fn as_known(&self, value: &Value) -> Option<i128> {
         match value {
-            Value::Literal(Literal::Known(number)) => Some(*number),
+            Value::Literal(literal) => literal.known(),
             Value::Lane(id) if self.graph[*id].ty.is_integer() => self.graph.as_constant(*id).map(i128::from),
             _ => None,
         }
@@ -140,16 +135,13 @@ impl<'a> Evaluator<'a, '_> {
         tokens: &dyn ToTokens,
     ) -> syn::Result<Value<'a>> {
         use Value::*;
-        let mut each = |a: &[Value<'a>], b: &[Value<'a>]| -> syn::Result<Vec<_>> {
-            a.iter().zip(b).map(|(a, b)| self.choose(condition, a, b, tokens)).collect()
+        let each = |this: &mut Self, a: &[Value<'a>], b: &[Value<'a>]| -> syn::Result<Vec<_>> {
+            a.iter().zip(b).map(|(a, b)| this.choose(condition, a, b, tokens)).collect()
         };
         Ok(match (then, otherwise) {
-            (Tuple(a), Tuple(b)) if a.len() == b.len() => Tuple(each(a, b)?),
-            (Array(a), Array(b)) if a.len() == b.len() => Array(each(a, b)?),
-            (Literal(a), Literal(b)) if a == b => then.clone(),
-            (Literal(a), Literal(b)) if a.choices() + b.choices() <= 64 => {
-                Literal(self::Literal::Either(condition, Rc::new((a.clone(), b.clone()))))
-            }
+            (Tuple(a), Tuple(b)) if a.len() == b.len() => Tuple(each(self, a, b)?),
+            (Array(a), Array(b)) if a.len() == b.len() => Array(each(self, a, b)?),
+            (Literal(a), Literal(b)) if let Some(chosen) = self.choose_literal(condition, a, b) => Literal(chosen),
             (Lane(_) | Literal(_), Lane(_) | Literal(_)) => {
                 let [a, b] = self.alike((then, tokens), (otherwise, tokens))?;
                 Lane(self.graph.select(condition, a, b))

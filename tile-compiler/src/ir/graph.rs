@@ -10,6 +10,8 @@ pub struct Graph {
     pub(super) reductions: HashMap<Id, (super::Fold, Id)>,
     /// The author's line that new nodes come from.
     pub line: usize,
+    /// How many of the nodes are folds.
+    pub folds: usize,
 }
 
 #[derive(Clone, Default)]
@@ -44,6 +46,7 @@ impl Graph {
             },
             _ => inherited,
         };
+        self.folds += usize::from(matches!(op, Op::Fold(_)));
         let id = Id(self.nodes.len());
         self.known.insert(node.clone(), id);
         self.nodes.push((node, Facts { dims, line: self.line, name: None }));

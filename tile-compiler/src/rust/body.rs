@@ -59,8 +59,13 @@ fn wrapping(expression: &Expr, root: &syn::Path) -> TokenStream {
                 BinOp::Shl(_) | BinOp::ShlAssign(_) => "shl",
                 _ => "shr",
             };
-            let result = call(name, &[left, right]);
-            if op.to_token_stream().to_string().ends_with('=') { quote!(#left = #result) } else { result }
+            if !op.to_token_stream().to_string().ends_with('=') {
+                return call(name, &[left, right]);
+            }
+            // The right side comes first, as it does for `+=`.
+            let operand = syn::Ident::new("operand", Span::mixed_site());
+            let (right, result) = (bare(right), call(name, &[left, &syn::parse_quote!(#operand)]));
+            quote!({ let #operand = #right; #left = #result; })
         }
         other => other.to_token_stream(),
     }

@@ -8,7 +8,7 @@ use crate::front::{Generic, Kind, Signature};
 use crate::ir::Callee;
 use crate::{Function, Kernel};
 use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, format_ident, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote};
 use syn::spanned::Spanned;
 use syn::{Ident, ItemFn, Path};
 use tile_abi::{Role, TypeRef};
@@ -21,7 +21,7 @@ pub fn kernel(kernel: Kernel, item: &mut ItemFn, root: &Path) -> TokenStream {
     let marker = marker(item, "/// A kernel: `launch` runs it.");
     let lints = item.attrs.iter().filter(|attribute| !is_for_marker(attribute));
     let descriptor = descriptor::tokens(&descriptor);
-    let functions = functions(&interface.functions);
+    let functions = functions(&interface.functions, root);
     let launch = launch(&signature, item, root);
     quote! {
         #marker
@@ -65,9 +65,20 @@ fn marker(item: &ItemFn, fallback_doc: &str) -> TokenStream {
     }
 }
 
-fn functions(callees: &[Callee]) -> TokenStream {
-    let paths = callees.iter().map(|callee| &callee.path);
-    let constants = paths.map(|path| quote_spanned!(path.span()=> #path::TILE_FN));
+/// `use` imports a function and the type of its name alike. Without such a type the outer `Helper`
+/// is meant, and its lack of the trait gives a message of ours.
+fn functions(callees: &[Callee], root: &Path) -> TokenStream {
+    let constants = callees.iter().map(|Callee { path, .. }| {
+        let helper = Ident::new("Helper", path.span());
+        quote!({
+            #[allow(dead_code)]
+            type Helper = ();
+            {
+                use #path as Helper;
+                <#helper as #root::__private::TileFn>::FUNCTION
+            }
+        })
+    });
     quote!(&[#(#constants),*])
 }
 
@@ -188,17 +199,16 @@ pub fn function_stub(item: &ItemFn, error: &syn::Error, root: &Path) -> TokenStr
 
 /// A type of the function's name, which a `use` of the function imports too.
 fn companion(item: &ItemFn, wgsl: &str, callees: &[Callee], root: &Path) -> TokenStream {
-    let (name, visibility, calls) = (&item.sig.ident, &item.vis, functions(callees));
+    let (name, visibility, calls) = (&item.sig.ident, &item.vis, functions(callees, root));
     quote! {
         #[doc(hidden)]
         #[allow(non_camel_case_types, dead_code, clippy::empty_enums)]
         #[derive(Debug)]
         #visibility enum #name {}
 
-        #[doc(hidden)]
-        #[allow(dead_code)]
-        impl #name {
-            #visibility const TILE_FN: &'static #root::__private::abi::Function =
+        #[diagnostic::do_not_recommend]
+        impl #root::__private::TileFn for #name {
+            const FUNCTION: &'static #root::__private::abi::Function =
                 &#root::__private::abi::Function { wgsl: #wgsl, calls: #calls };
         }
     }

@@ -128,7 +128,7 @@ fn binary(op: Binary, ty: Type, operands: &[Expression]) -> Expression {
     };
     let has_helper = matches!(
         (op, ty),
-        (_, Type::I64) | (Binary::Eq | Binary::Lt | Binary::Le, Type::F32) | (Binary::Rem, Type::I32)
+        (_, Type::I64) | (Binary::Eq | Binary::Lt | Binary::Le, Type::F32) | (Binary::Rem, Type::I32 | Type::F32)
     );
     match name.filter(|_| has_helper) {
         Some(name) => call(&format!("{name}_{ty}")),

@@ -120,4 +120,4 @@ macro_rules! copy {
     )*};
 }
 
-copy!(In<T, S> Window<S> Taps<T, S> Tile<V, S> Windows<V, S>);
+copy!(In<T, S> Out<T, S> InOut<T, S> Window<S> Taps<T, S> Tile<V, S> Windows<V, S>);

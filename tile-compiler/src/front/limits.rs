@@ -1,0 +1,105 @@
+//! Bounds on the compiler's time and stack, and on the size of a shader.
+
+use super::value::Value;
+use super::{Evaluator, Variable, refuse};
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use quote::ToTokens;
+
+/// Of a loop or an array.
+const MAX_LENGTH: usize = 1024;
+const MAX_STEPS: usize = 50_000;
+const MAX_DEPTH: usize = 256;
+const MAX_FOLDS: usize = 256;
+/// In scalars, which evaluation copies.
+const MAX_COPIED: usize = 4_000_000;
+/// In tokens. A pair of brackets takes the stack of several.
+const MAX_HEIGHT: usize = 640;
+const BRACKET_HEIGHT: usize = 4;
+
+const TOO_DEEP: &str = "this is nested too deeply: name some parts with `let`";
+
+/// What evaluation has used up.
+#[derive(Default)]
+pub struct Spent {
+    steps: usize,
+    depth: usize,
+    copied: usize,
+}
+
+impl<'a> Evaluator<'a, '_> {
+    /// Takes one step, one level deeper.
+    pub(super) fn nested(
+        &mut self,
+        tokens: &dyn ToTokens,
+        run: impl FnOnce(&mut Self) -> super::Flow<Value<'a>>,
+    ) -> super::Flow<Value<'a>> {
+        self.spent.steps += 1;
+        if self.spent.steps > MAX_STEPS || self.spent.copied > MAX_COPIED {
+            return refuse(tokens, "this kernel is too long with its loops unrolled: use windows or a reduction");
+        } else if self.spent.depth == MAX_DEPTH {
+            return refuse(tokens, TOO_DEEP);
+        }
+        self.spent.depth += 1;
+        let value = run(self);
+        self.spent.depth -= 1;
+        let (size, value) = value.map(|value| (value.size(), value))?;
+        self.spent.copied += size;
+        if size > 4 * MAX_LENGTH {
+            return refuse(tokens, "this value has too many parts to keep in registers: pass it as a tensor");
+        } else if self.graph.folds > MAX_FOLDS {
+            let fix = "split it, or use `taps()` in place of many `at`";
+            return refuse(tokens, format_args!("a kernel has at most {MAX_FOLDS} reductions and single taps: {fix}"));
+        }
+        Ok(value)
+    }
+
+    pub(super) fn count_copy_of_variables(&mut self) {
+        let size = |variable: &Variable| variable.value.as_ref().map_or(1, Value::size);
+        self.spent.copied += self.state.variables.iter().map(size).sum::<usize>();
+    }
+}
+
+pub fn check_length(length: i128, tokens: &dyn ToTokens) -> syn::Result<usize> {
+    let fix = "use windows or a reduction";
+    match usize::try_from(length.max(0)) {
+        Ok(length @ 0..=MAX_LENGTH) => Ok(length),
+        _ => refuse(
+            tokens,
+            format_args!("loops and arrays are unrolled, so they hold at most {MAX_LENGTH} items: {fix}"),
+        ),
+    }
+}
+
+/// Refuses tokens whose syntax tree would be too tall to parse, walk or drop by recursion.
+pub fn check_height(tokens: &TokenStream) -> syn::Result<()> {
+    height(tokens.clone(), 0).map(drop)
+}
+
+/// An upper bound: each token of an expression may be a level above all that the expression holds.
+fn height(tokens: TokenStream, above: usize) -> syn::Result<usize> {
+    // `open` counts the `|` and `<` so far, within which a comma need not end an expression.
+    let (mut tallest, mut length, mut inner, mut open, mut may_end) = (0, 0, 0, 0, false);
+    for token in tokens {
+        let punct = if let TokenTree::Punct(punct) = &token { punct.as_char() } else { ' ' };
+        let starts_anew = match &token {
+            TokenTree::Ident(word) => word != "else" && word != "as",
+            TokenTree::Literal(_) => true,
+            _ => punct == '#',
+        };
+        open = if punct == ';' { 0 } else { open + usize::from(matches!(punct, '|' | '<')) };
+        if matches!(punct, ';' | ',') || (may_end && starts_anew) {
+            (length, inner) = (2 * open, 0);
+        }
+        length += 1;
+        if above + length + inner > MAX_HEIGHT {
+            return Err(syn::Error::new(token.span(), TOO_DEEP));
+        }
+        may_end = false;
+        if let TokenTree::Group(group) = &token {
+            inner = inner.max(BRACKET_HEIGHT + height(group.stream(), above + length + BRACKET_HEIGHT)?);
+            may_end = matches!(group.delimiter(), Delimiter::Brace | Delimiter::Bracket);
+        }
+        tallest = tallest.max(length + inner);
+    }
+    Ok(tallest)
+}
