@@ -1,0 +1,58 @@
+//! Random, well-typed tile programs, each with its arguments and the outputs that it must give.
+//!
+//! A program is evaluated while it is written, with plain loops and no code of tile's. Where the
+//! language allows more than one result, as for a sum that rounds, the evaluation gives
+//! [`Lane::Unknown`] and the generator tries something else. So results can be compared exactly.
+
+mod choice;
+mod control;
+mod kernel;
+mod lane;
+mod layout;
+mod reduce;
+mod scalar;
+mod tensor;
+mod tile;
+mod window;
+
+pub use lane::{Element, Lane};
+pub use layout::{Axis, Geometry};
+pub use tensor::{Slice, Tensor};
+
+/// A kernel and one launch of it.
+pub struct Program {
+    pub name: String,
+    /// What goes between the parentheses of `#[tile_kernel(..)]`.
+    pub attribute: String,
+    pub function: String,
+    /// The type that each type parameter stands for.
+    pub types: Vec<Element>,
+    /// With the name of the parameter that each is for.
+    pub arguments: Vec<(String, Argument)>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Argument {
+    Input(Tensor),
+    /// With what its whole buffer holds after the launch.
+    Output(Tensor, Vec<Lane>),
+    Geometry(Geometry),
+    Number(Lane),
+    /// The number, and whether it is `Some`.
+    Optional(Lane, bool),
+    Flag(bool),
+    /// Whether it propagates.
+    Nan(bool),
+}
+
+impl Program {
+    /// The same seed always gives the same program.
+    pub fn new(seed: u64) -> Self {
+        kernel::Generator::new(seed).finish(format!("program_{seed}"))
+    }
+
+    /// The kernel as its author would write it.
+    pub fn source(&self) -> String {
+        format!("#[tile_kernel({})]\n{}", self.attribute, self.function)
+    }
+}

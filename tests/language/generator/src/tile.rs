@@ -1,0 +1,327 @@
+//! Expressions that give tiles.
+
+use crate::Argument;
+use crate::choice::{Choose, Index, indices, list};
+use crate::kernel::{Generator, Param};
+use crate::lane::{Element, Lane, Type};
+use crate::scalar::{binary_text, unary_text};
+use crate::tensor::Tensor;
+use std::rc::Rc;
+
+/// Dimensions by number, and `None` for `One`.
+pub type Shape = Vec<Option<usize>>;
+
+pub fn dims_of(shape: &[Option<usize>]) -> impl Iterator<Item = usize> {
+    shape.iter().flatten().copied()
+}
+
+pub fn is_within(inner: &[Option<usize>], outer: &[Option<usize>]) -> bool {
+    dims_of(inner).all(|dim| outer.contains(&Some(dim)))
+}
+
+/// An expression and all of its lanes. A scalar is one with no axes.
+#[derive(Clone)]
+pub struct Tile {
+    pub text: String,
+    pub ty: Type,
+    pub shape: Shape,
+    lanes: Rc<[Lane]>,
+    /// For each dimension of the kernel.
+    strides: Index,
+}
+
+impl Tile {
+    /// `point` has a coordinate for each dimension of the kernel.
+    pub fn at(&self, point: &Index) -> Lane {
+        self.lanes[point.iter().zip(self.strides).map(|(coordinate, stride)| coordinate * stride).sum::<usize>()]
+    }
+
+    pub fn at_index(&self, shape: &Shape, index: &[usize]) -> Lane {
+        self.at(&point_of(shape, index))
+    }
+
+    pub fn map(&self, text: String, ty: Type, change: impl Fn(Lane) -> Lane) -> Self {
+        Self { text, ty, lanes: self.lanes.iter().copied().map(change).collect(), ..self.clone() }
+    }
+
+    pub fn with_text(self, text: String) -> Self {
+        Self { text, ..self }
+    }
+
+    fn unary(&self, op: &str, ty: Type) -> Self {
+        self.map(unary_text(op, &self.text), ty, |lane| lane.unary(op))
+    }
+
+    pub fn converted(self, ty: Type) -> Self {
+        let (text, one) = (&self.text, self.ty.of(1));
+        match ty {
+            _ if ty == self.ty => self,
+            Type::Bool => self.map(format!("{text}.gt({})", one.literal()), ty, |lane| lane.binary("gt", one)),
+            _ => self.map(format!("{text}.cast::<{ty}>()"), ty, |lane| lane.cast(ty)),
+        }
+    }
+}
+
+fn point_of(shape: &Shape, index: &[usize]) -> Index {
+    let mut point = Index::default();
+    for (axis, &coordinate) in shape.iter().zip(index) {
+        if let Some(dim) = *axis {
+            point[dim] = coordinate;
+        }
+    }
+    point
+}
+
+pub fn index_of(shape: &Shape, point: &Index) -> Index {
+    std::array::from_fn(|axis| shape.get(axis).copied().flatten().map_or(0, |dim| point[dim]))
+}
+
+impl Generator {
+    /// In row-major order.
+    pub fn points(&self, shape: &Shape) -> Vec<Index> {
+        let extents: Vec<_> = shape.iter().map(|&axis| self.extent(axis)).collect();
+        indices(&extents).map(|index| point_of(shape, &index)).collect()
+    }
+
+    /// `lanes` are in the order of [`Self::points`].
+    pub fn with_lanes(&self, text: String, ty: Type, shape: &Shape, lanes: Rc<[Lane]>) -> Tile {
+        let (mut strides, mut stride) = (Index::default(), 1);
+        for &dim in shape.iter().flatten().rev() {
+            (strides[dim], stride) = (stride, stride * self.extent(Some(dim)));
+        }
+        Tile { text, ty, shape: shape.clone(), lanes, strides }
+    }
+
+    pub fn tabulate(&self, text: String, ty: Type, shape: &Shape, lane: impl Fn(&Index) -> Lane) -> Tile {
+        self.with_lanes(text, ty, shape, self.points(shape).iter().map(lane).collect())
+    }
+
+    pub fn reshaped(&self, tile: Tile, shape: &Shape) -> Tile {
+        let text = if tile.shape == *shape { tile.text } else { format!("{}.to::<{}>()", tile.text, self.show(shape)) };
+        Tile { text, shape: shape.clone(), ..tile }
+    }
+
+    /// Gives a tile a name, so that later expressions can use it too.
+    pub fn bind(&mut self, tile: Tile) -> Tile {
+        let name = self.fresh_name();
+        self.statements.push(format!("let {name} = {};", tile.text));
+        self.tiles.push(tile.clone().with_text(name.clone()));
+        tile.with_text(name)
+    }
+
+    pub fn load(&mut self, param: &Param, tensor: &Tensor) -> Tile {
+        let (shape, ty) = (param.shape.clone().unwrap_or_default(), tensor.element.lane());
+        let cast = match param.generic && ty != Type::F32 {
+            true if tensor.element != Element::U8 && self.rng.bool() => format!(".cast::<T::Acc>().cast::<{ty}>()"),
+            true => format!(".cast::<{ty}>()"),
+            false => String::new(),
+        };
+        self.tabulate(format!("{}.load(){cast}", param.name), ty, &shape, |point| tensor.get(&index_of(&shape, point)))
+    }
+
+    /// A tile of exactly this type and shape, nearly all of whose lanes are known.
+    pub fn tile(&mut self, ty: Type, shape: &Shape, mut depth: usize) -> Tile {
+        loop {
+            let before = (self.params.len(), self.statements.len(), self.tiles.len(), self.windows.len());
+            if let Some(tile) = self.attempt(ty, shape, depth)
+                && tile.lanes.iter().filter(|lane| !lane.is_exact()).count() <= tile.lanes.len() / 16
+            {
+                let tile = if depth > 0 && self.rng.one_in(3) { self.bind(tile) } else { tile };
+                return self.reshaped(tile.converted(ty), shape);
+            }
+            self.params.truncate(before.0);
+            self.statements.truncate(before.1);
+            self.tiles.truncate(before.2);
+            self.windows.truncate(before.3);
+            depth -= usize::from(depth > 0 && self.rng.one_in(6));
+        }
+    }
+
+    /// A tile of any type that has no dimension but those of `shape`.
+    fn attempt(&mut self, ty: Type, shape: &Shape, depth: usize) -> Option<Tile> {
+        let Some(depth) = depth.checked_sub(1) else { return self.leaf(ty, shape) };
+        Some(match self.rng.u8(..26) {
+            0 => self.leaf(ty, shape)?,
+            1 => self.tile(ty, shape, depth).unary(self.rng.pick(ty.functions()), ty),
+            2..=5 => self.arithmetic(ty, shape, depth),
+            6 => self.cast(ty, shape, depth),
+            7 => self.comparison(shape, depth),
+            8 => self.selection(ty, shape, depth),
+            9..=11 => self.mapping(ty, shape, depth),
+            12 => self.gather(ty, shape, depth)?,
+            13 | 14 => self.control(ty, shape, depth),
+            15..=20 => self.reduction(ty, shape, depth)?,
+            _ => self.pooling(ty, shape, depth)?,
+        })
+    }
+
+    fn leaf(&mut self, ty: Type, shape: &Shape) -> Option<Tile> {
+        let fits = |inner: &Shape, all: bool| is_within(inner, shape) && (!all || is_within(shape, inner));
+        let all = !self.rng.one_in(3);
+        Some(match self.rng.u8(..12) {
+            0 => {
+                let (text, value) = self.scalar(ty);
+                let is_full = |param: &&Param| {
+                    matches!(param.argument, Argument::Output(..))
+                        && param.shape.as_ref().is_some_and(|own| fits(own, true))
+                };
+                match self.params.iter().find(is_full) {
+                    Some(Param { name, shape: Some(own), .. }) => {
+                        self.tabulate(format!("{name}.full({text})"), ty, own, |_| value)
+                    }
+                    _ => self.tabulate(format!("splat({text})"), ty, &vec![], |_| value),
+                }
+            }
+            1 => {
+                let (dim, tile) = (self.rng.any(dims_of(shape))?, self.tile(ty, shape, 0));
+                let text = format!("{}.coord::<{}>()", tile.text, self.dims[dim].name);
+                self.tabulate(text, Type::I32, shape, |point| Lane::I32(point[dim] as i32))
+            }
+            2..=6 => self.rng.any(self.tiles.iter().filter(|tile| fits(&tile.shape, all)))?.clone(),
+            7..=9 => {
+                let input = |param: &Param| match &param.argument {
+                    Argument::Input(tensor) if fits(param.shape.as_ref()?, all) => {
+                        Some((param.clone(), tensor.clone()))
+                    }
+                    _ => None,
+                };
+                let (param, tensor) = self.rng.any(self.params.iter().filter_map(input))?;
+                self.load(&param, &tensor)
+            }
+            _ => {
+                let mut own = shape.clone();
+                if self.rng.one_in(4) {
+                    self.rng.shuffle(&mut own);
+                }
+                let element = self.element_for(ty);
+                let (param, tensor) = self.has_room_for_tensor().then(|| self.add_tensor("In", element, &own))?;
+                self.load(&param, &tensor)
+            }
+        })
+    }
+
+    /// A tile that broadcasts to `shape`.
+    pub fn narrower(&mut self, ty: Type, shape: &Shape, depth: usize) -> Tile {
+        let own = match self.rng.u8(..5) {
+            0 => shape[self.rng.usize(..=shape.len())..].to_vec(),
+            1 => shape.iter().map(|axis| axis.filter(|_| self.rng.bool())).collect(),
+            _ => shape.clone(),
+        };
+        self.tile(ty, &own, depth)
+    }
+
+    /// The right side of `op`: a scalar, or a tile that broadcasts to `shape`.
+    pub fn operand(&mut self, op: &str, ty: Type, shape: &Shape, depth: usize) -> Tile {
+        let (text, value) = match (op, self.rng.u8(..8)) {
+            ("/", _) if ty == Type::F32 => self.rng.pick(
+                &[("2.0", 2.0), ("0.25", 0.25), ("(-8.0)", -8.0)].map(|(text, x)| (text.to_owned(), Lane::F32(x))),
+            ),
+            (_, 0) if ty.is_integer() => {
+                self.rng.pick(&[1, 3, 33, 255].map(|number| (number.to_string(), ty.of(number))))
+            }
+            (_, 0..=2) => self.scalar(ty),
+            _ => return self.narrower(ty, shape, depth),
+        };
+        self.tabulate(text, ty, &vec![], |_| value)
+    }
+
+    pub fn binary(&self, op: &str, a: &Tile, b: &Tile, ty: Type, shape: &Shape) -> Tile {
+        self.tabulate(binary_text(op, &a.text, &b.text), ty, shape, |point| a.at(point).binary(op, b.at(point)))
+    }
+
+    fn arithmetic(&mut self, ty: Type, shape: &Shape, depth: usize) -> Tile {
+        let (op, a) = (self.rng.pick(ty.operators()), self.tile(ty, shape, depth));
+        match self.rng.u8(..8) {
+            0 if ty != Type::Bool => {
+                let [low, high] = [0; 2].map(|depth| self.operand("", ty, shape, depth));
+                let text = format!("{}.clamp({}, {})", a.text, low.text, high.text);
+                self.tabulate(text, ty, shape, |at| {
+                    a.at(at).binary("maximum", low.at(at)).binary("minimum", high.at(at))
+                })
+            }
+            1 if ty != Type::Bool => {
+                let (op, b) = (self.rng.pick(&["maximum", "minimum"]), self.operand("", ty, shape, depth));
+                self.binary(op, &a, &b, ty, shape)
+            }
+            2 => {
+                let (text, value) = self.scalar(ty);
+                self.binary(op, &self.tabulate(text, ty, &vec![], |_| value), &a, ty, shape)
+            }
+            3 => {
+                let b = self.narrower(ty, shape, depth);
+                self.binary(op, &b, &a, ty, shape)
+            }
+            _ => {
+                let b = self.operand(op, ty, shape, depth);
+                self.binary(op, &a, &b, ty, shape)
+            }
+        }
+    }
+
+    /// Its lanes are not exact, so nothing but a store comes after it.
+    pub fn with_maths(&mut self, tile: &Tile) -> Tile {
+        match self.rng.pick(&["sqrt", "recip", "exp", "exp2", "ln", "log2", "sin", "cos", "tanh", "powf", "/"]) {
+            op @ ("powf" | "/") => {
+                let other = self.operand("", Type::F32, &tile.shape, 0);
+                self.binary(op, tile, &other, Type::F32, &tile.shape)
+            }
+            op => tile.unary(op, Type::F32),
+        }
+    }
+
+    fn cast(&mut self, ty: Type, shape: &Shape, depth: usize) -> Tile {
+        let from = self.rng.pick(Type::ALL);
+        let (tile, element) = (self.tile(from, shape, depth), self.element_for(ty));
+        match (from, ty) {
+            (Type::F32, Type::U32) if self.rng.bool() => tile.unary("to_bits", ty),
+            (Type::F32, Type::Bool) => tile.unary(self.rng.pick(&["is_nan", "is_finite"]), ty),
+            (_, Type::I64) => tile,
+            _ => tile.map(format!("{}.cast::<{element}>()", tile.text), element.lane(), |lane| element.cast(lane)),
+        }
+    }
+
+    fn comparison(&mut self, shape: &Shape, depth: usize) -> Tile {
+        let (op, ty) = (self.rng.pick(&["eq", "ne", "lt", "le", "gt", "ge"]), self.rng.pick(Type::NUMBERS));
+        let (a, b) = (self.tile(ty, shape, depth), self.operand(op, ty, shape, depth));
+        self.binary(op, &a, &b, Type::Bool, shape)
+    }
+
+    fn selection(&mut self, ty: Type, shape: &Shape, depth: usize) -> Tile {
+        let condition = self.comparison(shape, depth.saturating_sub(1));
+        let (a, b) = (self.narrower(ty, shape, depth), self.operand("", ty, shape, 0));
+        let text = format!("{}.select({}, {})", condition.text, a.text, b.text);
+        self.tabulate(text, ty, shape, |point| condition.at(point).choose(a.at(point), b.at(point)))
+    }
+
+    fn mapping(&mut self, ty: Type, shape: &Shape, depth: usize) -> Tile {
+        let [first, second] = [(); 2].map(|()| self.rng.pick(Type::ALL));
+        let a = self.tile(first, shape, depth);
+        if self.rng.bool() {
+            let body = self.closure_body(&[("v", first)], ty);
+            return a
+                .map(format!("{}.map(|v| {})", a.text, body.text), ty, |lane| body.evaluate(&self.values, &[lane]));
+        }
+        let (b, body) = (self.narrower(second, shape, depth), self.closure_body(&[("p", first), ("q", second)], ty));
+        let text = format!("{}.zip({}).map(|(p, q)| {})", a.text, b.text, body.text);
+        self.tabulate(text, ty, shape, |point| body.evaluate(&self.values, &[a.at(point), b.at(point)]))
+    }
+
+    fn gather(&mut self, ty: Type, shape: &Shape, depth: usize) -> Option<Tile> {
+        let extents: Vec<_> =
+            (0..self.rng.usize(1..=3)).map(|_| self.rng.pick(&[0, 1, 3, 5, 8, 8, 9, 13, 13])).collect();
+        let (element, rank) = (self.element_for(ty), format!("Rank<{}>", extents.len()));
+        let (name, table) = self.has_room_for_tensor().then(|| self.add_input(element, &rank, &extents))?;
+        let indices: Vec<_> =
+            (0..extents.len()).map(|axis| self.tile(Type::I32, shape, depth.saturating_sub(axis))).collect();
+        let (fallback_text, fallback) = self.scalar(element.lane());
+        let text = format!("{name}.gather([{}], {fallback_text})", list(indices.iter().map(|index| &index.text)));
+        Some(self.tabulate(text, element.lane(), shape, |point| {
+            let Some(index) = indices.iter().map(|index| index.at(point).integer()).collect::<Option<Vec<_>>>() else {
+                return Lane::Unknown;
+            };
+            let inside = |(index, &extent)| usize::try_from(index).ok().filter(|&index| index < extent);
+            let index: Option<Vec<_>> = index.into_iter().zip(&extents).map(inside).collect();
+            index.map_or(fallback, |index| table.get(&index))
+        }))
+    }
+}

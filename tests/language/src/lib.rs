@@ -1,0 +1,64 @@
+//! Kernels and helpers for the tests to use from another crate, under the strictest lints.
+
+#![forbid(unsafe_code)]
+#![deny(missing_docs, missing_debug_implementations, unreachable_pub, unused_qualifications, unused_results)]
+#![deny(unused_lifetimes, single_use_lifetimes, trivial_casts, trivial_numeric_casts, rust_2018_idioms)]
+#![deny(clippy::pedantic)]
+
+use tile_core::prelude::*;
+
+/// Helpers in a module of their own.
+pub mod curves {
+    use tile_core::tile_fn;
+
+    #[tile_fn]
+    fn square(x: f32) -> f32 {
+        x * x
+    }
+
+    /// `3x² - 2x³` between 0 and 1, and flat outside. It calls a private helper.
+    #[tile_fn]
+    #[must_use]
+    pub fn smoothstep(x: f32) -> f32 {
+        let x = x.clamp(0.0, 1.0);
+        square(x) * (3.0 - 2.0 * x)
+    }
+}
+
+/// One step of a linear congruential generator, which overflows.
+#[tile_fn]
+#[must_use]
+pub fn scramble(mut state: u32) -> u32 {
+    state *= 1_664_525;
+    state + 1_013_904_223
+}
+
+/// The whole product, and whether it is below zero.
+#[tile_fn]
+#[must_use]
+pub fn wide_product((a, b): (i32, i32)) -> (i64, bool) {
+    let product = i64::from(a) * i64::from(b);
+    (product, product < 0)
+}
+
+/// How far apart the extremes of each window are, times `scale`.
+#[tile_kernel(T = [f32, f16, bf16])]
+pub fn local_range<T: Float, Row: Grid, Col: Grid>(
+    x: In<T, Rank<2>>,
+    window: Window<(Row, Col)>,
+    nan: Nan,
+    scale: Option<f32>,
+    eased: bool,
+    out: Out<T, (Row, Col)>,
+) {
+    let taps = x.windows(window);
+    let range = (taps.max_with(nan) - taps.min_with(nan)) * scale.unwrap_or(1.0);
+    out.store(if eased { range.map(curves::smoothstep) } else { range });
+}
+
+/// Adds to each element the checksum of its row. It has no type parameter.
+#[tile_kernel]
+pub fn add_checksums<Row: Grid, Col: Whole>(x: InOut<u32, (Row, Col)>) {
+    let words = x.load();
+    x.store(words + words.map(|word| scramble(word) >> 3).reduce::<Col>(0, |a, b| a ^ b));
+}

@@ -1,0 +1,162 @@
+//! Runs random programs, and compares their outputs with the generator's own evaluation.
+//!
+//! | Variable | Default | |
+//! |---|---|---|
+//! | `TILE_PROGRAMS` | 40 | How many programs to compile while the test runs, for the adapters |
+//! | `TILE_FIRST_SEED` | 0 | The seed of the first of them |
+//! | `TILE_RUST_PROGRAMS` | 20 | How many go through the macro and rustc, for the CPU too. Read by the build |
+//! | `RAYON_NUM_THREADS` | every core | How many run at once |
+//!
+//! A failure prints the seed, the kernel, its arguments and the schedule. [`COVERED`] lists what the
+//! programs are made of.
+
+mod arguments;
+
+use arguments::{Bound, run};
+use rayon::prelude::*;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use tile_core::{Device, Error, Kernel, Lowering, Result, Schedule, explain};
+use tile_test_generator::{Argument, Lane, Program};
+use tile_test_support::{devices, gpus};
+
+type Launch = fn(&Device, &mut [Bound]) -> Result<()>;
+
+#[allow(unused, clippy::all)]
+mod built {
+    use super::Launch;
+    use tile_core::prelude::*;
+
+    include!(concat!(env!("OUT_DIR"), "/programs.rs"));
+}
+
+fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |value| value.parse().unwrap_or_else(|_| panic!("{name} is not a number")))
+}
+
+/// Prints each failure as it happens, and gives the seeds that failed.
+fn failures(
+    seeds: impl ParallelIterator<Item = u64>,
+    check: impl Fn(u64, &Program) -> Result<(), String> + Sync,
+) -> Vec<u64> {
+    let fails = |&seed: &u64| {
+        let program = Program::new(seed);
+        let outcome = catch_unwind(AssertUnwindSafe(|| check(seed, &program))).unwrap_or(Err("it panicked".to_owned()));
+        let arguments = program.arguments.iter().map(|(name, argument)| match argument {
+            Argument::Output(tensor, _) => format!("  {name} = {tensor:?}\n"),
+            other => format!("  {name} = {other:?}\n"),
+        });
+        outcome
+            .map_err(|fault| println!("seed {seed}: {fault}\n{}{}", program.source(), String::from_iter(arguments)))
+            .is_err()
+    };
+    seeds.filter(fails).collect()
+}
+
+fn compile(program: &Program) -> Result<Kernel, String> {
+    let [attribute, function] = [&program.attribute, &program.function].map(|text| text.parse().unwrap());
+    let descriptor = tile_compiler::compile(attribute, function).map_err(|error| format!("refused: {error}"))?;
+    // SAFETY: the descriptor is the compiler's, and generated programs call no `#[tile_fn]`.
+    Ok(unsafe { Kernel::new(Box::leak(Box::new(descriptor)), &[]) })
+}
+
+/// Launches under the rule, each lowering that fits, and two more schedules. Gives how many ran.
+fn check_schedules(seed: u64, program: &Program, device: &Device) -> Result<usize, String> {
+    let kernel = compile(program)?;
+    let types = Vec::from_iter(program.types.iter().copied().map(arguments::dtype));
+    let launch = |bound: &mut [Bound]| {
+        let arguments = Vec::from_iter(bound.iter_mut().map(Bound::untyped));
+        kernel.launch(device, &types, &arguments, &|_| unreachable!("an adapter runs the WGSL"))
+    };
+    let attempt = |pinned: Option<Schedule>, must_fit: bool| {
+        let work = || run(program, device, launch);
+        let (outcome, mut explanations) = explain(|| pinned.map_or_else(work, |schedule| schedule.pin(work)));
+        let explanation = explanations.pop();
+        let schedule = explanation.as_ref().map(|explanation| explanation.instance.schedule()).or(pinned);
+        let under = schedule.map_or("the rule".to_owned(), |schedule| schedule.to_string());
+        match outcome {
+            Ok(None) => Ok(explanation),
+            Err(Error::Schedule { .. }) if !must_fit => Ok(None),
+            Ok(Some(difference)) => Err(format!("on {device} under {under}: {difference}")),
+            Err(error) => Err(format!("on {device} under {under}: {error}")),
+        }
+    };
+    let Some(by_rule) = attempt(None, true)? else { return Ok(1) };
+    let mut done = vec![by_rule.instance.schedule()];
+    for &lowering in Lowering::ALL.iter().filter(|&&lowering| lowering != by_rule.instance.schedule().lowering()) {
+        done.extend(attempt(Some(lowering.into()), false)?.map(|explanation| explanation.instance.schedule()));
+    }
+    let others = Vec::from_iter(by_rule.alternatives.into_iter().filter(|schedule| !done.contains(schedule)));
+    for schedule in fastrand::Rng::with_seed(seed).choose_multiple(others, 2) {
+        attempt(Some(schedule), true)?;
+        done.push(schedule);
+    }
+    Ok(done.len())
+}
+
+#[test]
+fn every_schedule_gives_the_expected_outputs() {
+    let (first, count, launches) = (setting("TILE_FIRST_SEED", 0), setting("TILE_PROGRAMS", 40), AtomicUsize::new(0));
+    let failed = failures((first..first + count).par_bridge(), |seed, program| {
+        // The adapter's own limits and WebGPU's default ones take turns.
+        let Some(device) = gpus().get(seed as usize % gpus().len().max(1)) else { return compile(program).map(drop) };
+        let ran = check_schedules(seed, program, device)?;
+        launches.fetch_add(ran, Ordering::Relaxed);
+        Ok(())
+    });
+    println!("{count} programs, {} launches, {} failed", launches.into_inner(), failed.len());
+    assert!(failed.is_empty(), "these seeds failed: {failed:?}");
+}
+
+#[test]
+fn rustc_accepts_the_programs_and_every_device_agrees() {
+    let failed = failures(built::PROGRAMS.par_iter().map(|(seed, _)| *seed), |seed, program| {
+        let (_, launch) = built::PROGRAMS.iter().find(|(other, _)| *other == seed).unwrap();
+        devices().iter().take(2).try_for_each(|device| match run(program, device, |bound| launch(device, bound)) {
+            Ok(None) => Ok(()),
+            Ok(Some(difference)) => Err(format!("on {device}: {difference}")),
+            Err(error) => Err(format!("on {device}: {error}")),
+        })
+    });
+    assert!(failed.is_empty(), "these seeds failed: {failed:?}");
+}
+
+/// Pieces of source that some program must have.
+const COVERED: &[&str] = &[
+    "In<f32 In<f16 In<bf16 In<i32 In<u32 In<u8 Out<f16 Out<bf16 Out<u8 InOut< Float Num Element T::Acc Option< Nan::",
+    "cast::<i64> cast::<f16> cast::<bf16> cast::<u8> cast::<T> f32::NAN f32::NEG_INFINITY to_bits from_bits is_nan",
+    "<< >> % .clamp( .maximum( .select( .mul_add( .round() .abs() .exp() .tanh() .powf( .zip( .unzip() .map(",
+    "return; return break continue match && || .rev() const unwrap_or len::< splat( .full( .coord::< .to::< .gather(",
+    ".sum::< .max::< .min::< .argmax::< .argmin::< .reduce::< .windows( .around( .taps() .at( .count() .padded_count()",
+    ".sum() .max() .reduce( .max_with( .min_with( .argmax( .argmin( ::Constant( ::Clamp ::Reflect ::Wrap One Whole",
+];
+
+#[test]
+fn the_programs_cover_the_language_and_nearly_all_outputs_are_exact() {
+    let programs = Vec::from_iter((0..300).map(Program::new));
+    let source = String::from_iter(programs.iter().map(Program::source));
+    let missing =
+        Vec::from_iter(COVERED.iter().flat_map(|line| line.split(' ')).filter(|piece| !source.contains(piece)));
+    assert!(missing.is_empty(), "no program has {missing:?}");
+
+    let arguments = || programs.iter().flat_map(|program| &program.arguments).map(|(_, argument)| argument);
+    let (mut tensors, mut geometries, mut lanes) = (Vec::new(), Vec::new(), Vec::<Lane>::new());
+    for argument in arguments() {
+        match argument {
+            Argument::Input(tensor) => tensors.push(tensor),
+            Argument::Output(_, expected) => lanes.extend(expected),
+            Argument::Geometry(geometry) => geometries.push(geometry),
+            _ => {}
+        }
+    }
+    let slices = || tensors.iter().flat_map(|tensor| &tensor.slices);
+    assert!(tensors.iter().any(|tensor| tensor.is_grouped()));
+    assert!([0, 1].iter().all(|&count| slices().any(|slice| slice.count == count)));
+    assert!([0, 2].iter().all(|&step| slices().any(|slice| slice.step == step)));
+    assert!(
+        geometries.iter().any(|geometry| geometry.adaptive) && geometries.iter().any(|geometry| geometry.ceil_mode)
+    );
+    assert!(geometries.iter().flat_map(|geometry| &geometry.axes).any(|axis| axis.dilation > 1));
+    let exact = lanes.iter().filter(|lane| lane.is_exact()).count();
+    assert!(exact > lanes.len() / 10 * 9, "only {exact} of {} lanes are exact", lanes.len());
+}
