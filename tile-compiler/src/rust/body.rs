@@ -18,6 +18,16 @@ struct Rewriter<'a> {
 }
 
 impl VisitMut for Rewriter<'_> {
+    /// `dbg!(tile);` would be a warning, as it gives a tile that nothing uses.
+    fn visit_stmt_mut(&mut self, statement: &mut syn::Stmt) {
+        visit_mut::visit_stmt_mut(self, statement);
+        if let syn::Stmt::Macro(syn::StmtMacro { attrs, mac, semi_token: Some(_) }) = statement
+            && mac.path.is_ident("dbg")
+        {
+            *statement = syn::parse_quote!(#(#attrs)* let _ = #mac;);
+        }
+    }
+
     fn visit_expr_mut(&mut self, expression: &mut Expr) {
         let rewrite = self.rewrites.get(&std::ptr::from_ref(expression));
         visit_mut::visit_expr_mut(self, expression);

@@ -21,7 +21,7 @@ pub struct Dim {
     pub name: &'static str,
     pub whole: bool,
     /// Its extent is their product, and a grouped view has an axis for each.
-    factors: Vec<usize>,
+    pub factors: Vec<usize>,
 }
 
 #[derive(Clone)]
@@ -285,7 +285,7 @@ pub fn tuple<T: ToString>(items: impl ExactSizeIterator<Item = T>) -> String {
 /// Extents that are tiny, aligned for vectors, odd, or long enough to be shared among threads.
 fn random_dims(rng: &mut Rng) -> Vec<Dim> {
     let count = if rng.one_in(60) { 0 } else { rng.pick(&[1, 2, 2, 2, 3, 3, 3, 4, 5]) };
-    let mut room = rng.pick(&[60, 600, 600, 4000, 4000, 20_000]);
+    let mut room = if rng.one_in(30) { 100_000 } else { rng.pick(&[60, 600, 600, 4000, 4000, 20_000]) };
     let mut dims = Vec::new();
     for &name in &["A", "Row", "Col", "D", "Step"][..count] {
         let factors = match rng.u8(..32) {
@@ -293,8 +293,8 @@ fn random_dims(rng: &mut Rng) -> Vec<Dim> {
             1..=3 => vec![1],
             4..=11 => vec![rng.usize(2..=9)],
             12..=16 => vec![rng.pick(&[4, 8, 16, 32, 64, 256])],
-            17..=21 => vec![rng.usize(2..=5), rng.pick(&[2, 3, 4, 7, 8, 16])],
-            22..=26 => vec![rng.usize(10..=70)],
+            17..=20 => vec![rng.usize(2..=5), rng.pick(&[2, 3, 4, 7, 8, 16])],
+            21..=26 if room < 50_000 => vec![rng.usize(10..=70)],
             _ => vec![rng.usize(1..=room)],
         };
         let factors = if factors.iter().product::<usize>() > room { vec![rng.usize(1..=room.max(3))] } else { factors };

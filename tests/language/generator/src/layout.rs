@@ -28,8 +28,6 @@ pub struct Tap {
     pub place: [i64; 6],
 }
 
-const MAX_TAPS: usize = 60_000;
-
 impl Axis {
     pub fn around(extent: usize, radius: usize) -> Self {
         let (size, before, after) = (2 * radius + 1, radius, radius);
@@ -63,14 +61,18 @@ impl Axis {
 }
 
 impl Geometry {
-    /// Windows with these outputs. With `radii` they are those of an `around`.
-    pub(crate) fn random(rng: &mut Rng, outputs: &[usize], radii: bool) -> Self {
+    /// Windows with these outputs, along some of the axes that `slides` allows.
+    /// With `radii` they are those of an `around`.
+    pub(crate) fn random(rng: &mut Rng, outputs: &[usize], slides: &[bool], radii: bool) -> Self {
         let (adaptive, ceil_mode) = (!radii && rng.one_in(5), !radii && rng.one_in(3));
         let plain: Vec<_> = outputs.iter().map(|&outputs| Axis::around(outputs, 0)).collect();
         let mut geometry = Self { axes: plain, adaptive, ceil_mode };
         let mut order: Vec<_> = (0..outputs.len()).collect();
         rng.shuffle(&mut order);
-        for &index in &order[..rng.usize(1..=outputs.len())] {
+        order.retain(|&index| slides[index]);
+        order.truncate(rng.usize(1..=outputs.len()));
+        let most_taps = 60_000.max(10 * outputs.iter().product::<usize>());
+        for index in order {
             let axis = match outputs[index] {
                 outputs if adaptive => Axis::adaptive(rng, outputs),
                 outputs if radii && outputs > 0 => Axis::around(outputs, rng.pick(&[1, 1, 1, 2, 3])),
@@ -78,7 +80,7 @@ impl Geometry {
             };
             let plain = std::mem::replace(&mut geometry.axes[index], axis);
             let work = geometry.axes.iter().map(|axis| axis.inputs.max(axis.outputs.max(1) * axis.size));
-            if work.product::<usize>() > MAX_TAPS {
+            if work.product::<usize>() > most_taps {
                 geometry.axes[index] = plain;
             }
         }

@@ -96,7 +96,9 @@ impl Generator {
             self.rng.shuffle(&mut shape);
         }
         let (extents, radii): (Vec<_>, _) = (shape.iter().map(|&axis| self.extent(axis)).collect(), self.rng.one_in(3));
-        let geometry = extents.first().map(|_| Geometry::random(&mut self.rng, &extents, radii))?;
+        // A window cannot slide along a dimension that some view makes from several axes.
+        let slides = Vec::from_iter(dims_of(&shape).map(|dim| self.dims[dim].factors.len() == 1));
+        let geometry = extents.first().map(|_| Geometry::random(&mut self.rng, &extents, &slides, radii))?;
         let ty = format!("Window<{}>", self.show(&shape));
         let param = (!radii).then(|| self.add_param(ty, Argument::Geometry(geometry.clone())));
         let outputs = self.points(&shape).into_iter().map(|point| (point, geometry.taps(&index_of(&shape, &point))));

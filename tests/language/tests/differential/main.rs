@@ -4,6 +4,7 @@
 //! |---|---|---|
 //! | `TILE_PROGRAMS` | 40 | How many programs to compile while the test runs, for the adapters |
 //! | `TILE_FIRST_SEED` | 0 | The seed of the first of them |
+//! | `TILE_ALTERNATIVES` | 2 | How many schedules each is run under, beside the rule's and one of each lowering |
 //! | `TILE_RUST_PROGRAMS` | 20 | How many go through the macro and rustc, for the CPU too. Read by the build |
 //! | `RAYON_NUM_THREADS` | every core | How many run at once |
 //!
@@ -60,7 +61,7 @@ fn compile(program: &Program) -> Result<Kernel, String> {
     Ok(unsafe { Kernel::new(Box::leak(Box::new(descriptor)), &[]) })
 }
 
-/// Launches under the rule, each lowering that fits, and two more schedules. Gives how many ran.
+/// Launches under the rule, each lowering that fits, and some more schedules. Gives how many ran.
 fn check_schedules(seed: u64, program: &Program, device: &Device) -> Result<usize, String> {
     let kernel = compile(program)?;
     let types = Vec::from_iter(program.types.iter().copied().map(arguments::dtype));
@@ -87,7 +88,7 @@ fn check_schedules(seed: u64, program: &Program, device: &Device) -> Result<usiz
         done.extend(attempt(Some(lowering.into()), false)?.map(|explanation| explanation.instance.schedule()));
     }
     let others = Vec::from_iter(by_rule.alternatives.into_iter().filter(|schedule| !done.contains(schedule)));
-    for schedule in fastrand::Rng::with_seed(seed).choose_multiple(others, 2) {
+    for schedule in fastrand::Rng::with_seed(seed).choose_multiple(others, setting("TILE_ALTERNATIVES", 2) as usize) {
         attempt(Some(schedule), true)?;
         done.push(schedule);
     }
