@@ -1,0 +1,9 @@
+use tile_core::prelude::*;
+
+#[tile_kernel]
+fn kernel<Row: Grid, Col: Whole>(x: In<f32, (Row, Col)>, out: Out<f32, (Row, Col)>) {
+    let top = x.load().max::<Col>();
+    out.store(x.load().map(|v| v - top));
+}
+
+fn main() {}

@@ -1,0 +1,12 @@
+use tile_core::prelude::*;
+
+fn double(x: f32) -> f32 {
+    2.0 * x
+}
+
+#[tile_kernel]
+fn kernel<N: Grid>(x: In<f32, (N,)>, out: Out<f32, (N,)>) {
+    out.store(x.load().map(double));
+}
+
+fn main() {}

@@ -1,0 +1,13 @@
+use tile_core::prelude::*;
+
+#[tile_kernel]
+fn kernel<N: Grid>(x: In<f32, (N,)>, out: Out<f32, (N,)>) {
+    out.store(x.load());
+}
+
+fn main() -> tile_core::Result<()> {
+    let device = Device::cpu();
+    let x = Tensor::<f32>::zeros(&device, [8])?;
+    let y = Tensor::<f32>::zeros(&device, [8])?;
+    kernel::launch(&device, &x, &y)
+}

@@ -1,0 +1,9 @@
+use tile_core::prelude::*;
+
+#[tile_kernel]
+fn kernel<N: Grid>(x: In<f32, (N,)>, out: Out<f32, (N,)>) {
+    let doubled = x.load() * 2.0;
+    out.store(doubeld);
+}
+
+fn main() {}

@@ -1,0 +1,9 @@
+use tile_core::prelude::*;
+
+#[tile_kernel]
+fn kernel<N: Grid>(x: In<f32, (N,)>, out: Out<f32, (N,)>) {
+    x.store(x.load() + 1.0);
+    out.store(x.load());
+}
+
+fn main() {}

@@ -1,0 +1,8 @@
+use tile_core::prelude::*;
+
+#[tile_kernel(f32, f16)]
+fn kernel<T: Float, N: Grid>(x: In<T, (N,)>, out: Out<T, (N,)>) {
+    out.store(x.load());
+}
+
+fn main() {}

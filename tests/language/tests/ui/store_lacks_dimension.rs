@@ -1,0 +1,8 @@
+use tile_core::prelude::*;
+
+#[tile_kernel]
+fn kernel<Row: Grid, Col: Whole>(x: In<f32, (Row, Col)>, out: Out<f32, (Row, Col)>) {
+    out.store(x.load().sum::<Col>());
+}
+
+fn main() {}

@@ -1,0 +1,8 @@
+use tile_core::prelude::*;
+
+#[tile_kernel(T = [f32, i32])]
+fn kernel<T: Num, N: Grid>(x: In<T, (N,)>, out: Out<T, (N,)>) {
+    out.store(x.load().exp());
+}
+
+fn main() {}

@@ -1,0 +1,8 @@
+use tile_core::prelude::*;
+
+#[tile_kernel]
+fn kernel<Row: Grid, Col: Grid>(x: In<f32, (Row, Col)>, out: Out<f32, (Row, Col)>) {
+    out.store(x.around([1]).sum());
+}
+
+fn main() {}
