@@ -8,8 +8,9 @@ use tile_core::Result;
 use tile_core::prelude::*;
 use tile_kernels::{AvgPool, avg_pool2d, avg_pool2d_into, mean_into};
 
-const LAUNCHES: usize = 512;
-const ROUNDS: usize = 41;
+/// One batch, since a software driver may hold a submission until the one before has run.
+const LAUNCHES: usize = 256;
+const ROUNDS: usize = 101;
 
 #[tile_kernel]
 fn saxpy<N: Grid>(a: f32, x: In<f32, (N,)>, y: InOut<f32, (N,)>) {

@@ -23,10 +23,11 @@ fn main() -> Result<()> {
     let mut x = Tensor::full(device, [1, 64], 1.0_f32)?;
     report(device, "1,000,000 launches", 1_000_000, |_| avg_pool1d(&x, pool).map(|next| x = next))?;
 
-    report(device, "10,000 shapes", 10_000, |step| {
-        // Every length up to 10,000 once, in an order that mixes short and long.
-        let length = 1 + step * 7919 % 10_000;
-        let x = Tensor::from_vec(device, [2, length], vec![1.0_f32; 2 * length])?;
+    report(device, "50,000 shapes", 50_000, |step| {
+        // Each shape comes once, in an order that mixes small and large.
+        let shape = step * 7919 % 50_000;
+        let (rows, length) = (1 + shape % 10, 1 + shape / 10);
+        let x = Tensor::from_vec(device, [rows, length], vec![1.0_f32; rows * length])?;
         mean(&avg_pool1d(&x, pool)?, [1]).map(drop)
     })?;
     println!("on {device}");
