@@ -1,4 +1,4 @@
-//! The CPU path on large pools and means, against the speed of a copy: `cargo bench --bench cpu`.
+//! The CPU path on large pools and means, against the speed of a copy: `cargo bench -p tile-benches --bench cpu`.
 
 use tile_core::{Device, Float, Layout, Result, Tensor, f16};
 use tile_kernels::{AvgPool, MaxPool, avg_pool2d, max_pool2d, mean, softmax};

@@ -1,4 +1,4 @@
-//! What a queued launch costs the host: `cargo bench --bench launch`.
+//! What a queued launch costs the host: `cargo bench -p tile-benches --bench launch`.
 //!
 //! "queued" is the whole cost on the launching thread, with wgpu's encoding and submission. "checked" stops where the
 //! dispatch would be queued. The device is idle when each round starts, and a round is too short to wait for it.

@@ -1,4 +1,4 @@
-//! Shows that memory stays flat over a long run: `cargo bench --bench memory`.
+//! Shows that memory stays flat over a long run: `cargo bench -p tile-benches --bench memory`.
 //!
 //! It prints the process's resident memory, which on a software adapter includes the device's.
 

@@ -39,6 +39,10 @@ mod tutorial {}
 #[doc = include_str!("../docs/language.md")]
 mod language {}
 
+#[cfg(doctest)]
+#[doc = include_str!("../docs/integration.md")]
+mod integration {}
+
 #[cfg(test)]
 mod tests {
     use tile_test_support::devices;

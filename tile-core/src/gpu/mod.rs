@@ -121,7 +121,16 @@ impl Gpu {
         log::debug!("{capabilities:?}");
         let uniforms = backend.buffer(queue::UNIFORM_BYTES as u64, BufferKind::Uniforms)?;
         let pool = Arc::new(Pool::new(adapter.is_discrete()));
-        Ok(Self { backend, faults, adapter, capabilities, uniforms, queue: Mutex::default(), pool, gauge: Mutex::default() })
+        Ok(Self {
+            backend,
+            faults,
+            adapter,
+            capabilities,
+            uniforms,
+            queue: Mutex::default(),
+            pool,
+            gauge: Mutex::default(),
+        })
     }
 
     pub fn adapter(&self) -> &AdapterInfo {
@@ -159,7 +168,7 @@ impl Drop for Gpu {
     }
 }
 
-/// No user code runs under these locks, and each update leaves their data usable, so poison is ignored.
+/// Each update under these locks leaves their data usable, so poison is ignored.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -121,7 +121,7 @@ impl Gpu {
         let recording = &mut *recording.borrow_mut();
         for &(buffer, _) in buffers {
             // Even what will be overwritten is cleared, since the encoder may never be submitted.
-            lock(&self.queue).acquire(buffer, Use::Write)?;
+            self.queue()?.acquire(buffer, Use::Write)?;
             recording.leases.push(buffer.lease.clone());
         }
         for dispatch in dispatches {

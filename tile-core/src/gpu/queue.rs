@@ -4,9 +4,10 @@ use super::backend::{BufferKind, Command, Handle, Region, Step};
 use super::memory::Contents;
 use super::mode::{Mode, Stopwatch};
 use super::{Buffer, Dispatch, Gpu, IN_BROWSER, Use, check_can_block, lock};
-use crate::Result;
+use crate::{Error, Result};
+use std::cell::Cell;
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 pub(super) const UNIFORM_BYTES: usize = 1 << 20;
@@ -20,6 +21,20 @@ const BATCH_TRAFFIC: u64 = 1 << 30;
 /// Timed launches stay in one pass for as long as a query set of two timestamps for each is sure to be valid.
 const TIMED_BATCH_COMMANDS: usize = 2000;
 const BATCHES_IN_FLIGHT: usize = 3;
+
+thread_local! {
+    /// The device whose queue this thread is submitting.
+    static SUBMITTING: Cell<*const Gpu> = const { Cell::new(std::ptr::null()) };
+}
+
+/// Puts back the earlier value of [`SUBMITTING`].
+struct Submitting(*const Gpu);
+
+impl Drop for Submitting {
+    fn drop(&mut self) {
+        SUBMITTING.set(self.0);
+    }
+}
 
 #[derive(Default)]
 pub(super) struct Queue {
@@ -144,7 +159,7 @@ impl Gpu {
         numbers: &[u32],
         stopwatch: Option<&Arc<Stopwatch>>,
     ) -> Result<()> {
-        let queue = &mut *lock(&self.queue);
+        let queue = &mut *self.queue()?;
         for &(buffer, usage) in buffers {
             queue.acquire(buffer, usage)?;
         }
@@ -170,9 +185,17 @@ impl Gpu {
         if stopwatch.is_none() && queue.is_due() { self.submit(queue) } else { Ok(()) }
     }
 
+    /// wgpu runs the application's callbacks while a batch is submitted, and one that came back here would deadlock.
+    pub(super) fn queue(&self) -> Result<MutexGuard<'_, Queue>> {
+        if std::ptr::eq(SUBMITTING.get(), self) {
+            return Err(Error::Unsupported("calls from a wgpu callback while tile is submitting".to_owned()));
+        }
+        Ok(lock(&self.queue))
+    }
+
     /// Submits what is queued.
     pub fn flush(&self) -> Result<()> {
-        self.submit(&mut lock(&self.queue))
+        self.submit(&mut *self.queue()?)
     }
 
     /// Submits what is queued, and waits for it.
@@ -193,6 +216,7 @@ impl Gpu {
         if queue.commands.is_empty() {
             return Ok(());
         }
+        let _submitting = Submitting(SUBMITTING.replace(self));
         let submitted = self.submit_commands(queue);
         for contents in queue.written.drain(..) {
             if let Err(error) = &submitted {

@@ -39,7 +39,7 @@ impl Gpu {
         for (index, chunk) in data.chunks(UPLOAD_BYTES).enumerate() {
             let size = chunk.len().next_multiple_of(16) as u64;
             let staging = self.making_room(|| self.backend.staging(chunk, size))?;
-            let queue = &mut *lock(&self.queue);
+            let queue = &mut *self.queue()?;
             if index > 0 {
                 // Another thread may have submitted the chunk before, and failed.
                 queue.acquire(&buffer, Use::Write)?;
@@ -69,7 +69,7 @@ impl Gpu {
         let size = (range.end - start).max(1).next_multiple_of(4);
         let staging = self.making_room(|| self.backend.buffer(size, BufferKind::Readback))?;
         let submission = {
-            let queue = &mut *lock(&self.queue);
+            let queue = &mut *self.queue()?;
             // The application may have destroyed or mapped it, which should not fail other work.
             if buffer.is_shared() {
                 self.submit(queue)?;
@@ -90,7 +90,7 @@ impl Gpu {
 
     /// Brings a buffer up to date, and gives it to the application for good.
     pub(super) fn share<'a>(&self, buffer: &'a Buffer) -> Result<&'a Handle> {
-        let queue = &mut *lock(&self.queue);
+        let queue = &mut *self.queue()?;
         queue.acquire(buffer, Use::Read)?;
         if !buffer.is_shared() && buffer.surplus().size > 0 {
             queue.push(Command::Clear(buffer.surplus()));

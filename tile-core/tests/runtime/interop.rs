@@ -149,6 +149,20 @@ fn dropping_the_device_submits_its_launches() {
 }
 
 #[test]
+fn a_callback_that_calls_tile_gets_an_answer_and_no_deadlock() {
+    App::test(|app| {
+        let ((tell, told), tile) = (channel(), app.tile.clone());
+        let mut state = Tensor::<u32>::zeros(&app.tile, [4]).unwrap();
+        app.queue.submit([app.encoder().finish()]);
+        app.queue.on_submitted_work_done(move || tell.send(tile.flush()).unwrap());
+        // Enough batches that one waits for room, which runs the callback if no submission has.
+        (0..2000).for_each(|_| advance::launch(&app.tile, 0, &mut state).unwrap());
+        assert!(matches!(told.try_recv(), Ok(Err(Error::Unsupported(_)))));
+        assert_eq!(state.to_vec().unwrap(), [0; 4]);
+    });
+}
+
+#[test]
 fn unsuitable_buffers_are_refused() {
     App::test(|app| {
         let wrap = |buffer: &wgpu::Buffer, offset, len| tile_wgpu::tensor::<i32>(&app.tile, buffer, offset, [1, len]);

@@ -7,6 +7,7 @@ mod copies;
 mod device;
 mod faults;
 mod kernels;
+mod logging;
 mod printing;
 mod threads;
 

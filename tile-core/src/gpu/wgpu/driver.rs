@@ -6,7 +6,7 @@ use crate::gpu::IN_BROWSER;
 use crate::gpu::backend::{Backend, BufferKind, Command, Handle, Region};
 use crate::gpu::faults::Faults;
 use crate::{Error, Result};
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 
 pub(super) struct Driver {
@@ -180,9 +180,11 @@ impl Backend for Driver {
         match catch_unwind(poll) {
             Ok(Ok(_)) => self.faults.check(),
             Ok(Err(error)) => self.check_alive().and(Err(Error::Rejected(error.to_string()))),
-            Err(panic) => {
-                Err(self.lost(panic.downcast_ref::<String>().map_or("waiting for it failed", String::as_str)))
-            }
+            Err(panic) => match panic.downcast_ref::<String>() {
+                Some(message) if message.contains("Device::poll") => Err(self.lost(message)),
+                // It came from one of the application's callbacks.
+                _ => resume_unwind(panic),
+            },
         }
     }
 
