@@ -213,7 +213,10 @@ impl<'a> Evaluator<'a, '_> {
             }
             _ if name == "usize" => match self.as_known(&value) {
                 Some(index @ 0..) => Ok(Value::index(index)),
-                _ => refuse(&cast.ty, "`usize` is only for constants that index an array: compute with `i32` or `u32`"),
+                _ => refuse(
+                    &cast.ty,
+                    "`usize` is only for constant indices: compute with `i32`, and look up with `match` or `gather`",
+                ),
             },
             _ => refuse(
                 &cast.ty,

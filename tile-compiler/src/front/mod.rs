@@ -175,7 +175,35 @@ fn finished<T>(flow: Flow<T>) -> syn::Result<T> {
     })
 }
 
+/// The program for one choice of types. A mistake that only some choices make says which this is.
 pub fn evaluate_kernel(
+    signature: &Signature,
+    types: &[Vec<DType>],
+    body: &syn::Block,
+    interface: &mut Interface,
+) -> syn::Result<Program> {
+    evaluate_variant(signature, types, body, interface).map_err(|error| {
+        let place = |error: &syn::Error| (error.span().start(), error.span().end());
+        let fails_there = |types: &Vec<_>| {
+            let other = evaluate_variant(signature, types, body, &mut Interface::default());
+            other.is_err_and(|other| place(&other) == place(&error))
+        };
+        if signature.variants().iter().all(fails_there) {
+            return error;
+        }
+        let choices =
+            signature.types.iter().zip(types).map(|(param, types)| format!("`{}` is `{}`", param.name, types[0]));
+        let (choices, name) = (Vec::from_iter(choices).join(" and "), &signature.types[0].name);
+        let note = format!(
+            "note: that is where {choices}; to suit every listed type, convert a tile with `.cast::<f32>()`, \
+             or make a constant with `splat(2).cast::<{name}>()`"
+        );
+        // These tokens have the error's own first and last spans.
+        syn::Error::new_spanned(error.to_compile_error(), format_args!("{error}\n{note}"))
+    })
+}
+
+fn evaluate_variant(
     signature: &Signature,
     types: &[Vec<DType>],
     body: &syn::Block,

@@ -128,7 +128,7 @@ impl Signature {
         let syn::GenericParam::Type(param) = generic else {
             return refuse(
                 generic,
-                "a kernel's generics are element types and dimensions: the schedule picks tile extents",
+                "a kernel's generics are element types and dimensions, as in `<T: Float, N: Grid>`: extents are known only at launch",
             );
         };
         let name = param.ident.clone();

@@ -129,6 +129,12 @@ impl<'a> Evaluator<'a, '_> {
     pub(super) fn variable(&self, name: &syn::Ident) -> Flow<Value<'a>> {
         self.refuse_ambiguity(name)?;
         match self.find_variable(name).map(|index| &self.state.variables[index].value) {
+            Some(Some(Value::Tensor(_))) if self.in_lane => refuse(
+                name,
+                format_args!(
+                    "this closure runs once a lane, so it cannot use the tensor `{name}`: load before it, and store what it returns"
+                ),
+            ),
             Some(Some(value)) if self.in_lane && !value.is_scalar_code() => refuse(
                 name,
                 format_args!(

@@ -27,7 +27,7 @@ impl<'a, 'b> Evaluator<'a, 'b> {
             ("load" | "coord", _) if !shape::is_tile_shape(axes) => refuse(
                 method.ident,
                 format_args!(
-                    "`{name}` has shape `{}`, which is no tile's: name its axes, or read it through `windows`, `gather` or `taps`",
+                    "`{name}` has shape `{}`, so it has no tile to load: name its axes, or read it through `windows`, `gather` or `taps`",
                     self.signature.show(axes)
                 ),
             ),

@@ -156,7 +156,7 @@ impl<'a> Evaluator<'a, '_> {
             dim => refuse(
                 ty,
                 format_args!(
-                    "shape `{}` has no dimension `{}`",
+                    "shape `{}` has no dimension `{}`: it was reduced already, or needs adding with `.to::<(..)>()`",
                     self.signature.show(shape),
                     self.signature.dims[dim].name
                 ),

@@ -170,7 +170,14 @@ impl<'a> Evaluator<'a, '_> {
             }
             _ => {
                 let (a, b) = (self.describe(then), self.describe(otherwise));
-                return refuse(tokens, format_args!("one branch gives {a} and another {b}: they must agree"));
+                let fix = match (then, otherwise) {
+                    (Tile(..), Tile(..)) => "give both one shape with `.to::<(..)>()`",
+                    (Tile(..), Lane(_) | Literal(_)) | (Lane(_) | Literal(_), Tile(..)) => {
+                        "make the scalar a tile with `out.full(..)`"
+                    }
+                    _ => "they must agree",
+                };
+                return refuse(tokens, format_args!("one branch gives {a} and another {b}: {fix}"));
             }
         })
     }

@@ -1,0 +1,71 @@
+//! The WGSL that some kernels become, before the fragments of a schedule are linked to it.
+//!
+//! `INSTA_UPDATE=always` writes the snapshots anew.
+
+/// The first line of `source` is the attribute's arguments.
+fn snapshot(source: &str) {
+    let (attribute, item) = source.split_once('\n').unwrap();
+    let descriptor = tile_compiler::compile(attribute.parse().unwrap(), item.parse().unwrap()).unwrap();
+    let passes = descriptor.variants.iter().flat_map(|variant| variant.passes.iter().enumerate());
+    let wgsl = String::from_iter(passes.map(|(index, pass)| format!("// ---- pass {index} ----\n\n{}", pass.body)));
+    insta::with_settings!({ omit_expression => true, prepend_module_to_snapshot => false }, {
+        insta::assert_snapshot!(&*descriptor.name, format!("{item}\n\n{wgsl}"));
+    });
+}
+
+#[test]
+fn lane_by_lane() {
+    snapshot(
+        "T = [f32, f16]
+fn saxpy<T: Float, N: Grid>(a: f32, x: In<T, (N,)>, y: InOut<T, (N,)>) {
+    y.store(a * x.load() + y.load());
+}",
+    );
+}
+
+#[test]
+fn a_window_with_flags() {
+    snapshot(
+        "
+fn average<H: Grid, W: Grid>(x: In<f32, Rank<2>>, window: Window<(H, W)>, padded: bool, out: Out<f32, (H, W)>) {
+    let taps = x.windows(window);
+    let count = if padded { taps.padded_count() } else { taps.count() };
+    out.store(taps.sum() / count.cast::<f32>());
+}",
+    );
+}
+
+#[test]
+fn a_weighted_window_with_a_border() {
+    snapshot(
+        "
+fn blur<H: Grid, W: Grid>(x: In<u8, (H, W)>, weights: In<f32, (Tap, Tap)>, out: Out<u8, (H, W)>) {
+    let taps = x.around([2, 2]).border(Border::Reflect).cast::<f32>();
+    out.store((taps * weights.taps()).sum().round().cast::<u8>());
+}",
+    );
+}
+
+#[test]
+fn dependent_folds() {
+    snapshot(
+        "
+fn softmax<Row: Grid, Col: Whole>(x: In<f32, (Row, Col)>, out: Out<f32, (Row, Col)>) {
+    let x = x.load();
+    let e = (x - x.max::<Col>()).exp();
+    out.store(e / e.sum::<Col>());
+}",
+    );
+}
+
+#[test]
+fn two_passes_and_a_custom_fold() {
+    snapshot(
+        "
+fn widest_row<Row: Whole, Col: Whole>(x: In<i32, (Row, Col)>, out: Out<i32, ()>) {
+    let pairs = x.load().map(|lane| (lane, lane));
+    let (low, high) = pairs.reduce::<Col>((i32::MAX, i32::MIN), |a, b| (a.0.min(b.0), a.1.max(b.1))).unzip();
+    out.store((high - low).argmax::<Row>());
+}",
+    );
+}
