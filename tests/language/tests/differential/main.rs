@@ -23,7 +23,8 @@ use tile_test_support::{devices, gpus};
 
 type Launch = fn(&Device, &mut [Bound]) -> Result<()>;
 
-#[allow(unused, clippy::all)]
+// The macro leaves code that can never run as it is, a division by zero too.
+#[allow(unused, unconditional_panic, arithmetic_overflow, invalid_nan_comparisons, clippy::all)]
 mod built {
     use super::Launch;
     use tile_core::prelude::*;
