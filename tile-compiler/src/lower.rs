@@ -1,9 +1,12 @@
 //! Groups a program's stores into passes. A pass walks one grid and folds over one space; any other
 //! fold that it needs is computed by an earlier pass and read from a temporary.
 
-use crate::ir::{Dims, Graph, Id, Op, Over, Store, Type};
+use crate::ir::{Dims, Graph, Id, Op, Over, Store, Tap, Type};
 use std::collections::HashMap;
 use tile_abi::Memory;
+
+/// The buffers that any WebGPU device can bind, less one for the parts of a split fold.
+const BINDINGS: usize = 7;
 
 pub struct Lowered {
     pub passes: Vec<Pass>,
@@ -65,7 +68,10 @@ impl Lowering<'_> {
         for (domain, stores) in groups {
             let foreign = self.foreign_values(domain, &stores);
             self.save(&foreign);
-            let stores = self.reading_saved(stores, &foreign);
+            let mut stores = self.reading_saved(stores, &foreign);
+            while let Some(loads) = self.loads_to_join(domain, &stores) {
+                stores = self.join_buffers(stores, &loads);
+            }
             let levels = self.levels(&stores);
             self.lowered.passes.push(Pass { domain, levels, stores });
         }
@@ -144,8 +150,70 @@ impl Lowering<'_> {
 
     fn reading_saved(&mut self, stores: Vec<Store>, saved: &[Id]) -> Vec<Store> {
         let loads = saved.iter().map(|id| (*id, self.saved[id])).collect();
-        let values = self.graph.substitute(&values_of(&stores), loads, true);
+        self.substituted(stores, loads)
+    }
+
+    fn substituted(&mut self, stores: Vec<Store>, replacements: HashMap<Id, Id>) -> Vec<Store> {
+        let values = self.graph.substitute(&values_of(&stores), replacements, true);
         stores.into_iter().zip(values).map(|(store, value)| Store { value, ..store }).collect()
+    }
+
+    /// What tells buffers apart. The temporaries that one pass writes along the same dimensions share one.
+    fn buffer_of(&self, memory: Memory) -> (Memory, Dims) {
+        let Memory::Temporary(index) = memory else { return (memory, Dims::default()) };
+        let writer = self.lowered.passes.iter().position(|pass| pass.stores.iter().any(|store| store.memory == memory));
+        (Memory::Temporary(writer.unwrap_or(usize::MAX)), self.lowered.temporaries[index])
+    }
+
+    /// If a pass would bind too many buffers, its loads from some temporaries that one buffer can replace.
+    fn loads_to_join(&self, domain: Domain, stores: &[Store]) -> Option<Vec<Id>> {
+        let mut buffers: Vec<((Memory, Dims), Vec<Id>)> = Vec::new();
+        let reads =
+            self.graph.reachable(&values_of(stores), true).into_iter().filter_map(|id| match self.graph[id].op {
+                Op::Load(memory @ Memory::Temporary(_), _) => Some((memory, Some(id))),
+                Op::Load(memory, _) => Some((memory, None)),
+                Op::Read(param) | Op::Tap(_, Tap::Input { param, .. }) => Some((Memory::Param(param), None)),
+                _ => None,
+            });
+        for (memory, load) in reads.chain(stores.iter().map(|store| (store.memory, None))) {
+            let buffer = self.buffer_of(memory);
+            match buffers.iter_mut().find(|(other, _)| *other == buffer) {
+                Some((_, loads)) => loads.extend(load),
+                None => buffers.push((buffer, Vec::from_iter(load))),
+            }
+        }
+        if buffers.len() <= BINDINGS {
+            return None;
+        }
+        buffers.retain(|(_, loads)| !loads.is_empty());
+        let largest_group = |are_alike: &dyn Fn(Dims, Dims) -> bool| {
+            let group =
+                |dims| buffers.iter().filter(|((_, other), _)| are_alike(dims, *other)).take(BINDINGS - 1).collect();
+            let groups = buffers.iter().map(|((_, dims), _)| group(*dims));
+            groups.filter(|group: &Vec<_>| group.len() > 1).max_by_key(Vec::len)
+        };
+        // Failing that, values are repeated along more dimensions, but not newly along those that are folded.
+        let group = largest_group(&|a, b| a == b)
+            .or_else(|| largest_group(&|a, b| domain.grid.includes(a) == domain.grid.includes(b)))?;
+        Some(group.into_iter().flat_map(|(_, loads)| loads).copied().collect())
+    }
+
+    /// Adds a pass that copies what `loads` read into one buffer, and has `stores` read that.
+    fn join_buffers(&mut self, stores: Vec<Store>, loads: &[Id]) -> Vec<Store> {
+        let dims = loads.iter().fold(Dims::default(), |dims, &load| dims.with(self.graph.dims(load)));
+        let (mut copies, mut moved) = (Vec::new(), HashMap::new());
+        for &load in loads {
+            let memory = Memory::Temporary(self.lowered.temporaries.len());
+            self.lowered.temporaries.push(dims);
+            copies.push(Store { memory, dims, value: load, line: 0 });
+            moved.insert(load, self.graph.add(Op::Load(memory, dims), Type::U32, &[]));
+        }
+        self.add_passes(copies);
+        if loads.iter().all(|&load| self.graph.dims(load) == dims) {
+            let (values, reads): (Vec<_>, Vec<_>) = self.saved.iter().unzip();
+            self.saved = values.into_iter().zip(self.graph.substitute(&reads, moved.clone(), false)).collect();
+        }
+        self.substituted(stores, moved)
     }
 
     fn levels(&self, stores: &[Store]) -> Vec<Vec<Id>> {

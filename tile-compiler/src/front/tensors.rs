@@ -129,6 +129,16 @@ impl<'a, 'b> Evaluator<'a, 'b> {
         Ok(Value::tile(self.graph.select(in_range, element, fallback), shape.cloned().unwrap_or_default()))
     }
 
+    pub(super) fn has_elements(&mut self, param: usize) -> Id {
+        let is_long_enough = |axis| {
+            let extent = self.graph.add(Op::Uniform(Scalar::Extent(param, axis)), Type::U32, &[]);
+            let zero = self.graph.constant(Type::U32, 0);
+            self.graph.binary(Binary::Lt, zero, extent)
+        };
+        let conditions = Vec::from_iter((0..self.signature.axes(param).len()).map(is_long_enough));
+        self.graph.all(conditions)
+    }
+
     /// The element at an index along each of some axes.
     pub(super) fn read(&mut self, param: usize, indices: &[(usize, Id)], wanted: Id) -> Id {
         let mut address = self.graph.add(Op::Uniform(Scalar::Offset(param)), Type::I32, &[]);

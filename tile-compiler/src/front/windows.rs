@@ -178,14 +178,14 @@ impl<'a> Evaluator<'a, '_> {
             );
         };
         let (window, border) = (windows.window, *border);
-        let (mut value, mut position) =
-            (self.tap(window, Tap::Input { param, border }), self.tap(window, Tap::Position(border)));
+        let (mut value, mut reads_input) = (self.tap(window, Tap::Input { param, border }), self.has_elements(param));
         if let Some(constant) = constant {
             let constant = self.scalar_of_type(constant, self.graph[value].ty, tokens)?;
-            let (inside, nowhere) = (self.tap(window, Tap::IsInside), self.graph.constant(Type::I32, -1));
-            (value, position) =
-                (self.graph.select(inside, value, constant), self.graph.select(inside, position, nowhere));
+            reads_input = self.tap(window, Tap::IsInside);
+            value = self.graph.select(reads_input, value, constant);
         }
+        let (position, nowhere) = (self.tap(window, Tap::Position(border)), self.graph.constant(Type::I32, -1));
+        let position = self.graph.select(reads_input, position, nowhere);
         Ok(Windows { counts: self.graph.boolean(true), position, ..windows.clone() }.with_taps(Value::Lane(value)))
     }
 

@@ -62,6 +62,19 @@ fn many_single_taps() {
     check(&picture, |device, x, out| rank_filter::launch(device, x.view(SHAPE), out.view_mut(SHAPE)), &expected);
 }
 
+#[tile_kernel]
+fn peak<N: Grid>(x: In<f32, Rank<1>>, window: Window<(N,)>, out: Out<i32, (N,)>) {
+    out.store(x.windows(window).border(Border::Reflect).argmax(Nan::Propagate).1);
+}
+
+#[test]
+fn a_border_has_the_positions_that_it_reads() {
+    let window = Geometry::sliding([2]).pad([2]);
+    check(&[1.0f32, 5.0, 5.0], |device, x, out| peak::launch(device, x, &window, out), &[1, 1, 1, 1, 1, 1]);
+    check(&[7.0f32, 5.0, 6.0], |device, x, out| peak::launch(device, x, &window, out), &[2, 0, 0, 2, 2, 0]);
+    check::<f32, _>(&[], |device, x, out| peak::launch(device, x, &window, out), &[-1; 3]);
+}
+
 /// Only the window has `Col`, so no tensor says how long it is.
 #[tile_kernel]
 fn best_run<Row: Grid, Col: Whole>(x: In<f32, Rank<2>>, window: Window<(Row, Col)>, out: Out<i32, (Row,)>) {
