@@ -42,7 +42,7 @@ macro_rules! constants {
 
 constants! {
     numbers {
-        /// The axes of the dispatch.
+        /// The axes of the dispatch. Staged: at least 3.
         rank = 1,
         /// The outputs that a thread makes, side by side along axis 0.
         run = 1,
@@ -74,8 +74,8 @@ constants! {
         chunk = 1,
         /// The steps of a lane in one round.
         unroll = 1,
-        /// The rounds of a lane, or 0 to read the uniform.
-        rounds = 1,
+        /// Direct: if above 1, a tile is a workgroup's, and this many threads wide.
+        block = 1,
         /// The window's stride along axis 0.
         stride = 1,
         /// The window's dilation along axis 0.
@@ -97,7 +97,6 @@ constants! {
         /// The axes where taps can be outside the padding too.
         overhang_axes = 0,
         adaptive_axes = 0,
-        dilated_axes = 0,
         /// The axes where the dispatch may not start at output 0 or tap 0.
         cut_axes = 0,
         /// Split: the fold that this dispatch walks. Earlier ones are merged from their parts.
@@ -126,21 +125,18 @@ constants! {
         ragged,
         /// The steps divide evenly among lanes and rounds.
         even,
+        single_round,
         keep,
         split,
         /// `pack2x16float` is known to handle overflow, infinities and NaN.
         exact_pack,
     }
     per_axis {
-        /// The steps of a fold along each axis, or 0 to read the uniform.
-        steps: crate::MAX_RANK,
         /// Where each axis of the kernel's window is among the dispatch's, or `MAX_RANK` if it has one tap.
         tap_axis: crate::MAX_RANK,
-        /// Neighbouring threads cover a block of this many tiles.
-        block: 2,
-        /// Staged: the outputs of a workgroup.
-        tile: 4,
-        /// Staged: the values that it keeps in workgroup memory.
-        stage: 4,
+        /// The outputs of a tile.
+        tile: crate::MAX_RANK,
+        /// Staged: the values that a workgroup keeps in its memory.
+        stage: 3,
     }
 }

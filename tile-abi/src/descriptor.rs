@@ -113,8 +113,8 @@ pub struct Pass {
     pub skips_outside: bool,
     pub bindings: List<Binding>,
     pub accesses: List<Access>,
-    /// The fields of the shader's `Scalars`, in order.
-    pub scalars: List<Scalar>,
+    /// The numbers of the launch that the body reads, by name.
+    pub scalars: List<(Text, Scalar)>,
     /// Constants that say whether a parameter is `true`, `Some` or `Nan::Propagate`.
     pub flags: List<(Text, usize)>,
     /// Element types that values are rounded to without being stored.

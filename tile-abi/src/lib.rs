@@ -9,13 +9,14 @@ mod descriptor;
 mod dtype;
 mod link;
 mod prune;
+mod template;
 mod uniforms;
 
 pub use constants::Constants;
 pub use descriptor::*;
 pub use dtype::DType;
-pub use link::{AccessMode, BufferKind, Configuration, Dialect, level_name, link, link_function};
-pub use uniforms::{AxisUniforms, Header, Linear, Uniforms};
+pub use link::{AccessMode, BufferKind, Configuration, Dialect, Shader, level_name, link, link_function};
+pub use uniforms::{AxisUniforms, Header, Linear, Number, Uniforms};
 
 /// The most axes that a tensor has, and that one dispatch walks after merging.
 pub const MAX_RANK: usize = 8;

@@ -2,7 +2,9 @@
 //! and `#` for the name of an access or a direction.
 
 use crate::prune::prune;
-use crate::{AxisUniforms, Binding, Constants, DType, Header, IndexedBy, Pass, Target, Usage};
+use crate::template::expand;
+use crate::uniforms::NUMBERING;
+use crate::{Binding, Constants, DType, IndexedBy, Pass, Target, Uniforms, Usage};
 use std::fmt::Write;
 
 /// Everything that tells two pipelines of one pass apart.
@@ -15,6 +17,10 @@ pub struct Configuration {
     pub accesses: Vec<AccessMode>,
     pub flags: Vec<bool>,
     pub roundings: Vec<DType>,
+    /// The values that the pipeline is built for, in the order of [`Uniforms::numbers`].
+    pub fixed: Vec<Option<u32>>,
+    /// How many numbers the device takes as immediates.
+    pub immediates: usize,
 }
 
 /// How a buffer is declared.
@@ -30,8 +36,6 @@ pub enum BufferKind {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct AccessMode {
-    /// The stride along axis 0, if the pipeline is built for it.
-    pub step: Option<usize>,
     /// Whether whole vectors are moved, rather than elements.
     pub vector: bool,
     /// How far into a vector each strip starts.
@@ -56,6 +60,8 @@ impl Configuration {
         };
         Self {
             staged: false,
+            fixed: Vec::new(),
+            immediates: 0,
             constants: Constants::default(),
             buffers: pass.bindings.iter().map(buffer).collect(),
             accesses: vec![AccessMode::default(); pass.accesses.len()],
@@ -76,10 +82,18 @@ macro_rules! fragment {
     };
 }
 
+pub struct Shader {
+    pub wgsl: String,
+    /// Which of [`Uniforms::numbers`] it is given at run time.
+    pub inputs: Vec<usize>,
+    /// Whether they are immediates, rather than a uniform buffer.
+    pub immediate: bool,
+}
+
 /// A whole module. `functions` is the text of the helpers that the body calls.
 ///
 /// The uniforms take binding 0, the pass's buffers the next, and the parts of a split the last.
-pub fn link(pass: &Pass, functions: &str, configuration: &Configuration, dialect: Dialect) -> String {
+pub fn link(pass: &Pass, functions: &str, configuration: &Configuration, dialect: Dialect) -> Shader {
     let constants = &configuration.constants;
     let mut module = Module(String::new());
     constants.declare(&mut module.0);
@@ -99,11 +113,12 @@ pub fn link(pass: &Pass, functions: &str, configuration: &Configuration, dialect
         module.add_codec(name, dtype);
     }
     module.add(if constants.subgroup > 0 { fragment!("subgroups") } else { fragment!("no_subgroups") });
-    for text in [fragment!("grid"), fragment!("fold"), Header::WGSL, AxisUniforms::WGSL, MATHS] {
+    module.add(&fragment!("access/address").replace('#', NUMBERING));
+    for text in [fragment!("grid"), fragment!("fold"), MATHS] {
         module.add(text);
     }
-    let accesses = pass.accesses.len();
-    module.add(&format!("const ACCESSES = {accesses};\n@group(0) @binding(0) var<uniform> launch: Launch;"));
+    let names = Uniforms::names(pass, constants.rank);
+    let (code, inputs) = write_fixed(&prune(&expand(&module.0, constants), "main"), &names, &configuration.fixed);
 
     let mut text = String::new();
     if constants.subgroup > 0 && dialect == Dialect::Browser {
@@ -112,7 +127,36 @@ pub fn link(pass: &Pass, functions: &str, configuration: &Configuration, dialect
     if configuration.buffers.iter().any(|(_, kind)| *kind == BufferKind::Halves) {
         text.push_str("enable wgpu_int16;\n");
     }
-    text + &prune(&module.0, "main")
+    text += &code;
+    text += "\nstruct Launch {\n";
+    for &input in &inputs {
+        let _ = writeln!(text, "    {}: i32,", names[input]);
+    }
+    let immediate = inputs.len() <= configuration.immediates;
+    text += if immediate { "}\n\nvar<immediate>" } else { "}\n\n@group(0) @binding(0) var<uniform>" };
+    Shader { wgsl: text + " launch: Launch;\n", inputs, immediate }
+}
+
+/// Puts each fixed number in place of its name, and lists the others that `text` reads.
+fn write_fixed(text: &str, names: &[String], fixed: &[Option<u32>]) -> (String, Vec<usize>) {
+    let (mut written, mut inputs) = (String::with_capacity(text.len()), Vec::new());
+    for line in text.split_inclusive('\n') {
+        let mut rest = line;
+        while let Some((before, after)) = rest.split_once("launch.").filter(|_| !line.trim_start().starts_with("//")) {
+            let name;
+            (name, rest) = after.split_at(after.find(|c: char| !(c.is_ascii_alphanumeric() || c == '_')).unwrap_or(0));
+            let index = names.iter().position(|known| known == name);
+            let _ = match index.and_then(|index| *fixed.get(index)?) {
+                Some(bits) => write!(written, "{before}{}i", bits as i32),
+                None => {
+                    inputs.extend(index.filter(|index| !inputs.contains(index)));
+                    write!(written, "{before}launch.{name}")
+                }
+            };
+        }
+        written.push_str(rest);
+    }
+    (written, inputs)
 }
 
 /// A module that holds one `#[tile_fn]`, to validate it with.
@@ -186,8 +230,7 @@ impl Module {
 
     fn add_access(&mut self, slot: usize, pass: &Pass, configuration: &Configuration) {
         let (access, mode) = (&pass.accesses[slot], &configuration.accesses[slot]);
-        let step = mode.step.map_or(-1, |step| step as i64);
-        let mut text = format!("const #SLOT = {slot};\nconst #STEP = {step};\n");
+        let mut text = format!("{}\n", fragment!("access/address"));
         let (Target::Binding(binding), false) = (access.target, access.usage == Usage::Address) else {
             return self.add(&text.replace('#', &access.name));
         };

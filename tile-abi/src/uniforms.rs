@@ -1,31 +1,49 @@
-//! The numbers that change between launches of one pipeline.
+//! The numbers of a dispatch. A shader calls each `launch.name`. The linker writes in those that a
+//! pipeline is built for, and the rest reach the shader at run time.
 
-use crate::MAX_RANK;
+use crate::Pass;
 
-macro_rules! words {
-    ($(#[$doc:meta])* $name:ident as $wgsl:literal { $($(#[$field_doc:meta])* $field:ident,)* }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default)]
-        pub struct $name { $($(#[$field_doc])* pub $field: usize,)* }
+#[derive(Clone, Copy, Debug)]
+pub struct Number {
+    pub bits: u32,
+    /// Whether the pipeline is built for this value.
+    pub fixed: bool,
+}
+
+impl Number {
+    pub fn varying(value: usize) -> Self {
+        Self::fixed_if(false, value)
+    }
+
+    pub fn fixed_if(fixed: bool, value: usize) -> Self {
+        Self { bits: value as u32, fixed }
+    }
+}
+
+macro_rules! numbers {
+    ($name:ident { $($(#[$doc:meta])* $field:ident,)* }) => {
+        #[derive(Clone, Copy, Debug)]
+        pub struct $name { $($(#[$doc])* pub $field: Number,)* }
 
         impl $name {
-            pub(crate) const WGSL: &str =
-                concat!("struct ", $wgsl, " {\n", $("    ", stringify!($field), ": i32,\n",)* "}\n\n");
+            const NAMES: &[&str] = &[$(stringify!($field)),*];
 
-            fn write(&self, words: &mut Vec<u32>) {
-                words.extend([$(self.$field as u32),*]);
-                align(words);
+            fn numbers(&self) -> impl Iterator<Item = Number> {
+                [$(self.$field),*].into_iter()
             }
         }
     };
 }
 
-words! {
-    Header as "Header" {
+numbers! {
+    Header {
         /// The tiles of the grid.
         tiles,
+        /// The workgroups in a row of the dispatch.
+        groups,
         /// The steps of the fold.
         steps,
+        /// The rounds of a lane.
         rounds,
         /// 1 unless the input is empty.
         filled,
@@ -38,8 +56,8 @@ words! {
     }
 }
 
-words! {
-    AxisUniforms as "Axis" {
+numbers! {
+    AxisUniforms {
         /// The first output of the dispatch.
         origin,
         /// One past its last.
@@ -57,44 +75,50 @@ words! {
         stride,
         dilation,
         pad,
-        /// Where the padding after the input ends.
-        padded_end,
+        /// The padding at both ends together.
+        padding,
     }
 }
 
 /// `base + Σ index × stride`, in wrapping arithmetic.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Linear {
-    pub base: i64,
-    pub strides: [usize; MAX_RANK],
+    pub base: Number,
+    pub strides: Vec<Number>,
 }
 
-/// The content of the shader's `Launch`.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Uniforms {
+    /// One for each of the pass's.
+    pub scalars: Vec<Number>,
     pub header: Header,
     pub axes: Vec<AxisUniforms>,
     /// One for each of the pass's accesses, then one that numbers the outputs of a split.
     pub accesses: Vec<Linear>,
 }
 
-impl Uniforms {
-    /// The words up to the pass's scalars, which come last.
-    pub fn words(&self) -> Vec<u32> {
-        let mut words = Vec::new();
-        self.header.write(&mut words);
-        for axis in &self.axes {
-            axis.write(&mut words);
-        }
-        for access in &self.accesses {
-            words.push(access.base as u32);
-            words.extend(access.strides[..self.axes.len()].iter().map(|&stride| stride as u32));
-            align(&mut words);
-        }
-        words
-    }
-}
+/// The prefix of that last access.
+pub(crate) const NUMBERING: &str = "output_number_of_";
 
-fn align(words: &mut Vec<u32>) {
-    words.resize(words.len().next_multiple_of(4), 0);
+impl Uniforms {
+    /// The scalars come first.
+    pub fn numbers(&self) -> Vec<Number> {
+        let axes = self.axes.iter().flat_map(AxisUniforms::numbers);
+        let accesses = self.accesses.iter().flat_map(|access| [access.base].into_iter().chain(access.strides.clone()));
+        self.scalars.iter().copied().chain(self.header.numbers()).chain(axes).chain(accesses).collect()
+    }
+
+    /// In the order of [`numbers`](Self::numbers).
+    pub(crate) fn names(pass: &Pass, rank: usize) -> Vec<String> {
+        let mut names: Vec<_> = pass.scalars.iter().map(|(name, _)| name.to_string()).collect();
+        names.extend(Header::NAMES.iter().map(|&name| name.to_owned()));
+        for axis in 0..rank {
+            names.extend(AxisUniforms::NAMES.iter().map(|name| format!("{name}{axis}")));
+        }
+        for access in pass.accesses.iter().map(|access| &*access.name).chain([NUMBERING]) {
+            names.push(format!("{access}base"));
+            names.extend((0..rank).map(|axis| format!("{access}stride{axis}")));
+        }
+        names
+    }
 }

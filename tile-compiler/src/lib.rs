@@ -106,7 +106,7 @@ fn compile_variant(
     let first_types: Vec<_> = types.iter().map(|list| list[0]).collect();
     for pass in &passes {
         let module = tile_abi::link(pass, stubs, &Configuration::general(pass, &first_types), Dialect::Naga);
-        validate::validate(&module, &context.signature.name)?;
+        validate::validate(&module.wgsl, &context.signature.name)?;
     }
     Ok(Variant {
         types: types.into_iter().map(Into::into).collect(),

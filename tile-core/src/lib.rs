@@ -39,8 +39,8 @@ pub use schedule::{Lowering, Schedule};
 pub use tensor::SafeTensor;
 pub use tensor::{Layout, Shape, Tensor, View, ViewMut};
 pub use tile_abi::DType;
-pub use tune::Tuner;
 pub use tile_macros::{tile_fn, tile_kernel};
+pub use tune::Tuner;
 
 /// Everything that writing and launching a kernel takes.
 pub mod prelude {

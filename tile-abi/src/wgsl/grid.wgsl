@@ -1,21 +1,12 @@
-// Axis 0 varies fastest in memory. Per-axis work is written out instead of looped over, so that
-// the axes which a pipeline does not use fold away before the driver weighs what to unroll.
-alias Index = array<i32, 8>;
-
-const ACCESS_VECTORS = RANK / 4 + 1;
-
-struct Launch {
-    header: Header,
-    @align(16) axes: array<Axis, RANK>,
-    @align(16) accesses: array<vec4<i32>, (ACCESSES + 1) * ACCESS_VECTORS>,
-    @align(16) scalars: Scalars,
-}
+// Axis 0 varies fastest in memory.
+alias Index = array<i32, RANK>;
 
 // A thread's share of the work: RUN outputs from `out` along axis 0.
 struct Place {
     out: Index,
-    // Where the first of their windows starts in the input.
+    // Where the first of their windows starts in the input, and its taps.
     start: Index,
+    size: Index,
     live: bool,
     // Which of the workgroup's tiles it works on, and which of that tile's threads it is.
     slot: i32,
@@ -37,10 +28,6 @@ const ZERO = 0;
 const CLAMP = 1;
 const REFLECT = 2;
 const WRAP = 3;
-
-fn has(axes: i32, axis: i32) -> bool {
-    return ((axes >> u32(axis)) & 1) != 0;
-}
 
 // Unsigned division is cheaper.
 fn quotient(a: i32, b: i32) -> i32 {
@@ -65,40 +52,19 @@ fn along(at: Index, k: i32) -> Index {
     return moved;
 }
 
-// Takes an axis's digit off a mixed-radix number. The last axis keeps the rest, with no division.
-fn digit(rest: ptr<function, i32>, axes: i32, axis: i32, radix: i32) -> i32 {
+// Takes the lowest digit off a mixed-radix number.
+fn digit(rest: ptr<function, i32>, radix: i32) -> i32 {
     let whole = *rest;
-    if !has(axes, axis) {
-        return 0;
-    } else if (axes >> u32(axis + 1)) == 0 {
-        return whole;
-    }
     *rest = quotient(whole, radix);
     return whole - *rest * radix;
 }
 
-fn coefficient(slot: i32, word: i32) -> i32 {
-    return launch.accesses[slot * ACCESS_VECTORS + word / 4][word % 4];
-}
-
-fn term(slot: i32, axis: i32, index: i32) -> i32 {
-    if axis >= RANK {
-        return 0;
-    }
-    return index * coefficient(slot, axis + 1);
-}
-
-// `step` is the stride along axis 0, or -1 where the pipeline is not built for one.
-fn address(slot: i32, step: i32, at: Index) -> i32 {
-    return coefficient(slot, 0) + term(slot, 7, at[7]) + term(slot, 6, at[6]) + term(slot, 5, at[5])
-        + term(slot, 4, at[4]) + term(slot, 3, at[3]) + term(slot, 2, at[2]) + term(slot, 1, at[1])
-        + at[0] * select(step, coefficient(slot, 1), step < 0);
-}
-
 fn bordered(position: i32, extent: i32, border: i32) -> i32 {
-    if border == CLAMP {
+    if border == ZERO {
+        return position;
+    } else if border == CLAMP {
         return max(min(position, extent - 1), 0);
-    } else if border == ZERO || below(position, extent) {
+    } else if below(position, extent) {
         return position;
     } else if border == REFLECT {
         let period = select(2 * (extent - 1), 1, extent <= 1);
@@ -111,8 +77,8 @@ fn bordered(position: i32, extent: i32, border: i32) -> i32 {
 
 // Where element `k` of a strip is read from.
 fn element_of(strip: Strip, k: i32) -> Index {
-    var at = strip.at;
-    at[0] = bordered(at[0] + k, strip.end, strip.border);
+    var at = along(strip.at, k);
+    @each(inner & padded) at[0] = bordered(at[0], strip.end, strip.border);
     return at;
 }
 
@@ -129,77 +95,69 @@ fn scaled(a: i32, b: i32, c: i32) -> vec2<i32> {
         for (var bit = 30; bit >= 0; bit--) {
             result *= 2u;
             result += select(vec2(0u), vec2(1u, 0u - u32(c)), result.y >= u32(c));
-            result.y += select(0u, rest, has(a, bit));
+            result.y += select(0u, rest, ((a >> u32(bit)) & 1) != 0);
             result += select(vec2(0u), vec2(1u, 0u - u32(c)), result.y >= u32(c));
         }
     }
     return vec2(a * quotient(b, c) + i32(result.x), i32(result.y));
 }
 
-fn window_start(axis: i32, out: i32) -> i32 {
-    if has(ADAPTIVE_AXES, axis) {
-        return scaled(out, launch.axes[axis].extent, launch.axes[axis].outputs).x;
-    } else if has(SLIDING_AXES, axis) {
-        return out * launch.axes[axis].stride - launch.axes[axis].pad;
-    }
+fn rounded_up(division: vec2<i32>) -> i32 {
+    return division.x + i32(division.y != 0);
+}
+
+fn place_at(out: Index, live: bool) -> Place {
+    var start = out;
+    var size = Index();
+    @each(sliding) start[?] = out[?] * launch.stride? - launch.pad?;
+    @each(window & !adaptive) size[?] = launch.size?;
+    @each(adaptive) start[?] = scaled(out[?], launch.extent?, launch.outputs?).x;
+    @each(adaptive) size[?] = rounded_up(scaled(out[?] + 1, launch.extent?, launch.outputs?)) - start[?];
+    return Place(out, start, size, live, 0, 0, 0);
+}
+
+fn first_output(tile: i32) -> Index {
+    var rest = tile;
+    var out = Index();
+    @each(grid & !last_grid) out[?] = digit(&rest, launch.tiles?) * TILE_?;
+    @each(last_grid) out[?] = rest * TILE_?;
+    @each(cut) out[?] += launch.origin?;
     return out;
 }
 
-fn window_starts(out: Index) -> Index {
-    return Index(
-        window_start(0, out[0]), window_start(1, out[1]), window_start(2, out[2]), window_start(3, out[3]),
-        window_start(4, out[4]), window_start(5, out[5]), window_start(6, out[6]), window_start(7, out[7]),
-    );
-}
-
-fn tile_start(rest: ptr<function, i32>, axis: i32, extent: i32) -> i32 {
-    if axis >= RANK {
-        return 0;
-    }
-    let origin = select(0, launch.axes[axis].origin, has(CUT_AXES, axis));
-    return origin + digit(rest, GRID_AXES, axis, launch.axes[axis].tiles) * extent;
-}
-
-// The first output of a tile that has these extents on the first four axes.
-fn tile_starts(tile: i32, extents: vec4<i32>) -> Index {
-    var rest = tile;
-    return Index(
-        tile_start(&rest, 0, extents.x), tile_start(&rest, 1, extents.y), tile_start(&rest, 2, extents.z),
-        tile_start(&rest, 3, extents.w), tile_start(&rest, 4, 1), tile_start(&rest, 5, 1),
-        tile_start(&rest, 6, 1), tile_start(&rest, 7, 1),
-    );
-}
-
-// Whether an output is in the grid, given that the first of its tile's `extent` is.
-fn in_grid(axis: i32, out: i32, extent: i32) -> bool {
-    return extent == 1 || below(out, launch.axes[axis].end);
+// Whether an output of a tile that is in the grid is in it too.
+fn in_grid(out: Index) -> bool {
+    var inside = true;
+    @each(wide) inside &= below(out[?], launch.end?);
+    return inside;
 }
 
 fn group_of(invocation: Invocation) -> i32 {
-    return i32(invocation.group.y * invocation.groups.x + invocation.group.x);
+    return i32(invocation.group.y) * launch.groups + i32(invocation.group.x);
 }
 
 fn place_of(invocation: Invocation) -> Place {
     let thread = thread_of(invocation);
-    let lane = remainder(quotient(thread, INNER), LANES);
     let slot = select(quotient(thread, INNER * LANES) * INNER + remainder(thread, INNER), thread, LANES == 1);
-    let tile = group_of(invocation) * (THREADS / LANES) + slot;
-    let block = quotient(tile, BLOCK_0 * BLOCK_1);
-    var out = tile_starts(block, vec4(BLOCK_0 * RUN, BLOCK_1, 1, 1));
-    out[0] += remainder(tile, BLOCK_0) * RUN;
-    out[1] += remainder(quotient(tile, BLOCK_0), BLOCK_1);
-    let live = below(block, launch.header.tiles) & in_grid(0, out[0], BLOCK_0) & in_grid(1, out[1], BLOCK_1);
-    return Place(out, window_starts(out), live, slot, lane, select(0, i32(invocation.group.z), SPLIT));
+    let tile = select(group_of(invocation) * (THREADS / LANES) + slot, group_of(invocation), BLOCK > 1);
+    var out = first_output(tile);
+    out[0] += remainder(slot, BLOCK) * RUN;
+    @each(wide & !inner) out[?] += quotient(slot, BLOCK);
+    var place = place_at(out, below(tile, launch.tiles) & (BLOCK == 1 || in_grid(out)));
+    place.slot = slot;
+    place.lane = remainder(quotient(thread, INNER), LANES);
+    place.part = select(0, i32(invocation.group.z), SPLIT);
+    return place;
 }
 
 // A thread's outputs, to load at.
 fn outputs_of(place: Place) -> Strip {
-    return Strip(place.out, place.live, TAIL && RUN > 1, launch.axes[0].end, ZERO);
+    return Strip(place.out, place.live, TAIL && RUN > 1, launch.end0, ZERO);
 }
 
 // The same to store at: of the threads that share them, only the first does.
 fn owned_outputs_of(place: Place) -> Strip {
     var strip = outputs_of(place);
-    strip.live &= (place.lane == 0) & (place.part == 0) & (!SPLIT || launch.header.first_part == 0);
+    strip.live &= (place.lane == 0) & (place.part == 0) & (launch.first_part == 0);
     return strip;
 }

@@ -1,6 +1,6 @@
 fn $first(place: Place, part: i32, r: i32) -> i32 {
-    let output = address(ACCESSES, -1, along(place.out, r));
-    return ($BEFORE * launch.header.parts + part * $WORDS) * launch.header.outputs + output * $WORDS;
+    let output = output_number_of_address(along(place.out, r));
+    return ($BEFORE * launch.parts + part * $WORDS) * launch.outputs + output * $WORDS;
 }
 
 // Leaves this workgroup's part of the fold for a later dispatch.
@@ -10,7 +10,7 @@ fn $save(place: Place, own: array<$Total, RUN>) {
         if place.lane == 0 && reaches(outputs_of(place), place.out[0] + r) {
             var words = $pack(totals[r]);
             for (var w = 0; w < $WORDS; w++) {
-                parts[$first(place, launch.header.first_part + place.part, r) + w] = words[w];
+                parts[$first(place, launch.first_part + place.part, r) + w] = words[w];
             }
         }
     }
@@ -23,7 +23,7 @@ fn $merge(place: Place) -> array<$Total, RUN> {
         let part = i * LANES + place.lane;
         for (var r = 0; r < RUN; r++) {
             var words = $pack($identity());
-            if (part < launch.header.parts) & reaches(outputs_of(place), place.out[0] + r) {
+            if (part < launch.parts) & reaches(outputs_of(place), place.out[0] + r) {
                 for (var w = 0; w < $WORDS; w++) {
                     words[w] = parts[$first(place, part, r) + w];
                 }

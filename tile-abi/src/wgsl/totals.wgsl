@@ -24,7 +24,7 @@ fn $masked(value: $Total, counts: bool) -> $Total {
 fn $join(earlier: array<$Total, RUN>, later: array<$Total, RUN>) -> array<$Total, RUN> {
     var totals = earlier;
     var partial = later;
-    if ROUNDS == 1 {
+    if SINGLE_ROUND {
         return partial;
     }
     for (var r = 0; r < RUN; r++) {

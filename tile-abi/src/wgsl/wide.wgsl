@@ -104,8 +104,11 @@ fn refined(quotient: I64, a: I64, b: I64) -> I64 {
 fn div_i64(dividend: I64, divisor: I64) -> I64 {
     let a = abs_i64(dividend);
     let b = select(abs_i64(divisor), I64(1u, 0u), all(divisor == I64()));
-    let guess = refined(refined(refined(refined(I64(), a, b), a, b), a, b), a, b);
-    let size = add_i64(guess, I64(u32(!lt_u64(sub_i64(a, mul_i64(guess, b)), b)), 0u));
+    var size = I64(a.x / b.x, 0u);
+    if (a.y | b.y) != 0u {
+        let guess = refined(refined(refined(refined(I64(), a, b), a, b), a, b), a, b);
+        size = add_i64(guess, I64(u32(!lt_u64(sub_i64(a, mul_i64(guess, b)), b)), 0u));
+    }
     return select(size, neg_i64(size), is_negative(dividend) != is_negative(divisor));
 }
 

@@ -3,8 +3,8 @@
 
 use super::expression::Expression;
 use super::resources::{Resources, Subject};
-use super::temporaries::Temporaries;
 use super::scope::write_values;
+use super::temporaries::Temporaries;
 use super::totals::Level;
 use super::writer::{Source, Writer};
 use crate::front::Signature;
@@ -46,7 +46,6 @@ pub fn write_pass(graph: &mut Graph, pass: &Pass, temporaries: &Temporaries, con
     for level in &levels {
         level.write(graph, &mut resources, &mut writer);
     }
-    resources.write_scalars(&mut writer);
 
     let folds = || pass.levels.iter().flatten();
     tile_abi::Pass {
@@ -60,7 +59,7 @@ pub fn write_pass(graph: &mut Graph, pass: &Pass, temporaries: &Temporaries, con
         skips_outside: folds().all(|&fold| skips(graph, fold)),
         bindings: resources.bindings.into(),
         accesses: resources.accesses.into(),
-        scalars: resources.scalars.iter().map(|(_, scalar, _)| *scalar).collect(),
+        scalars: resources.scalars.into(),
         flags: resources.flags.into(),
         roundings: resources.roundings.into(),
         shareable,
@@ -126,7 +125,10 @@ fn site(graph: &Graph, grid: Dims, id: Id) -> Option<(Subject, IndexedBy, Usage)
 }
 
 fn inputs_of(border: Border) -> String {
-    format!("inputs_of(step, {})", format!("{border:?}").to_uppercase())
+    match border {
+        Border::Zero => "inputs_of(step)".to_owned(),
+        _ => format!("bordered_inputs_of(step, {})", format!("{border:?}").to_uppercase()),
+    }
 }
 
 struct Emitter<'a> {
@@ -211,7 +213,7 @@ impl Emitter<'_> {
         write_values(graph, roots, resources.namer.clone(), &mut self.writer, |id, operands| {
             let name =
                 accesses.iter().find(|(other, _)| *other == id).and_then(|(_, name)| name.as_deref()).unwrap_or("");
-            let address = |at: &str| format!("address({name}SLOT, {name}STEP, {at})");
+            let address = |at: &str| format!("{name}address({at})");
             let by_output = grid.includes(graph.dims(id));
             Expression::atom(match graph[id].op {
                 Op::Load(..) if by_output => format!("{name}[r]"),
@@ -221,7 +223,8 @@ impl Emitter<'_> {
                 Op::Tap(_, Tap::Position(border)) => address(&format!("element_of({}, k)", inputs_of(border))),
                 Op::Tap(_, Tap::IsInside) => "is_inside(step, k)".to_owned(),
                 Op::Tap(_, Tap::Number(axis)) => format!("tap_along(step, c, TAP_AXIS_{axis})"),
-                Op::Count { padded, .. } => format!("count_taps(place, r, {padded})"),
+                Op::Count { padded: true, .. } => "padded_count_of(place, r)".to_owned(),
+                Op::Count { padded: false, .. } => "count_of(place, r)".to_owned(),
                 Op::Field(field) => {
                     let wanted = (graph[id].operands[0], field);
                     let find = |level: &Level| {
@@ -245,7 +248,7 @@ impl Emitter<'_> {
             let name = &level.name;
             self.writer.line(format_args!("var {name}totals = {name}identities();"));
             self.writer.open(format_args!("if walks({index})"));
-            self.write_fold(level, skipping, shareable);
+            self.write_fold(index, skipping, shareable);
             self.writer.otherwise();
             self.writer.line(format_args!("{name}totals = {name}merge(place);"));
             self.writer.close();
@@ -266,9 +269,10 @@ impl Emitter<'_> {
         self.writer.close();
     }
 
-    fn open_step(&mut self) {
+    /// `walk` counts the times that the thread has gone over the space before.
+    fn open_step(&mut self, walk: usize) {
         self.writer.repeat("turn", "UNROLL");
-        self.writer.line("let step = step_of(place, round * UNROLL + turn);");
+        self.writer.line(format_args!("let step = step_of(place, first_turn(round, {walk}) + turn);"));
     }
 
     fn open_taps(&mut self) {
@@ -281,15 +285,18 @@ impl Emitter<'_> {
         (0..blocks).for_each(|_| self.writer.close());
     }
 
-    fn write_fold(&mut self, level: &Level, skipping: &Skipping, shareable: bool) {
+    fn write_fold(&mut self, index: usize, skipping: &Skipping, shareable: bool) {
+        let level = &self.levels[index];
         let name = &level.name;
-        self.writer.repeat("round", "rounds()");
+        self.writer.repeat("round", "launch.rounds");
         self.writer.line(format_args!("var partial = {name}identities();"));
-        self.open_step();
+        self.open_step(index);
+        let counts = format!("{name}counts(step, k)");
         let mut conditions = vec!["is_tap(step, c)"];
         let value = if shareable {
             self.writer.line(format_args!("var inputs = {name}inputs(step);"));
             self.open_taps();
+            conditions.push(&counts);
             Expression::atom("inputs[k]")
         } else {
             self.write_loads(&skipping.values, IndexedBy::Input);
@@ -313,19 +320,21 @@ impl Emitter<'_> {
         self.writer.repeat("k", "SPAN");
         let value = level.total(&self.write_values(&skipping.values));
         self.writer.quote(self.graph.line_of(level.fields[0].0));
-        match skipping.conditions().join(" & ").as_str() {
-            "" => self.writer.line(format_args!("inputs[k] = {value};")),
-            counts => self.writer.line(format_args!("inputs[k] = {name}masked({value}, {counts});")),
-        }
+        self.writer.line(format_args!("inputs[k] = {value};"));
         self.writer.close();
         self.writer.line("return inputs;");
+        self.writer.close();
+
+        let conditions = skipping.conditions().join(" & ");
+        self.writer.open(format_args!("fn {name}counts(step: Step, k: i32) -> bool"));
+        self.writer.line(format_args!("return {};", if conditions.is_empty() { "true" } else { &conditions }));
         self.writer.close();
     }
 
     /// The stores that have the folded dimensions too.
     fn write_element_stores(&mut self, stores: &[Store]) {
-        self.writer.repeat("round", "rounds()");
-        self.open_step();
+        self.writer.repeat("round", "launch.rounds");
+        self.open_step(self.levels.len());
         self.write_loads(&values_of(stores), IndexedBy::Input);
         self.write_stores(stores, ["SPAN", "k", &inputs_of(Border::Zero)], |emitter| {
             emitter.open_taps();

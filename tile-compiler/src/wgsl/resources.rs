@@ -1,9 +1,8 @@
 //! What a pass's text refers to outside itself, gathered as it is written.
 
-use super::expression::{Expression, type_name};
+use super::expression::Expression;
 use super::namer::Namer;
 use super::temporaries::Temporaries;
-use super::writer::Writer;
 use crate::front::{Kind, Signature};
 use crate::ir::{Graph, Id, Op, Type};
 use tile_abi::{Access, Binding, DType, IndexedBy, Memory, Scalar, Target, Text, TypeRef, Usage};
@@ -21,7 +20,7 @@ pub struct Resources<'a> {
     pub namer: Namer,
     pub bindings: Vec<Binding>,
     pub accesses: Vec<Access>,
-    pub scalars: Vec<(String, Scalar, Type)>,
+    pub scalars: Vec<(Text, Scalar)>,
     pub flags: Vec<(Text, usize)>,
     pub roundings: Vec<(Text, TypeRef)>,
 }
@@ -29,7 +28,17 @@ pub struct Resources<'a> {
 impl<'a> Resources<'a> {
     pub fn new(signature: &'a Signature, functions: &'a [String], temporaries: &'a Temporaries) -> Self {
         let (bindings, accesses, scalars, flags, roundings) = Default::default();
-        Self { signature, functions, temporaries, namer: Namer::default(), bindings, accesses, scalars, flags, roundings }
+        Self {
+            signature,
+            functions,
+            temporaries,
+            namer: Namer::default(),
+            bindings,
+            accesses,
+            scalars,
+            flags,
+            roundings,
+        }
     }
 
     fn param_name(&self, param: usize) -> String {
@@ -83,7 +92,13 @@ impl<'a> Resources<'a> {
     pub fn global(&mut self, graph: &Graph, id: Id, operands: &[Expression]) -> Option<Expression> {
         Some(match graph[id].op {
             Op::Uniform(scalar) => {
-                Expression::atom(format_args!("launch.scalars.{}", self.scalar(scalar, graph[id].ty)))
+                let wanted = self.scalar_name(scalar);
+                let name = find_or_name(&mut self.scalars, scalar, &mut self.namer, &wanted);
+                let word = Expression::atom(format_args!("launch.{name}"));
+                match graph[id].ty {
+                    Type::I32 => word,
+                    ty => Expression::call(format_args!("bitcast<{ty}>"), &[word]),
+                }
             }
             Op::Flag(param) => {
                 let wanted = self.param_name(param);
@@ -109,31 +124,14 @@ impl<'a> Resources<'a> {
         })
     }
 
-    fn scalar(&mut self, scalar: Scalar, ty: Type) -> String {
-        if let Some((name, ..)) = self.scalars.iter().find(|(_, other, _)| *other == scalar) {
-            return name.clone();
-        }
-        let wanted = match scalar {
+    fn scalar_name(&self, scalar: Scalar) -> String {
+        match scalar {
             Scalar::Param(param) => self.param_name(param),
             Scalar::Len(dim) => format!("{}_len", self.signature.dims[dim].name),
             Scalar::Offset(param) => format!("{}_offset", self.param_name(param)),
             Scalar::Extent(param, axis) => format!("{}_extent{axis}", self.param_name(param)),
             Scalar::Stride(param, axis) => format!("{}_stride{axis}", self.param_name(param)),
-        };
-        let name = self.namer.fresh(&wanted);
-        self.scalars.push((name.clone(), scalar, ty));
-        name
-    }
-
-    pub fn write_scalars(&self, writer: &mut Writer) {
-        writer.open("struct Scalars");
-        for (name, _, ty) in &self.scalars {
-            writer.line(format_args!("{name}: {},", type_name(*ty)));
         }
-        if self.scalars.is_empty() {
-            writer.line("unused: u32,");
-        }
-        writer.close();
     }
 }
 

@@ -62,8 +62,22 @@ impl Dispatch {
         let start = words.len();
         words.extend_from_slice(&self.uniforms);
         words.resize(start + self.uniform_bytes() / 4, 0);
+        self.patch(numbers, &mut words[start..]);
+    }
+
+    /// Empty unless the pipeline takes its uniforms this way.
+    pub(super) fn immediates(&self, numbers: &[u32]) -> Vec<u32> {
+        let mut words = Vec::new();
+        if self.pipeline.immediate {
+            words.clone_from(&self.uniforms);
+            self.patch(numbers, &mut words);
+        }
+        words
+    }
+
+    fn patch(&self, numbers: &[u32], words: &mut [u32]) {
         for &(word, number) in &self.numbers {
-            words[start + word] = numbers[number];
+            words[word] = numbers[number];
         }
     }
 
@@ -105,7 +119,8 @@ impl Queue {
         Ok(())
     }
 
-    fn push_step(&mut self, dispatch: &Dispatch, bind_group: Handle, numbers: &[u32], timer: Option<&Arc<Stopwatch>>) {
+    /// Returns their offset in bytes.
+    fn push_uniforms(&mut self, dispatch: &Dispatch, numbers: &[u32]) -> u32 {
         let start = self.uniforms.len();
         dispatch.write_uniforms(numbers, &mut self.uniforms);
         if self.uniforms[self.last_uniforms..start] == self.uniforms[start..] {
@@ -113,8 +128,13 @@ impl Queue {
         } else {
             self.last_uniforms = start;
         }
-        let uniform_offset = self.last_uniforms as u32 * 4;
-        let step = Step { pipeline: dispatch.pipeline.clone(), bind_group, uniform_offset, groups: dispatch.groups };
+        self.last_uniforms as u32 * 4
+    }
+
+    fn push_step(&mut self, dispatch: &Dispatch, bind_group: Handle, numbers: &[u32], timer: Option<&Arc<Stopwatch>>) {
+        let uniform_offset = if dispatch.pipeline.immediate { 0 } else { self.push_uniforms(dispatch, numbers) };
+        let (pipeline, immediates) = (dispatch.pipeline.clone(), dispatch.immediates(numbers));
+        let step = Step { pipeline, bind_group, uniform_offset, immediates, groups: dispatch.groups };
         match self.commands.last_mut() {
             Some(Command::Pass { steps, stopwatch })
                 if stopwatch.as_ref().map(Arc::as_ptr) == timer.map(Arc::as_ptr) =>

@@ -41,7 +41,7 @@ impl<'a> Call<'a> {
     /// A shader finds such an element by one stride for each axis.
     fn check_gathered(&self) -> Result<()> {
         let passes = self.kernel.variants.iter().take(1).flat_map(|variant| variant.passes.iter());
-        for scalar in passes.flat_map(|pass| pass.scalars.iter()) {
+        for (_, scalar) in passes.flat_map(|pass| pass.scalars.iter()) {
             if let &Scalar::Stride(param, axis) = scalar
                 && merged(self.tensor(param).place.axis(axis)).len() > 1
                 && self.tensor(param).place.elements() > 0

@@ -53,7 +53,7 @@ impl Kernel {
             variant
                 .passes
                 .iter()
-                .map(move |pass| self.link(pass, &Configuration::general(pass, &types), Dialect::Browser))
+                .map(move |pass| self.link(pass, &Configuration::general(pass, &types), Dialect::Browser).wgsl)
         };
         self.typed_variants().flat_map(modules).collect()
     }
@@ -76,7 +76,7 @@ impl Kernel {
         if call.is_empty() { Ok(()) } else { cpu::run(&call, body) }
     }
 
-    pub(crate) fn link(&self, pass: &Pass, configuration: &Configuration, dialect: Dialect) -> String {
+    pub(crate) fn link(&self, pass: &Pass, configuration: &Configuration, dialect: Dialect) -> tile_abi::Shader {
         tile_abi::link(pass, &self.functions_text(), configuration, dialect)
     }
 

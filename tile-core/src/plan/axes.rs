@@ -16,15 +16,25 @@ pub(crate) struct Axis {
     pub strides: Vec<usize>,
     /// Which of the kernel's window's axes it is, if the body numbers its taps.
     pub numbered: Option<usize>,
+    /// Whether it was several axes.
+    is_joined: bool,
 }
 
 impl Axis {
     pub fn new(window: WindowAxis, strides: Vec<usize>) -> Self {
-        Self { window, taps: 0..window.size, strides, numbered: None }
+        Self { window, taps: 0..window.size, strides, numbered: None, is_joined: false }
     }
 
     pub fn is_folded(&self) -> bool {
         self.window.size != 1
+    }
+
+    /// Whether a pipeline is built for its number of taps. A window's size is part of one. A tensor's
+    /// extent is not, as sequences have every length, unless it is that of a small plane.
+    pub fn has_fixed_size(&self) -> bool {
+        let window = &self.window;
+        let is_small_plane = self.is_joined && window.size <= 256;
+        !window.adaptive && (!window.is_spanning() || window.size == 1 || self.numbered.is_some() || is_small_plane)
     }
 
     /// Whether a tap can lie outside the input.
@@ -134,7 +144,10 @@ pub(super) fn arrange(mut axes: Vec<Axis>, priority: &[usize]) -> Vec<Axis> {
         };
         match (joined.iter_mut().find(continues), outer.resized()) {
             (Some(inner), Some(resized)) => {
-                *inner = Axis::new(resized(inner.window.extent * outer.window.extent), inner.strides.clone())
+                *inner = Axis {
+                    is_joined: true,
+                    ..Axis::new(resized(inner.window.extent * outer.window.extent), inner.strides.clone())
+                }
             }
             _ => joined.push(outer),
         }

@@ -92,7 +92,9 @@ impl<'a> Blueprint<'a> {
             for phase in &mapping.phases {
                 for (index, taps) in folds.iter().enumerate().take(if phase.walks { folds.len() } else { 1 }) {
                     let numbers = problem.numbers(call, mapping, phase, &Piece { outputs, taps, index, parts })?;
-                    let (schedule, configuration) = (mapping.schedule, phase.configuration.clone());
+                    let fixed = numbers.uniforms.iter().map(|number| number.fixed.then_some(number.bits)).collect();
+                    let (schedule, configuration) =
+                        (mapping.schedule, Configuration { fixed, ..phase.configuration.clone() });
                     self.steps.push(Step { pass: problem.pass, schedule, configuration, numbers });
                 }
             }

@@ -8,7 +8,7 @@ use crate::geometry::gcd;
 use crate::schedule::Sizes;
 use crate::tensor::MAX_ELEMENTS;
 use crate::{Lowering, Schedule};
-use tile_abi::{Configuration, Constants, IndexedBy, MAX_RANK};
+use tile_abi::{Configuration, Constants, MAX_RANK};
 
 /// lavapipe silently ends an invocation's loops after twice this many iterations.
 pub(super) const MAX_ITERATIONS: usize = 32_768;
@@ -109,7 +109,7 @@ impl Problem<'_> {
         let (inner, tile) = (&self.axes[0], tile_of(sizes));
         let mut constants = self.geometry(cut, &tile);
         (constants.threads, constants.run, constants.chunk, constants.lanes) = (threads, run, chunk, lanes);
-        constants.block = [block, tile[1]];
+        constants.block = block;
         constants.stride = if run > 1 { inner.window.stride } else { 1 };
         constants.dilation = if chunk > 1 { inner.window.dilation } else { 1 };
         constants.span = (run - 1)
@@ -124,6 +124,7 @@ impl Problem<'_> {
         constants.split = parts.is_some();
         constants.merges = parts.map_or(1, |parts| parts.div_ceil(lanes).next_power_of_two());
         self.share_lanes(&mut constants, walks)?;
+        constants.single_round = true;
         let steps =
             if walks && !self.pass.levels.is_empty() { self.take_steps(&mut constants, cut, sizes.parts) } else { 1 };
         if self.iterations(&constants, steps) > MAX_ITERATIONS {
@@ -166,7 +167,7 @@ impl Problem<'_> {
             padded_axes: axes(&|_, axis| axis.is_padded()),
             overhang_axes: axes(&|_, axis| axis.overhangs()),
             adaptive_axes: axes(&|_, axis| axis.window.adaptive),
-            dilated_axes: axes(&|_, axis| axis.window.dilation != 1),
+            tile: *tile,
             cut_axes: axes(&|index, axis| {
                 cut.outputs[index] < axis.window.outputs || cut.taps[index] < axis.window.size
             }),
@@ -192,27 +193,25 @@ impl Problem<'_> {
         (bytes + 16 * self.pass.levels.len() <= self.capabilities.workgroup_bytes).then_some(())
     }
 
+    pub(super) fn has_fixed_steps(&self, axis: usize, cut: &Cut) -> bool {
+        self.axes[axis].has_fixed_size() && cut.taps[axis] == self.axes[axis].taps.len()
+    }
+
     /// Divides a lane's steps into rounds, and returns how many it takes.
     fn take_steps(&self, constants: &mut Constants, cut: &Cut, parts: usize) -> usize {
         let counts = step_counts(&cut.taps, constants.chunk);
         let total: usize = counts.iter().product();
         let is_cut = self.fold_pieces(cut) > 1;
-        // A window's size is part of a pipeline. A tensor's extent is not, but for the smallest.
-        let is_fixed = |index: usize| {
-            let window = &self.axes[index].window;
-            !is_cut && !window.adaptive && (!window.is_spanning() || self.axes[index].numbered.is_some())
-        };
+        let is_fixed = |index: usize| self.has_fixed_steps(index, cut);
         let folded = || (0..self.axes.len()).filter(|&index| counts[index] > 1);
-        for index in folded() {
-            constants.fold_axes |= 1 << index;
-            constants.steps[index] = if is_fixed(index) { counts[index] } else { 0 };
-        }
+        constants.fold_axes = folded().map(|index| 1 << index).sum();
         let (sharing, taps) = (constants.lanes * parts, constants.run * constants.chunk);
         let each = total.div_ceil(sharing).max(1);
-        let loads = self.pass.accesses.iter().filter(|access| access.by == IndexedBy::Input).count().max(1);
         let kept =
             if each > 8 { each.next_multiple_of(each.next_power_of_two() / 4) } else { each.next_power_of_two() };
-        constants.keep = self.walks() > 1 && !constants.split && kept * constants.span * loads.min(2) <= 2 * MAX_KEPT;
+        // A larger workgroup leaves each thread fewer registers.
+        let room = if constants.threads > 512 { MAX_KEPT / 2 } else { MAX_KEPT };
+        constants.keep = self.walks() > 1 && !constants.split && kept * constants.span <= room;
         constants.unroll = match folded().next() {
             _ if constants.keep => kept,
             _ if folded().all(is_fixed) && each <= 32 && each * taps <= MAX_ROUND => each,
@@ -228,7 +227,7 @@ impl Problem<'_> {
         };
         let rounds = each.div_ceil(constants.unroll);
         constants.kept = if constants.keep { kept } else { 1 };
-        constants.rounds = usize::from(rounds == 1);
+        constants.single_round = rounds == 1;
         constants.even =
             !is_cut && total == sharing * rounds * constants.unroll && (folded().all(is_fixed) || total >= 1024);
         rounds * constants.unroll

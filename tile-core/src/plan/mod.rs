@@ -22,9 +22,10 @@ pub(crate) use problem::{Placement, Problem};
 use crate::gpu::{Buffer, Dispatch, Gpu, Pipeline, Use};
 use crate::launch::{Argument, Call, Value, explain};
 use crate::{DType, Explanation, Instance, Kernel, Result, Schedule, Tuner};
+use blueprint::Step;
 use cache::Cache;
 use std::sync::{Arc, PoisonError, RwLock};
-use tile_abi::{Configuration, ParamKind, Pass, Role, Variant};
+use tile_abi::{Configuration, ParamKind, Pass, Role, Scalar, Variant};
 
 const MAX_PLANS: usize = 4096;
 const MAX_PIPELINES: usize = 1024;
@@ -47,11 +48,14 @@ pub(crate) struct Plan {
     scratch: Vec<u64>,
 }
 
+/// A pipeline, and which of the numbers of a dispatch it takes.
+type Built = (Arc<Pipeline>, Arc<[usize]>);
+
 #[derive(Default)]
 pub(crate) struct Planner {
     plans: Cache<Vec<usize>, Arc<Plan>, MAX_PLANS>,
     /// By the address of the pass, which is a static.
-    pipelines: Cache<(usize, Configuration), Arc<Pipeline>, MAX_PIPELINES>,
+    pipelines: Cache<(usize, Configuration), Built, MAX_PIPELINES>,
     tuner: RwLock<Option<Tuner>>,
 }
 
@@ -103,9 +107,18 @@ impl Planner {
     pub fn build(&self, gpu: &Gpu, request: Request, call: &Call, blueprint: &Blueprint) -> Result<Plan> {
         let mut dispatches = Vec::new();
         for step in &blueprint.steps {
-            let pipeline = self.pipeline(gpu, request, step.pass, &step.configuration, step.schedule)?;
-            let dispatch::Numbers { groups, slices, uniforms, numbers } = step.numbers.clone();
-            dispatches.push(Dispatch { pipeline, groups, slices, uniforms, numbers });
+            let (pipeline, inputs) = self.pipeline(gpu, request, step)?;
+            let param = |(word, &input): (usize, &usize)| match step.pass.scalars.get(input)? {
+                (_, Scalar::Param(param)) => Some((word, *param)),
+                _ => None,
+            };
+            dispatches.push(Dispatch {
+                pipeline,
+                groups: step.numbers.groups,
+                slices: step.numbers.slices.clone(),
+                uniforms: inputs.iter().map(|&input| step.numbers.uniforms[input].bits).collect(),
+                numbers: inputs.iter().enumerate().filter_map(param).collect(),
+            });
         }
         let usage = |(tensor, buffer): (crate::launch::TensorArgument, &Buffer)| match tensor.role {
             Role::In => Use::Read,
@@ -116,24 +129,21 @@ impl Planner {
         Ok(Plan { dispatches, uses, scratch: blueprint.scratch.clone() })
     }
 
-    fn pipeline(
-        &self,
-        gpu: &Gpu,
-        request: Request,
-        pass: &'static Pass,
-        configuration: &Configuration,
-        schedule: Schedule,
-    ) -> Result<Arc<Pipeline>> {
-        let key = (std::ptr::from_ref(pass).addr(), configuration.clone());
-        if let Some(pipeline) = self.pipelines.get(&key) {
-            return Ok(pipeline);
+    fn pipeline(&self, gpu: &Gpu, request: Request, step: &Step) -> Result<Built> {
+        let Step { pass, configuration, schedule, .. } = step;
+        let key = (std::ptr::from_ref::<Pass>(pass).addr(), configuration.clone());
+        if let Some(built) = self.pipelines.get(&key) {
+            return Ok(built);
         }
-        let wgsl = request.kernel.link(pass, configuration, gpu.capabilities().dialect);
+        let shader = request.kernel.link(pass, configuration, gpu.capabilities().dialect);
         let written =
             pass.bindings.iter().map(|binding| binding.written).chain(configuration.constants.split.then_some(true));
-        let pipeline = gpu.pipeline(&request.instance(schedule).to_string(), &wgsl, &written.collect::<Vec<_>>())?;
-        self.pipelines.insert(key, pipeline.clone());
-        Ok(pipeline)
+        let (label, immediates) =
+            (request.instance(*schedule).to_string(), if shader.immediate { shader.inputs.len() } else { 0 });
+        let pipeline = gpu.pipeline_with_immediates(&label, &shader.wgsl, &written.collect::<Vec<_>>(), immediates)?;
+        let built = (pipeline, Arc::from(shader.inputs));
+        self.pipelines.insert(key, built.clone());
+        Ok(built)
     }
 }
 
@@ -199,7 +209,7 @@ impl<'a> Request<'a> {
 }
 
 fn explanation(gpu: &Gpu, request: Request, blueprint: &Blueprint) -> Explanation {
-    let link = |step: &blueprint::Step| request.kernel.link(step.pass, &step.configuration, gpu.capabilities().dialect);
+    let link = |step: &Step| request.kernel.link(step.pass, &step.configuration, gpu.capabilities().dialect).wgsl;
     let mut modules = Vec::new();
     for module in blueprint.steps.iter().map(link) {
         if !modules.contains(&module) {

@@ -68,9 +68,9 @@ impl<'a> Problem<'a> {
             let priority = priority(pass, &operands);
             let mut axes = arrange(Dimensions { request, call, pass }.axes()?, &priority);
             Error::check_limit("the number of axes that cannot be merged", axes.len() as u128, MAX_RANK as u64)?;
-            if axes.is_empty() {
-                axes.push(Axis::new(WindowAxis::plain(1), vec![0; pass.accesses.len()]));
-            }
+            // A staged tile has three axes.
+            let rank = axes.len().max(if pass.shareable { 3 } else { 1 });
+            axes.resize(rank, Axis::new(WindowAxis::plain(1), vec![0; pass.accesses.len()]));
             if pass.skips_outside {
                 axes.iter_mut().for_each(Axis::trim);
             }
@@ -195,7 +195,8 @@ impl Dimensions<'_> {
             (Target::Binding(binding), through_window) => match self.pass.bindings[binding].memory {
                 Memory::Temporary(index) => {
                     let Temporary { dims, words } = &self.request.variant.temporaries[index];
-                    let stride = |own: usize| dims[own + 1..].iter().fold(*words, |stride, &inner| stride * extents[inner]);
+                    let stride =
+                        |own: usize| dims[own + 1..].iter().fold(*words, |stride, &inner| stride * extents[inner]);
                     dims.iter().position(|&own| own == dim).map(|own| Run { extent: extents[dim], stride: stride(own) })
                 }
                 Memory::Param(param) => {

@@ -4,6 +4,7 @@ use super::mapping::Mapping;
 use super::problem::Problem;
 use super::staging::reach;
 use super::vectors::widths;
+use crate::geometry::{WindowAxis, gcd};
 use crate::schedule::Sizes;
 use crate::{Error, Lowering, Result, Schedule};
 use tile_abi::{IndexedBy, Usage};
@@ -71,18 +72,18 @@ impl Problem<'_> {
     fn is_worth_staging(&self) -> bool {
         let Some(across) = self.across() else { return false };
         let (side, down) = (self.window(across), self.window(across + 1));
-        let overlap = |window: &crate::geometry::WindowAxis| window.size as f32 / window.stride as f32;
+        let overlap = |window: &WindowAxis| window.size as f32 / window.stride as f32;
         let is_large = self.bytes() >= 8 << 20;
         match across {
             _ if side.outputs == 1 || down.outputs == 1 => false,
-            0 => overlap(&down) > 3.0 || (is_large && overlap(&down) > 1.5 && self.alignment(self.lead) == 1),
-            _ => overlap(&down) * overlap(&side) > 12.0,
+            0 => overlap(&down) > 3.0 || (is_large && overlap(&down) >= 2.0 && self.alignment(self.lead) == 1),
+            _ => overlap(&down) * overlap(&side) > 6.0,
         }
     }
 
-    /// The elements in the widest vector of the lead access, were its rows aligned.
-    fn full_width(&self) -> usize {
-        self.operand_of(self.lead).map_or(4, |operand| 16 / operand.dtype.size()).min(8)
+    /// The bytes in an element of the lead access.
+    fn element_bytes(&self) -> usize {
+        self.operand_of(self.lead).map_or(4, |operand| operand.dtype.size())
     }
 
     /// Whether a large input runs along the second axis, while the output runs along the first.
@@ -100,73 +101,105 @@ impl Problem<'_> {
     }
 
     fn walk_sizes(&self, lowering: Lowering) -> Sizes {
-        let (inner, width) = (&self.axes[0], self.alignment(self.lead).min(self.full_width()));
-        let (taps, window) = (inner.taps.len(), &inner.window);
-        let mut sizes = Sizes { threads: THREADS.min(floor_power(self.capabilities.max_threads)), ..Sizes::ONES };
-        let is_row =
-            taps > 1 && (window.is_spanning() || window.adaptive || taps > 64 || (taps >= 16 && window.stride >= taps));
-        if self.pass.levels.is_empty() || !is_row {
-            sizes.chunk = if self.pass.levels.is_empty() { 1 } else { taps.max(1) };
-            sizes.run = self.run(width, lowering);
+        let (taps, window) = (self.axes[0].taps.len(), &self.axes[0].window);
+        let width = self.alignment(self.lead).min(8);
+        let threads = THREADS.min(floor_power(self.capabilities.max_threads));
+        let is_long = window.is_spanning() || window.adaptive || taps > 64 || (taps >= 16 && window.stride >= taps);
+        let is_row = !self.pass.levels.is_empty() && taps > 1 && is_long;
+        let mut sizes = if is_row {
+            Sizes {
+                threads,
+                chunk: if taps >= 8 * width || taps.is_multiple_of(width) { width } else { 1 },
+                ..Sizes::ONES
+            }
         } else {
-            sizes.chunk = if taps >= 8 * width || taps.is_multiple_of(width) { width } else { 1 };
-        }
+            let chunk = if self.pass.levels.is_empty() { 1 } else { taps.max(1) };
+            Sizes { threads, chunk, run: self.run(width, lowering), ..Sizes::ONES }
+        };
         if lowering == Lowering::Direct {
-            sizes.block = if self.is_transposed() { 8 } else { 1 };
+            sizes.block = if self.is_transposed() { 32 / sizes.run.max(2) / if width > 1 { 2 } else { 1 } } else { 1 };
             return sizes;
         }
 
         let tiles = self.outputs().div_ceil(sizes.run);
-        let steps = (self.taps() / sizes.chunk.max(1)).max(1);
-        let is_window = self.axes.iter().any(|axis| axis.is_folded() && !axis.window.is_spanning());
-        let to_fill = floor_power(FILL / tiles).min(floor_power(steps / 2));
-        let lanes = if is_row {
-            let per_lane = if self.walks() > 1 { 32 / sizes.chunk.max(4) } else { 12 };
-            let to_coalesce = floor_power(taps / sizes.chunk).min(4);
-            steps.div_ceil(per_lane).next_power_of_two().max(to_fill).max(to_coalesce)
-        } else if is_window && steps <= 32 {
-            1
-        } else {
-            to_fill.max(steps.div_ceil(128).next_power_of_two())
-        };
-        let side_by_side = if is_row { 1 } else { window.outputs.div_ceil(sizes.run).next_power_of_two().min(8) };
-        if lanes * side_by_side > sizes.threads && tiles * sizes.threads / side_by_side < FILL {
+        let steps = (self.taps() / sizes.chunk).max(1);
+        let lanes = self.lanes(is_row, sizes.chunk, steps).max(floor_power(FILL / tiles).min(floor_power(steps / 2)));
+        let is_small_window =
+            !is_row && steps <= 32 && self.axes.iter().any(|axis| axis.is_folded() && !axis.window.is_spanning());
+        let lanes = if is_small_window { 1 } else { lanes };
+        // The threads that read one stretch of memory together. Small tensors need the workgroups more.
+        let stretch = if self.bytes() >= 16 << 20 { 16 } else { 8 };
+        let side_by_side = if is_row { 1 } else { window.outputs.div_ceil(sizes.run).next_power_of_two().min(stretch) };
+        if lanes * side_by_side > threads && (tiles * threads / side_by_side < FILL || self.walks() > 1) {
             sizes.threads = floor_power(self.capabilities.max_threads).min(1024).min(lanes * side_by_side);
         }
         sizes.lanes =
             lanes.min(sizes.threads / side_by_side).max(if lowering == Lowering::Cooperative { 2 } else { 1 });
-        if lowering == Lowering::Split && self.bytes() >= SPLIT_BYTES && tiles * sizes.lanes < FILL / 2 {
-            sizes.threads = sizes.threads.min(THREADS);
-            sizes.lanes = sizes.lanes.min(sizes.threads / side_by_side);
+        if lowering == Lowering::Split && self.bytes() >= SPLIT_BYTES && tiles * sizes.lanes < FILL * 3 / 8 {
+            sizes.threads = threads;
+            sizes.lanes = sizes.lanes.min(threads / side_by_side).max(1);
             sizes.parts = floor_power(2 * FILL / (tiles * sizes.lanes)).min(floor_power(steps / sizes.lanes / 4));
         }
         sizes
     }
 
+    /// The threads for each output, if there are outputs enough to fill the device.
+    fn lanes(&self, is_row: bool, chunk: usize, steps: usize) -> usize {
+        let step_bytes = chunk * self.element_bytes();
+        if !is_row {
+            steps.div_ceil(128).next_power_of_two()
+        } else if self.walks() > 1 {
+            // Few enough elements a thread to keep in registers.
+            floor_power(steps * chunk / 16).max(floor_power(steps / 4).min(32))
+        } else {
+            let to_coalesce = floor_power(self.axes[0].taps.len() * self.element_bytes() / 16).min(4);
+            floor_power(steps / if step_bytes < 4 { 12 } else { 8 }).max(to_coalesce)
+        }
+    }
+
     /// The outputs whose inputs fill a vector, or fewer where that leaves the device idle.
     fn run(&self, width: usize, lowering: Lowering) -> usize {
-        let window = &self.axes[0].window;
-        if window.adaptive || window.outputs == 1 {
-            return 1;
-        }
-        let widest =
-            if width == 1 && self.taps() <= 4 { 2 } else { width / crate::geometry::gcd(width, window.stride) };
-        let sharing = if lowering == Lowering::Direct || self.taps() <= 32 { 1 } else { self.taps() / 8 };
-        widths(widest)
-            .find(|&run| run <= window.outputs && (self.outputs() / run).saturating_mul(sharing) >= FILL)
-            .unwrap_or(1)
+        let (window, bytes) = (&self.axes[0].window, self.element_bytes());
+        let is_long = self.taps() > 32 && !self.axes[0].is_folded();
+        let widest = match width {
+            _ if window.adaptive || window.outputs == 1 => return 1,
+            1 if is_long => 1,
+            1 if window.outputs <= 4 && window.is_plain() => window.outputs,
+            1 => 2,
+            _ if self.taps() <= 1 => width,
+            _ if is_long => width.min(8 / bytes),
+            _ => (width / gcd(width, window.stride)).max(4 / bytes).min(if self.taps() > 25 { 2 } else { 4 }),
+        };
+        let sharing = if lowering == Lowering::Direct || !is_long { 1 } else { self.taps() / 8 };
+        let fills = |run: usize| (self.outputs() / run).saturating_mul(sharing) >= FILL * 3 / 8;
+        let is_least = |run: usize| run * bytes <= 4 && width > 1 && self.outputs() >= 4096;
+        widths(widest).find(|&run| run <= window.outputs && (fills(run) || is_least(run))).unwrap_or(1)
     }
 
     /// Best first.
     fn staged_sizes(&self) -> Vec<Sizes> {
         let Some(across) = self.across() else { return Vec::new() };
-        let down = self.window(across + 1);
-        let width = self.alignment(self.lead).min(4);
+        let (down, aligned) = (self.window(across + 1), self.alignment(self.lead));
+        let chunk = aligned.min(if down.size > 9 { 2 } else { 4 });
+        // Narrow elements leave less time for arithmetic, so more of it is shared.
+        let values = if self.element_bytes() < 4 && self.bytes() >= 8 << 20 { 16 } else { 8 };
+        let rows = (values / chunk / down.stride).max(down.size / down.stride / 3).clamp(1, 16);
         let mut all = Vec::new();
-        for (chunk, rows) in [(width, down.size.div_ceil(down.stride).min(8)), (width.min(2), 4), (1, 1)] {
-            let run = if across == 1 { chunk } else { width.max(2) };
-            for cells in [2048, 512, 64] {
-                all.push(self.staged_tile(Sizes { threads: THREADS, run, chunk, rows, ..Sizes::ONES }, cells));
+        for (chunk, rows) in [(chunk, rows), (chunk.min(2), rows.min(4)), (1, 1)] {
+            let run = if across == 1 {
+                chunk
+            } else if aligned > 1 {
+                4
+            } else {
+                2
+            };
+            for threads in [THREADS, THREADS / 2, THREADS / 8] {
+                let cells = threads * chunk * rows * self.words();
+                if cells <= 5120 || threads < THREADS {
+                    all.push(
+                        self.staged_tile(Sizes { threads: threads.max(64), run, chunk, rows, ..Sizes::ONES }, cells),
+                    );
+                }
             }
         }
         all

@@ -31,7 +31,7 @@ impl Problem<'_> {
     }
 
     pub(super) fn window(&self, axis: usize) -> WindowAxis {
-        self.axes.get(axis).map_or(WindowAxis::plain(1), |axis| axis.window)
+        self.axes[axis].window
     }
 
     pub(super) fn map_staged(&self, schedule: Schedule, sizes: Sizes) -> Option<Mapping> {
@@ -43,7 +43,6 @@ impl Problem<'_> {
         let fits = span.is_power_of_two()
             && width.is_multiple_of(run)
             && tile[across + 1].is_multiple_of(rows)
-            && tile[self.axes.len()..].iter().all(|&extent| extent == 1)
             && (across == 0 || span == run)
             && [side.size, side.stride, down.size, down.stride, run, rows, span]
                 .iter()
@@ -63,11 +62,10 @@ impl Problem<'_> {
         constants.tail = !inner.outputs.is_multiple_of(run);
         constants.cell =
             widths(4).find(|&cell| span.is_multiple_of(cell) && (run * inner.stride).is_multiple_of(cell))?;
-        constants.tile = [width, height, depth, 1];
-        constants.stage = constants.tile;
+        constants.stage = [width, height, depth];
+        constants.single_round = true;
         for (index, axis) in self.axes.iter().enumerate().skip(across + 2).filter(|(_, axis)| axis.is_folded()) {
             constants.fold_axes |= 1 << index;
-            constants.steps[index] = axis.window.size;
             constants.unroll *= axis.window.size;
         }
 

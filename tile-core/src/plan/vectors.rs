@@ -87,7 +87,6 @@ impl Problem<'_> {
             let width = binding_of(access).map_or(1, |binding| binding_widths[binding]);
             let end = if access.by == IndexedBy::Input { inner.window.extent } else { inner.window.outputs };
             AccessMode {
-                step: Some(inner.strides[index]).filter(|&stride| stride <= 1),
                 vector: width > 1,
                 lead: strips(index).lead(width).unwrap_or(0),
                 partial: access.usage == Usage::Store && !end.is_multiple_of(width),
@@ -106,6 +105,8 @@ impl Problem<'_> {
             accesses: pass.accesses.iter().enumerate().map(mode).collect(),
             flags: self.flags.clone(),
             roundings: self.roundings.clone(),
+            fixed: Vec::new(),
+            immediates: self.capabilities.immediate_bytes / 4,
         }
     }
 }

@@ -1,6 +1,6 @@
 fn #load(strip: Strip) -> array<$Value, #LENGTH> {
     var values = array<$Value, #LENGTH>();
-    let first = (address(#SLOT, #STEP, strip.at) - #LEAD) >> firstTrailingBit(u32($WIDTH));
+    let first = (#address(strip.at) - #LEAD) >> firstTrailingBit(u32($WIDTH));
     for (var v = 0; v < (#LEAD + #LENGTH + $WIDTH - 1) / $WIDTH; v++) {
         var words = $Vector();
         if reaches(strip, strip.at[0] + (v * $WIDTH - #LEAD)) {

@@ -1,6 +1,6 @@
 fn #store(strip: Strip, results: array<$Value, #LENGTH>) {
     var values = results;
-    let first = quotient(address(#SLOT, #STEP, strip.at), $WIDTH);
+    let first = quotient(#address(strip.at), $WIDTH);
     for (var v = 0; v < #LENGTH / $WIDTH; v++) {
         var words = $Vector();
         for (var w = 0; w < $WIDTH / $PACK; w++) {

@@ -68,7 +68,7 @@ impl Driver {
         })
     }
 
-    fn compile(&self, label: Option<&str>, wgsl: &str, written: &[bool]) -> Compiled {
+    fn compile(&self, label: Option<&str>, wgsl: &str, written: &[bool], immediate_size: u32) -> Compiled {
         let source = wgpu::ShaderModuleDescriptor { label, source: wgpu::ShaderSource::Wgsl(wgsl.into()) };
         let checks = wgpu::ShaderRuntimeChecks { force_loop_bounding: false, ..wgpu::ShaderRuntimeChecks::checked() };
         // SAFETY: the one check that is off needs every loop to end. `Gpu::pipeline` is given only the probes and the
@@ -80,7 +80,7 @@ impl Driver {
         let entries: Vec<_> = (0..).zip(types).map(|(binding, ty)| layout_entry(binding, ty)).collect();
         let layout =
             self.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries: &entries });
-        let layouts = wgpu::PipelineLayoutDescriptor { label, bind_group_layouts: &[Some(&layout)], immediate_size: 0 };
+        let layouts = wgpu::PipelineLayoutDescriptor { label, bind_group_layouts: &[Some(&layout)], immediate_size };
         let pipeline = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label,
             layout: Some(&self.device.create_pipeline_layout(&layouts)),
@@ -132,8 +132,8 @@ impl Backend for Driver {
         buffer.get::<wgpu::Buffer>().usage().contains(BufferUsages::COPY_SRC)
     }
 
-    fn pipeline(&self, label: &str, wgsl: &str, written: &[bool]) -> Result<Handle> {
-        self.checked(Error::Pipeline, || Handle::new(self.compile(Some(label), wgsl, written)))
+    fn pipeline(&self, label: &str, wgsl: &str, written: &[bool], immediate_size: u32) -> Result<Handle> {
+        self.checked(Error::Pipeline, || Handle::new(self.compile(Some(label), wgsl, written, immediate_size)))
     }
 
     fn bind_group(&self, pipeline: &Handle, regions: &[Region]) -> Result<Handle> {
