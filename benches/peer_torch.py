@@ -1,0 +1,125 @@
+"""Times PyTorch for compare.py. The argument is `eager`, `compile`, `cpu`, or `warm` to only fill the compile cache."""
+
+import math
+import sys
+import time
+from collections.abc import Callable
+from itertools import cycle, islice
+from statistics import median
+
+import torch
+from peer import RUNS, Case, copies, is_global, launches, serve
+from torch.nn import functional
+
+Operator = Callable[[torch.Tensor], object]
+
+DTYPES = {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16, "i32": torch.int32}
+
+
+def operator(case: Case, device: str) -> Operator:
+    """The case as a user of PyTorch would write it."""
+    shape, axes, keepdim, eps = case["shape"], case["axes"], case["keepdims"], case["eps"]
+    spatial, row = len(shape) - 2, shape[-1:]
+    weight, bias = (torch.randn(row, device=device).to(DTYPES[case["dtype"]]) for _ in range(2))
+    match case["op"]:
+        case "mean" if case["dtype"] == "i32":
+            count = math.prod(shape[axis] for axis in axes)
+            return lambda x: torch.div(x.sum(axes, keepdim=keepdim), count, rounding_mode="trunc").int()
+        case "mean":
+            return lambda x: x.mean(axes, keepdim=keepdim)
+        case "avg_pool" if is_global(case):
+            pool = getattr(functional, f"adaptive_avg_pool{spatial}d")
+            return lambda x: pool(x, 1)
+        case "avg_pool":
+            pool = getattr(functional, f"avg_pool{spatial}d")
+            options = [case[key] for key in ("kernel", "stride", "padding", "ceil_mode", "count_include_pad")]
+            options += [case["divisor_override"]] if case["divisor_override"] else []
+            return lambda x: pool(x, *options)
+        case "max_pool":
+            pool = getattr(functional, f"max_pool{spatial}d")
+            options = [case[key] for key in ("kernel", "stride", "padding", "dilation")]
+            ceil_mode, indices = case["ceil_mode"], case["indices"]
+            return lambda x: pool(x, *options, ceil_mode=ceil_mode, return_indices=indices)
+        case "softmax":
+            return lambda x: x.softmax(-1)
+        case "layer_norm":
+            return lambda x: functional.layer_norm(x, row, weight, bias, eps)
+        case "rms_norm":
+            return lambda x: functional.rms_norm(x, row, weight, eps)
+        case "transpose":
+            return lambda x: x.t().contiguous()
+        case "bias_gelu":
+            return lambda x: functional.gelu(x + bias, approximate="tanh")
+    raise ValueError(f"this script has no {case['op']}")
+
+
+def inputs(case: Case, device: str, count: int) -> list[torch.Tensor]:
+    x = (torch.randn(case["shape"], device=device) * (500 if case["dtype"] == "i32" else 1)).to(DTYPES[case["dtype"]])
+    if case["layout"] == "channels_last":
+        x = x.movedim(1, -1).contiguous().movedim(-1, 1)
+    return [x.clone() for _ in range(count)]
+
+
+def compiled(case: Case) -> Operator:
+    torch.compiler.reset()
+    function: Operator = torch.compile(operator(case, "cuda"), dynamic=False)
+    return function
+
+
+def time_on_gpu(case: Case, function: Operator) -> float:
+    """Device time a launch, replayed from a CUDA graph so that Python's cost is left out."""
+    torch.cuda.empty_cache()
+    xs = inputs(case, "cuda", copies(case))
+    for x in islice(cycle(xs), 3):
+        function(x)
+    torch.cuda.synchronize()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        for x in islice(cycle(xs), launches(case)):
+            function(x)
+    graph.replay()
+
+    def run() -> float:
+        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+        start.record()
+        graph.replay()
+        end.record()
+        end.synchronize()
+        return float(start.elapsed_time(end)) * 1e3 / launches(case)
+
+    return median(run() for _ in range(RUNS))
+
+
+def time_on_cpu(case: Case) -> float:
+    """The clock's time a launch. A run lasts 30 ms, or one launch if that is longer."""
+    function, xs = operator(case, "cpu"), cycle(inputs(case, "cpu", copies(case)))
+
+    def run() -> float:
+        start, count = time.perf_counter(), 0
+        while (elapsed := time.perf_counter() - start) < 0.03 or not count:
+            function(next(xs))
+            count += 1
+        return elapsed * 1e6 / count
+
+    run()
+    return median(run() for _ in range(RUNS))
+
+
+def warm(case: Case) -> float:
+    compiled(case)(inputs(case, "cuda", 1)[0])
+    return 0.0
+
+
+def main(mode: str) -> None:
+    timers: dict[str, Callable[[Case], float]] = {
+        "eager": lambda case: time_on_gpu(case, operator(case, "cuda")),
+        "compile": lambda case: time_on_gpu(case, compiled(case)),
+        "cpu": time_on_cpu,
+        "warm": warm,
+    }
+    device = f"{torch.get_num_threads()} threads" if mode == "cpu" else torch.cuda.get_device_name()
+    serve(f"{device}, torch {torch.__version__}", timers[mode])
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
