@@ -12,3 +12,4 @@ mod random_pools;
 mod random_rows;
 mod reference;
 mod refusals;
+mod sizes;

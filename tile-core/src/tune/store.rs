@@ -75,3 +75,32 @@ fn parse(line: &str) -> Option<(u64, Schedule)> {
     let is_intact = u64::from_str_radix(checksum, 16) == Ok(hash(entry));
     is_intact.then_some((u64::from_str_radix(key, 16).ok()?, schedule.parse().ok()?))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Store;
+    use crate::Schedule;
+
+    fn schedule(threads: u64) -> Schedule {
+        format!("direct:threads={threads}").parse().unwrap()
+    }
+
+    /// Users have files with such lines, so this text must never change.
+    #[test]
+    fn reads_version_1() {
+        let line = "tile-tuning-1 00000000000000ff cooperative:threads=256,chunk=4,lanes=64 3a48ec8b4088909f";
+        assert_eq!(super::parse(line), Some((255, "cooperative:threads=256,chunk=4,lanes=64".parse().unwrap())));
+    }
+
+    #[test]
+    fn writers_that_share_a_file_lose_nothing() {
+        let folder = tempfile::tempdir().unwrap();
+        let stores = [(); 4].map(|()| Store::new(folder.path().join("tuning")));
+        std::thread::scope(|scope| {
+            for (first, store) in (1..).zip(&stores) {
+                scope.spawn(move || (first..=400).step_by(4).for_each(|key| store.insert(key, schedule(key))));
+            }
+        });
+        assert!(stores.iter().all(|store| (1..=400).all(|key| store.get(key) == Some(schedule(key)))));
+    }
+}

@@ -10,6 +10,7 @@ mod kernels;
 mod logging;
 mod printing;
 mod threads;
+mod tuning;
 
 #[cfg(feature = "wgpu-30")]
 #[path = "."]
