@@ -48,7 +48,7 @@ constants! {
         run = 1,
         /// The inputs along axis 0 that one step of a fold loads.
         span = 1,
-        /// The steps whose inputs stay in registers between folds.
+        /// The steps whose inputs are loaded ahead: once for all folds, or else for each round of the only one.
         kept = 1,
         /// Staged: the outputs down a column that share their loads.
         rows = 1,
@@ -117,6 +117,8 @@ constants! {
         stage_lead = 0,
         /// Staged: how far before its row a tile's first window starts, if padding is not staged.
         stage_pad = 0,
+        /// Staged: the identities between two rows, which stand for that padding.
+        stage_gap = 0,
     }
     flags {
         /// A run or a step can reach past the end of axis 0.
@@ -125,6 +127,8 @@ constants! {
         ragged,
         /// The steps divide evenly among lanes and rounds.
         even,
+        /// A round's turns add to the taps of its first step with no carry between axes.
+        separable,
         single_round,
         keep,
         split,

@@ -39,7 +39,7 @@ numbers! {
     Header {
         /// The tiles of the grid.
         tiles,
-        /// The workgroups in a row of the dispatch.
+        /// The workgroups in a row of the dispatch, or 0 if it has one row.
         groups,
         /// The steps of the fold.
         steps,
@@ -63,11 +63,16 @@ numbers! {
         /// One past its last.
         end,
         tiles,
+        /// The bits of `1.0 / tiles`, and 1 if a shader is to divide with that.
+        tiles_inverse,
+        tiles_inverted,
         /// The outputs of the whole launch.
         outputs,
         /// The first tap of the dispatch.
         first_tap,
         steps,
+        steps_inverse,
+        steps_inverted,
         /// The taps in a window.
         size,
         /// The input's length.

@@ -1,5 +1,5 @@
 //! The macro validates a body with one choice of fragments. This validates the others: every way to hold a buffer of
-//! every type, and every lowering with and without subgroups and immediates.
+//! every type, and every lowering with and without subgroups.
 
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 use tile_abi::{AccessMode, BufferKind, Configuration, Constants, DType, Descriptor, Dialect, Pass};
@@ -52,9 +52,8 @@ fn every_lowering_of_windows_and_of_dependent_folds() {
     let mut staged_modules = 0;
     for kernel in [compile("", pool), compile("", softmax)] {
         let pass = &kernel.variants[0].passes[0];
-        for choices in 0..1 << 6 {
-            let [staged, shared, split, subgroups, immediates, every_axis] =
-                std::array::from_fn(|bit| choices >> bit & 1 == 1);
+        for choices in 0..1 << 5 {
+            let [staged, shared, split, subgroups, every_axis] = std::array::from_fn(|bit| choices >> bit & 1 == 1);
             if staged && (shared || split || !pass.shareable) {
                 continue;
             }
@@ -75,9 +74,9 @@ fn every_lowering_of_windows_and_of_dependent_folds() {
                 ..Constants::default()
             };
             let general = Configuration::general(pass, &[DType::F32]);
-            validate(pass, &Configuration { staged, constants, immediates: 64 * usize::from(immediates), ..general });
+            validate(pass, &Configuration { staged, constants, ..general });
             staged_modules += usize::from(staged);
         }
     }
-    assert_eq!(staged_modules, 8);
+    assert_eq!(staged_modules, 4);
 }

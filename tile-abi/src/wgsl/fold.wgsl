@@ -1,14 +1,13 @@
 // CHUNK taps along axis 0, in the windows of each of a thread's outputs.
 struct Step {
     tap: Index,
-    // Where the first window's first tap is in the input.
-    position: Index,
+    // Where the first window's first tap is in the input, in the two parts of a strip.
+    origin: Index,
+    offset: Index,
     // False past the end of the fold.
     counts: bool,
     // False past the end of the grid too.
     live: bool,
-    // Whether the position is in the input on every axis but 0.
-    inside: bool,
     // The taps of a window along axis 0.
     size: i32,
 }
@@ -25,37 +24,51 @@ fn first_turn(round: i32, walk: i32) -> i32 {
     return select(round, launch.rounds - 1 - round, (walk & 1) == 1) * UNROLL;
 }
 
-// The step that a lane takes after `taken` others. Neighbouring lanes take neighbouring steps.
-fn step_of(place: Place, taken: i32) -> Step {
-    var rest = (place.part * launch.rounds * UNROLL + taken) * LANES + place.lane;
-    var counts = EVEN | below(rest, launch.steps);
+fn first_tap_of(step: i32) -> Index {
+    var rest = step;
     var tap = Index();
-    @each(fold & !last_fold) tap[?] = digit(&rest, launch.steps?);
+    @each(fold & !last_fold) tap[?] = quick_digit(&rest, launch.steps?, launch.steps_inverse?, launch.steps_inverted? != 0);
     @each(last_fold) tap[?] = rest;
     @each(fold & inner) tap[0] *= CHUNK;
+    return tap;
+}
+
+// The step that a lane takes `turn` after its step `first`. Neighbouring lanes take neighbouring steps.
+fn step_of(place: Place, first: i32, turn: i32) -> Step {
+    let number = (place.part * launch.rounds * UNROLL + first) * LANES + place.lane;
+    var counts = EVEN | (turn * LANES < launch.steps - number);
+    var tap = first_tap_of(select(number + turn * LANES, number, SEPARABLE));
+    var further = Index();
+    if SEPARABLE {
+        further = first_tap_of(turn * LANES);
+    }
     @each(cut) tap[?] += launch.first_tap?;
-    var position = place.start;
-    var inside = true;
-    @each(window) position[?] += tap[?] * launch.dilation?;
+    var origin = place.start;
+    var offset = Index();
+    @each(window) origin[?] += tap[?] * launch.dilation?;
+    @each(window) offset[?] = further[?] * launch.dilation?;
+    @each(fold) tap[?] += further[?];
     @each(adaptive) counts &= tap[?] < place.size[?];
-    @each(padded & !inner) inside &= below(position[?], launch.extent?);
-    return Step(tap, position, counts, place.live & counts, inside, place.size[0]);
+    return Step(tap, origin, offset, counts, place.live & counts, place.size[0]);
 }
 
 // The inputs of a step, with zeros outside the tensor.
 fn inputs_of(step: Step) -> Strip {
-    return Strip(step.position, step.live & step.inside, TAIL || CLIPPED, launch.extent0, ZERO);
+    var live = step.live;
+    @each(padded & !inner) live &= lands(step.origin[?], step.offset[?], launch.pad?, launch.extent?);
+    return Strip(step.origin, step.offset, live, TAIL || CLIPPED, launch.extent0, launch.pad0 + STAGE_LEAD, ZERO);
 }
 
 fn bordered_inputs_of(step: Step, border: i32) -> Strip {
-    var at = step.position;
-    @each(padded & !inner) at[?] = bordered(at[?], launch.extent?, border);
-    return Strip(at, step.live & (launch.filled != 0), TAIL || CLIPPED, launch.extent0, border);
+    var offset = step.offset;
+    @each(padded & !inner) offset[?] = bordered(step.origin[?] + offset[?], launch.extent?, border) - step.origin[?];
+    let live = step.live & (launch.filled != 0);
+    return Strip(step.origin, offset, live, TAIL || CLIPPED, launch.extent0, launch.pad0 + STAGE_LEAD, border);
 }
 
 // Whether tap `c` of a step is within the window's length on axis 0.
 fn is_tap(step: Step, c: i32) -> bool {
-    return !RAGGED || step.tap[0] + c < step.size;
+    return !RAGGED || c < step.size - step.tap[0];
 }
 
 // The number of tap `c` of a step along an axis of the dispatch, or 0 for an axis that it lacks.
@@ -64,10 +77,19 @@ fn tap_along(step: Step, c: i32, axis: i32) -> i32 {
     return select(0, tap[axis % RANK], axis < RANK);
 }
 
+// As `lands`, in other terms for a staged column. With so many rows a driver that kept each load's
+// guard for its mask would run out of flags, and wait for some loads before it started the rest.
+fn has_landed(origin: i32, offset: i32, pad: i32, end: i32) -> bool {
+    let again = select((offset >= -origin) & (offset < end - origin), below(origin + offset, end), (offset >= pad));
+    return select(lands(origin, offset, pad, end), again, COLUMN > 1);
+}
+
 // Whether input `k` of a step is in the tensor. Rounding lets a vector share one comparison.
 fn is_inside(step: Step, k: i32) -> bool {
-    var inside = step.inside;
-    @each(inner & padded) inside &= below(step.position[0] + (k + GRAIN_LEAD) / GRAIN * GRAIN - GRAIN_LEAD, launch.extent0);
+    var inside = true;
+    let rounded = (k + GRAIN_LEAD) / GRAIN * GRAIN - GRAIN_LEAD;
+    @each(padded & !inner) inside &= has_landed(step.origin[?], step.offset[?], launch.pad?, launch.extent?);
+    @each(padded & inner) inside &= lands(step.origin[0], step.offset[0] + rounded, launch.pad0 + STAGE_LEAD, launch.extent0);
     return inside;
 }
 

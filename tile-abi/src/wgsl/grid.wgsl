@@ -14,13 +14,17 @@ struct Place {
     part: i32,
 }
 
-// Elements along axis 0, from `at`.
+// Elements along axis 0, from `origin + offset`. Drivers do not regroup integer sums, so what
+// a thread's loads have in common is kept apart from what tells them apart, which is often constant.
 struct Strip {
-    at: Index,
+    origin: Index,
+    offset: Index,
     live: bool,
     // Whether some may lie outside 0..end.
     checked: bool,
     end: i32,
+    // How far before 0 the origin can be.
+    pad: i32,
     border: i32,
 }
 
@@ -59,6 +63,16 @@ fn digit(rest: ptr<function, i32>, radix: i32) -> i32 {
     return whole - *rest * radix;
 }
 
+// The same, given the bits of 1 / radix. That spares a GPU a long division.
+fn quick_digit(rest: ptr<function, i32>, radix: i32, inverse: i32, has_inverse: bool) -> i32 {
+    if !has_inverse {
+        return digit(rest, radix);
+    }
+    let whole = *rest;
+    *rest = i32((f32(whole) + 0.5) * bitcast<f32>(inverse));
+    return whole - *rest * radix;
+}
+
 fn bordered(position: i32, extent: i32, border: i32) -> i32 {
     if border == ZERO {
         return position;
@@ -75,15 +89,20 @@ fn bordered(position: i32, extent: i32, border: i32) -> i32 {
     return select(wrapped, extent - 1 - wrapped, position < 0);
 }
 
-// Where element `k` of a strip is read from.
-fn element_of(strip: Strip, k: i32) -> Index {
-    var at = along(strip.at, k);
-    @each(inner & padded) at[0] = bordered(at[0], strip.end, strip.border);
-    return at;
+// How far from a strip's origin its element `k` is read.
+fn offset_of(strip: Strip, k: i32) -> Index {
+    var offset = along(strip.offset, k);
+    @each(inner & padded) if strip.border != ZERO { offset[0] = bordered(strip.origin[0] + offset[0], strip.end, strip.border) - strip.origin[0]; }
+    return offset;
 }
 
-fn reaches(strip: Strip, position: i32) -> bool {
-    return strip.live & (!strip.checked | below(position, strip.end));
+// Whether `origin + offset` is in 0..end, for an origin of at least `-pad`.
+fn lands(origin: i32, offset: i32, pad: i32, end: i32) -> bool {
+    return select(below(origin + offset, end), (offset < end - origin), (offset >= pad));
+}
+
+fn reaches(strip: Strip, k: i32) -> bool {
+    return strip.live & (!strip.checked | lands(strip.origin[0], strip.offset[0] + k, strip.pad, strip.end));
 }
 
 // The quotient and remainder of a * b / c for a <= c, whose product may not fit a word.
@@ -119,7 +138,7 @@ fn place_at(out: Index, live: bool) -> Place {
 fn first_output(tile: i32) -> Index {
     var rest = tile;
     var out = Index();
-    @each(grid & !last_grid) out[?] = digit(&rest, launch.tiles?) * TILE_?;
+    @each(grid & !last_grid) out[?] = quick_digit(&rest, launch.tiles?, launch.tiles_inverse?, launch.tiles_inverted? != 0) * TILE_?;
     @each(last_grid) out[?] = rest * TILE_?;
     @each(cut) out[?] += launch.origin?;
     return out;
@@ -152,7 +171,7 @@ fn place_of(invocation: Invocation) -> Place {
 
 // A thread's outputs, to load at.
 fn outputs_of(place: Place) -> Strip {
-    return Strip(place.out, place.live, TAIL && RUN > 1, launch.end0, ZERO);
+    return Strip(place.out, Index(), place.live, TAIL && RUN > 1, launch.end0, 0, ZERO);
 }
 
 // The same to store at: of the threads that share them, only the first does.

@@ -7,7 +7,7 @@ fn $first(place: Place, part: i32, r: i32) -> i32 {
 fn $save(place: Place, own: array<$Total, RUN>) {
     var totals = own;
     for (var r = 0; r < RUN; r++) {
-        if place.lane == 0 && reaches(outputs_of(place), place.out[0] + r) {
+        if place.lane == 0 && reaches(outputs_of(place), r) {
             var words = $pack(totals[r]);
             for (var w = 0; w < $WORDS; w++) {
                 parts[$first(place, launch.first_part + place.part, r) + w] = words[w];
@@ -22,13 +22,13 @@ fn $merge(place: Place) -> array<$Total, RUN> {
     for (var i = 0; i < MERGES; i++) {
         let part = i * LANES + place.lane;
         for (var r = 0; r < RUN; r++) {
-            var words = $pack($identity());
-            if (part < launch.parts) & reaches(outputs_of(place), place.out[0] + r) {
-                for (var w = 0; w < $WORDS; w++) {
-                    words[w] = parts[$first(place, part, r) + w];
-                }
+            // With no branch round them, the loads are all in flight at once.
+            let exists = (part < launch.parts) & reaches(outputs_of(place), r);
+            var words = array<u32, $WORDS>();
+            for (var w = 0; w < $WORDS; w++) {
+                words[w] = parts[select(0, $first(place, part, r), exists) + w];
             }
-            totals[r] = $combine(totals[r], $unpack(words));
+            totals[r] = $include(totals[r], $unpack(words), exists);
         }
     }
     return totals;

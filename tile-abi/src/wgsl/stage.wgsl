@@ -4,7 +4,10 @@ const ROWS_1 = select(1, ROWS, ACROSS == 0);
 const ROWS_2 = select(ROWS, 1, ACROSS == 0);
 const COLUMN_ITEMS = (STAGE_0 / SPAN) * (STAGE_1 / ROWS_1) * (STAGE_2 / ROWS_2);
 const RUN_ITEMS = (TILE_0 / RUN) * TILE_1 * TILE_2;
-const STAGE_CELLS = STAGE_0 * STAGE_1 * STAGE_2 / CELL;
+// STAGE_GAP identities lie before and after each row, in place of padding.
+const GAP_CELLS = STAGE_GAP / CELL;
+const ROW_CELLS = STAGE_0 / CELL + GAP_CELLS;
+const STAGE_CELLS = STAGE_1 * STAGE_2 * ROW_CELLS + GAP_CELLS;
 const STAGE_LENGTH = STAGE_CELLS * $WORDS;
 var<workgroup> stage: array<Cell, STAGE_LENGTH>;
 
@@ -39,26 +42,37 @@ fn column_item(tile: Index, index: i32) -> Item {
     return Item(place, at);
 }
 
-fn lowered(place: Place, rows: i32) -> Place {
-    var moved = place;
-    moved.start[DOWN] += rows;
-    return moved;
-}
-
 fn run_item(tile: Index, index: i32) -> Item {
     let at = item_in(index, vec3(TILE_0, TILE_1, TILE_2), vec3(RUN, 1, 1));
     return Item(place_in(tile, at, RUN_ITEMS % THREADS == 0 || index < RUN_ITEMS), at);
 }
 
 fn first_cell(y: i32, z: i32) -> i32 {
-    return (z * STAGE_1 + y) * (STAGE_0 / CELL);
+    return (z * STAGE_1 + y) * ROW_CELLS + GAP_CELLS;
+}
+
+fn fill_gaps(thread: i32) {
+    var identity = $pack($identity());
+    let count = (STAGE_1 * STAGE_2 + 1) * GAP_CELLS;
+    for (var first = 0; first < count; first += THREADS) {
+        var row = first + thread;
+        let within = digit(&row, max(GAP_CELLS, 1));
+        for (var w = 0; w < $WORDS; w++) {
+            var cell = Cell();
+            for (var e = 0; e < CELL; e++) {
+                cell[e] = identity[w];
+            }
+            if first + thread < count {
+                stage[w * STAGE_CELLS + row * ROW_CELLS + within] = cell;
+            }
+        }
+    }
 }
 
 fn stage_columns(item: Item, row: i32, columns: array<$Total, SPAN>) {
     var totals = columns;
-    var at = item.at;
-    at[DOWN] += row;
-    let first = first_cell(at.y, at.z) + quotient(at.x, CELL);
+    let first = first_cell(item.at.y, item.at.z) + quotient(item.at.x, CELL);
+    let further = row * ROW_CELLS * select(STAGE_1, 1, ACROSS == 0);
     for (var i = 0; i < SPAN / CELL; i++) {
         for (var w = 0; w < $WORDS; w++) {
             var cell = Cell();
@@ -66,7 +80,7 @@ fn stage_columns(item: Item, row: i32, columns: array<$Total, SPAN>) {
                 var words = $pack(totals[i * CELL + e]);
                 cell[e] = words[w];
             }
-            stage[w * STAGE_CELLS + first + i] = cell;
+            stage[first + (w * STAGE_CELLS + further + i)] = cell;
         }
     }
 }
@@ -79,18 +93,12 @@ fn line_lead() -> i32 {
 // The staged values under a run's windows. Where ACROSS is 1, those of tap `tap` along it.
 fn staged_line(item: Item, tap: i32) -> array<$Total, LINE> {
     var line = array<$Total, LINE>();
-    let row = first_cell(select(item.at.y, item.at.y * ACROSS_STRIDE + tap, ACROSS == 1), item.at.z);
-    let first = quotient(item.at.x * STRIDE, CELL) + (STAGE_LEAD - STAGE_PAD - line_lead()) / CELL;
+    let row = first_cell(select(item.at.y, item.at.y * ACROSS_STRIDE, ACROSS == 1), item.at.z);
+    let first = row + quotient(item.at.x * STRIDE, CELL) + (STAGE_LEAD - STAGE_PAD - line_lead()) / CELL;
     for (var i = 0; i < LINE / CELL; i++) {
         var cells = array<Cell, $WORDS>();
-        var identity = $pack($identity());
         for (var w = 0; w < $WORDS; w++) {
-            for (var e = 0; e < CELL; e++) {
-                cells[w][e] = identity[w];
-            }
-            if STAGE_PAD == 0 || below(first + i, STAGE_0 / CELL) {
-                cells[w] = stage[w * STAGE_CELLS + row + first + i];
-            }
+            cells[w] = stage[first + (w * STAGE_CELLS + tap * ROW_CELLS + i)];
         }
         for (var e = 0; e < CELL; e++) {
             var words = array<u32, $WORDS>();
@@ -103,27 +111,43 @@ fn staged_line(item: Item, tap: i32) -> array<$Total, LINE> {
     return line;
 }
 
-// Reads one row of a column item. Its turns are the taps along the axes other than ACROSS and DOWN.
-fn take_turn(columns: ptr<function, array<array<$Total, COLUMN>, SPAN>>, place: Place, row: i32, turn: i32) {
-    let step = step_of(lowered(place, row), turn);
-    var values = $inputs(step);
+// A column item's turns are the taps along the axes other than ACROSS and DOWN.
+fn column_step(place: Place, row: i32, turn: i32) -> Step {
+    var step = step_of(place, 0, turn);
+    step.offset[DOWN] += row;
+    return step;
+}
+
+fn start_row(columns: ptr<function, array<array<$Total, COLUMN>, SPAN>>, place: Place, row: i32) {
+    var values = $inputs(column_step(place, row, 0));
     for (var k = 0; k < SPAN; k++) {
-        if turn == 0 {
-            (*columns)[k][row] = $masked(values[k], $counts(step, k));
-        } else {
+        (*columns)[k][row] = values[k];
+    }
+}
+
+fn take_turn(columns: ptr<function, array<array<$Total, COLUMN>, SPAN>>, step: Step, row: i32, turn: i32) {
+    if turn == 0 {
+        for (var k = 0; k < SPAN; k++) {
+            (*columns)[k][row] = $masked((*columns)[k][row], $counts(step, k));
+        }
+    } else {
+        var values = $inputs(step);
+        for (var k = 0; k < SPAN; k++) {
             (*columns)[k][row] = $include((*columns)[k][row], values[k], $counts(step, k));
         }
     }
 }
 
-fn take_row(columns: ptr<function, array<array<$Total, COLUMN>, SPAN>>, place: Place, row: i32) {
-    @repeat(UNROLL) take_turn(columns, place, row, ?);
+fn finish_row(columns: ptr<function, array<array<$Total, COLUMN>, SPAN>>, place: Place, row: i32) {
+    @repeat(UNROLL) take_turn(columns, column_step(place, row, ?), row, ?);
 }
 
 // The rows are written out: a driver that kept them as a loop would put the columns in memory.
+// All are started before any is finished, so that their loads overlap.
 fn fold_down(item: Item) {
     var columns = array<array<$Total, COLUMN>, SPAN>();
-    @repeat(COLUMN) take_row(&columns, item.place, ?);
+    @repeat(COLUMN) start_row(&columns, item.place, ?);
+    @repeat(COLUMN) finish_row(&columns, item.place, ?);
     var rows = array<array<$Total, SPAN>, ROWS>();
     for (var k = 0; k < SPAN; k++) {
         var totals = slide_DOWN(columns[k], 0);
@@ -152,7 +176,8 @@ fn fold_across(item: Item) -> array<$Total, RUN> {
 
 @compute @workgroup_size(THREADS)
 fn main(invocation: Invocation) {
-    let live = below(group_of(invocation), launch.tiles);
+    // An early return would do, but Tint cannot tell that it is uniform.
+    let live = launch.groups == 0 || below(group_of(invocation), launch.tiles);
     let tile = first_output(group_of(invocation));
     for (var first = 0; first < COLUMN_ITEMS; first += THREADS) {
         let item = column_item(tile, first + thread_of(invocation));
@@ -160,6 +185,7 @@ fn main(invocation: Invocation) {
             fold_down(item);
         }
     }
+    fill_gaps(thread_of(invocation));
     workgroupBarrier();
     for (var first = 0; first < RUN_ITEMS; first += THREADS) {
         let item = run_item(tile, first + thread_of(invocation));

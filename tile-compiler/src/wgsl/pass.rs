@@ -135,7 +135,7 @@ struct Emitter<'a> {
     graph: &'a Graph,
     grid: Dims,
     levels: &'a [Level],
-    /// The loads that more than one loop makes, and that can stay in registers between them.
+    /// The loads that are made ahead of their use, where the schedule has registers for them.
     kept: Vec<Id>,
     resources: Resources<'a>,
     writer: Writer<'a>,
@@ -191,15 +191,20 @@ impl Emitter<'_> {
         }
     }
 
-    fn write_kept(&mut self, loops: &[Vec<Id>]) {
+    /// The loads that more than one of `loops` makes.
+    fn repeated_loads(&self, loops: &[Vec<Id>]) -> Vec<(Id, Border)> {
         let mut loads: Vec<_> = loops.iter().flat_map(|roots| self.loads(roots, IndexedBy::Input)).collect();
         loads.sort_by_key(|(id, _)| *id);
-        for repeats in loads.chunk_by(|a, b| a == b).filter(|repeats| repeats.len() > 1) {
-            let (id, border) = repeats[0];
+        loads.chunk_by(|a, b| a == b).filter(|repeats| repeats.len() > 1).map(|repeats| repeats[0]).collect()
+    }
+
+    /// Makes `loads` for every turn of the round that starts at step `first`.
+    fn write_kept(&mut self, loads: Vec<(Id, Border)>, first: &str) {
+        for (id, border) in loads {
             let (name, ty) = (self.access(id).unwrap_or_default(), self.graph[id].ty);
             self.writer.line(format_args!("var {name}kept = array<array<{ty}, SPAN>, KEPT>();"));
             self.writer.repeat("turn", "select(0, KEPT, KEEP)");
-            self.writer.line("let step = step_of(place, turn);");
+            self.writer.line(format_args!("let step = step_of(place, {first}, turn);"));
             self.writer.line(format_args!("{name}kept[turn] = {name}load({});", inputs_of(border)));
             self.writer.close();
             self.kept.push(id);
@@ -213,14 +218,14 @@ impl Emitter<'_> {
         write_values(graph, roots, resources.namer.clone(), &mut self.writer, |id, operands| {
             let name =
                 accesses.iter().find(|(other, _)| *other == id).and_then(|(_, name)| name.as_deref()).unwrap_or("");
-            let address = |at: &str| format!("{name}address({at})");
+            let address = |strip: &str, index: &str| format!("{name}element({strip}, {index})");
             let by_output = grid.includes(graph.dims(id));
             Expression::atom(match graph[id].op {
                 Op::Load(..) if by_output => format!("{name}[r]"),
                 Op::Load(..) | Op::Tap(_, Tap::Input { .. }) => format!("{name}[k]"),
-                Op::Coordinate(_) if by_output => address("along(place.out, r)"),
-                Op::Coordinate(_) => address("along(step.position, k)"),
-                Op::Tap(_, Tap::Position(border)) => address(&format!("element_of({}, k)", inputs_of(border))),
+                Op::Coordinate(_) if by_output => address("outputs_of(place)", "r"),
+                Op::Coordinate(_) => address("inputs_of(step)", "k"),
+                Op::Tap(_, Tap::Position(border)) => address(&inputs_of(border), "k"),
                 Op::Tap(_, Tap::IsInside) => "is_inside(step, k)".to_owned(),
                 Op::Tap(_, Tap::Number(axis)) => format!("tap_along(step, c, TAP_AXIS_{axis})"),
                 Op::Count { padded: true, .. } => "padded_count_of(place, r)".to_owned(),
@@ -243,12 +248,13 @@ impl Emitter<'_> {
         let mut loops: Vec<_> = skipping.iter().map(|level| level.values.clone()).collect();
         loops.push(values_of(elements));
         self.write_loads(&loops.concat(), IndexedBy::Output);
-        self.write_kept(&loops);
+        self.write_kept(self.repeated_loads(&loops), "0");
+        let is_only_walk = self.levels.len() == 1 && elements.is_empty();
         for (index, (level, skipping)) in self.levels.iter().zip(skipping).enumerate() {
             let name = &level.name;
             self.writer.line(format_args!("var {name}totals = {name}identities();"));
             self.writer.open(format_args!("if walks({index})"));
-            self.write_fold(index, skipping, shareable);
+            self.write_fold(index, skipping, shareable, is_only_walk);
             self.writer.otherwise();
             self.writer.line(format_args!("{name}totals = {name}merge(place);"));
             self.writer.close();
@@ -272,7 +278,7 @@ impl Emitter<'_> {
     /// `walk` counts the times that the thread has gone over the space before.
     fn open_step(&mut self, walk: usize) {
         self.writer.repeat("turn", "UNROLL");
-        self.writer.line(format_args!("let step = step_of(place, first_turn(round, {walk}) + turn);"));
+        self.writer.line(format_args!("let step = step_of(place, first_turn(round, {walk}), turn);"));
     }
 
     fn open_taps(&mut self) {
@@ -285,11 +291,14 @@ impl Emitter<'_> {
         (0..blocks).for_each(|_| self.writer.close());
     }
 
-    fn write_fold(&mut self, index: usize, skipping: &Skipping, shareable: bool) {
+    fn write_fold(&mut self, index: usize, skipping: &Skipping, shareable: bool, is_only_walk: bool) {
         let level = &self.levels[index];
         let name = &level.name;
         self.writer.repeat("round", "launch.rounds");
         self.writer.line(format_args!("var partial = {name}identities();"));
+        if is_only_walk && !shareable {
+            self.write_kept(self.loads(&skipping.values, IndexedBy::Input), "first_turn(round, 0)");
+        }
         self.open_step(index);
         let counts = format!("{name}counts(step, k)");
         let mut conditions = vec!["is_tap(step, c)"];

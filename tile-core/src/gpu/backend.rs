@@ -46,7 +46,6 @@ pub(super) struct Step {
     pub pipeline: Arc<Pipeline>,
     pub bind_group: Handle,
     pub uniform_offset: u32,
-    pub immediates: Vec<u32>,
     pub groups: [u32; 3],
 }
 
@@ -66,7 +65,7 @@ pub(super) trait Backend: Any + Send + Sync {
 
     fn can_copy_from(&self, buffer: &Handle) -> bool;
 
-    fn pipeline(&self, label: &str, wgsl: &str, written: &[bool], immediate_bytes: u32) -> Result<Handle>;
+    fn pipeline(&self, label: &str, wgsl: &str, written: &[bool]) -> Result<Handle>;
 
     /// `regions` has one entry for each binding, the uniforms first.
     fn bind_group(&self, pipeline: &Handle, regions: &[Region]) -> Result<Handle>;

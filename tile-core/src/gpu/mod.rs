@@ -54,8 +54,6 @@ pub(crate) struct Capabilities {
     pub halves: bool,
     /// Whether `pack2x16float` is known to handle overflow, infinities and NaN.
     pub exact_pack: bool,
-    /// What a dispatch can carry in its command, which spares a shader one trip to memory.
-    pub immediate_bytes: usize,
     pub dialect: tile_abi::Dialect,
     /// The adapter, back end and driver.
     pub identity: String,
@@ -66,8 +64,6 @@ pub(crate) struct Pipeline {
     label: String,
     /// A leading 1, then a bit for each storage buffer that says if it is written. Equal layouts share bind groups.
     layout: u64,
-    /// Whether it takes its uniforms as immediates.
-    immediate: bool,
 }
 
 /// The part of a buffer that one binding sees, in bytes from the start of the wgpu buffer.
@@ -150,27 +146,16 @@ impl Gpu {
     /// `wgsl` must have only counted loops, and must write workgroup memory before it reads it. The compiler's output
     /// and the probes do; no other text may come here.
     pub fn pipeline(&self, label: &str, wgsl: &str, written: &[bool]) -> Result<Arc<Pipeline>> {
-        self.pipeline_with_immediates(label, wgsl, written, 0)
-    }
-
-    /// The same for a shader whose uniforms are `words` immediates, if that is not 0.
-    pub fn pipeline_with_immediates(
-        &self,
-        label: &str,
-        wgsl: &str,
-        written: &[bool],
-        words: usize,
-    ) -> Result<Arc<Pipeline>> {
         let limit = self.capabilities.storage_buffers as u64;
         Error::check_limit("the number of buffers in one dispatch", written.len() as u128, limit)?;
         let start = (!IN_BROWSER).then(std::time::Instant::now);
-        let raw = self.backend.pipeline(label, wgsl, written, 4 * words as u32)?;
+        let raw = self.backend.pipeline(label, wgsl, written)?;
         match start {
             Some(start) => log::debug!("built {label} in {:.1?}", start.elapsed()),
             None => log::debug!("building {label}"),
         }
         let layout = written.iter().fold(1, |bits, &written| (bits << 1) | u64::from(written));
-        Ok(Arc::new(Pipeline { raw, label: label.to_owned(), layout, immediate: words > 0 }))
+        Ok(Arc::new(Pipeline { raw, label: label.to_owned(), layout }))
     }
 }
 

@@ -48,7 +48,6 @@ struct Recorded {
     pipeline: Arc<Pipeline>,
     groups: [u32; 3],
     uniform_bytes: u64,
-    immediates: Vec<u32>,
     regions: Vec<Region>,
 }
 
@@ -102,10 +101,10 @@ impl Gpu {
             let buffer = self.making_room(|| self.backend.buffer(bytes.len() as u64, BufferKind::Uniforms))?;
             self.backend.write(&buffer, bytes)?;
             let mut offset = 0;
-            for Recorded { pipeline, groups, uniform_bytes, immediates, mut regions } in dispatches {
+            for Recorded { pipeline, groups, uniform_bytes, mut regions } in dispatches {
                 regions.insert(0, Region { buffer: buffer.clone(), offset, size: uniform_bytes });
                 let bind_group = self.backend.bind_group(&pipeline.raw, &regions)?;
-                steps.push(Step { pipeline, bind_group, uniform_offset: 0, immediates, groups });
+                steps.push(Step { pipeline, bind_group, uniform_offset: 0, groups });
                 offset += uniform_bytes;
             }
         }
@@ -131,7 +130,6 @@ impl Gpu {
                 pipeline: dispatch.pipeline.clone(),
                 groups: dispatch.groups,
                 uniform_bytes: dispatch.uniform_bytes() as u64,
-                immediates: dispatch.immediates(numbers),
                 regions: dispatch.regions(buffers).collect(),
             });
         }

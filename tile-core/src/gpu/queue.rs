@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 pub(super) const UNIFORM_BYTES: usize = 1 << 20;
 /// The largest alignment that WebGPU lets a device ask for.
 const UNIFORM_ALIGNMENT: usize = 256;
+const RECENT_UNIFORMS: usize = 16;
 
 /// Enough to hide the cost of a submission, and few enough that the device starts early.
 const BATCH_COMMANDS: usize = 256;
@@ -40,8 +41,6 @@ impl Drop for Submitting {
 pub(super) struct Queue {
     commands: Vec<Command>,
     uniforms: Vec<u32>,
-    /// Where the last dispatch's uniforms start, in words.
-    last_uniforms: usize,
     /// The buffers that fail if this batch does.
     written: Vec<Arc<Mutex<Contents>>>,
     /// The commands and dispatches.
@@ -62,22 +61,8 @@ impl Dispatch {
         let start = words.len();
         words.extend_from_slice(&self.uniforms);
         words.resize(start + self.uniform_bytes() / 4, 0);
-        self.patch(numbers, &mut words[start..]);
-    }
-
-    /// Empty unless the pipeline takes its uniforms this way.
-    pub(super) fn immediates(&self, numbers: &[u32]) -> Vec<u32> {
-        let mut words = Vec::new();
-        if self.pipeline.immediate {
-            words.clone_from(&self.uniforms);
-            self.patch(numbers, &mut words);
-        }
-        words
-    }
-
-    fn patch(&self, numbers: &[u32], words: &mut [u32]) {
         for &(word, number) in &self.numbers {
-            words[word] = numbers[number];
+            words[start + word] = numbers[number];
         }
     }
 
@@ -119,22 +104,21 @@ impl Queue {
         Ok(())
     }
 
-    /// Returns their offset in bytes.
+    /// Returns their offset in bytes. A recent dispatch's are shared if they match, as the device has those in cache.
     fn push_uniforms(&mut self, dispatch: &Dispatch, numbers: &[u32]) -> u32 {
-        let start = self.uniforms.len();
+        let end = self.uniforms.len();
         dispatch.write_uniforms(numbers, &mut self.uniforms);
-        if self.uniforms[self.last_uniforms..start] == self.uniforms[start..] {
-            self.uniforms.truncate(start);
-        } else {
-            self.last_uniforms = start;
-        }
-        self.last_uniforms as u32 * 4
+        let (earlier, new) = self.uniforms.split_at(end);
+        let mut recent = (0..end).step_by(UNIFORM_ALIGNMENT / 4).rev().take(RECENT_UNIFORMS);
+        let used = &new[..dispatch.uniforms.len()];
+        let Some(start) = recent.find(|&start| earlier[start..].starts_with(used)) else { return end as u32 * 4 };
+        self.uniforms.truncate(end);
+        start as u32 * 4
     }
 
     fn push_step(&mut self, dispatch: &Dispatch, bind_group: Handle, numbers: &[u32], timer: Option<&Arc<Stopwatch>>) {
-        let uniform_offset = if dispatch.pipeline.immediate { 0 } else { self.push_uniforms(dispatch, numbers) };
-        let (pipeline, immediates) = (dispatch.pipeline.clone(), dispatch.immediates(numbers));
-        let step = Step { pipeline, bind_group, uniform_offset, immediates, groups: dispatch.groups };
+        let uniform_offset = self.push_uniforms(dispatch, numbers);
+        let step = Step { pipeline: dispatch.pipeline.clone(), bind_group, uniform_offset, groups: dispatch.groups };
         match self.commands.last_mut() {
             Some(Command::Pass { steps, stopwatch })
                 if stopwatch.as_ref().map(Arc::as_ptr) == timer.map(Arc::as_ptr) =>
@@ -245,7 +229,7 @@ impl Gpu {
         }
         queue.commands.clear();
         queue.uniforms.clear();
-        (queue.last_uniforms, queue.length, queue.traffic, queue.staged) = (0, 0, 0, 0);
+        (queue.length, queue.traffic, queue.staged) = (0, 0, 0);
         queue.in_flight.push_back(submitted?);
         if queue.in_flight.len() > BATCHES_IN_FLIGHT {
             let oldest = queue.in_flight.pop_front();

@@ -98,17 +98,27 @@ impl Problem<'_> {
     fn axis_uniforms(&self, mapping: &Mapping, phase: &Phase, piece: &Piece) -> Vec<AxisUniforms> {
         let taps = std::array::from_fn(|index| piece.taps.get(index).map_or(1, |taps| taps.len()));
         let (steps, row_axes) = (step_counts(&taps, phase.configuration.constants.chunk), self.row_axes());
+        let tiles = |index: usize| piece.outputs[index].len().div_ceil(phase.tile[index]);
+        let (all_tiles, all_steps) = ((0..self.axes.len()).map(tiles).product(), steps.iter().product());
         let uniforms = |(index, axis): (usize, &super::axes::Axis)| {
             let (window, outputs) = (&axis.window, &piece.outputs[index]);
             let is_row = index < row_axes;
             let is_whole_row = is_row && mapping.cut.outputs[index] == window.outputs;
+            let tiles = Number::fixed_if(is_whole_row, tiles(index));
+            let steps = Number::fixed_if(self.has_fixed_steps(index, &mapping.cut), steps[index]);
+            let [tiles_inverse, tiles_inverted] = inverse(tiles, all_tiles);
+            let [steps_inverse, steps_inverted] = inverse(steps, all_steps);
             AxisUniforms {
                 origin: Number::varying(outputs.start),
                 end: Number::fixed_if(is_whole_row, outputs.end),
-                tiles: Number::fixed_if(is_whole_row, outputs.len().div_ceil(phase.tile[index])),
+                tiles,
+                tiles_inverse,
+                tiles_inverted,
                 outputs: Number::fixed_if(is_row, window.outputs),
                 first_tap: Number::varying(piece.taps[index].start),
-                steps: Number::fixed_if(self.has_fixed_steps(index, &mapping.cut), steps[index]),
+                steps,
+                steps_inverse,
+                steps_inverted,
                 size: Number::fixed_if(axis.has_fixed_size(), window.size),
                 extent: Number::fixed_if(
                     is_row || (window.is_spanning() && axis.is_folded() && axis.has_fixed_size()),
@@ -131,6 +141,14 @@ impl Problem<'_> {
             self.axes.iter().position(slides).filter(|_| self.axes.iter().filter(|axis| slides(axis)).count() > 1);
         first.filter(|&first| first < 2).map_or(0, |first| first + 1)
     }
+}
+
+/// The reciprocal of a radix that is not fixed, and whether it divides every number below `count` exactly.
+fn inverse(radix: Number, count: usize) -> [Number; 2] {
+    // Two roundings move `(n + 0.5) / radix` by less than `0.5 / radix` up to here.
+    let is_used = !radix.fixed && count < 1 << 21;
+    let bits = if is_used { (radix.bits.max(1) as f32).recip().to_bits() } else { 0 };
+    [Number { bits, fixed: !is_used }, Number::fixed_if(true, is_used.into())]
 }
 
 /// Numbers the outputs of a piece from 0.

@@ -16,6 +16,8 @@ pub(super) const MAX_ITERATIONS: usize = 32_768;
 pub(super) const MAX_REGISTERS: usize = 160;
 /// The most inputs that a thread keeps between folds.
 const MAX_KEPT: usize = 64;
+/// The most inputs that a thread loads ahead of a round.
+const MAX_AHEAD: usize = 32;
 /// The most taps in one round, for all of a thread's outputs. A round is unrolled.
 const MAX_ROUND: usize = 512;
 
@@ -225,9 +227,17 @@ impl Problem<'_> {
                 .min(if each <= 16 { 16 } else { 8 })
                 .min(1 << (MAX_ROUND / 4 / taps).max(1).ilog2()),
         };
+        // A driver that is left to order a round's loads keeps too few in flight.
+        if self.walks() == 1 && constants.lanes > 1 && !self.pass.shareable && constants.span <= MAX_AHEAD / 2 {
+            constants.unroll = constants.unroll.min(1 << (MAX_AHEAD / constants.span).ilog2());
+            constants.keep = true;
+        }
         let rounds = each.div_ceil(constants.unroll);
-        constants.kept = if constants.keep { kept } else { 1 };
+        constants.kept = if constants.keep { constants.unroll } else { 1 };
         constants.single_round = rounds == 1;
+        let turns_fill_an_axis = |first| is_fixed(first) && constants.unroll == counts[first];
+        constants.separable =
+            folded().count() <= 1 || (sharing == 1 && (rounds == 1 || folded().next().is_some_and(turns_fill_an_axis)));
         constants.even =
             !is_cut && total == sharing * rounds * constants.unroll && (folded().all(is_fixed) || total >= 1024);
         rounds * constants.unroll
@@ -244,7 +254,7 @@ impl Problem<'_> {
             + 2 * constants.finalists
             + constants.lanes / constants.shuffled / constants.finalists
             + 16;
-        let walks = if constants.split { 1 } else { self.walks().max(1) + usize::from(constants.keep) };
+        let walks = if constants.split { 1 } else { self.walks().max(1) } + usize::from(constants.keep);
         steps
             .saturating_mul(walks * step)
             .saturating_add(combined * constants.run * 3 * self.words() + step * (constants.run + 1))

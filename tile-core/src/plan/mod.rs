@@ -13,6 +13,7 @@ mod neighbours;
 mod pieces;
 mod problem;
 mod rule;
+mod staged_rule;
 mod staging;
 mod vectors;
 
@@ -138,9 +139,8 @@ impl Planner {
         let shader = request.kernel.link(pass, configuration, gpu.capabilities().dialect);
         let written =
             pass.bindings.iter().map(|binding| binding.written).chain(configuration.constants.split.then_some(true));
-        let (label, immediates) =
-            (request.instance(*schedule).to_string(), if shader.immediate { shader.inputs.len() } else { 0 });
-        let pipeline = gpu.pipeline_with_immediates(&label, &shader.wgsl, &written.collect::<Vec<_>>(), immediates)?;
+        let label = request.instance(*schedule).to_string();
+        let pipeline = gpu.pipeline(&label, &shader.wgsl, &written.collect::<Vec<_>>())?;
         let built = (pipeline, Arc::from(shader.inputs));
         self.pipelines.insert(key, built.clone());
         Ok(built)

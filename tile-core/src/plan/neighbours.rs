@@ -1,7 +1,6 @@
 //! The schedules that are worth timing.
 
 use super::problem::Problem;
-use super::staging::reach;
 use crate::schedule::Sizes;
 use crate::{Lowering, Schedule};
 
@@ -66,30 +65,27 @@ impl Problem<'_> {
     }
 
     fn staged_changes(&self, sizes: Sizes) -> Vec<Sizes> {
-        let Sizes { threads, run, chunk, rows, width, height, depth, .. } = sizes;
-        let (first, second) = (self.window(0), self.window(1));
-        let row = if self.across() == Some(0) {
-            reach(&first, width).min(first.extent) * height
-        } else {
-            width * reach(&second, height)
-        };
-        let cells = row * depth * self.words();
-        let is_tied = self.across() == Some(1);
+        let Sizes { threads, run, chunk, rows, width, .. } = sizes;
+        let (items, is_tied) = (self.staged_items(sizes), self.across() == Some(1));
         let mut changed = vec![Sizes { threads: threads * 2, ..sizes }, Sizes { threads: threads / 2, ..sizes }];
-        changed.extend([cells / 2, cells * 2].map(|cells| self.staged_tile(sizes, cells)));
-        let runs = [run * 2, run.div_ceil(2), run + 1, (run + 2) | 1].map(|run| Sizes {
-            run,
-            chunk: if is_tied { run } else { chunk },
-            ..sizes
-        });
-        let chunks = [chunk * 2, chunk.div_ceil(2)].map(|chunk| Sizes { chunk, ..sizes });
-        let heights = [rows * 2, rows.div_ceil(2)].map(|rows| Sizes { rows, ..sizes });
-        changed.extend(runs.into_iter().chain(chunks).chain(heights).map(|sizes| self.staged_tile(sizes, cells)));
-        // The same number of column items, each taller or shorter.
-        changed.push(self.staged_tile(Sizes { rows: rows * 2, ..sizes }, cells * 2));
-        changed.push(self.staged_tile(Sizes { rows: rows * 2, threads: threads / 2, ..sizes }, cells));
-        changed.push(self.staged_tile(Sizes { rows: rows.div_ceil(2), ..sizes }, cells / 2));
-        changed.push(self.staged_tile(Sizes { threads: threads / 2, ..sizes }, cells / 2));
+        let mut retile = |sizes, items| changed.push(self.staged_tile(sizes, items));
+        retile(sizes, items / 2);
+        retile(sizes, items * 2);
+        retile(Sizes { threads: threads / 2, ..sizes }, items / 2);
+        retile(Sizes { threads: threads * 2, ..sizes }, items * 2);
+        retile(Sizes { rows: rows * 2, ..sizes }, items);
+        retile(Sizes { rows: rows * 2, threads: threads / 2, ..sizes }, items / 2);
+        retile(Sizes { rows: rows.div_ceil(2), ..sizes }, items);
+        retile(Sizes { rows: rows.div_ceil(2), threads: threads * 2, ..sizes }, items * 2);
+        for chunk in [chunk * 2, chunk.div_ceil(2)] {
+            retile(Sizes { chunk, run: if is_tied { chunk } else { run }, ..sizes }, items);
+        }
+        if is_tied {
+            [width * 2, width.div_ceil(2)].into_iter().for_each(|width| retile(Sizes { width, ..sizes }, items));
+        } else {
+            let runs = [run * 2, run.div_ceil(2), run + 2, run.saturating_sub(2).max(1), run + 1];
+            runs.into_iter().for_each(|run| retile(Sizes { run, ..sizes }, items));
+        }
         changed
     }
 }

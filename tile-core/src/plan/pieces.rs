@@ -90,8 +90,12 @@ impl Problem<'_> {
     pub(super) fn slice(&self, binding: usize, outputs: &Ranges, taps: Option<&Ranges>) -> Result<Slice> {
         let operand = &self.operands[binding];
         let (buffer, placement, size) = (operand.buffer, operand.placement, operand.dtype.size() as u64);
+        let alignment = self.capabilities.offset_alignment.max(16);
         if self.is_bound_whole(placement.bytes) {
-            return Ok(Slice { buffer, offset: 0, size: placement.bytes });
+            // Bound from its start, a view has a tensor's uniforms. Launches share those, and find them in cache.
+            let offset =
+                (placement.offset as u64 * size).min(placement.bytes.saturating_sub(16)) / alignment * alignment;
+            return Ok(Slice { buffer, offset, size: placement.bytes - offset });
         }
         let accesses = self.pass.accesses.iter().enumerate().filter(|(_, access)| binding_of(access) == Some(binding));
         let used = accesses.filter_map(|(index, access)| {
@@ -110,7 +114,6 @@ impl Problem<'_> {
         let gathered = self.pass.bindings[binding].gathered.then_some(0..operand.span);
         let used = used.chain(gathered).reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or(0..1);
 
-        let alignment = self.capabilities.offset_alignment.max(16);
         let end = ((placement.offset + used.end.max(1)) as u64 * size).next_multiple_of(16).min(placement.bytes);
         let offset = ((placement.offset + used.start) as u64 * size).min(end - 4) / alignment * alignment;
         let what = "the bytes of a tensor that one dispatch must see at once, as for `gather` or `Border::Wrap`";

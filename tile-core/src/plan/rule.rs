@@ -2,9 +2,8 @@
 
 use super::mapping::Mapping;
 use super::problem::Problem;
-use super::staging::reach;
 use super::vectors::widths;
-use crate::geometry::{WindowAxis, gcd};
+use crate::geometry::gcd;
 use crate::schedule::Sizes;
 use crate::{Error, Lowering, Result, Schedule};
 use tile_abi::{IndexedBy, Usage};
@@ -13,7 +12,7 @@ use tile_abi::{IndexedBy, Usage};
 const FILL: usize = 128 << 10;
 /// Below this, one dispatch on part of the device beats two on all of it.
 const SPLIT_BYTES: u64 = 3 << 20;
-const THREADS: usize = 256;
+pub(super) const THREADS: usize = 256;
 
 fn floor_power(value: usize) -> usize {
     1 << value.max(1).ilog2()
@@ -69,20 +68,8 @@ impl Problem<'_> {
         }
     }
 
-    fn is_worth_staging(&self) -> bool {
-        let Some(across) = self.across() else { return false };
-        let (side, down) = (self.window(across), self.window(across + 1));
-        let overlap = |window: &WindowAxis| window.size as f32 / window.stride as f32;
-        let is_large = self.bytes() >= 8 << 20;
-        match across {
-            _ if side.outputs == 1 || down.outputs == 1 => false,
-            0 => overlap(&down) > 3.0 || (is_large && overlap(&down) >= 2.0 && self.alignment(self.lead) == 1),
-            _ => overlap(&down) * overlap(&side) > 6.0,
-        }
-    }
-
     /// The bytes in an element of the lead access.
-    fn element_bytes(&self) -> usize {
+    pub(super) fn element_bytes(&self) -> usize {
         self.operand_of(self.lead).map_or(4, |operand| operand.dtype.size())
     }
 
@@ -107,11 +94,10 @@ impl Problem<'_> {
         let is_long = window.is_spanning() || window.adaptive || taps > 64 || (taps >= 16 && window.stride >= taps);
         let is_row = !self.pass.levels.is_empty() && taps > 1 && is_long;
         let mut sizes = if is_row {
-            Sizes {
-                threads,
-                chunk: if taps >= 8 * width || taps.is_multiple_of(width) { width } else { 1 },
-                ..Sizes::ONES
-            }
+            // A fold over several axes has to work out where each step is, so it takes longer ones.
+            let is_jagged = self.taps() > taps && taps >= 1024 && taps.is_multiple_of(2 * width);
+            let chunk = if taps >= 8 * width || taps.is_multiple_of(width) { width } else { 1 };
+            Sizes { threads, chunk: if is_jagged { (2 * chunk).min(8) } else { chunk }, ..Sizes::ONES }
         } else {
             let chunk = if self.pass.levels.is_empty() { 1 } else { taps.max(1) };
             Sizes { threads, chunk, run: self.run(width, lowering), ..Sizes::ONES }
@@ -167,74 +153,13 @@ impl Problem<'_> {
             1 if window.outputs <= 4 && window.is_plain() => window.outputs,
             1 => 2,
             _ if self.taps() <= 1 => width,
-            _ if is_long => width.min(8 / bytes),
-            _ => (width / gcd(width, window.stride)).max(4 / bytes).min(if self.taps() > 25 { 2 } else { 4 }),
+            _ if is_long => width.min(if window.outputs < 32 { 4 } else { 8 } / bytes),
+            _ => (width / gcd(width, window.stride)).max(4 / bytes).min(if self.taps() > 27 { 2 } else { 4 }),
         };
         let sharing = if lowering == Lowering::Direct || !is_long { 1 } else { self.taps() / 8 };
-        let fills = |run: usize| (self.outputs() / run).saturating_mul(sharing) >= FILL * 3 / 8;
+        let enough = if !is_long && self.taps() > 8 { FILL * 3 / 4 } else { FILL * 3 / 8 };
+        let fills = |run: usize| (self.outputs() / run).saturating_mul(sharing) >= enough;
         let is_least = |run: usize| run * bytes <= 4 && width > 1 && self.outputs() >= 4096;
         widths(widest).find(|&run| run <= window.outputs && (fills(run) || is_least(run))).unwrap_or(1)
-    }
-
-    /// Best first.
-    fn staged_sizes(&self) -> Vec<Sizes> {
-        let Some(across) = self.across() else { return Vec::new() };
-        let (down, aligned) = (self.window(across + 1), self.alignment(self.lead));
-        let chunk = aligned.min(if down.size > 9 { 2 } else { 4 });
-        // Narrow elements leave less time for arithmetic, so more of it is shared.
-        let values = if self.element_bytes() < 4 && self.bytes() >= 8 << 20 { 16 } else { 8 };
-        let rows = (values / chunk / down.stride).max(down.size / down.stride / 3).clamp(1, 16);
-        let mut all = Vec::new();
-        for (chunk, rows) in [(chunk, rows), (chunk.min(2), rows.min(4)), (1, 1)] {
-            let run = if across == 1 {
-                chunk
-            } else if aligned > 1 {
-                4
-            } else {
-                2
-            };
-            for threads in [THREADS, THREADS / 2, THREADS / 8] {
-                let cells = threads * chunk * rows * self.words();
-                if cells <= 5120 || threads < THREADS {
-                    all.push(
-                        self.staged_tile(Sizes { threads: threads.max(64), run, chunk, rows, ..Sizes::ONES }, cells),
-                    );
-                }
-            }
-        }
-        all
-    }
-
-    /// Gives `sizes` a tile that stages about `cells` values: whole rows, then whole planes.
-    pub(super) fn staged_tile(&self, mut sizes: Sizes, cells: usize) -> Sizes {
-        let [first, second, third] = [0, 1, 2].map(|axis| self.window(axis));
-        // The longest multiple of `grain` up to `room`, evened out over the tiles that it takes.
-        let spread = |outputs: usize, room: usize, grain: usize| {
-            let tiles = outputs.div_ceil((room / grain).max(1) * grain);
-            outputs.div_ceil(tiles).next_multiple_of(grain)
-        };
-        let cells = cells / self.words().max(1);
-        if self.across() == Some(1) {
-            sizes.rows = sizes.rows.min(third.outputs);
-            sizes.width = spread(first.outputs, 8 * sizes.run, sizes.run);
-            sizes.height = spread(
-                second.outputs,
-                (cells / sizes.width / sizes.rows).saturating_sub(second.size - 1) / second.stride,
-                1,
-            );
-            sizes.depth = spread(third.outputs, cells / sizes.width / reach(&second, sizes.height), sizes.rows);
-        } else {
-            sizes.rows = second.outputs.div_ceil(second.outputs.div_ceil(sizes.rows));
-            let room = (cells / sizes.rows).max(4 * first.size) / first.stride;
-            sizes.width = match first.outputs <= room.min(1024) {
-                true => first.outputs.next_multiple_of(sizes.run),
-                false => spread(first.outputs, room.min(512), sizes.run * sizes.chunk),
-            };
-            let row = reach(&first, sizes.width).min(first.extent.max(1));
-            sizes.height = spread(second.outputs, cells / row, sizes.rows);
-            sizes.depth =
-                if sizes.height >= second.outputs { spread(third.outputs, cells / row / sizes.height, 1) } else { 1 };
-        }
-        sizes
     }
 }

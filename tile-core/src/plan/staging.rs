@@ -44,6 +44,7 @@ impl Problem<'_> {
             && width.is_multiple_of(run)
             && tile[across + 1].is_multiple_of(rows)
             && (across == 0 || span == run)
+            && inner.extent + inner.pad_begin + span <= MAX_ELEMENTS
             && [side.size, side.stride, down.size, down.stride, run, rows, span]
                 .iter()
                 .all(|&size| size <= MAX_REGISTERS);
@@ -63,7 +64,7 @@ impl Problem<'_> {
         constants.cell =
             widths(4).find(|&cell| span.is_multiple_of(cell) && (run * inner.stride).is_multiple_of(cell))?;
         constants.stage = [width, height, depth];
-        constants.single_round = true;
+        (constants.single_round, constants.separable) = (true, true);
         for (index, axis) in self.axes.iter().enumerate().skip(across + 2).filter(|(_, axis)| axis.is_folded()) {
             constants.fold_axes |= 1 << index;
             constants.unroll *= axis.window.size;
@@ -84,11 +85,17 @@ impl Problem<'_> {
             let lead =
                 (constants.stage_lead as i64 - constants.stage_pad as i64).rem_euclid(constants.cell as i64) as usize;
             constants.line = (lead + reach(&inner, run)).next_multiple_of(constants.cell);
+            if constants.stage_pad > 0 {
+                let before = constants.stage_pad + lead;
+                let after = ((width - run) * inner.stride + constants.line).saturating_sub(before + constants.stage[0]);
+                constants.stage_gap = before.max(after);
+            }
         }
 
-        let (words, staged) =
-            (self.words(), constants.stage.iter().fold(1, |cells: usize, &extent| cells.saturating_mul(extent)));
-        if staged.saturating_mul(4 * words) > self.capabilities.workgroup_bytes
+        let [row, height_staged, depth_staged] = constants.stage;
+        let staged = (row + constants.stage_gap).saturating_mul(height_staged).saturating_mul(depth_staged);
+        let words = self.words();
+        if staged.saturating_add(constants.stage_gap).saturating_mul(4 * words) > self.capabilities.workgroup_bytes
             || (constants.column * span).max(constants.line) * words > MAX_REGISTERS
         {
             return None;

@@ -106,7 +106,6 @@ impl Problem<'_> {
             flags: self.flags.clone(),
             roundings: self.roundings.clone(),
             fixed: Vec::new(),
-            immediates: self.capabilities.immediate_bytes / 4,
         }
     }
 }

@@ -1,5 +1,14 @@
+fn #distance(by: Index) -> i32 {
+    var outer = 0;
+    @each(!inner) outer += by[?] * launch.#stride?;
+    return outer + by[0] * launch.#stride0;
+}
+
 fn #address(at: Index) -> i32 {
-    var address = launch.#base;
-    @each(!inner) address += at[?] * launch.#stride?;
-    return address + at[0] * launch.#stride0;
+    return launch.#base + #distance(at);
+}
+
+// Where element `k` of a strip is.
+fn #element(strip: Strip, k: i32) -> i32 {
+    return #address(strip.origin) + #distance(offset_of(strip, k));
 }

@@ -1,8 +1,7 @@
 fn #load(strip: Strip) -> array<$Value, #LENGTH> {
     var values = array<$Value, #LENGTH>();
     for (var k = 0; k < #LENGTH; k++) {
-        let at = element_of(strip, k);
-        values[k] = $get(#address(at), reaches(strip, at[0]));
+        values[k] = $get(#element(strip, k), reaches(strip, offset_of(strip, k)[0] - strip.offset[0]));
     }
     return values;
 }

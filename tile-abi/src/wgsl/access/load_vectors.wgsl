@@ -1,10 +1,12 @@
 fn #load(strip: Strip) -> array<$Value, #LENGTH> {
     var values = array<$Value, #LENGTH>();
-    let first = (#address(strip.at) - #LEAD) >> firstTrailingBit(u32($WIDTH));
+    let shift = firstTrailingBit(u32($WIDTH));
+    let first = (#address(strip.origin) - #LEAD) >> shift;
+    let further = #distance(strip.offset) >> shift;
     for (var v = 0; v < (#LEAD + #LENGTH + $WIDTH - 1) / $WIDTH; v++) {
         var words = $Vector();
-        if reaches(strip, strip.at[0] + (v * $WIDTH - #LEAD)) {
-            words = $[first + v];
+        if reaches(strip, v * $WIDTH - #LEAD) {
+            words = $[first + (further + v)];
         }
         for (var e = 0; e < $WIDTH; e++) {
             let k = v * $WIDTH + e - #LEAD;

@@ -1,6 +1,6 @@
 fn #store(strip: Strip, results: array<$Value, #LENGTH>) {
     var values = results;
-    let first = quotient(#address(strip.at), $WIDTH);
+    let first = quotient(#address(strip.origin), $WIDTH) + quotient(#distance(strip.offset), $WIDTH);
     for (var v = 0; v < #LENGTH / $WIDTH; v++) {
         var words = $Vector();
         for (var w = 0; w < $WIDTH / $PACK; w++) {
@@ -10,8 +10,8 @@ fn #store(strip: Strip, results: array<$Value, #LENGTH>) {
             }
             words[w] = $encode(packed);
         }
-        let left = strip.end - strip.at[0] - v * $WIDTH;
-        if reaches(strip, strip.at[0] + v * $WIDTH) {
+        let left = strip.end - strip.origin[0] - (strip.offset[0] + v * $WIDTH);
+        if reaches(strip, v * $WIDTH) {
             // Rows start on a vector, so what follows a row's end is no other thread's to write.
             if #PARTIAL && left < $WIDTH {
                 var old = $[first + v];

@@ -39,6 +39,7 @@ impl Arenas {
             arena,
             first: Part { offset: 0, shape, layout },
             stride,
+            last: 0,
             outputs: case.operation.allocate(device, case.output_layout())?,
         })
     }
@@ -53,6 +54,8 @@ pub struct Rotation<'a> {
     arena: &'a AnyTensor,
     first: Part,
     stride: usize,
+    /// The copy that the last launch read.
+    last: usize,
     outputs: Vec<AnyTensor>,
 }
 
@@ -70,7 +73,9 @@ impl<'a> Rotation<'a> {
 
     /// Queues launches on one copy after another.
     pub fn launch(&mut self, launches: usize) -> tile_core::Result<()> {
-        let mut copies = (0..self.copies).cycle().take(launches);
-        copies.try_for_each(|copy| self.case.operation.launch(self.input(copy), &self.vectors, &mut self.outputs))
+        (0..launches).try_for_each(|_| {
+            self.last = (self.last + 1) % self.copies;
+            self.case.operation.launch(self.input(self.last), &self.vectors, &mut self.outputs)
+        })
     }
 }

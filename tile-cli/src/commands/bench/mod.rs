@@ -20,6 +20,8 @@ use tile_core::{Device, Schedule, SpeedLimit};
 
 const RUNS: usize = 5;
 const LEAST_LAUNCHES: usize = 64;
+/// The CPU has no queue to fill, and would take minutes over as many launches.
+const CPU_RUN_US: f64 = 30e3;
 /// An instance that takes this many times the best's time over a few launches is timed no further.
 const HOPELESS: f64 = 1.5;
 const FEW_LAUNCHES: usize = 8;
@@ -151,10 +153,14 @@ fn time_run(device: &Device, rotation: &mut Rotation, launches: usize) -> Result
     Ok(device.time(|| rotation.launch(launches))?.as_secs_f64() * 1e6 / launches as f64)
 }
 
-/// The median of [`RUNS`] runs, after one turn through the copies.
+/// The median of [`RUNS`] runs, after a first that is not counted.
 fn time(device: &Device, rotation: &mut Rotation) -> Result<f64> {
-    time_run(device, rotation, rotation.copies)?;
-    let launches = LEAST_LAUNCHES.next_multiple_of(rotation.copies);
+    let launches = if device.is_gpu() {
+        time_run(device, rotation, rotation.copies)?;
+        LEAST_LAUNCHES.next_multiple_of(rotation.copies)
+    } else {
+        ((CPU_RUN_US / time_run(device, rotation, 1)?) as usize).clamp(1, 1 << 16)
+    };
     let mut runs = (0..RUNS).map(|_| time_run(device, rotation, launches)).collect::<Result<Vec<_>>>()?;
     runs.sort_by(f64::total_cmp);
     Ok(runs[RUNS / 2])

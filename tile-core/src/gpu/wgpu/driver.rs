@@ -68,11 +68,19 @@ impl Driver {
         })
     }
 
-    fn compile(&self, label: Option<&str>, wgsl: &str, written: &[bool], immediate_size: u32) -> Compiled {
+    fn compile(&self, label: Option<&str>, wgsl: &str, written: &[bool]) -> Compiled {
         let source = wgpu::ShaderModuleDescriptor { label, source: wgpu::ShaderSource::Wgsl(wgsl.into()) };
-        let checks = wgpu::ShaderRuntimeChecks { force_loop_bounding: false, ..wgpu::ShaderRuntimeChecks::checked() };
-        // SAFETY: the one check that is off needs every loop to end. `Gpu::pipeline` is given only the probes and the
-        // text of kernel descriptors, which safe code cannot forge, and all their loops are counted.
+        // Vulkan's robust access already keeps a shader inside its buffers, and a portability layer may lack it.
+        let is_robust = self.device.adapter_info().backend == wgpu::Backend::Vulkan && !cfg!(target_vendor = "apple");
+        let is_robust = is_robust && std::env::var_os("TILE_X_CHECK").is_none();
+        let checks = wgpu::ShaderRuntimeChecks {
+            force_loop_bounding: false,
+            bounds_checks: !is_robust,
+            ..wgpu::ShaderRuntimeChecks::checked()
+        };
+        // SAFETY: `Gpu::pipeline` is given only the probes and the text of kernel descriptors, which safe code cannot
+        // forge. All their loops are counted. They index private and workgroup arrays only by loop counters and thread
+        // numbers, never by data, within lengths that come from the same constants.
         let module = unsafe { self.device.create_shader_module_trusted(source, checks) };
 
         let storage = written.iter().map(|&written| wgpu::BufferBindingType::Storage { read_only: !written });
@@ -80,7 +88,7 @@ impl Driver {
         let entries: Vec<_> = (0..).zip(types).map(|(binding, ty)| layout_entry(binding, ty)).collect();
         let layout =
             self.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries: &entries });
-        let layouts = wgpu::PipelineLayoutDescriptor { label, bind_group_layouts: &[Some(&layout)], immediate_size };
+        let layouts = wgpu::PipelineLayoutDescriptor { label, bind_group_layouts: &[Some(&layout)], immediate_size: 0 };
         let pipeline = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label,
             layout: Some(&self.device.create_pipeline_layout(&layouts)),
@@ -132,8 +140,8 @@ impl Backend for Driver {
         buffer.get::<wgpu::Buffer>().usage().contains(BufferUsages::COPY_SRC)
     }
 
-    fn pipeline(&self, label: &str, wgsl: &str, written: &[bool], immediate_size: u32) -> Result<Handle> {
-        self.checked(Error::Pipeline, || Handle::new(self.compile(Some(label), wgsl, written, immediate_size)))
+    fn pipeline(&self, label: &str, wgsl: &str, written: &[bool]) -> Result<Handle> {
+        self.checked(Error::Pipeline, || Handle::new(self.compile(Some(label), wgsl, written)))
     }
 
     fn bind_group(&self, pipeline: &Handle, regions: &[Region]) -> Result<Handle> {

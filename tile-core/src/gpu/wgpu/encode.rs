@@ -33,11 +33,8 @@ fn dispatch(pass: &mut wgpu::ComputePass, steps: &[Step]) {
         let pipeline = &run[0].pipeline;
         pass.push_debug_group(&pipeline.label);
         pass.set_pipeline(&pipeline.raw.get::<Compiled>().pipeline);
-        for Step { bind_group, uniform_offset, immediates, groups: [x, y, z], .. } in run {
+        for Step { bind_group, uniform_offset, groups: [x, y, z], .. } in run {
             pass.set_bind_group(0, bind_group.get::<wgpu::BindGroup>(), &[*uniform_offset]);
-            if !immediates.is_empty() {
-                pass.set_immediates(0, bytemuck::cast_slice(immediates));
-            }
             pass.dispatch_workgroups(*x, *y, *z);
         }
         pass.pop_debug_group();

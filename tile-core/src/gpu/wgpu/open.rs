@@ -32,7 +32,7 @@ pub(crate) async fn open(options: &DeviceOptions) -> Result<Gpu> {
     let adapter = choose(&instance, options).await?;
     let mut descriptor = wgpu::DeviceDescriptor { label: Some("tile"), ..Default::default() };
     if !options.baseline {
-        let useful = Features::SUBGROUP | Features::SHADER_I16 | Features::TIMESTAMP_QUERY | Features::IMMEDIATES;
+        let useful = Features::SUBGROUP | Features::SHADER_I16 | Features::TIMESTAMP_QUERY;
         descriptor.required_features = adapter.features() & useful;
         descriptor.required_limits = adapter.limits();
     }
@@ -82,11 +82,6 @@ pub(super) fn adopt(device: wgpu::Device, queue: wgpu::Queue, faults: Arc<Faults
         subgroup: if has_subgroups { info.subgroup_min_size as usize } else { 0 },
         halves: features.contains(Features::SHADER_I16),
         exact_pack: info.vendor == NVIDIA && !IN_BROWSER,
-        immediate_bytes: if features.contains(Features::IMMEDIATES) && !IN_BROWSER {
-            limits.max_immediate_size as usize
-        } else {
-            0
-        },
         dialect: if info.backend == wgpu::Backend::BrowserWebGpu { Dialect::Browser } else { Dialect::Naga },
         identity: format!("{adapter}, {}", adapter.driver),
     };
