@@ -32,6 +32,10 @@ pub fn kernels() -> Vec<&'static tile_core::Kernel> {
 }
 
 #[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+mod readme {}
+
+#[cfg(doctest)]
 #[doc = include_str!("../docs/tutorial.md")]
 mod tutorial {}
 

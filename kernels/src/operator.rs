@@ -2,8 +2,8 @@
 
 use tile_core::{Element, Error, Layout, Result, Shape, Tensor, View, ViewMut};
 
-/// Defines each `name` and `name_into` over a function that writes to given outputs. The options'
-/// `output_shape` sizes the result.
+/// Defines each `name` and `name_into` over a function that writes to given outputs. It is also given
+/// the options laid `over` the input, which have the `shape` of the result.
 macro_rules! operators {
     ($(
         $(#[$doc:meta])*
@@ -15,8 +15,9 @@ macro_rules! operators {
             $options: impl Into<$type>,
         ) -> tile_core::Result<tile_core::Tensor<$element>> {
             let (x, $options) = (x.into(), $options.into());
-            let mut out = $crate::operator::output_for(&x, $options.output_shape(x.shape()?)?)?;
-            $into(x, $options, &mut out)?;
+            let laid = $options.over(&x.shape()?)?;
+            let mut out = $crate::operator::output_for(&x, laid.shape())?;
+            $run(x, &$options, &laid, out.as_view_mut())?;
             Ok(out)
         }
 
@@ -26,7 +27,9 @@ macro_rules! operators {
             $options: impl Into<$type>,
             out: impl Into<tile_core::ViewMut<'b, $element>>,
         ) -> tile_core::Result<()> {
-            $run(x.into(), &$options.into(), out.into())
+            let (x, $options) = (x.into(), $options.into());
+            let laid = $options.over(&x.shape()?)?;
+            $run(x, &$options, &laid, out.into())
         }
     )+};
 }
@@ -43,10 +46,10 @@ macro_rules! operators_with_indices {
             $options: impl Into<$type>,
         ) -> tile_core::Result<(tile_core::Tensor<T>, tile_core::Tensor<i32>)> {
             let (x, $options) = (x.into(), $options.into());
-            let shape = $options.output_shape(x.shape()?)?;
-            let mut out = $crate::operator::output_for(&x, shape)?;
-            let mut indices = $crate::operator::output_for(&x, shape)?;
-            $into(x, $options, &mut out, &mut indices)?;
+            let laid = $options.over(&x.shape()?)?;
+            let mut out = $crate::operator::output_for(&x, laid.shape())?;
+            let mut indices = $crate::operator::output_for(&x, laid.shape())?;
+            $run(x, &$options, &laid, out.as_view_mut(), indices.as_view_mut())?;
             Ok((out, indices))
         }
 
@@ -57,7 +60,9 @@ macro_rules! operators_with_indices {
             out: impl Into<tile_core::ViewMut<'b, T>>,
             indices: impl Into<tile_core::ViewMut<'c, i32>>,
         ) -> tile_core::Result<()> {
-            $run(x.into(), &$options.into(), out.into(), indices.into())
+            let (x, $options) = (x.into(), $options.into());
+            let laid = $options.over(&x.shape()?)?;
+            $run(x, &$options, &laid, out.into(), indices.into())
         }
     )+};
 }

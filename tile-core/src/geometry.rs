@@ -19,6 +19,7 @@ use crate::{Error, Result};
 pub struct Geometry(Result<Settings>);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(clippy::large_enum_variant, reason = "a box would cost each launch an allocation")]
 enum Settings {
     Sliding(Sliding),
     Adaptive { outputs: Shape },

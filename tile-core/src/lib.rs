@@ -1,4 +1,29 @@
 //! A tile-programming language for GPUs, embedded in Rust.
+//!
+//! [`#[tile_kernel]`](tile_kernel) compiles a function to WGSL while your crate builds, and gives it a typed `launch`.
+//!
+//! ```
+//! use tile_core::prelude::*;
+//!
+//! #[tile_kernel]
+//! fn moving_sum<N: Grid>(x: In<f32, (N,)>, out: Out<f32, (N,)>) {
+//!     out.store(x.around([1]).sum());
+//! }
+//!
+//! let device = Device::new();
+//! let x = Tensor::from_slice(&device, [4], &[1.0, 2.0, 3.0, 4.0])?;
+//! let mut y = Tensor::zeros(&device, [4])?;
+//! moving_sum::launch(&device, &x, &mut y)?;
+//! assert_eq!(y.to_vec()?, [3.0, 6.0, 9.0, 7.0]);
+//! # Ok::<(), tile_core::Error>(())
+//! ```
+//!
+//! | For | See |
+//! |---|---|
+//! | A kernel's signature | [`In`], [`Out`], [`InOut`], [`Window`], [`Grid`], [`Whole`] |
+//! | Its body | [`Tile`], [`TileAxes`], [`Windows`], [`tile_fn`] |
+//! | Launching it | [`Device`], [`Tensor`], [`View`], [`Geometry`] |
+//! | How it runs | [`explain`], [`Schedule`], [`Tuner`] |
 
 #![warn(missing_docs)]
 

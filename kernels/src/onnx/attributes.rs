@@ -3,6 +3,7 @@
 use super::windows::{AutoPad, Windows};
 use crate::Axes;
 use crate::pool::Pooling;
+use crate::reduce::axes::Reduction;
 use tile_core::{Error, Result, Shape};
 
 macro_rules! pool_attributes {
@@ -171,12 +172,12 @@ impl ReduceMean {
 
     /// The shape of the result for an input of this shape, or why the axes would be refused.
     pub fn output_shape(&self, input: impl AsRef<[usize]>) -> Result<Shape> {
-        self.to_axes().output_shape(input)
+        Ok(self.over(&Shape::new(input)?)?.shape())
     }
 
-    pub(super) fn to_axes(&self) -> Axes {
+    pub(super) fn over(&self, input: &Shape) -> Result<Reduction> {
         let is_noop = self.noop_with_empty_axes && self.axes.is_empty();
-        if is_noop { Axes::none() } else { Axes::new(&self.axes).keepdims(self.keepdims) }
+        if is_noop { Axes::none() } else { Axes::new(&self.axes).keepdims(self.keepdims) }.over(input)
     }
 }
 

@@ -24,7 +24,8 @@ pub use windows::AutoPad;
 
 use crate::Nan;
 use crate::operator::{operators, operators_with_indices};
-use crate::pool::{Extreme, Numbering};
+use crate::pool::{Extreme, Numbering, Pooling};
+use crate::reduce::operators::launch_mean;
 use tile_core::{Float, Num, Result, View, ViewMut};
 
 operators! {
@@ -38,7 +39,7 @@ operators! {
     fn lp_pool, lp_pool_into<T: Float>(pool: LpPool) -> T = norm;
 
     /// `ReduceMean`, which computes as [`mean`](crate::mean) does.
-    fn reduce_mean, reduce_mean_into<T: Num>(reduce: ReduceMean) -> T = mean;
+    fn reduce_mean, reduce_mean_into<T: Num>(reduce: ReduceMean) -> T = launch_mean;
 }
 
 operators_with_indices! {
@@ -47,26 +48,27 @@ operators_with_indices! {
     fn max_pool_with_indices, max_pool_with_indices_into(pool: MaxPool) = largest_with_indices;
 }
 
-fn average<T: Float>(x: View<T>, pool: &AveragePool, out: ViewMut<T>) -> Result<()> {
-    pool.over(&x.shape()?)?.average(x, pool.count_include_pad, None, out)
+fn average<T: Float>(x: View<T>, pool: &AveragePool, pooling: &Pooling, out: ViewMut<T>) -> Result<()> {
+    pooling.average(x, pool.count_include_pad, None, out)
 }
 
-fn largest<T: Float>(x: View<T>, pool: &MaxPool, out: ViewMut<T>) -> Result<()> {
-    pool.over(&x.shape()?)?.extreme(Extreme::Max, x, Nan::Propagate, out)
+fn largest<T: Float>(x: View<T>, _: &MaxPool, pooling: &Pooling, out: ViewMut<T>) -> Result<()> {
+    pooling.extreme(Extreme::Max, x, Nan::Propagate, out)
 }
 
-fn largest_with_indices<T: Float>(x: View<T>, pool: &MaxPool, out: ViewMut<T>, indices: ViewMut<i32>) -> Result<()> {
-    let pooling = pool.over(&x.shape()?)?;
+fn largest_with_indices<T: Float>(
+    x: View<T>,
+    pool: &MaxPool,
+    pooling: &Pooling,
+    out: ViewMut<T>,
+    indices: ViewMut<i32>,
+) -> Result<()> {
     match pool.storage_order {
         StorageOrder::RowMajor => pooling.locate(Extreme::Max, x, Nan::Propagate, Numbering::Tensor, out, indices),
         StorageOrder::ColumnMajor => pooling.locate_column_major(x, out, indices),
     }
 }
 
-fn norm<T: Float>(x: View<T>, pool: &LpPool, out: ViewMut<T>) -> Result<()> {
-    pool.over(&x.shape()?)?.norm(x, pool.p, out)
-}
-
-fn mean<T: Num>(x: View<T>, reduce: &ReduceMean, out: ViewMut<T>) -> Result<()> {
-    crate::mean_into(x, reduce.to_axes(), out)
+fn norm<T: Float>(x: View<T>, pool: &LpPool, pooling: &Pooling, out: ViewMut<T>) -> Result<()> {
+    pooling.norm(x, pool.p, out)
 }

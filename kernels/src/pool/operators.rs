@@ -120,49 +120,62 @@ pub fn global_max_pool_into<'a, 'b, T: Float>(x: impl Into<View<'a, T>>, out: im
     Pooling::global(&x.shape()?)?.extreme(Extreme::Max, x, Nan::Propagate, out.into())
 }
 
-fn average<T: Float, const D: usize>(x: View<T>, pool: &AvgPool<D>, out: ViewMut<T>) -> Result<()> {
-    pool.over(&x.shape()?)?.average(x, pool.count_include_pad, pool.divisor_override, out)
+fn average<T: Float, const D: usize>(x: View<T>, pool: &AvgPool<D>, pooling: &Pooling, out: ViewMut<T>) -> Result<()> {
+    pooling.average(x, pool.count_include_pad, pool.divisor_override, out)
 }
 
-fn adaptive_average<T: Float, const D: usize>(x: View<T>, pool: &AdaptivePool<D>, out: ViewMut<T>) -> Result<()> {
-    pool.over(&x.shape()?)?.average(x, true, None, out)
+fn adaptive_average<T: Float, const D: usize>(
+    x: View<T>,
+    _: &AdaptivePool<D>,
+    pooling: &Pooling,
+    out: ViewMut<T>,
+) -> Result<()> {
+    pooling.average(x, true, None, out)
 }
 
-fn largest<T: Float, const D: usize>(x: View<T>, pool: &MaxPool<D>, out: ViewMut<T>) -> Result<()> {
-    pool.over(&x.shape()?)?.extreme(Extreme::Max, x, pool.nan, out)
+fn largest<T: Float, const D: usize>(x: View<T>, pool: &MaxPool<D>, pooling: &Pooling, out: ViewMut<T>) -> Result<()> {
+    pooling.extreme(Extreme::Max, x, pool.nan, out)
 }
 
 fn largest_with_indices<T: Float, const D: usize>(
     x: View<T>,
     pool: &MaxPool<D>,
+    pooling: &Pooling,
     out: ViewMut<T>,
     indices: ViewMut<i32>,
 ) -> Result<()> {
-    pool.over(&x.shape()?)?.locate(Extreme::Max, x, pool.nan, Numbering::Plane, out, indices)
+    pooling.locate(Extreme::Max, x, pool.nan, Numbering::Plane, out, indices)
 }
 
-fn smallest<T: Float, const D: usize>(x: View<T>, pool: &MinPool<D>, out: ViewMut<T>) -> Result<()> {
-    pool.over(&x.shape()?)?.extreme(Extreme::Min, x, pool.nan, out)
+fn smallest<T: Float, const D: usize>(x: View<T>, pool: &MinPool<D>, pooling: &Pooling, out: ViewMut<T>) -> Result<()> {
+    pooling.extreme(Extreme::Min, x, pool.nan, out)
 }
 
 fn smallest_with_indices<T: Float, const D: usize>(
     x: View<T>,
     pool: &MinPool<D>,
+    pooling: &Pooling,
     out: ViewMut<T>,
     indices: ViewMut<i32>,
 ) -> Result<()> {
-    pool.over(&x.shape()?)?.locate(Extreme::Min, x, pool.nan, Numbering::Plane, out, indices)
+    pooling.locate(Extreme::Min, x, pool.nan, Numbering::Plane, out, indices)
 }
 
-fn adaptive_largest<T: Float, const D: usize>(x: View<T>, pool: &AdaptivePool<D>, out: ViewMut<T>) -> Result<()> {
-    pool.over(&x.shape()?)?.extreme(Extreme::Max, x, Nan::Propagate, out)
+fn adaptive_largest<T: Float, const D: usize>(
+    x: View<T>,
+    _: &AdaptivePool<D>,
+    pooling: &Pooling,
+    out: ViewMut<T>,
+) -> Result<()> {
+    pooling.extreme(Extreme::Max, x, Nan::Propagate, out)
 }
 
 fn adaptive_largest_with_indices<T: Float, const D: usize>(
     x: View<T>,
-    pool: &AdaptivePool<D>,
+    _: &AdaptivePool<D>,
+    pooling: &Pooling,
     out: ViewMut<T>,
     indices: ViewMut<i32>,
 ) -> Result<()> {
-    pool.over(&x.shape()?)?.locate(Extreme::Max, x, Nan::Propagate, Numbering::Plane, out, indices)
+    pooling.locate(Extreme::Max, x, Nan::Propagate, Numbering::Plane, out, indices)
 }

@@ -44,10 +44,10 @@ impl Axes {
 
     /// The shape of the result for an input of this shape, or why the axes would be refused.
     pub fn output_shape(&self, input: impl AsRef<[usize]>) -> Result<Shape> {
-        Ok(self.over(Shape::new(input)?)?.output)
+        Ok(self.over(&Shape::new(input)?)?.output)
     }
 
-    pub(crate) fn over(&self, input: Shape) -> Result<Reduction> {
+    pub(crate) fn over(&self, &input: &Shape) -> Result<Reduction> {
         let rank = input.len();
         let mut is_reduced = vec![self.listed.is_none(); rank.max(1)];
         let listed = self.listed.as_deref().unwrap_or_default();
@@ -106,13 +106,17 @@ pub(crate) struct Reduction {
 }
 
 impl Reduction {
+    pub fn shape(&self) -> Shape {
+        self.output
+    }
+
     /// The kept axes, then the reduced ones.
     pub fn groups(&self) -> [&[usize]; 2] {
         [&self.kept, &self.reduced]
     }
 
     /// Refuses an empty reduced axis, for an `operator` that has no value there.
-    pub fn of_something(self, operator: &str) -> Result<Self> {
+    pub fn of_something(&self, operator: &str) -> Result<&Self> {
         match self.reduced.iter().find(|&&axis| self.input[axis] == 0) {
             Some(axis) if self.output.elements() > 0 => {
                 let allowed = format_args!("at least 1 along axis {axis}, as there is no {operator} of nothing");

@@ -1,6 +1,6 @@
 //! The reductions, under PyTorch's names.
 
-use super::axes::Axes;
+use super::axes::{Axes, Reduction};
 use super::kernels;
 use crate::operator::operators;
 use tile_core::{DType, Num, Result, View, ViewMut};
@@ -8,8 +8,8 @@ use tile_core::{DType, Num, Result, View, ViewMut};
 /// A function that checks the axes and launches one kernel.
 macro_rules! launcher {
     ($kernel:ident $(, $check:ident)?) => {
-        |x: View<T>, axes: &Axes, out| {
-            let reduction = axes.over(x.shape()?)?$(.$check(stringify!($kernel))?)?;
+        |x: View<T>, _, reduction: &Reduction, out| {
+            $(reduction.$check(stringify!($kernel))?;)?
             let (x, out) = reduction.views(x, out)?;
             kernels::$kernel::launch(x.device(), x, out)
         }
@@ -50,8 +50,7 @@ operators! {
     fn argmin, argmin_into<T: Num>(axes: Axes) -> i32 = launcher!(argmin, of_something);
 }
 
-fn launch_mean<T: Num>(x: View<T>, axes: &Axes, out: ViewMut<T>) -> Result<()> {
-    let reduction = axes.over(x.shape()?)?;
+pub(crate) fn launch_mean<T: Num, O>(x: View<T>, _options: &O, reduction: &Reduction, out: ViewMut<T>) -> Result<()> {
     if matches!(T::DTYPE, DType::I32 | DType::U32) {
         let (x, out) = reduction.of_something("integer mean")?.views(x, out)?;
         kernels::integer_mean::launch(x.device(), x, out)

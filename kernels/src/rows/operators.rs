@@ -132,7 +132,7 @@ fn as_rows<'a, 'b, T: Float>(
     out: ViewMut<'b, T>,
 ) -> Result<(View<'a, T>, ViewMut<'b, T>)> {
     let shape = x.shape()?;
-    let rows = Axes::from(axis).over(shape)?;
+    let rows = Axes::from(axis).over(&shape)?;
     Ok((x.group(&rows.groups()), checked("out", out, shape)?.group(&rows.groups())))
 }
 

@@ -292,6 +292,7 @@ impl<'a> Evaluator<'a, '_> {
             functions.push(callee);
             functions.len() - 1
         });
+        self.interface.calls.insert(path, index);
         self.at(syn::spanned::Spanned::span(path));
         let call = self.graph.add(Op::Call(index), Type::Several, &scalars);
         Ok(result

@@ -41,6 +41,8 @@ pub struct Interface {
     pub functions: Vec<Callee>,
     /// What must change in the Rust copy of the body, by the address of the expression.
     pub rewrites: HashMap<*const syn::Expr, Rewrite>,
+    /// Which of the functions each path in the body names, by its address.
+    pub calls: HashMap<*const syn::Path, usize>,
 }
 
 pub enum Rewrite {

@@ -1,19 +1,32 @@
 //! Makes the Rust copy of a body do what its WGSL does.
 
-use crate::front::Rewrite;
+use crate::front::{Interface, Rewrite};
+use crate::ir::Callee;
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
-use std::collections::HashMap;
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
 use syn::{BinOp, Expr};
 
-pub fn rewrite(body: &mut syn::Block, rewrites: &HashMap<*const Expr, Rewrite>, root: &syn::Path) {
-    Rewriter { rewrites, root }.visit_block_mut(body);
+/// The body calls its helpers through the imports that the descriptor makes, so that rustc reports a misspelt one once.
+pub fn rewrite(body: &mut syn::Block, interface: &Interface, root: &syn::Path) {
+    Rewriter { interface, root }.visit_block_mut(body);
+    for (index, Callee { path, .. }) in interface.functions.iter().enumerate() {
+        let import = import(path, &alias(index, path));
+        body.stmts.insert(0, syn::parse_quote!(#import));
+    }
+}
+
+pub fn import(path: &syn::Path, name: &syn::Ident) -> TokenStream {
+    quote_spanned!(path.span()=> #[allow(unused_imports)] use #path as #name;)
+}
+
+fn alias(index: usize, path: &syn::Path) -> syn::Ident {
+    syn::Ident::new(&format!("__tile_fn_{index}"), path.span())
 }
 
 struct Rewriter<'a> {
-    rewrites: &'a HashMap<*const Expr, Rewrite>,
+    interface: &'a Interface,
     root: &'a syn::Path,
 }
 
@@ -28,8 +41,14 @@ impl VisitMut for Rewriter<'_> {
         }
     }
 
+    fn visit_path_mut(&mut self, path: &mut syn::Path) {
+        if let Some(&index) = self.interface.calls.get(&std::ptr::from_ref(path)) {
+            *path = alias(index, path).into();
+        }
+    }
+
     fn visit_expr_mut(&mut self, expression: &mut Expr) {
-        let rewrite = self.rewrites.get(&std::ptr::from_ref(expression));
+        let rewrite = self.interface.rewrites.get(&std::ptr::from_ref(expression));
         visit_mut::visit_expr_mut(self, expression);
         let (root, span) = (self.root, expression.span());
         let checked = |call: TokenStream, ty: &dyn std::fmt::Display| {

@@ -15,7 +15,7 @@ use tile_abi::{Role, TypeRef};
 
 pub fn kernel(kernel: Kernel, item: &mut ItemFn, root: &Path) -> TokenStream {
     let Kernel { signature, descriptor, interface } = kernel;
-    body::rewrite(&mut item.block, &interface.rewrites, root);
+    body::rewrite(&mut item.block, &interface, root);
     let (name, visibility) = (&item.sig.ident, &item.vis);
     let (generics, inputs, block) = (&item.sig.generics, &item.sig.inputs, &item.block);
     let marker = marker(item, "/// A kernel: `launch` runs it.");
@@ -70,11 +70,12 @@ fn marker(item: &ItemFn, fallback_doc: &str) -> TokenStream {
 fn functions(callees: &[Callee], root: &Path) -> TokenStream {
     let constants = callees.iter().map(|Callee { path, .. }| {
         let helper = Ident::new("Helper", path.span());
+        let import = body::import(path, &helper);
         quote!({
             #[allow(dead_code)]
             type Helper = ();
             {
-                use #path as Helper;
+                #import
                 <#helper as #root::__private::TileFn>::FUNCTION
             }
         })
@@ -177,7 +178,7 @@ pub fn kernel_stub(item: &ItemFn, error: &syn::Error, root: &Path) -> TokenStrea
 }
 
 pub fn function(function: Function, item: &mut ItemFn, root: &Path) -> TokenStream {
-    body::rewrite(&mut item.block, &function.interface.rewrites, root);
+    body::rewrite(&mut item.block, &function.interface, root);
     let companion = companion(item, &function.wgsl, &function.interface.functions, root);
     quote! {
         #[allow(clippy::needless_range_loop, clippy::excessive_precision, clippy::unnecessary_cast)]

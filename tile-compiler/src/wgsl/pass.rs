@@ -164,10 +164,9 @@ impl Emitter<'_> {
 
     /// Whether a tap has the same value in every window that holds it.
     fn is_shareable(&self, level: &Level) -> bool {
-        self.graph.reachable(&level.values, false).into_iter().all(|id| match self.graph[id].op {
-            Op::Load(..) | Op::Coordinate(_) | Op::Count { .. } | Op::Tap(_, Tap::Number(_)) => false,
-            _ => true,
-        })
+        let depends_on_window =
+            |op: &Op| matches!(op, Op::Load(..) | Op::Coordinate(_) | Op::Count { .. } | Op::Tap(_, Tap::Number(_)));
+        !self.graph.reachable(&level.values, false).into_iter().any(|id| depends_on_window(&self.graph[id].op))
     }
 
     fn loads(&self, roots: &[Id], by: IndexedBy) -> Vec<(Id, Border)> {

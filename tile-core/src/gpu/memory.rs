@@ -5,7 +5,8 @@
 use super::backend::{BufferKind, Handle, Region};
 use super::{Dispatch, Gpu, IN_BROWSER, Use, lock};
 use crate::{Error, Result};
-use std::collections::{HashMap, VecDeque};
+use foldhash::HashMap;
+use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 

@@ -22,7 +22,7 @@ pub fn splat<V: Lane>(value: V) -> Tile<V, ()> {
 /// A scalar of type `V`, or a tile of them that broadcasts with shape `S`.
 #[diagnostic::on_unimplemented(
     message = "expected a scalar or a tile of `{V}`, found `{Self}`",
-    note = "lanes are never converted implicitly: use `cast::<{V}>()` or `as`"
+    note = "lanes are never converted implicitly: use `cast` or `as`, or make a constant with `splat(2).cast::<T>()`"
 )]
 pub trait Operand<V, S> {
     /// The shape of the result.

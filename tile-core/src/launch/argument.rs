@@ -4,6 +4,7 @@ use crate::{Element, Geometry, View, ViewMut};
 /// One argument of a launch, without its type.
 pub struct Argument<'a>(pub(crate) Value<'a>);
 
+#[allow(clippy::large_enum_variant, reason = "a box would cost each launch an allocation")]
 pub(crate) enum Value<'a> {
     /// `exclusive` says that it came from a [`ViewMut`].
     Tensor {

@@ -11,6 +11,9 @@ use crate::tensor::Tensor;
 use crate::tile::{Shape, Tile, dims_of, index_of, is_within};
 use std::rc::Rc;
 
+/// The taps of one window, with `None` for those that are skipped.
+type Taps = Vec<Option<Lane>>;
+
 /// A `Window` parameter, or the radii of an `around`.
 #[derive(Clone)]
 pub struct Window {
@@ -26,7 +29,7 @@ pub struct Window {
 struct Windows {
     text: String,
     ty: Type,
-    lanes: Vec<Vec<Option<Lane>>>,
+    lanes: Vec<Taps>,
     /// Row-major in the input, where there is one.
     positions: Vec<Vec<Option<usize>>>,
 }
@@ -194,7 +197,7 @@ impl Generator {
         Some(windows.zip(&lanes, text, ty, |a, b| body.evaluate(&self.values, &[a, b])))
     }
 
-    fn weights(&mut self, window: &Window, ty: Type) -> Option<(String, Type, Vec<Vec<Option<Lane>>>)> {
+    fn weights(&mut self, window: &Window, ty: Type) -> Option<(String, Type, Vec<Taps>)> {
         if window.geometry.adaptive || !self.has_room_for_tensor() {
             return None;
         }

@@ -5,6 +5,7 @@ use tile_core::prelude::*;
 
 /// A doc comment on the kernel.
 #[tile_kernel]
+#[allow(clippy::needless_late_init)]
 fn bindings<N: Grid>(x: In<f32, (N,)>, mut scale: f32, out: Out<f32, (N,)>) {
     /// A doc comment on a constant.
     const WEIGHTS: [f32; COUNT] = [1.0, 0.5, 0.25];

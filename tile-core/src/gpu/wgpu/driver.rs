@@ -70,17 +70,9 @@ impl Driver {
 
     fn compile(&self, label: Option<&str>, wgsl: &str, written: &[bool]) -> Compiled {
         let source = wgpu::ShaderModuleDescriptor { label, source: wgpu::ShaderSource::Wgsl(wgsl.into()) };
-        // Vulkan's robust access already keeps a shader inside its buffers, and a portability layer may lack it.
-        let is_robust = self.device.adapter_info().backend == wgpu::Backend::Vulkan && !cfg!(target_vendor = "apple");
-        let is_robust = is_robust && std::env::var_os("TILE_X_CHECK").is_none();
-        let checks = wgpu::ShaderRuntimeChecks {
-            force_loop_bounding: false,
-            bounds_checks: !is_robust,
-            ..wgpu::ShaderRuntimeChecks::checked()
-        };
-        // SAFETY: `Gpu::pipeline` is given only the probes and the text of kernel descriptors, which safe code cannot
-        // forge. All their loops are counted. They index private and workgroup arrays only by loop counters and thread
-        // numbers, never by data, within lengths that come from the same constants.
+        let checks = wgpu::ShaderRuntimeChecks { force_loop_bounding: false, ..wgpu::ShaderRuntimeChecks::checked() };
+        // SAFETY: the one check that is off needs every loop to end. `Gpu::pipeline` is given only the probes and the
+        // text of kernel descriptors, which safe code cannot forge, and all their loops are counted.
         let module = unsafe { self.device.create_shader_module_trusted(source, checks) };
 
         let storage = written.iter().map(|&written| wgpu::BufferBindingType::Storage { read_only: !written });
