@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times tile and its peers on a case file, one after another, and draws the README's chart.
 
-  benches/compare.py run target/release/tile benches/shapes.json times.json --with tile untuned eager compile ort
+  benches/compare.py run target/release/tile benches/workloads.json times.json --with tile untuned eager compile ort
   benches/compare.py show times.json --chart docs/speed.svg
 
 `eager`, `compile` and `torch-cpu` need torch; `ort` needs onnx and onnxruntime-webgpu.
