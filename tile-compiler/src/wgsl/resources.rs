@@ -109,10 +109,7 @@ impl<'a> Resources<'a> {
             }
             Op::Round(dtype) => {
                 let codec = find_or_name(&mut self.roundings, dtype, &mut self.namer, "rounded");
-                Expression::atom(format_args!(
-                    "{codec}decode({}, 0)",
-                    Expression::call(format_args!("{codec}bits"), operands)
-                ))
+                Expression::call(format_args!("{codec}round"), operands)
             }
             Op::Read(param) => {
                 let binding = self.binding(Memory::Param(param));

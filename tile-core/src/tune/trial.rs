@@ -5,11 +5,13 @@ use crate::launch::Call;
 use crate::plan::{Blueprint, Choice, Placement, Plan, Planner, Problem, Request};
 use crate::{Result, Schedule};
 use rayon::prelude::*;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
+use tile_abi::Role;
 
 /// More than a device's cache holds, so that schedules are compared at the speed of memory.
 const ROTATED_BYTES: u64 = 128 << 20;
-const MAX_COPIES: u64 = 64;
+const MAX_COPIES: u64 = 256;
 const RUN_TIME: Duration = Duration::from_micros(500);
 /// An offset keeps its alignment up to this many elements.
 const ALIGNMENT: usize = 256;
@@ -20,8 +22,10 @@ pub(super) struct Trial<'a> {
     request: Request<'a>,
     call: &'a Call<'a>,
     problems: Vec<Problem<'a>>,
-    /// A buffer for each tensor, several times over. What they hold is never read back.
-    copies: Vec<Vec<Buffer>>,
+    /// Buffers for each tensor, to take in turn. What they hold is never read back.
+    buffers: Vec<Vec<Buffer>>,
+    /// The launches so far.
+    turn: AtomicUsize,
 }
 
 impl<'a> Trial<'a> {
@@ -33,9 +37,16 @@ impl<'a> Trial<'a> {
         };
         let placements: Vec<_> = call.tensors().map(placement).collect();
         let problems = Problem::all(request, call, &placements, gpu.capabilities())?;
-        let count = ROTATED_BYTES.div_ceil(placements.iter().map(|placement| placement.bytes).sum()).min(MAX_COPIES);
-        let copy = |_| placements.iter().map(|placement| gpu.scratch(placement.bytes)).collect();
-        Ok(Self { planner, gpu, request, call, problems, copies: (0..count).map(copy).collect::<Result<_>>()? })
+        let tensors = || call.tensors().map(|tensor| tensor.role == Role::In).zip(&placements);
+        let read: u64 = tensors().filter(|(is_input, _)| *is_input).map(|(_, placement)| placement.bytes).sum();
+        let copies = ROTATED_BYTES.div_ceil(read.max(1)).min(MAX_COPIES);
+        // An output has one buffer, so that each launch waits for the one before. Otherwise small ones would run side
+        // by side, and a schedule that leaves most of the device idle would win.
+        let allocate = |(is_input, placement): (bool, &Placement)| {
+            (0..if is_input { copies } else { 1 }).map(|_| gpu.scratch(placement.bytes)).collect()
+        };
+        let buffers = tensors().map(allocate).collect::<Result<_>>()?;
+        Ok(Self { planner, gpu, request, call, problems, buffers, turn: AtomicUsize::new(0) })
     }
 
     /// The rule's schedule, and the pass that it is for.
@@ -58,13 +69,12 @@ impl<'a> Trial<'a> {
 
     /// The time of one launch. It is only rough if that is far above `best`.
     pub fn time(&self, plan: &Plan, best: Option<Duration>) -> Result<Duration> {
-        let (numbers, mut copies) = (self.request.numbers(), self.copies.iter().cycle());
-        let mut run = |launches: u32| {
-            let work = || {
-                copies.by_ref().take(launches as usize).try_for_each(|copy| plan.run(self.gpu, copy.iter(), &numbers))
-            };
-            Ok(self.gpu.time(work)? / launches)
+        let numbers = self.request.numbers();
+        let launch = |_| {
+            let turn = self.turn.fetch_add(1, Ordering::Relaxed);
+            plan.run(self.gpu, self.buffers.iter().map(|copies| &copies[turn % copies.len()]), &numbers)
         };
+        let run = |launches: u32| Ok(self.gpu.time(|| (0..launches).try_for_each(launch))? / launches);
         self.gpu.warm_up()?;
         let rough: Duration = run(1)?.min(run(1)?);
         if best.is_some_and(|best| rough > 3 * best + Duration::from_micros(20)) {

@@ -100,6 +100,10 @@ fn check_schedules(seed: u64, program: &Program, device: &Device) -> Result<usiz
 fn every_schedule_gives_the_expected_outputs() {
     let (first, count, launches) = (setting("TILE_FIRST_SEED", 0), setting("TILE_PROGRAMS", 40), AtomicUsize::new(0));
     let failed = failures((first..first + count).par_bridge(), |seed, program| {
+        // A driver that crashes leaves no other clue.
+        if std::env::var_os("TILE_PROGRAMS").is_some() {
+            println!("starting seed {seed}");
+        }
         // The adapter's own limits and WebGPU's default ones take turns.
         let Some(device) = gpus().get(seed as usize % gpus().len().max(1)) else { return compile(program).map(drop) };
         let ran = check_schedules(seed, program, device)?;

@@ -99,3 +99,25 @@ fn wide_division_is_exact() {
     let expected = Vec::from_iter(results.flat_map(words));
     check(&input, |device, x, out| divide_wide::launch(device, x.view(shape), out.view_mut(shape)), &expected);
 }
+
+#[tile_kernel(T = [f32, f16, bf16])]
+fn round_to<T: Float, N: Grid>(x: In<f32, (N,)>, out: Out<u32, (N,)>) {
+    let rounded = x.load().cast::<T>();
+    out.store(rounded.is_nan().select(1_u32, rounded.to_bits()));
+}
+
+fn check_rounding<T: Float>() {
+    let edges = [0.0, 1.0 + 1.0 / 2048.0, 1.0 + 3.0 / 2048.0, 65519.0, 65520.0, 9.3e18, f32::INFINITY, f32::NAN];
+    let ties = (1..8).map(|halves| halves as f32 * 2f32.powi(-25));
+    let spread = (0x3200_0000..0x4900_0000).step_by(99_991).map(f32::from_bits);
+    let input = Vec::from_iter(edges.into_iter().chain(ties).chain(spread).flat_map(|value| [value, -value]));
+    let bits = |&value: &f32| if value.is_nan() { 1 } else { (T::from_f64(value.into()).to_f64() as f32).to_bits() };
+    check(&input, |device, x, out| round_to::launch::<T>(device, x, out), &Vec::from_iter(input.iter().map(bits)));
+}
+
+#[test]
+fn a_cast_rounds_to_nearest_even_though_nothing_is_stored_in_that_type() {
+    check_rounding::<f32>();
+    check_rounding::<f16>();
+    check_rounding::<bf16>();
+}

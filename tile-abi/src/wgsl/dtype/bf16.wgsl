@@ -13,3 +13,7 @@ fn $nearest(value: f32) -> u32 {
 fn $encode(values: array<f32, 2>) -> u32 {
     return ($nearest(values[0]) >> 16u) | ($nearest(values[1]) & 0xffff0000u);
 }
+
+fn $round(value: f32) -> f32 {
+    return bitcast<f32>($nearest(value) & 0xffff0000u);
+}

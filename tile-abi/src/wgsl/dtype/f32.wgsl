@@ -7,3 +7,7 @@ fn $decode(word: u32, slot: i32) -> f32 {
 fn $encode(values: array<f32, 1>) -> u32 {
     return bitcast<u32>(values[0]);
 }
+
+fn $round(value: f32) -> f32 {
+    return value;
+}
