@@ -1,8 +1,10 @@
 //! Writes some generated programs out as Rust, so that they go through the real macro and rustc.
 
+mod generator;
+
+use generator::{Argument, Lane, Program};
 use std::fmt::Write;
 use std::{env, fs, path::Path};
-use tile_test_generator::{Argument, Lane, Program};
 
 /// Apart from those that are compiled at run time.
 const FIRST_SEED: u64 = 1_000_000;

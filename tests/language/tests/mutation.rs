@@ -2,12 +2,15 @@
 //!
 //! `TILE_MUTANTS` (default 4,000) and `TILE_FIRST_SEED` choose the mutants.
 
+#[path = "../generator/mod.rs"]
+mod generator;
+
 use fastrand::Rng;
+use generator::Program;
 use proc_macro2::{Group, TokenStream, TokenTree};
 use rayon::prelude::*;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::{fs, thread};
-use tile_test_generator::Program;
 
 /// What rustc gives a macro.
 const STACK: usize = 8 << 20;

@@ -1,10 +1,10 @@
 //! A generated program's arguments, on a device.
 
+use crate::generator::{self, Argument, Lane, Program, Slice};
 use std::any::Any;
 use tile_core::__private::Argument as Untyped;
 use tile_core::prelude::*;
 use tile_core::{DType, Result};
-use tile_test_generator::{self as generator, Argument, Lane, Program, Slice};
 
 /// Runs `$body` with `$T` as the Rust type of an element.
 macro_rules! with_type {

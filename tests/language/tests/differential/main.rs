@@ -12,13 +12,15 @@
 //! programs are made of.
 
 mod arguments;
+#[path = "../../generator/mod.rs"]
+mod generator;
 
 use arguments::{Bound, run};
+use generator::{Argument, Lane, Program};
 use rayon::prelude::*;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use tile_core::{Device, Error, Kernel, Lowering, Result, Schedule, explain};
-use tile_test_generator::{Argument, Lane, Program};
 use tile_test_support::{devices, gpus};
 
 type Launch = fn(&Device, &mut [Bound]) -> Result<()>;

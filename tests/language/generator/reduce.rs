@@ -1,10 +1,10 @@
 //! Reductions along dimensions, and the folds that windows have too.
 
-use crate::choice::{Choose, list};
-use crate::kernel::Generator;
-use crate::lane::{self, Lane, Type};
-use crate::scalar::binary_text;
-use crate::tile::{Shape, Tile};
+use super::choice::{Choose, list};
+use super::kernel::Generator;
+use super::lane::{self, Lane, Type};
+use super::scalar::binary_text;
+use super::tile::{Shape, Tile};
 use std::cmp::Ordering;
 
 /// An expression that can be reduced, and the lanes that go into each result.
@@ -98,7 +98,7 @@ impl Generator {
 
     fn along(&self, tile: &Tile, dim: usize) -> Groups {
         let shape = tile.shape.iter().map(|axis| axis.filter(|&own| own != dim)).collect();
-        let group = |mut point: crate::choice::Index| {
+        let group = |mut point: super::choice::Index| {
             let lane = |coordinate| {
                 point[dim] = coordinate;
                 tile.at(&point)

@@ -1,9 +1,9 @@
 //! Branches and loops whose values are tiles.
 
-use crate::choice::Choose;
-use crate::kernel::Generator;
-use crate::lane::{Lane, Type};
-use crate::tile::{Shape, Tile};
+use super::choice::Choose;
+use super::kernel::Generator;
+use super::lane::{Lane, Type};
+use super::tile::{Shape, Tile};
 
 impl Generator {
     pub fn control(&mut self, ty: Type, shape: &Shape, depth: usize) -> Tile {

@@ -1,6 +1,6 @@
 //! Where windows lie.
 
-use crate::choice::{Choose, Index, indices};
+use super::choice::{Choose, Index, indices};
 use fastrand::Rng;
 
 #[derive(Clone, Debug)]

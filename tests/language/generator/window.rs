@@ -1,14 +1,14 @@
 //! Expressions that give windows, and their reductions.
 
-use crate::Argument;
-use crate::choice::{Choose, Index, list};
-use crate::kernel::{Generator, Param, tuple};
-use crate::lane::{Lane, Type};
-use crate::layout::{Geometry, Tap};
-use crate::reduce::{Groups, first_extreme};
-use crate::scalar::binary_text;
-use crate::tensor::Tensor;
-use crate::tile::{Shape, Tile, dims_of, index_of, is_within};
+use super::Argument;
+use super::choice::{Choose, Index, list};
+use super::kernel::{Generator, Param, tuple};
+use super::lane::{Lane, Type};
+use super::layout::{Geometry, Tap};
+use super::reduce::{Groups, first_extreme};
+use super::scalar::binary_text;
+use super::tensor::Tensor;
+use super::tile::{Shape, Tile, dims_of, index_of, is_within};
 use std::rc::Rc;
 
 /// The taps of one window, with `None` for those that are skipped.
@@ -201,7 +201,7 @@ impl Generator {
         if window.geometry.adaptive || !self.has_room_for_tensor() {
             return None;
         }
-        let axis = |(axis, dim): (&crate::Axis, usize)| match self.rng.u8(..6) {
+        let axis = |(axis, dim): (&super::Axis, usize)| match self.rng.u8(..6) {
             0 => ("One", 1),
             1 => (self.dims[dim].name, axis.outputs),
             2 | 3 if axis.size == 1 => (self.dims[dim].name, axis.outputs),
@@ -227,7 +227,7 @@ impl Generator {
         let axes = (!window.geometry.adaptive).then_some(&window.geometry.axes)?;
         let beyond = usize::from(window.param.is_some() && self.rng.one_in(8));
         let number: Vec<_> = axes.iter().map(|axis| self.rng.usize(..axis.size + beyond)).collect();
-        let origin = |axis: &crate::Axis| if window.param.is_some() { 0 } else { axis.before as i64 };
+        let origin = |axis: &super::Axis| if window.param.is_some() { 0 } else { axis.before as i64 };
         let offsets = list(number.iter().zip(axes).map(|(&number, axis)| number as i64 - origin(axis)));
         let lanes = window.outputs.iter().zip(&windows.lanes).map(|((_, taps), lanes)| {
             let found = taps.iter().position(|tap| tap.number.starts_with(&number));

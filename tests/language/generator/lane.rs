@@ -1,6 +1,6 @@
 //! The language's arithmetic, as docs/language.md states it.
 
-use crate::choice::Choose;
+use super::choice::Choose;
 use fastrand::Rng;
 use std::cmp::Ordering;
 use std::fmt;

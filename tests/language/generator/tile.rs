@@ -1,11 +1,11 @@
 //! Expressions that give tiles.
 
-use crate::Argument;
-use crate::choice::{Choose, Index, indices, list};
-use crate::kernel::{Generator, Param};
-use crate::lane::{Element, Lane, Type};
-use crate::scalar::{binary_text, unary_text};
-use crate::tensor::Tensor;
+use super::Argument;
+use super::choice::{Choose, Index, indices, list};
+use super::kernel::{Generator, Param};
+use super::lane::{Element, Lane, Type};
+use super::scalar::{binary_text, unary_text};
+use super::tensor::Tensor;
 use std::rc::Rc;
 
 /// Dimensions by number, and `None` for `One`.

@@ -4,6 +4,8 @@
 //! language allows more than one result, as for a sum that rounds, the evaluation gives
 //! [`Lane::Unknown`] and the generator tries something else. So results can be compared exactly.
 
+#![allow(dead_code, unused_imports, reason = "the build script and each test use a part of it")]
+
 mod choice;
 mod control;
 mod kernel;

@@ -1,7 +1,7 @@
 //! Scalar code: its text, and a closure that does what Rust would do with it.
 
-use crate::choice::{Choose, list};
-use crate::lane::{Lane, Type};
+use super::choice::{Choose, list};
+use super::lane::{Lane, Type};
 use fastrand::Rng;
 use std::rc::Rc;
 

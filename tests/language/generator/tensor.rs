@@ -1,7 +1,7 @@
 //! Buffers of random elements, and views into them.
 
-use crate::choice::{Choose, indices};
-use crate::lane::{Element, Lane, SPECIALS, Type};
+use super::choice::{Choose, indices};
+use super::lane::{Element, Lane, SPECIALS, Type};
 use fastrand::Rng;
 use std::fmt;
 use std::rc::Rc;

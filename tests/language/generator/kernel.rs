@@ -1,12 +1,12 @@
 //! A kernel's dimensions, parameters and stores.
 
-use crate::choice::{Choose, list};
-use crate::lane::{Element, Lane, Type};
-use crate::scalar::{Code, Variable, Writer};
-use crate::tensor::Tensor;
-use crate::tile::{Shape, Tile, dims_of};
-use crate::window::Window;
-use crate::{Argument, Program};
+use super::choice::{Choose, list};
+use super::lane::{Element, Lane, Type};
+use super::scalar::{Code, Variable, Writer};
+use super::tensor::Tensor;
+use super::tile::{Shape, Tile, dims_of};
+use super::window::Window;
+use super::{Argument, Program};
 use fastrand::Rng;
 
 /// With the temporaries of a kernel's passes, these must fit the eight bindings that WebGPU promises.
