@@ -50,9 +50,9 @@ constants! {
         span = 1,
         /// The steps whose inputs are loaded ahead: once for all folds, or else for each round of the only one.
         kept = 1,
-        /// Staged: the outputs down a column that share their loads.
+        /// The outputs along `down` that share their loads.
         rows = 1,
-        /// Staged: the inputs under them.
+        /// The inputs under them.
         column = 1,
         /// Staged: the staged values that a run reads.
         line = 1,
@@ -84,6 +84,8 @@ constants! {
         grain = 1,
         /// How far into such a group a span starts.
         grain_lead = 0,
+        /// The inputs of a span from the padding's length up to this are never outside the input.
+        inside_end = 0,
         /// The axes with more than one tile.
         grid_axes = 0,
         /// The axes with more than one step.
@@ -107,6 +109,8 @@ constants! {
         across = 0,
         across_size = 1,
         across_stride = 1,
+        /// The axis that `rows` lie along.
+        down = 1,
         down_size = 1,
         down_stride = 1,
         /// Staged: the neighbours in a run whose windows share a core.
@@ -130,6 +134,10 @@ constants! {
         /// A round's turns add to the taps of its first step with no carry between axes.
         separable,
         single_round,
+        /// Direct: every one of a thread's `rows` is in the grid.
+        whole_rows,
+        /// No tap is so far outside the input that a border must mirror or wrap it twice.
+        near,
         keep,
         split,
         /// `pack2x16float` is known to handle overflow, infinities and NaN.

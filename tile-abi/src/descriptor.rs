@@ -119,10 +119,21 @@ pub struct Pass {
     pub flags: List<(Text, usize)>,
     /// Element types that values are rounded to without being stored.
     pub roundings: List<(Text, TypeRef)>,
-    /// Whether neighbouring windows can share their work, as the staged lowering needs.
-    pub shareable: bool,
+    pub sharing: Sharing,
+    /// Whether the body can make all of a round's loads before it uses any.
+    pub loads_ahead: bool,
     /// The WGSL that every lowering runs.
     pub body: Text,
+}
+
+/// What windows that overlap have in common.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sharing {
+    Nothing,
+    /// Their inputs, which each window then treats in its own way, as with weights.
+    Loads,
+    /// The folds of their inputs too, as the staged lowering needs.
+    Totals,
 }
 
 /// What a pass folds over.
@@ -193,6 +204,8 @@ pub enum IndexedBy {
     Output,
     /// The element that a fold is at: for a window, its place in the input.
     Input,
+    /// Weights: the tap's number along their `Tap` axes, and the point of the grid along the others.
+    Tap,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

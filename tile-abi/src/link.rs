@@ -4,7 +4,7 @@
 use crate::prune::prune;
 use crate::template::expand;
 use crate::uniforms::NUMBERING;
-use crate::{Binding, Constants, DType, IndexedBy, Pass, Target, Uniforms, Usage};
+use crate::{Binding, Border, Constants, DType, IndexedBy, Pass, Sharing, Target, Uniforms, Usage};
 use std::fmt::Write;
 
 /// Everything that tells two pipelines of one pass apart.
@@ -40,6 +40,8 @@ pub struct AccessMode {
     pub lead: usize,
     /// Whether axis 0 ends inside a vector.
     pub partial: bool,
+    /// The axes along which it moves with the tap alone. Of an input that can only be axis 0.
+    pub tap_axes: usize,
 }
 
 /// naga and Tint disagree about `enable subgroups;`.
@@ -224,15 +226,28 @@ impl Module {
 
     fn add_access(&mut self, slot: usize, pass: &Pass, configuration: &Configuration) {
         let (access, mode) = (&pass.accesses[slot], &configuration.accesses[slot]);
-        let mut text = format!("{}\n", fragment!("access/address"));
+        let repeats = access.by == IndexedBy::Input && mode.tap_axes != 0;
+        let element = if repeats { fragment!("access/repeating_element") } else { fragment!("access/element") };
+        let mut text = format!("{}\n{element}\n", fragment!("access/address"));
         let (Target::Binding(binding), false) = (access.target, access.usage == Usage::Address) else {
             return self.add(&text.replace('#', &access.name));
         };
-        let length = if access.by == IndexedBy::Output { "RUN" } else { "SPAN" };
+        let length = match access.by {
+            IndexedBy::Input => "SPAN",
+            IndexedBy::Tap if mode.tap_axes & 1 == 1 => "CHUNK",
+            IndexedBy::Tap | IndexedBy::Output => "RUN",
+        };
+        if access.by == IndexedBy::Tap {
+            let _ = writeln!(text, "const #TAP_AXES = {}i;\n\n{}", mode.tap_axes, fragment!("access/weights"));
+        }
         let _ = writeln!(text, "const #LENGTH = {length};");
         let _ = match (access.usage, mode.vector) {
-            (Usage::Load(_), true) => {
-                write!(text, "const #LEAD = {};\n\n{}", mode.lead, fragment!("access/load_vectors"))
+            (Usage::Load(border), true) => {
+                let beyond = match border != Border::Zero && configuration.constants.padded_axes & 1 == 1 {
+                    true => fragment!("access/border_beyond"),
+                    false => fragment!("access/zeros_beyond"),
+                };
+                write!(text, "const #LEAD = {};\n\n{}\n{beyond}", mode.lead, fragment!("access/load_vectors"))
             }
             (Usage::Load(_), false) => write!(text, "\n{}", fragment!("access/load_elements")),
             (_, true) => write!(text, "const #PARTIAL = {};\n\n{}", mode.partial, fragment!("access/store_vectors")),
@@ -249,6 +264,10 @@ impl Module {
         let constants = &configuration.constants;
         if configuration.staged {
             self.add_stage(constants);
+        } else if constants.rows > 1 {
+            let shares_totals = pass.sharing == Sharing::Totals;
+            let line = if shares_totals { fragment!("line_of_totals") } else { fragment!("line_of_loads") };
+            self.add_for(&level_name(0), &[fragment!("rows"), line].join("\n"));
         } else {
             self.add(if constants.lanes > 1 { fragment!("together") } else { fragment!("alone") });
         }

@@ -18,6 +18,7 @@ pub(crate) fn expand(text: &str, constants: &Constants) -> String {
                 ((0..constants.rank).filter(|axis| set >> axis & 1 == 1).collect(), repeated)
             }
             (_, Some(("COLUMN", repeated))) => ((0..constants.column).collect(), repeated),
+            (_, Some(("ROWS", repeated))) => ((0..constants.rows).collect(), repeated),
             (_, Some(("UNROLL", repeated))) => ((0..constants.unroll).collect(), repeated),
             _ => {
                 expanded.extend([line, "\n"]);

@@ -38,6 +38,12 @@ pub fn compile(attribute: TokenStream, item: TokenStream) -> syn::Result<Descrip
     Ok(Kernel::compile(attribute, &mut syn::parse2(item)?)?.descriptor)
 }
 
+/// The WGSL of a `#[tile_fn]`, for tests of the compiler.
+pub fn compile_function(item: TokenStream) -> syn::Result<String> {
+    front::check_height(&item)?;
+    Ok(Function::compile(TokenStream::new(), &mut syn::parse2(item)?)?.wgsl)
+}
+
 fn expand(
     item: TokenStream,
     core: &str,

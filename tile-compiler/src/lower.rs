@@ -172,7 +172,9 @@ impl Lowering<'_> {
             self.graph.reachable(&values_of(stores), true).into_iter().filter_map(|id| match self.graph[id].op {
                 Op::Load(memory @ Memory::Temporary(_), _) => Some((memory, Some(id))),
                 Op::Load(memory, _) => Some((memory, None)),
-                Op::Read(param) | Op::Tap(_, Tap::Input { param, .. }) => Some((Memory::Param(param), None)),
+                Op::Read(param) | Op::Tap(_, Tap::Input { param, .. } | Tap::Weight(param)) => {
+                    Some((Memory::Param(param), None))
+                }
                 _ => None,
             });
         for (memory, load) in reads.chain(stores.iter().map(|store| (store.memory, None))) {

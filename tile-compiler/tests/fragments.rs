@@ -2,7 +2,7 @@
 //! every type, and every lowering with and without subgroups.
 
 use naga::valid::{Capabilities, ValidationFlags, Validator};
-use tile_abi::{AccessMode, BufferKind, Configuration, Constants, DType, Descriptor, Dialect, Pass};
+use tile_abi::{AccessMode, BufferKind, Configuration, Constants, DType, Descriptor, Dialect, Pass, Sharing};
 
 fn compile(attribute: &str, item: &str) -> Descriptor {
     tile_compiler::compile(attribute.parse().unwrap(), item.parse().unwrap()).unwrap()
@@ -29,7 +29,7 @@ fn every_type_in_every_kind_of_buffer() {
                 let mut configuration = Configuration::general(&variant.passes[0], &[dtype]);
                 let vector = matches!(kind, BufferKind::Words(words) if 4 * words > dtype.size());
                 configuration.buffers.fill((dtype, kind));
-                configuration.accesses.fill(AccessMode { vector, lead: other.into(), partial: other });
+                configuration.accesses.fill(AccessMode { vector, lead: other.into(), partial: other, tap_axes: 0 });
                 configuration.constants = Constants { run: 16, exact_pack: other, ..Constants::default() };
                 validate(&variant.passes[0], &configuration);
                 modules += 1;
@@ -54,7 +54,7 @@ fn every_lowering_of_windows_and_of_dependent_folds() {
         let pass = &kernel.variants[0].passes[0];
         for choices in 0..1 << 5 {
             let [staged, shared, split, subgroups, every_axis] = std::array::from_fn(|bit| choices >> bit & 1 == 1);
-            if staged && (shared || split || !pass.shareable) {
+            if staged && (shared || split || pass.sharing != Sharing::Totals) {
                 continue;
             }
             let axes = if every_axis { 0b111 } else { 0 };

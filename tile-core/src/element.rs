@@ -13,7 +13,7 @@ use half::{bf16, f16};
 )]
 pub trait Element: Sealed + bytemuck::Pod + Default + Send + Sync + std::fmt::Debug + std::fmt::Display {
     /// The lane that a load gives and a store takes: `f32` for the floats, and `u32` for `u8`.
-    type Value: Primitive + CastTarget<Lane = Self::Value>;
+    type Value: Number + CastTarget<Lane = Self::Value>;
 
     /// The type as a value.
     const DTYPE: DType;
@@ -35,12 +35,12 @@ pub trait Element: Sealed + bytemuck::Pod + Default + Send + Sync + std::fmt::De
     fn convert<V: Primitive>(lane: V) -> Self::Value;
 }
 
-/// An element that kernels compute with: any but `u8`.
+/// An element that has a type for long sums: any but `u8`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a `Num`",
     note = "`f32`, `f16`, `bf16`, `i32` and `u32` are; `Element` allows `u8` too"
 )]
-pub trait Num: Element<Value: Number> {
+pub trait Num: Element {
     /// The lane to take long sums in: `f32` for the floats, and `i64` for the integers.
     type Acc: Number + CastTarget<Lane = Self::Acc>;
 }

@@ -86,7 +86,7 @@ sizes! {
     parts,
     /// Direct: if above 1, a workgroup is this many threads wide along the inner axis.
     block,
-    /// Staged: the outputs down a column that a thread makes.
+    /// The outputs down a column that a thread makes, where their windows overlap.
     rows,
     /// Staged: a workgroup's outputs along the three innermost axes.
     width,

@@ -43,6 +43,9 @@ pub struct Generator {
     /// The variables that hold tiles.
     pub tiles: Vec<Tile>,
     pub windows: Vec<Window>,
+    /// The name and text of each `#[tile_fn]`.
+    helpers: Vec<(String, String)>,
+    seed: u64,
     scalars: Vec<Variable>,
     /// Of `scalars`.
     pub values: Vec<Lane>,
@@ -58,8 +61,8 @@ impl Generator {
         let (dims, generic) = (random_dims(&mut rng), rng.one_in(4).then(|| rng.pick(Element::ALL)));
         let mut names = NAMES.to_vec();
         rng.shuffle(&mut names);
-        let (params, statements, tiles, windows, scalars, values, named) = Default::default();
-        Self { rng, dims, params, statements, tiles, windows, scalars, values, generic, names, named }
+        let (params, statements, tiles, windows, helpers, scalars, values, named) = Default::default();
+        Self { rng, dims, params, statements, tiles, windows, helpers, seed, scalars, values, generic, names, named }
     }
 
     pub fn extent(&self, axis: Option<usize>) -> usize {
@@ -130,6 +133,18 @@ impl Generator {
             writer.returns = Some(ty);
             if writer.rng.one_in(3) { writer.block(ty, 2) } else { writer.expression(ty, 2) }
         })
+    }
+
+    /// A `#[tile_fn]` of a pair: its name, and its body.
+    pub fn add_helper(&mut self, [first, second]: [Type; 2], ty: Type) -> (String, Code) {
+        let variables =
+            [("p", first), ("q", second)].map(|(name, ty)| Variable { name: name.to_owned(), ty, mutable: false });
+        let body =
+            Writer { rng: &mut self.rng, variables: variables.into(), returns: Some(ty), in_loop: false }.block(ty, 2);
+        let name = format!("helper_{}_{}", self.seed, self.helpers.len());
+        self.helpers
+            .push((name.clone(), format!("fn {name}((p, q): ({first}, {second})) -> {ty} {{ {} }}\n", body.text)));
+        (name, body)
     }
 
     /// A scalar of the kernel whose value is known.
@@ -272,6 +287,7 @@ impl Generator {
             function: format!("fn {name}<{generics}>({params}) {{\n    {}\n}}\n", self.statements.join("\n    ")),
             name,
             attribute: attribute.to_owned(),
+            helpers: self.helpers,
             types: Vec::from_iter(generic),
             arguments: self.params.into_iter().map(|param| (param.name, param.argument)).collect(),
         }

@@ -27,6 +27,8 @@ pub struct Program {
     /// What goes between the parentheses of `#[tile_kernel(..)]`.
     pub attribute: String,
     pub function: String,
+    /// The name and text of each `#[tile_fn]` that it may call.
+    pub helpers: Vec<(String, String)>,
     /// The type that each type parameter stands for.
     pub types: Vec<Element>,
     /// With the name of the parameter that each is for.
@@ -55,6 +57,7 @@ impl Program {
 
     /// The kernel as its author would write it.
     pub fn source(&self) -> String {
-        format!("#[tile_kernel({})]\n{}", self.attribute, self.function)
+        let helpers = String::from_iter(self.helpers.iter().map(|(_, helper)| format!("#[tile_fn]\n{helper}")));
+        format!("{helpers}#[tile_kernel({})]\n{}", self.attribute, self.function)
     }
 }

@@ -296,7 +296,11 @@ impl Generator {
     fn mapping(&mut self, ty: Type, shape: &Shape, depth: usize) -> Tile {
         let [first, second] = [(); 2].map(|()| self.rng.pick(Type::ALL));
         let a = self.tile(first, shape, depth);
-        if self.rng.bool() {
+        if self.rng.one_in(4) {
+            let (b, (name, body)) = (self.narrower(second, shape, depth), self.add_helper([first, second], ty));
+            let text = format!("{}.zip({}).map::<{ty}>({name})", a.text, b.text);
+            return self.tabulate(text, ty, shape, |point| body.evaluate(&[], &[a.at(point), b.at(point)]));
+        } else if self.rng.bool() {
             let body = self.closure_body(&[("v", first)], ty);
             return a
                 .map(format!("{}.map(|v| {})", a.text, body.text), ty, |lane| body.evaluate(&self.values, &[lane]));

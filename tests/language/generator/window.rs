@@ -163,7 +163,7 @@ impl Generator {
     fn changed(&mut self, window: &Window, mut windows: Windows, ty: Type, depth: usize) -> Option<Windows> {
         let op = self.rng.pick(if ty == Type::F32 { &["+", "-", "*"][..] } else { &["+", "-", "*", "/"] });
         let spread = |tile: Tile| (tile.text.clone(), tile.ty, window.each(|point, _| Some(tile.at(point))));
-        let (other, other_ty, lanes) = match self.rng.u8(..9) {
+        let (other, other_ty, lanes) = match self.rng.u8(..12) {
             0 => {
                 let body = self.closure_body(&[("v", windows.ty)], ty);
                 let text = format!("{}.map(|v| {})", windows.text, body.text);

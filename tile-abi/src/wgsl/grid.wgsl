@@ -78,8 +78,10 @@ fn bordered(position: i32, extent: i32, border: i32) -> i32 {
         return position;
     } else if border == CLAMP {
         return max(min(position, extent - 1), 0);
-    } else if below(position, extent) {
-        return position;
+    } else if NEAR && border == REFLECT {
+        return extent - 1 - abs(extent - 1 - abs(position));
+    } else if NEAR {
+        return position + select(select(0, -extent, position >= extent), extent, position < 0);
     } else if border == REFLECT {
         let period = select(2 * (extent - 1), 1, extent <= 1);
         let phase = remainder(abs(position), period);
@@ -161,7 +163,7 @@ fn place_of(invocation: Invocation) -> Place {
     let tile = select(group_of(invocation) * (THREADS / LANES) + slot, group_of(invocation), BLOCK > 1);
     var out = first_output(tile);
     out[0] += remainder(slot, BLOCK) * RUN;
-    @each(wide & !inner) out[?] += quotient(slot, BLOCK);
+    @each(wide & !inner) out[?] += select(0, quotient(slot, BLOCK), BLOCK > 1);
     var place = place_at(out, below(tile, launch.tiles) & (BLOCK == 1 || in_grid(out)));
     place.slot = slot;
     place.lane = remainder(quotient(thread, INNER), LANES);

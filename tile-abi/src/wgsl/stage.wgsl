@@ -1,5 +1,4 @@
 // A workgroup makes a box of TILE_0..2 outputs from a box of STAGE_0..2 folded columns.
-const DOWN = ACROSS + 1;
 const ROWS_1 = select(1, ROWS, ACROSS == 0);
 const ROWS_2 = select(ROWS, 1, ACROSS == 0);
 const COLUMN_ITEMS = (STAGE_0 / SPAN) * (STAGE_1 / ROWS_1) * (STAGE_2 / ROWS_2);

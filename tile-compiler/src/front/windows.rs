@@ -101,7 +101,7 @@ impl<'a> Evaluator<'a, '_> {
 
     fn tap(&mut self, window: Window, tap: Tap) -> Id {
         let ty = match tap {
-            Tap::Input { param, .. } => self.lane_of(self.tensor(param).1),
+            Tap::Input { param, .. } | Tap::Weight(param) => self.lane_of(self.tensor(param).1),
             Tap::IsInside => Type::Bool,
             Tap::Position(_) => Type::I32,
             Tap::Number(_) => {
@@ -263,18 +263,12 @@ impl<'a> Evaluator<'a, '_> {
                 format_args!("weights of shape `{other}` do not fit windows of shape `{own}`: {fix}"),
             );
         }
-        let weights = &mut self.interface.windows[windows.window.index].weights;
-        if !weights.contains(&param) {
-            weights.to_mut().push(param);
+        let window = &mut self.interface.windows[windows.window.index];
+        window.sliding_only |= axes.contains(&Axis::Tap);
+        if !window.weights.contains(&param) {
+            window.weights.to_mut().push(param);
         }
-        let index = |(position, axis): (usize, &Axis)| match *axis {
-            Axis::Dim(dim) => Some((position, self.graph.add(Op::Coordinate(dim), Type::I32, &[]))),
-            Axis::Tap => Some((position, self.tap(windows.window, Tap::Number(position)))),
-            Axis::One | Axis::Free => None,
-        };
-        let indices: Vec<_> = axes.iter().enumerate().filter_map(index).collect();
-        let always = self.graph.boolean(true);
-        Ok(self.read(param, &indices, always))
+        Ok(self.tap(windows.window, Tap::Weight(param)))
     }
 
     fn check_same_window(&self, a: &Windows, b: &Windows, tokens: &dyn ToTokens) -> syn::Result<()> {

@@ -139,6 +139,8 @@ pub enum Tap {
         param: usize,
         border: Border,
     },
+    /// The element of a parameter that goes with the tap.
+    Weight(usize),
     IsInside,
     /// Row-major, in the whole input.
     Position(Border),

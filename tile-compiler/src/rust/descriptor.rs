@@ -89,7 +89,7 @@ structs! {
     Param { name, kind }
     Window { source, dims, inputs, weights, sliding_only }
     Variant { types, temporaries, passes }
-    Pass { grid, space, levels, skips_outside, bindings, accesses, scalars, flags, roundings, shareable, body }
+    Pass { grid, space, levels, skips_outside, bindings, accesses, scalars, flags, roundings, sharing, loads_ahead, body }
     Binding { name, memory, dtype, written, gathered }
     Access { name, target, by, usage, word }
     Temporary { dims, words }
@@ -104,7 +104,8 @@ enums! {
     TypeRef { Param(param), Fixed(dtype) }
     Memory { Param(param), Temporary(temporary) }
     Target { Binding(binding), Coordinate(dim), Position }
-    IndexedBy { Output, Input }
+    IndexedBy { Output, Input, Tap }
+    Sharing { Nothing, Loads, Totals }
     Usage { Load(border), Store, Address }
     Border { Zero, Clamp, Reflect, Wrap }
     Scalar { Param(param), Len(dim), Offset(param), Extent(param, axis), Stride(param, axis) }

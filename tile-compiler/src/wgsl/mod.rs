@@ -7,6 +7,8 @@ mod namer;
 mod pass;
 mod resources;
 mod scope;
+mod sharing;
+mod skipping;
 mod temporaries;
 mod totals;
 mod writer;

@@ -4,13 +4,14 @@
 use super::expression::Expression;
 use super::resources::{Resources, Subject};
 use super::scope::write_values;
+use super::skipping::{Skipping, skips};
 use super::temporaries::Temporaries;
 use super::totals::Level;
 use super::writer::{Source, Writer};
 use crate::front::Signature;
 use crate::ir::{Dims, Graph, Id, Op, Over, Store, Tap};
 use crate::lower::{Domain, Pass, values_of};
-use tile_abi::{Border, IndexedBy, Memory, Space, Target, Text, Usage};
+use tile_abi::{Border, IndexedBy, Memory, Sharing, Space, Target, Text, Usage};
 
 pub struct Context<'a> {
     pub signature: &'a Signature,
@@ -35,11 +36,16 @@ pub fn write_pass(graph: &mut Graph, pass: &Pass, temporaries: &Temporaries, con
     emitter.register(&pass.stores);
 
     let (outputs, elements): (Vec<_>, Vec<_>) = pass.stores.iter().partition(|store| store.dims == grid);
-    let is_window = matches!(over, Some(Over::Window(_)));
-    let shareable = is_window && matches!(&levels[..], [level] if emitter.is_shareable(level));
-    emitter.write_walk(&skipping, shareable, &outputs, &elements);
-    if shareable {
-        emitter.write_inputs(&levels[0], &skipping[0]);
+    let sharing = match (over, &levels[..]) {
+        (Some(Over::Window(_)), [level]) => emitter.sharing(level),
+        _ => Sharing::Nothing,
+    };
+    let loads_ahead = levels.len() == 1 && elements.is_empty() && sharing == Sharing::Nothing;
+    emitter.write_walk(&skipping, sharing, loads_ahead, [&outputs, &elements]);
+    match sharing {
+        Sharing::Nothing => {}
+        Sharing::Loads => emitter.write_shared_loads(&levels[0], &skipping[0]),
+        Sharing::Totals => emitter.write_shared_totals(&levels[0], &skipping[0]),
     }
     emitter.write_finish(&outputs);
     let Emitter { mut resources, mut writer, .. } = emitter;
@@ -62,62 +68,23 @@ pub fn write_pass(graph: &mut Graph, pass: &Pass, temporaries: &Temporaries, con
         scalars: resources.scalars.into(),
         flags: resources.flags.into(),
         roundings: resources.roundings.into(),
-        shareable,
+        sharing,
+        loads_ahead,
         body: writer.finish().into(),
     }
 }
 
-fn skips(graph: &Graph, fold: Id) -> bool {
-    matches!(graph[fold].op, Op::Fold(fold) if fold.skips)
-}
-
-/// How a level leaves out the taps that it must not count.
-struct Skipping {
-    /// The level's values, with those that skip on their own made to.
-    values: Vec<Id>,
-    /// Whether the whole total is left out where the tap is outside the input.
-    outside: bool,
-    /// Whether what is not loaded, and so reads as zero, gives the identity anyway.
-    zero_is_identity: bool,
-}
-
-impl Skipping {
-    fn of(graph: &mut Graph, grid: Dims, level: &Level) -> Self {
-        let mut loads = graph.reachable(&level.values, false);
-        loads.retain(|&id| matches!(site(graph, grid, id), Some((_, IndexedBy::Input, Usage::Load(Border::Zero)))));
-        let zeros = loads.into_iter().map(|load| (load, graph.constant(graph[load].ty, 0))).collect();
-        let zero_is_identity = graph.substitute(&level.values, zeros, false) == level.identities;
-        let outside = level.fields.iter().all(|&(fold, _)| skips(graph, fold));
-        let mut values = level.values.clone();
-        for ((value, &identity), &(fold, _)) in values.iter_mut().zip(&level.identities).zip(&level.fields) {
-            if let Op::Fold(crate::ir::Fold { over: Over::Window(window), skips: true, .. }) = graph[fold].op
-                && !outside
-            {
-                let inside = graph.add(Op::Tap(window, Tap::IsInside), crate::ir::Type::Bool, &[]);
-                *value = graph.select(inside, *value, identity);
-            }
-        }
-        Self { values, outside, zero_is_identity }
-    }
-
-    /// What must hold of input `k` of a step for it to count.
-    fn conditions(&self) -> Vec<&'static str> {
-        match (self.zero_is_identity, self.outside) {
-            (true, _) => vec![],
-            (false, true) => vec!["step.counts", "is_inside(step, k)"],
-            (false, false) => vec!["step.counts"],
-        }
-    }
-}
-
 /// The access that a node needs, if it needs one.
-fn site(graph: &Graph, grid: Dims, id: Id) -> Option<(Subject, IndexedBy, Usage)> {
+pub(super) fn site(graph: &Graph, grid: Dims, id: Id) -> Option<(Subject, IndexedBy, Usage)> {
     let by = if grid.includes(graph.dims(id)) { IndexedBy::Output } else { IndexedBy::Input };
     Some(match graph[id].op {
         Op::Load(memory, _) => (Subject::Memory(memory), by, Usage::Load(Border::Zero)),
         Op::Coordinate(dim) => (Subject::Number(Target::Coordinate(dim)), by, Usage::Address),
         Op::Tap(_, Tap::Input { param, border }) => {
             (Subject::Memory(Memory::Param(param)), IndexedBy::Input, Usage::Load(border))
+        }
+        Op::Tap(_, Tap::Weight(param)) => {
+            (Subject::Memory(Memory::Param(param)), IndexedBy::Tap, Usage::Load(Border::Zero))
         }
         Op::Tap(_, Tap::Position(_)) => (Subject::Number(Target::Position), IndexedBy::Input, Usage::Address),
         _ => return None,
@@ -131,14 +98,14 @@ fn inputs_of(border: Border) -> String {
     }
 }
 
-struct Emitter<'a> {
-    graph: &'a Graph,
+pub(super) struct Emitter<'a> {
+    pub graph: &'a Graph,
     grid: Dims,
     levels: &'a [Level],
     /// The loads that are made ahead of their use, where the schedule has registers for them.
     kept: Vec<Id>,
     resources: Resources<'a>,
-    writer: Writer<'a>,
+    pub writer: Writer<'a>,
 }
 
 impl Emitter<'_> {
@@ -152,7 +119,7 @@ impl Emitter<'_> {
         }
     }
 
-    fn access(&mut self, id: Id) -> Option<Text> {
+    pub(super) fn access(&mut self, id: Id) -> Option<Text> {
         let (subject, by, usage) = site(self.graph, self.grid, id)?;
         Some(self.resources.access(subject, by, usage))
     }
@@ -162,14 +129,7 @@ impl Emitter<'_> {
         self.resources.access(Subject::Memory(store.memory), by, Usage::Store)
     }
 
-    /// Whether a tap has the same value in every window that holds it.
-    fn is_shareable(&self, level: &Level) -> bool {
-        let depends_on_window =
-            |op: &Op| matches!(op, Op::Load(..) | Op::Coordinate(_) | Op::Count { .. } | Op::Tap(_, Tap::Number(_)));
-        !self.graph.reachable(&level.values, false).into_iter().any(|id| depends_on_window(&self.graph[id].op))
-    }
-
-    fn loads(&self, roots: &[Id], by: IndexedBy) -> Vec<(Id, Border)> {
+    pub(super) fn loads(&self, roots: &[Id], by: IndexedBy) -> Vec<(Id, Border)> {
         let load = |id| match site(self.graph, self.grid, id)? {
             (_, indexed_by, Usage::Load(border)) if indexed_by == by => Some((id, border)),
             _ => None,
@@ -177,10 +137,14 @@ impl Emitter<'_> {
         self.graph.reachable(roots, false).into_iter().filter_map(load).collect()
     }
 
-    fn write_loads(&mut self, roots: &[Id], by: IndexedBy) {
+    pub(super) fn write_loads(&mut self, roots: &[Id], by: IndexedBy) {
         for (id, border) in self.loads(roots, by) {
             let name = self.access(id).unwrap_or_default();
-            let strip = if by == IndexedBy::Output { "outputs_of(place)".to_owned() } else { inputs_of(border) };
+            let strip = match by {
+                IndexedBy::Output => "outputs_of(place)".to_owned(),
+                IndexedBy::Input => inputs_of(border),
+                IndexedBy::Tap => format!("{name}strip(place, step)"),
+            };
             if self.kept.contains(&id) {
                 self.writer.line(format_args!("var {name} = {name}kept[select(0, turn, KEEP)];"));
                 self.writer.line(format_args!("if !KEEP {{ {name} = {name}load({strip}); }}"));
@@ -210,7 +174,7 @@ impl Emitter<'_> {
         }
     }
 
-    fn write_values(&mut self, roots: &[Id]) -> Vec<Expression> {
+    pub(super) fn write_values(&mut self, roots: &[Id]) -> Vec<Expression> {
         let (graph, grid, levels) = (self.graph, self.grid, self.levels);
         let accesses: Vec<_> = graph.reachable(roots, false).into_iter().map(|id| (id, self.access(id))).collect();
         let resources = &mut self.resources;
@@ -222,6 +186,7 @@ impl Emitter<'_> {
             Expression::atom(match graph[id].op {
                 Op::Load(..) if by_output => format!("{name}[r]"),
                 Op::Load(..) | Op::Tap(_, Tap::Input { .. }) => format!("{name}[k]"),
+                Op::Tap(_, Tap::Weight(_)) => format!("{name}[{name}slot(r, c)]"),
                 Op::Coordinate(_) if by_output => address("outputs_of(place)", "r"),
                 Op::Coordinate(_) => address("inputs_of(step)", "k"),
                 Op::Tap(_, Tap::Position(border)) => address(&inputs_of(border), "k"),
@@ -242,18 +207,18 @@ impl Emitter<'_> {
         })
     }
 
-    fn write_walk(&mut self, skipping: &[Skipping], shareable: bool, outputs: &[Store], elements: &[Store]) {
+    fn write_walk(&mut self, skipping: &[Skipping], sharing: Sharing, loads_ahead: bool, stores: [&[Store]; 2]) {
+        let [outputs, elements] = stores;
         self.writer.open("fn walk(place: Place)");
         let mut loops: Vec<_> = skipping.iter().map(|level| level.values.clone()).collect();
         loops.push(values_of(elements));
         self.write_loads(&loops.concat(), IndexedBy::Output);
         self.write_kept(self.repeated_loads(&loops), "0");
-        let is_only_walk = self.levels.len() == 1 && elements.is_empty();
         for (index, (level, skipping)) in self.levels.iter().zip(skipping).enumerate() {
             let name = &level.name;
             self.writer.line(format_args!("var {name}totals = {name}identities();"));
             self.writer.open(format_args!("if walks({index})"));
-            self.write_fold(index, skipping, shareable, is_only_walk);
+            self.write_fold(index, skipping, sharing, loads_ahead);
             self.writer.otherwise();
             self.writer.line(format_args!("{name}totals = {name}merge(place);"));
             self.writer.close();
@@ -290,53 +255,47 @@ impl Emitter<'_> {
         (0..blocks).for_each(|_| self.writer.close());
     }
 
-    fn write_fold(&mut self, index: usize, skipping: &Skipping, shareable: bool, is_only_walk: bool) {
+    fn write_fold(&mut self, index: usize, skipping: &Skipping, sharing: Sharing, loads_ahead: bool) {
         let level = &self.levels[index];
         let name = &level.name;
         self.writer.repeat("round", "launch.rounds");
         self.writer.line(format_args!("var partial = {name}identities();"));
-        if is_only_walk && !shareable {
+        if loads_ahead {
             self.write_kept(self.loads(&skipping.values, IndexedBy::Input), "first_turn(round, 0)");
         }
         self.open_step(index);
-        let counts = format!("{name}counts(step, k)");
-        let mut conditions = vec!["is_tap(step, c)"];
-        let value = if shareable {
-            self.writer.line(format_args!("var inputs = {name}inputs(step);"));
-            self.open_taps();
-            conditions.push(&counts);
-            Expression::atom("inputs[k]")
-        } else {
-            self.write_loads(&skipping.values, IndexedBy::Input);
-            self.open_taps();
-            conditions.extend(skipping.conditions());
-            level.total(&self.write_values(&skipping.values))
-        };
-        self.writer.quote(self.graph.line_of(level.fields[0].0));
-        self.writer.line(format_args!("partial[r] = {name}include(partial[r], {value}, {});", conditions.join(" & ")));
-        self.close(3);
+        match sharing {
+            Sharing::Nothing => {
+                self.write_loads(&skipping.values, IndexedBy::Input);
+                self.write_taps(level, skipping);
+            }
+            Sharing::Loads => {
+                self.writer.line(format_args!("partial = {name}take(place, step, {name}inputs(step), partial);"));
+            }
+            Sharing::Totals => {
+                self.writer.line(format_args!("var inputs = {name}inputs(step);"));
+                self.open_taps();
+                self.close_taps(level, &Expression::atom("inputs[k]"), &[&format!("{name}counts(step, k)")]);
+            }
+        }
+        self.writer.close();
         self.writer.line(format_args!("{name}totals = {name}join({name}totals, partial);"));
         self.writer.close();
     }
 
-    /// What each input of a step adds to the windows that hold it.
-    fn write_inputs(&mut self, level: &Level, skipping: &Skipping) {
-        let name = &level.name;
-        self.writer.open(format_args!("fn {name}inputs(step: Step) -> array<{name}Total, SPAN>"));
-        self.write_loads(&skipping.values, IndexedBy::Input);
-        self.writer.line(format_args!("var inputs = array<{name}Total, SPAN>();"));
-        self.writer.repeat("k", "SPAN");
+    /// Takes the taps of a step, whose inputs are loaded, into `partial`.
+    pub(super) fn write_taps(&mut self, level: &Level, skipping: &Skipping) {
+        self.write_loads(&skipping.values, IndexedBy::Tap);
+        self.open_taps();
         let value = level.total(&self.write_values(&skipping.values));
-        self.writer.quote(self.graph.line_of(level.fields[0].0));
-        self.writer.line(format_args!("inputs[k] = {value};"));
-        self.writer.close();
-        self.writer.line("return inputs;");
-        self.writer.close();
+        self.close_taps(level, &value, &skipping.conditions());
+    }
 
-        let conditions = skipping.conditions().join(" & ");
-        self.writer.open(format_args!("fn {name}counts(step: Step, k: i32) -> bool"));
-        self.writer.line(format_args!("return {};", if conditions.is_empty() { "true" } else { &conditions }));
-        self.writer.close();
+    fn close_taps(&mut self, level: &Level, value: &Expression, conditions: &[&str]) {
+        let counts = [&["is_tap(step, c)"], conditions].concat().join(" & ");
+        self.writer.quote(self.graph.line_of(level.fields[0].0));
+        self.writer.line(format_args!("partial[r] = {}include(partial[r], {value}, {counts});", level.name));
+        self.close(2);
     }
 
     /// The stores that have the folded dimensions too.

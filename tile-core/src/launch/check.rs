@@ -41,11 +41,14 @@ impl<'a> Call<'a> {
     /// A shader finds such an element by one stride for each axis.
     fn check_gathered(&self) -> Result<()> {
         let passes = self.kernel.variants.iter().take(1).flat_map(|variant| variant.passes.iter());
-        for (_, scalar) in passes.flat_map(|pass| pass.scalars.iter()) {
-            if let &Scalar::Stride(param, axis) = scalar
-                && merged(self.tensor(param).place.axis(axis)).len() > 1
-                && self.tensor(param).place.elements() > 0
-            {
+        let gathered = passes.flat_map(|pass| pass.scalars.iter()).filter_map(|(_, scalar)| match *scalar {
+            Scalar::Stride(param, axis) => Some((param, axis)),
+            _ => None,
+        });
+        let weights = self.kernel.windows.iter().flat_map(|window| window.weights.iter());
+        let weights = weights.flat_map(|&param| (0..self.tensor(param).axes.len()).map(move |axis| (param, axis)));
+        for (param, axis) in gathered.chain(weights) {
+            if merged(self.tensor(param).place.axis(axis)).len() > 1 && self.tensor(param).place.elements() > 0 {
                 let name = format_args!("the grouped axis of `{}`", self.tensor(param).name);
                 return Err(Error::argument(name, axis, "left ungrouped, for `gather` and `taps`"));
             }

@@ -33,7 +33,7 @@ impl Kernel {
         for (variant, types) in self.typed_variants() {
             let applies = |lowering: &&Lowering| match lowering {
                 Lowering::Direct => true,
-                Lowering::Staged => variant.passes.iter().any(|pass| pass.shareable),
+                Lowering::Staged => variant.passes.iter().any(|pass| pass.sharing == tile_abi::Sharing::Totals),
                 Lowering::Cooperative | Lowering::Split => variant.passes.iter().any(|pass| !pass.levels.is_empty()),
             };
             for policies in &policies {

@@ -43,6 +43,12 @@ impl Axis {
         window.pad_begin > 0 || (!window.adaptive && window.last(window.outputs - 1) >= window.extent as i64)
     }
 
+    /// How far the last window reaches past the input.
+    pub fn excess(&self) -> usize {
+        let window = &self.window;
+        (window.last(window.outputs - 1) + 1 - window.extent as i64).max(0) as usize
+    }
+
     /// Whether a tap can lie outside the padding too.
     pub fn overhangs(&self) -> bool {
         let window = &self.window;

@@ -8,7 +8,7 @@ use crate::geometry::gcd;
 use crate::schedule::Sizes;
 use crate::tensor::MAX_ELEMENTS;
 use crate::{Lowering, Schedule};
-use tile_abi::{Configuration, Constants, MAX_RANK};
+use tile_abi::{Border, Configuration, Constants, MAX_RANK, Usage};
 
 /// lavapipe silently ends an invocation's loops after twice this many iterations.
 pub(super) const MAX_ITERATIONS: usize = 32_768;
@@ -43,9 +43,9 @@ impl Problem<'_> {
     /// `None` if the schedule does not fit.
     pub(super) fn map(&self, schedule: Schedule) -> Option<Mapping> {
         let (sizes, lowering) = (schedule.sizes?, schedule.lowering());
-        let Sizes { threads, run, chunk, lanes, parts, block, .. } = sizes;
+        let Sizes { threads, run, chunk, lanes, parts, block, rows, .. } = sizes;
         let meaningful = match lowering {
-            Lowering::Direct => Sizes { threads, run, chunk, block, ..Sizes::ONES },
+            Lowering::Direct => Sizes { threads, run, chunk, block, rows, ..Sizes::ONES },
             Lowering::Staged => Sizes { lanes: 1, parts: 1, block: 1, ..sizes },
             Lowering::Cooperative => Sizes { threads, run, chunk, lanes: lanes.max(2), ..Sizes::ONES },
             Lowering::Split => Sizes { threads, run, chunk, lanes, parts, ..Sizes::ONES },
@@ -68,13 +68,18 @@ impl Problem<'_> {
     fn map_walk(&self, schedule: Schedule, sizes: Sizes) -> Option<Mapping> {
         let (inner, split) = (&self.axes[0].window, schedule.lowering() == Lowering::Split);
         let is_blocked = sizes.block > 1;
+        // A strip is stored whole, so it must hold no element of a window that it does not fill.
+        let strays = !inner.is_spanning()
+            && inner.size > 1
+            && (!inner.size.is_multiple_of(sizes.chunk) || (sizes.run > 1 && sizes.chunk < inner.size));
         if (sizes.run > 1 && (inner.adaptive || inner.outputs == 1))
             || (sizes.chunk > 1 && (inner.size == 1 || self.pass.levels.is_empty()))
-            || (is_blocked && self.axes.len() < 2)
+            || (is_blocked && (self.axes.len() < 2 || sizes.rows > 1))
+            || (strays && self.stores_elements())
         {
             return None;
         }
-        let mut grains = Cut { outputs: tile_of(sizes), taps: [if split { 1 } else { usize::MAX }; MAX_RANK] };
+        let mut grains = Cut { outputs: self.tile_of(sizes)?, taps: [if split { 1 } else { usize::MAX }; MAX_RANK] };
         grains.taps[0] = grains.taps[0].max(sizes.chunk);
         let mut cut = self.cut(grains, MAX_ELEMENTS)?;
         let parts = sizes.parts * self.fold_pieces(&cut);
@@ -108,7 +113,7 @@ impl Problem<'_> {
     /// `parts` is the number of all parts of a split.
     fn walk(&self, sizes: Sizes, cut: &Cut, parts: Option<usize>, walks: bool) -> Option<Phase> {
         let Sizes { threads, run, chunk, lanes, block, .. } = sizes;
-        let (inner, tile) = (&self.axes[0], tile_of(sizes));
+        let (inner, tile) = (&self.axes[0], self.tile_of(sizes)?);
         let mut constants = self.geometry(cut, &tile);
         (constants.threads, constants.run, constants.chunk, constants.lanes) = (threads, run, chunk, lanes);
         constants.block = block;
@@ -127,10 +132,17 @@ impl Problem<'_> {
         constants.merges = parts.map_or(1, |parts| parts.div_ceil(lanes).next_power_of_two());
         self.share_lanes(&mut constants, walks)?;
         constants.single_round = true;
-        let steps =
-            if walks && !self.pass.levels.is_empty() { self.take_steps(&mut constants, cut, sizes.parts) } else { 1 };
-        if self.iterations(&constants, steps) > MAX_ITERATIONS {
-            return None;
+        if sizes.rows > 1 {
+            self.take_lines(&mut constants, cut, sizes.rows)?;
+        } else {
+            let folds = walks && !self.pass.levels.is_empty();
+            let steps = if folds { self.take_steps(&mut constants, cut, sizes.parts) } else { 1 };
+            if self.iterations(&constants, steps) > MAX_ITERATIONS {
+                return None;
+            }
+        }
+        if !constants.tail && !inner.window.adaptive && self.has_border() {
+            constants.inside_end = constants.span.saturating_sub(inner.excess());
         }
 
         let spacing = |count: usize, length: usize, distance: usize| if count > length { length * distance } else { 0 };
@@ -161,6 +173,7 @@ impl Problem<'_> {
             self.axes.iter().enumerate().filter(|(index, axis)| has(*index, axis)).map(|(index, _)| 1 << index).sum()
         };
         let numbered = |own| self.axes.iter().position(|axis| axis.numbered == Some(own)).unwrap_or(MAX_RANK);
+        let is_near = |axis: &Axis| axis.window.pad_begin.max(axis.excess()) < axis.window.extent;
         Constants {
             rank: self.axes.len(),
             grid_axes: axes(&|index, _| cut.outputs[index] > tile[index]),
@@ -174,6 +187,7 @@ impl Problem<'_> {
                 cut.outputs[index] < axis.window.outputs || cut.taps[index] < axis.window.size
             }),
             tap_axis: std::array::from_fn(numbered),
+            near: self.has_border() && self.axes.iter().all(is_near),
             ..Constants::default()
         }
     }
@@ -228,7 +242,7 @@ impl Problem<'_> {
                 .min(1 << (MAX_ROUND / 4 / taps).max(1).ilog2()),
         };
         // A driver that is left to order a round's loads keeps too few in flight.
-        if self.walks() == 1 && constants.lanes > 1 && !self.pass.shareable && constants.span <= MAX_AHEAD / 2 {
+        if self.pass.loads_ahead && constants.lanes > 1 && constants.span <= MAX_AHEAD / 2 {
             constants.unroll = constants.unroll.min(1 << (MAX_AHEAD / constants.span).ilog2());
             constants.keep = true;
         }
@@ -243,13 +257,18 @@ impl Problem<'_> {
         rounds * constants.unroll
     }
 
+    /// A bound on the loop iterations that move a strip of every access. A border has loops of its own.
+    pub(super) fn moves(&self, length: usize) -> usize {
+        let loops = |usage| if matches!(usage, Usage::Load(border) if border != Border::Zero) { 2 } else { 1 };
+        (1 + self.pass.accesses.iter().map(|access| loops(access.usage)).sum::<usize>()) * 2 * (length + 2)
+    }
+
     /// A bound on the loop iterations of one invocation, if the driver unrolls nothing.
     fn iterations(&self, constants: &Constants, steps: usize) -> usize {
         let is_long = |axis: &&Axis| axis.window.adaptive;
         let scaling: usize =
             self.axes.iter().filter(is_long).map(|axis| if axis.window.outputs > 0xffff { 64 } else { 4 }).sum();
-        let moves = (self.pass.accesses.len() + 1) * 2 * (constants.span + 2);
-        let step = moves + constants.run * (constants.chunk + 4) + scaling + 4;
+        let step = self.moves(constants.span) + constants.run * (constants.chunk + 4) + scaling + 4;
         let combined = constants.merges
             + 2 * constants.finalists
             + constants.lanes / constants.shuffled / constants.finalists
@@ -259,13 +278,16 @@ impl Problem<'_> {
             .saturating_mul(walks * step)
             .saturating_add(combined * constants.run * 3 * self.words() + step * (constants.run + 1))
     }
-}
 
-fn tile_of(sizes: Sizes) -> PerAxis {
-    let mut tile = [1; MAX_RANK];
-    tile[0] = sizes.run * sizes.block;
-    tile[1] = if sizes.block > 1 { sizes.threads / sizes.block } else { 1 };
-    tile
+    fn tile_of(&self, sizes: Sizes) -> Option<PerAxis> {
+        let mut tile = [1; MAX_RANK];
+        tile[0] = sizes.run * sizes.block;
+        tile[1] = if sizes.block > 1 { sizes.threads / sizes.block } else { 1 };
+        if sizes.rows > 1 {
+            tile[self.down()?] = sizes.rows;
+        }
+        Some(tile)
+    }
 }
 
 /// The steps along each axis.

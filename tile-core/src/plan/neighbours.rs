@@ -18,9 +18,13 @@ impl Problem<'_> {
         all
     }
 
-    /// The rule's schedule for each lowering that fits.
+    /// The rule's schedule for each lowering that fits, and the direct one with several rows.
     pub(crate) fn starting_points(&self) -> impl Iterator<Item = Schedule> {
-        Lowering::ALL.iter().filter_map(|&lowering| Some(self.fit(lowering.into())?.schedule))
+        let direct = self.fit(Lowering::Direct.into()).and_then(|mapping| mapping.schedule.sizes);
+        let with_rows =
+            direct.map(|sizes| Schedule::exact(Lowering::Direct, Sizes { rows: sizes.rows.max(4), ..sizes }));
+        let schedules = Lowering::ALL.iter().map(|&lowering| lowering.into()).chain(with_rows);
+        schedules.filter_map(|schedule| Some(self.fit(schedule)?.schedule))
     }
 
     /// The schedules that fit and are one change away.
@@ -40,13 +44,15 @@ impl Problem<'_> {
     }
 
     fn walk_changes(&self, sizes: Sizes) -> Vec<Sizes> {
-        let Sizes { threads, run, chunk, lanes, parts, block, .. } = sizes;
+        let Sizes { threads, run, chunk, lanes, parts, block, rows, .. } = sizes;
         let scalings: [fn(usize) -> usize; 2] = [|size| size * 2, |size| size.div_ceil(2)];
         let mut changed = Vec::new();
         for (scale, inverse) in [(scalings[0], scalings[1]), (scalings[1], scalings[0])] {
             changed.extend([
                 Sizes { threads: scale(threads), ..sizes },
                 Sizes { run: scale(run), ..sizes },
+                Sizes { rows: scale(rows), ..sizes },
+                Sizes { rows: scale(rows), run: inverse(run), ..sizes },
                 Sizes { lanes: scale(lanes), ..sizes },
                 Sizes { parts: scale(parts), ..sizes },
                 Sizes { threads: scale(threads), lanes: scale(lanes), ..sizes },

@@ -30,7 +30,7 @@ impl Problem<'_> {
         let halved = |length: usize, grain: usize| length.div_ceil(2).next_multiple_of(grain.min(length).max(1));
         // Half of it is left for alignment, and for the edges that a border mirrors.
         let limit = self.capabilities.binding_bytes / 2;
-        for access in 0..self.pass.accesses.len() {
+        for access in (0..self.pass.accesses.len()).filter(|&access| self.pass.accesses[access].by != IndexedBy::Tap) {
             let Some(operand) = self.operand_of(access).filter(|operand| !self.is_bound_whole(operand.placement.bytes))
             else {
                 continue;
@@ -81,7 +81,7 @@ impl Problem<'_> {
         self.axes.iter().zip(cut.taps).map(|(axis, length)| axis.taps.len().div_ceil(length.max(1)).max(1)).product()
     }
 
-    fn is_bound_whole(&self, bytes: u64) -> bool {
+    pub(super) fn is_bound_whole(&self, bytes: u64) -> bool {
         bytes <= self.capabilities.binding_bytes
     }
 
@@ -99,6 +99,9 @@ impl Problem<'_> {
         }
         let accesses = self.pass.accesses.iter().enumerate().filter(|(_, access)| binding_of(access) == Some(binding));
         let used = accesses.filter_map(|(index, access)| {
+            if access.by == IndexedBy::Tap {
+                return Some(0..operand.span);
+            }
             let mut range = access.word..access.word + 1;
             for (position, axis) in self.axes.iter().enumerate() {
                 let along = match (access.by, access.usage) {
@@ -116,7 +119,8 @@ impl Problem<'_> {
 
         let end = ((placement.offset + used.end.max(1)) as u64 * size).next_multiple_of(16).min(placement.bytes);
         let offset = ((placement.offset + used.start) as u64 * size).min(end - 4) / alignment * alignment;
-        let what = "the bytes of a tensor that one dispatch must see at once, as for `gather` or `Border::Wrap`";
+        let what =
+            "the bytes of a tensor that one dispatch must see at once, as for `gather`, `taps` or `Border::Wrap`";
         Error::check_limit(what, (end - offset).into(), self.capabilities.binding_bytes)?;
         Ok(Slice { buffer, offset, size: end - offset })
     }

@@ -7,7 +7,7 @@ use crate::gpu::Capabilities;
 use crate::launch::Call;
 use crate::tensor::{MAX_ELEMENTS, Run};
 use crate::{DType, Error, Result};
-use tile_abi::{Access, IndexedBy, MAX_RANK, Memory, Pass, Space, Target, Temporary, Usage};
+use tile_abi::{Access, Border, IndexedBy, MAX_RANK, Memory, Pass, Sharing, Space, Target, Temporary, Usage};
 
 /// Where a tensor argument lies in its buffer.
 #[derive(Clone, Copy)]
@@ -37,6 +37,8 @@ pub(crate) struct Problem<'a> {
     pub operands: Vec<Operand>,
     /// The access that moves the most, and whose order in memory the axes have.
     pub lead: usize,
+    /// For each access, the axes along which it moves with the tap alone.
+    pub tap_axes: Vec<usize>,
     pub flags: Vec<bool>,
     pub roundings: Vec<DType>,
 }
@@ -66,17 +68,20 @@ impl<'a> Problem<'a> {
         let problem = |pass: &'static Pass| {
             let operands: Vec<_> = pass.bindings.iter().map(operand).collect();
             let priority = priority(pass, &operands);
-            let mut axes = arrange(Dimensions { request, call, pass }.axes()?, &priority);
+            let dimensions = Dimensions { request, call, pass };
+            let mut axes = arrange(dimensions.axes()?, &priority);
             Error::check_limit("the number of axes that cannot be merged", axes.len() as u128, MAX_RANK as u64)?;
             // A staged tile has three axes.
-            let rank = axes.len().max(if pass.shareable { 3 } else { 1 });
+            let rank = axes.len().max(if pass.sharing == Sharing::Totals { 3 } else { 1 });
             axes.resize(rank, Axis::new(WindowAxis::plain(1), vec![0; pass.accesses.len()]));
             if pass.skips_outside {
                 axes.iter_mut().for_each(Axis::trim);
             }
             let flags = pass.flags.iter().map(|&(_, param)| request.is_set(param)).collect();
             let roundings = pass.roundings.iter().map(|(_, dtype)| dtype.resolve(request.types)).collect();
-            Ok(Self { pass, capabilities, axes, operands, lead: priority[0], flags, roundings })
+            let tap_axes = pass.accesses.iter().map(|access| dimensions.tap_axes(access, &axes)).collect();
+            let problem = Self { pass, capabilities, axes, operands, lead: priority[0], tap_axes, flags, roundings };
+            Ok(problem.with_short_fold_as_window())
         };
         request.variant.passes.iter().filter(has_points).map(problem).collect()
     }
@@ -107,6 +112,11 @@ impl<'a> Problem<'a> {
     /// How often a thread goes over the fold's space.
     pub fn walks(&self) -> usize {
         self.pass.levels.len() + usize::from(self.stores_elements())
+    }
+
+    /// Whether an input is read through a border that moves its taps.
+    pub fn has_border(&self) -> bool {
+        self.pass.accesses.iter().any(|access| matches!(access.usage, Usage::Load(border) if border != Border::Zero))
     }
 
     /// In the totals of all levels.
@@ -143,7 +153,7 @@ fn priority(pass: &Pass, operands: &[Operand]) -> Vec<usize> {
             (Usage::Load(_), IndexedBy::Input) => 0,
             (Usage::Store, _) => 1,
             (Usage::Load(_), IndexedBy::Output) => 2,
-            (Usage::Address, _) => 3,
+            (Usage::Load(_), IndexedBy::Tap) | (Usage::Address, _) => 3,
         };
         (class, std::cmp::Reverse(size))
     });
@@ -182,6 +192,22 @@ impl Dimensions<'_> {
         Ok(refined.collect::<Result<Vec<_>>>()?.concat())
     }
 
+    /// Whether an access is to weights that have `Tap` at axis `position` of the pass's window.
+    fn follows_taps(&self, access: &Access, position: Option<usize>) -> bool {
+        let memory = binding_of(access).map(|binding| self.pass.bindings[binding].memory);
+        let (IndexedBy::Tap, Some(Memory::Param(param)), Some(position)) = (access.by, memory, position) else {
+            return false;
+        };
+        self.call.tensor(param).axes[position] == tile_abi::Axis::Tap
+    }
+
+    fn tap_axes(&self, access: &Access, axes: &[Axis]) -> usize {
+        axes.iter()
+            .enumerate()
+            .map(|(index, axis)| usize::from(self.follows_taps(access, axis.numbered)) << index)
+            .sum()
+    }
+
     /// How an access moves along a dimension, which is axis `position` of the pass's window.
     fn runs(&self, access: &Access, dim: usize, position: Option<usize>) -> Vec<Run> {
         let extents = &self.call.extents;
@@ -202,7 +228,8 @@ impl Dimensions<'_> {
                 Memory::Param(param) => {
                     let tensor = self.call.tensor(param);
                     let named = tensor.axes.iter().position(|&axis| axis == tile_abi::Axis::Dim(dim));
-                    let own = if through_window.is_some() { position } else { named };
+                    let is_by_position = through_window.is_some() || self.follows_taps(access, position);
+                    let own = if is_by_position { position } else { named };
                     return own.into_iter().flat_map(|axis| tensor.place.axis(axis)).collect();
                 }
             },

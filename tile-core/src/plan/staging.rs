@@ -8,10 +8,12 @@ use crate::Schedule;
 use crate::geometry::WindowAxis;
 use crate::schedule::Sizes;
 use crate::tensor::MAX_ELEMENTS;
-use tile_abi::MAX_RANK;
+use tile_abi::{MAX_RANK, Sharing};
 
 /// The most taps along the axes that are not staged.
 const MAX_OTHER_TAPS: usize = 16;
+/// The most lines of inputs that a column's code loads. They are written out, and a driver can take minutes over more.
+const MAX_LINES: usize = 256;
 
 impl Problem<'_> {
     /// The axis that is folded out of workgroup memory, if the problem can be staged. The next one
@@ -20,7 +22,7 @@ impl Problem<'_> {
         let across = usize::from(!self.axes[0].is_folded());
         let is_regular = |axis: &super::axes::Axis| !axis.window.adaptive && axis.taps.len() == axis.window.size;
         let others: usize = self.axes.iter().skip(across + 2).map(|axis| axis.window.size).product();
-        let fits = self.pass.shareable
+        let fits = self.pass.sharing == Sharing::Totals
             && self.axes.iter().all(is_regular)
             && self.axes.iter().take(across + 2).all(|axis| axis.window.dilation == 1)
             && self.axes.get(across)?.window.size > 1
@@ -59,7 +61,7 @@ impl Problem<'_> {
             (side.size, side.stride, group(&side, run));
         (constants.down_size, constants.down_stride, constants.down_group) =
             (down.size, down.stride, group(&down, rows));
-        constants.column = reach(&down, rows);
+        (constants.down, constants.column) = (across + 1, reach(&down, rows));
         constants.tail = !inner.outputs.is_multiple_of(run);
         constants.cell =
             widths(4).find(|&cell| span.is_multiple_of(cell) && (run * inner.stride).is_multiple_of(cell))?;
@@ -96,11 +98,12 @@ impl Problem<'_> {
         let staged = (row + constants.stage_gap).saturating_mul(height_staged).saturating_mul(depth_staged);
         let words = self.words();
         if staged.saturating_add(constants.stage_gap).saturating_mul(4 * words) > self.capabilities.workgroup_bytes
+            || constants.column * constants.unroll > if self.has_border() { MAX_LINES / 4 } else { MAX_LINES }
             || (constants.column * span).max(constants.line) * words > MAX_REGISTERS
         {
             return None;
         }
-        let moves = (self.pass.accesses.len() + 1) * 2 * (span.max(run) + 2);
+        let moves = self.moves(span.max(run));
         let column =
             constants.column * constants.unroll * moves + span * rows * (down.size + down.stride + 4 * words + 4);
         let line = if across == 1 { side.size } else { 1 } * constants.line * (4 * words + 4)

@@ -1,7 +1,7 @@
 //! How wide each load and store can be.
 
 use super::problem::{Problem, binding_of};
-use tile_abi::{AccessMode, Border, BufferKind, Configuration, Constants, IndexedBy, Usage};
+use tile_abi::{AccessMode, BufferKind, Configuration, Constants, IndexedBy, Usage};
 
 const VECTOR_BYTES: usize = 16;
 
@@ -33,7 +33,7 @@ impl Problem<'_> {
         let (Some(operand), inner) = (self.operand_of(access), &self.axes[0]) else { return 1 };
         let described = &self.pass.accesses[access];
         let is_clipped = described.by == IndexedBy::Input && inner.is_padded();
-        if inner.strides[access] != 1 || (is_clipped && described.usage != Usage::Load(Border::Zero)) {
+        if inner.strides[access] != 1 || (described.by == IndexedBy::Input && self.tap_axes[access] != 0) {
             return 1;
         }
         let (size, placement) = (operand.dtype.size(), operand.placement);
@@ -56,7 +56,15 @@ impl Problem<'_> {
         outputs: Strips,
     ) -> Configuration {
         let pass = self.pass;
-        let strips = |access: usize| if pass.accesses[access].by == IndexedBy::Input { inputs } else { outputs };
+        let (inner, chunk) = (&self.axes[0], constants.chunk);
+        let spacing = if inner.taps.len() > chunk { chunk } else { 0 };
+        let strips = |access: usize| match pass.accesses[access].by {
+            IndexedBy::Input => inputs,
+            IndexedBy::Tap if self.tap_axes[access] & 1 == 1 => {
+                Strips { length: chunk, first: inner.taps.start as i64, spacing }
+            }
+            IndexedBy::Tap | IndexedBy::Output => outputs,
+        };
         let widest = |access: usize| {
             let strips = strips(access);
             let fits = |&width: &usize| match pass.accesses[access].usage {
@@ -82,7 +90,6 @@ impl Problem<'_> {
             };
             (dtype, kind)
         };
-        let inner = &self.axes[0];
         let mode = |(index, access): (usize, &tile_abi::Access)| {
             let width = binding_of(access).map_or(1, |binding| binding_widths[binding]);
             let end = if access.by == IndexedBy::Input { inner.window.extent } else { inner.window.outputs };
@@ -90,6 +97,7 @@ impl Problem<'_> {
                 vector: width > 1,
                 lead: strips(index).lead(width).unwrap_or(0),
                 partial: access.usage == Usage::Store && !end.is_multiple_of(width),
+                tap_axes: self.tap_axes[index],
             }
         };
         if inner.is_padded() {

@@ -4,7 +4,7 @@
 //! |---|---|---|
 //! | `TILE_PROGRAMS` | 40 | How many programs to compile while the test runs, for the adapters |
 //! | `TILE_FIRST_SEED` | 0 | The seed of the first of them |
-//! | `TILE_ALTERNATIVES` | 2 | How many schedules each is run under, beside the rule's and one of each lowering |
+//! | `TILE_ALTERNATIVES` | 2 | How many schedules each is run under, beside the rule's and one of each form |
 //! | `TILE_RUST_PROGRAMS` | 20 | How many go through the macro and rustc, for the CPU too. Read by the build |
 //! | `RAYON_NUM_THREADS` | every core | How many run at once |
 //!
@@ -20,6 +20,7 @@ use generator::{Argument, Lane, Program};
 use rayon::prelude::*;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
+use tile_core::__private::abi::Function;
 use tile_core::{Device, Error, Kernel, Lowering, Result, Schedule, explain};
 use tile_test_support::{devices, gpus};
 
@@ -60,8 +61,20 @@ fn failures(
 fn compile(program: &Program) -> Result<Kernel, String> {
     let [attribute, function] = [&program.attribute, &program.function].map(|text| text.parse().unwrap());
     let descriptor = tile_compiler::compile(attribute, function).map_err(|error| format!("refused: {error}"))?;
-    // SAFETY: the descriptor is the compiler's, and generated programs call no `#[tile_fn]`.
-    Ok(unsafe { Kernel::new(Box::leak(Box::new(descriptor)), &[]) })
+    let mut functions: Vec<&Function> = Vec::new();
+    for called in descriptor.functions.iter() {
+        let (_, helper) = program.helpers.iter().find(|(name, _)| called.ends_with(&format!("{name}_fn"))).unwrap();
+        let wgsl =
+            tile_compiler::compile_function(helper.parse().unwrap()).map_err(|error| format!("refused: {error}"))?;
+        functions.push(Box::leak(Box::new(Function { wgsl: wgsl.leak(), calls: &[] })));
+    }
+    // SAFETY: the descriptor and the functions are the compiler's, and generated helpers call no others.
+    Ok(unsafe { Kernel::new(Box::leak(Box::new(descriptor)), functions.leak()) })
+}
+
+/// The rule takes this form only for tensors that are larger than the programs'.
+fn has_rows(schedule: &Schedule) -> bool {
+    schedule.lowering() == Lowering::Direct && schedule.to_string().contains("rows=")
 }
 
 /// Launches under the rule, each lowering that fits, and some more schedules. Gives how many ran.
@@ -91,7 +104,10 @@ fn check_schedules(seed: u64, program: &Program, device: &Device) -> Result<usiz
         done.extend(attempt(Some(lowering.into()), false)?.map(|explanation| explanation.instance.schedule()));
     }
     let others = Vec::from_iter(by_rule.alternatives.into_iter().filter(|schedule| !done.contains(schedule)));
-    for schedule in fastrand::Rng::with_seed(seed).choose_multiple(others, setting("TILE_ALTERNATIVES", 2) as usize) {
+    let (with_rows, others): (Vec<_>, Vec<_>) = others.into_iter().partition(has_rows);
+    let mut rng = fastrand::Rng::with_seed(seed);
+    let chosen = rng.choose_multiple(others, setting("TILE_ALTERNATIVES", 2) as usize);
+    for schedule in chosen.into_iter().chain(rng.choice(with_rows)) {
         attempt(Some(schedule), true)?;
         done.push(schedule);
     }
@@ -134,7 +150,7 @@ const COVERED: &[&str] = &[
     "In<f32 In<f16 In<bf16 In<i32 In<u32 In<u8 Out<f16 Out<bf16 Out<u8 InOut< Float Num Element T::Acc Option< Nan::",
     "cast::<i64> cast::<f16> cast::<bf16> cast::<u8> cast::<T> f32::NAN f32::NEG_INFINITY to_bits from_bits is_nan",
     "<< >> % .clamp( .maximum( .select( .mul_add( .round() .abs() .exp() .tanh() .powf( .zip( .unzip() .map(",
-    "return; return break continue match && || .rev() const unwrap_or len::< splat( .full( .coord::< .to::< .gather(",
+    "#[tile_fn] return; return break continue match && || .rev() const unwrap_or len::< splat( .full( .coord::< .to::< .gather(",
     ".sum::< .max::< .min::< .argmax::< .argmin::< .reduce::< .windows( .around( .taps() .at( .count() .padded_count()",
     ".sum() .max() .reduce( .max_with( .min_with( .argmax( .argmin( ::Constant( ::Clamp ::Reflect ::Wrap One Whole",
 ];

@@ -5,6 +5,7 @@
 mod arithmetic;
 mod helpers;
 mod rust;
+mod stencils;
 mod windows;
 
 use tile_core::prelude::*;

@@ -7,8 +7,3 @@ fn #distance(by: Index) -> i32 {
 fn #address(at: Index) -> i32 {
     return launch.#base + #distance(at);
 }
-
-// Where element `k` of a strip is.
-fn #element(strip: Strip, k: i32) -> i32 {
-    return #address(strip.origin) + #distance(offset_of(strip, k));
-}

@@ -7,6 +7,8 @@ fn #load(strip: Strip) -> array<$Value, #LENGTH> {
         var words = $Vector();
         if reaches(strip, v * $WIDTH - #LEAD) {
             words = $[first + (further + v)];
+        } else {
+            words = #beyond(strip, v * $WIDTH - #LEAD);
         }
         for (var e = 0; e < $WIDTH; e++) {
             let k = v * $WIDTH + e - #LEAD;

@@ -1,0 +1,171 @@
+//! Times the examples' kernels, which stand for those that users write, against the speed of memory:
+//! `cargo bench -p tile-benches --bench examples [-- NAME… --all-instances]`.
+
+use rayon::prelude::*;
+use std::time::Duration;
+use tile_core::{Device, Element, Float, Geometry, Layout, Result, SpeedLimit, Tensor, explain, f16};
+use tile_examples::{depthwise, edges, embedding, fused, group_norm, life, resize, saxpy, ssim, welford};
+
+/// An input is rotated through this much memory, so that a launch does not find it in cache.
+const ROTATED_BYTES: usize = 256 << 20;
+const RUN_TIME: Duration = Duration::from_millis(4);
+
+struct Bench {
+    device: Device,
+    limit: SpeedLimit,
+    filters: Vec<String>,
+    all_instances: bool,
+}
+
+fn bytes<T: Element>(tensor: &Tensor<T>) -> usize {
+    tensor.shape().elements() * size_of::<T>()
+}
+
+impl Bench {
+    /// Whole numbers below `bound`.
+    fn noise<T: Element>(&self, shape: &[usize], bound: u32) -> Result<Tensor<T>> {
+        let mut random = fastrand::Rng::with_seed(0);
+        let values = (0..shape.iter().product()).map(|_| T::from_f64(random.u32(..bound).into()));
+        Tensor::from_vec(&self.device, shape, values.collect())
+    }
+
+    /// The median of five runs.
+    fn time(&self, launch: &mut impl FnMut() -> Result<()>) -> Result<Duration> {
+        launch()?;
+        self.device.warm_up()?;
+        let launches = RUN_TIME.div_duration_f64(self.device.time(&mut *launch)?).clamp(1.0, 64.0) as u32;
+        let mut run = || Ok(self.device.time(|| (0..launches).try_for_each(|_| launch()))? / launches);
+        let mut times = [run()?, run()?, run()?, run()?, run()?];
+        times.sort();
+        Ok(times[2])
+    }
+
+    /// `launch` takes an input and an output of these shapes. The limit counts those, and `other_bytes`.
+    fn case<X: Element, Y: Element>(
+        &self,
+        name: &str,
+        [input, output]: [&[usize]; 2],
+        other_bytes: usize,
+        launch: impl Fn(&Tensor<X>, &mut Tensor<Y>) -> Result<()> + Sync,
+    ) -> Result<()> {
+        if !self.filters.is_empty() && !self.filters.iter().any(|filter| name.contains(filter)) {
+            return Ok(());
+        }
+        let (x, mut y) = (self.noise::<X>(input, 2)?, Tensor::<Y>::zeros(&self.device, output)?);
+        let limit = self.limit.time_for((bytes(&x) + bytes(&y) + other_bytes) as u64);
+        let copies = (0..ROTATED_BYTES.div_ceil(bytes(&x))).map(|_| x.cast::<X>()).collect::<Result<Vec<_>>>()?;
+        let mut turns = copies.iter().cycle();
+        let mut next = || launch(turns.next().unwrap_or(&x), &mut y);
+        let show = |name: &str, time: Duration, schedule: &str| {
+            println!(
+                "{name:26} {:9.1} µs {:6.2} × limit  {schedule}",
+                time.as_secs_f64() * 1e6,
+                time.div_duration_f64(limit)
+            );
+        };
+
+        let explanation = explain(&mut next).1.pop();
+        let by_rule = explanation.as_ref().map_or("cpu".to_owned(), |it| it.instance.schedule().to_string());
+        show(name, self.time(&mut next)?, &by_rule);
+        let others = explanation.filter(|_| self.all_instances).map_or(Vec::new(), |it| it.alternatives);
+        let others = sweep(name).unwrap_or(others);
+        // Building pipelines is the slow part, so all threads do it.
+        let prepare = |schedule: &tile_core::Schedule| {
+            schedule.pin(|| self.device.prepare(|| launch(&x, &mut Tensor::zeros(&self.device, output)?))).is_ok()
+        };
+        for schedule in others.into_par_iter().filter(prepare).collect::<Vec<_>>() {
+            show("", schedule.pin(|| self.time(&mut next))?, &schedule.to_string());
+        }
+        Ok(())
+    }
+
+    fn pictures(&self) -> Result<()> {
+        let (device, rgba, grey): (_, &[_], &[_]) = (&self.device, &[2160, 3840, 4], &[4320, 7680]);
+        let (weights, shares) = (self.noise(&[5, 5, 1], 2)?, self.noise(&[4], 64)?);
+        self.case("blur 4K RGBA8", [rgba, rgba], 0, |x, y| edges::blur::launch(device, x, &weights, y))?;
+        self.case("brightness 4K RGBA8", [rgba, &rgba[..2]], 0, |x, y| {
+            edges::brightness::launch(device, x, &shares, y)
+        })?;
+        self.case("sobel 8K u8", [grey, grey], 0, |x, y| edges::sobel::launch(device, x, y))?;
+        self.case("life 8K u8", [grey, grey], 0, |x, y| life::life::launch(device, x, y))?;
+        self.case::<f32, f32>("resize 4K to 8K f32", [&rgba[..2], grey], 0, |x, y| {
+            resize::resize::launch(device, x, 2160, 3840, y)
+        })?;
+
+        let (pair, weights) = ([4, 1080, 1920], self.noise(&[1, 11, 11], 2)?);
+        let (b, window) = (self.noise(&pair, 2)?, Geometry::sliding([1, 11, 11]));
+        self.case("ssim 11×11 1080p f32", [&pair, &[4]], bytes(&b), |a, y| {
+            ssim::ssim::launch(device, a, &b, &window, &weights, y)
+        })
+    }
+
+    /// `shape` is channels last, whatever the order in memory.
+    fn depthwise<T: Float>(&self, shape: [usize; 4], layout: Layout, size: usize, stride: usize) -> Result<()> {
+        let (stored, seen, order) = match layout {
+            Layout::ChannelsLast => ([0, 1, 2, 3], [0, 1, 2, 3], "NHWC"),
+            _ => ([0, 3, 1, 2], [0, 2, 3, 1], "NCHW"),
+        };
+        let in_memory = |shape: &[usize]| stored.map(|axis| shape[axis]);
+        let pad = size / 2;
+        let window = Geometry::sliding([1, size, size, 1]).stride([1, stride, stride, 1]).pad([0, pad, pad, 0]);
+        let weights = self.noise::<T>(&in_memory(&[1, size, size, shape[3]]), 2)?;
+        let bias = self.noise::<T>(&shape[3..], 2)?;
+        let name = format!("depthwise {size}×{size}/{stride} {order} {}", T::DTYPE);
+        self.case::<T, T>(&name, [&in_memory(&shape), &in_memory(&window.output_shape(shape)?)], 0, |x, y| {
+            let (x, weights, y) = (x.permute(seen), weights.permute(seen), y.as_view_mut().permute(seen));
+            depthwise::depthwise::launch(&self.device, x, &window, weights, &bias, y)
+        })
+    }
+
+    fn networks(&self) -> Result<()> {
+        let (device, long) = (&self.device, &[1 << 24]);
+        self.case::<f32, f32>("saxpy f32", [long, long], 4 << 24, |x, y| saxpy::saxpy::launch(device, 2.0, x, y))?;
+        for layout in [Layout::ChannelsLast, Layout::ChannelsFirst] {
+            self.depthwise::<f32>([32, 56, 56, 128], layout, 3, 1)?;
+            self.depthwise::<f16>([32, 112, 112, 96], layout, 3, 2)?;
+            self.depthwise::<f32>([64, 28, 28, 240], layout, 5, 1)?;
+            self.depthwise::<f16>([64, 56, 56, 96], layout, 7, 1)?;
+        }
+
+        let (window, scale) = (Geometry::sliding([1, 2, 2]).stride([1, 2, 2]), self.noise(&[256, 1, 1], 2)?);
+        self.case::<f32, f32>("pool, scale and SiLU f32", [&[256, 256, 256], &[256, 128, 128]], 0, |x, y| {
+            fused::pool_scale_silu::launch(device, x, &window, &scale, 0.25, y)
+        })?;
+        self.case::<f32, f32>("welford f32", [&[4096, 4096], &[4096]], 4 * 4096, |x, mean| {
+            welford::welford::launch(device, x, mean, &mut Tensor::zeros(device, [4096])?)
+        })?;
+
+        let (groups, scale) = (&[16, 32, 10, 4096], self.noise(&[1, 32, 10, 1], 2)?);
+        self.case::<f16, f16>("group_norm f16", [groups, groups], 0, |x, y| {
+            group_norm::group_norm::launch(device, x, &scale, &scale, 1e-5, y)
+        })?;
+
+        let (table, sentences) = ([30_522, 384], [256, 128]);
+        let (tokens, mask) = (self.noise(&sentences, table[0] as u32)?, self.noise(&sentences, 2)?);
+        self.case::<f32, f32>("embedding f32", [&table, &[256, 384]], 0, |table, y| {
+            embedding::embed::launch(device, table, &tokens, &mask, y)
+        })
+    }
+}
+
+fn sweep(name: &str) -> Option<Vec<tile_core::Schedule>> {
+    let text = std::fs::read_to_string(std::env::var("SWEEP").ok()?).unwrap();
+    Some(
+        text.lines()
+            .filter_map(|l| l.split_once('|'))
+            .filter(|(n, _)| name.contains(n))
+            .map(|(_, s)| s.parse().unwrap())
+            .collect(),
+    )
+}
+
+fn main() -> Result<()> {
+    let (flags, filters) = std::env::args().skip(1).partition::<Vec<_>, _>(|argument| argument.starts_with("--"));
+    let device = Device::new();
+    let all_instances = flags.iter().any(|flag| flag == "--all-instances");
+    let bench = Bench { limit: device.speed_limit()?, device, filters, all_instances };
+    bench.pictures()?;
+    bench.networks()?;
+    println!("on {}", bench.device);
+    Ok(())
+}

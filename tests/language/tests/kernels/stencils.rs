@@ -1,0 +1,150 @@
+//! The forms that pictures get: rows that share their loads, whole vectors under a border, and runs of pixels whose
+//! channels are folded. The rule keeps most of them for large tensors, so they are pinned here, and compared with the
+//! CPU on whole numbers.
+
+use fastrand::Rng;
+use tile_core::prelude::*;
+use tile_core::{Error, Result, Schedule, explain};
+use tile_test_support::{devices, gpus};
+
+type Stencil<T> = fn(&Device, View<T>, &Geometry, View<T>, ViewMut<f32>) -> Result<()>;
+
+macro_rules! stencils {
+    ($($weighted:ident, $plain:ident: $($border:ident)?;)*) => {
+        $(
+            #[tile_kernel(T = [u8, f16, f32])]
+            fn $weighted<T: Element, H: Grid, W: Grid, C: Grid>(
+                x: In<T, Rank<3>>,
+                window: Window<(H, W, C)>,
+                weights: In<T, (Tap, Tap, C)>,
+                out: Out<f32, (H, W, C)>,
+            ) {
+                out.store((x.windows(window)$(.border(Border::$border))? * weights.taps()).sum().cast::<f32>());
+            }
+
+            #[tile_kernel(T = [u8, f16, f32])]
+            fn $plain<T: Element, H: Grid, W: Grid, C: Grid>(
+                x: In<T, Rank<3>>,
+                window: Window<(H, W, C)>,
+                out: Out<f32, (H, W, C)>,
+            ) {
+                out.store((x.windows(window)$(.border(Border::$border))?.cast::<f32>() + 1.0).sum());
+            }
+        )*
+
+        macro_rules! stencils_of {
+            ($T:ty) => {
+                [$(
+                    (|device, x, window, weights, out| $weighted::launch(device, x, window, weights, out)) as Stencil<$T>,
+                    |device, x, window, _, out| $plain::launch(device, x, window, out),
+                )*]
+            };
+        }
+    };
+}
+
+stencils! {
+    skipping_filter, skipping_sum: ;
+    clamped_filter, clamped_sum: Clamp;
+    reflected_filter, reflected_sum: Reflect;
+    wrapped_filter, wrapped_sum: Wrap;
+}
+
+fn noise<T: Element>(device: &Device, shape: &[usize], seed: u64) -> Result<Tensor<T>> {
+    let mut rng = Rng::with_seed(seed);
+    Tensor::from_vec(device, shape, (0..shape.iter().product()).map(|_| T::from_f64(rng.u8(..100).into())).collect())
+}
+
+/// Runs `work` on each adapter by rule and under `schedules`, and gives the shaders that ran.
+fn agrees_with_the_cpu(what: &str, schedules: &[String], work: impl Fn(&Device) -> Result<Vec<f64>>) -> Vec<String> {
+    let (expected, mut shaders) = (work(&devices()[0]).unwrap(), Vec::new());
+    for (gpu, index) in gpus().iter().flat_map(|gpu| (0..=schedules.len()).map(move |index| (gpu, index))) {
+        let schedule = schedules.get(index).map(|text| text.parse::<Schedule>().unwrap());
+        match explain(|| schedule.map_or_else(|| work(gpu), |schedule| schedule.pin(|| work(gpu)))) {
+            (Err(Error::Schedule { .. }), _) => {}
+            (found, launches) => {
+                assert!(found.unwrap() == expected, "{what} on {gpu} under {schedule:?}");
+                shaders.extend(launches.into_iter().map(|launch| launch.wgsl));
+            }
+        }
+    }
+    shaders
+}
+
+fn check_stencils<T: Element>(stencils: &[Stencil<T>], seed: u64) {
+    let (rng, mut shaders) = (&mut Rng::with_seed(seed), Vec::new());
+    let mut pick = |choices: &[usize]| choices[rng.usize(..choices.len())];
+    for (index, stencil) in stencils.iter().cycle().take(2 * stencils.len()).enumerate() {
+        let is_planar = index < stencils.len();
+        let (shape, size) =
+            ([pick(&[2, 7, 12]), pick(&[4, 16, 20, 48]), pick(&[4, 8])], [pick(&[3, 5]), pick(&[3, 4, 7]), 1]);
+        let stride = pick(&[1, 1, 2]);
+        let window = Geometry::sliding(size).stride([stride, stride, 1]).pad([pick(&[2, 3]), pick(&[2, 3, 5]), 0]);
+        let (run, rows, chunk) = (pick(&[2, 4, 8]), pick(&[2, 3, 4]), if is_planar { size[1] } else { 1 });
+        let schedules = [format!("direct:threads=64,run={run},chunk={chunk},rows={rows}"), "staged".to_owned()];
+
+        let (stored, seen) = if is_planar { ([2, 0, 1], [1, 2, 0]) } else { ([0, 1, 2], [0, 1, 2]) };
+        let in_memory = |shape: &[usize]| stored.map(|axis| shape[axis]);
+        shaders.extend(agrees_with_the_cpu(
+            &format!("stencil {index}, {window:?} on {shape:?}"),
+            &schedules,
+            |device| {
+                let x = noise::<T>(device, &in_memory(&shape), 1)?;
+                let weights = noise::<T>(device, &in_memory(&[size[0], size[1], shape[2]]), 2)?;
+                let mut out = Tensor::zeros(device, in_memory(&window.output_shape(shape)?))?;
+                stencil(device, x.permute(seen), &window, weights.permute(seen), out.as_view_mut().permute(seen))?;
+                Ok(out.to_vec()?.into_iter().map(f64::from).collect())
+            },
+        ));
+    }
+    for form in ["fn as_tap", "fn follow", "INSIDE_END", "NEAR = true"] {
+        assert!(gpus().is_empty() || shaders.iter().any(|wgsl| wgsl.contains(form)), "no shader has `{form}`");
+    }
+}
+
+#[test]
+fn stencils_of_bytes() {
+    check_stencils(&stencils_of!(u8), 1);
+}
+
+#[test]
+fn stencils_of_floats() {
+    check_stencils(&stencils_of!(f16), 2);
+    check_stencils(&stencils_of!(f32), 3);
+}
+
+/// It has a tensor that starts again at each pixel, a coordinate, and stores by pixel and by channel.
+#[tile_kernel(T = [u8, f16, f32])]
+fn strongest<T: Element, Pixel: Grid, Channel: Whole>(
+    x: In<T, (Pixel, Channel)>,
+    bias: In<T, (Channel,)>,
+    channel: Out<u8, (Pixel,)>,
+    shortfall: Out<T, (Pixel, Channel)>,
+) {
+    let biased = x.load() + bias.load();
+    channel.store(biased.argmax::<Channel>().cast::<u8>());
+    shortfall.store((biased.max::<Channel>() - biased).cast::<T>());
+}
+
+#[test]
+fn folds_over_the_channels_of_pixels() {
+    macro_rules! check {
+        ($T:ty, $pixels:expr, $channels:expr) => {
+            let whole = format!("direct:threads=64,run=4,chunk={}", $channels);
+            let others = ["direct:threads=64", "direct:threads=64,run=2,chunk=2", "cooperative", "split"];
+            let schedules = Vec::from_iter(others.map(str::to_owned).into_iter().chain([whole]));
+            let shaders = agrees_with_the_cpu(stringify!($T $pixels $channels), &schedules, |device| {
+                let (x, bias) = (noise::<$T>(device, &[$pixels, $channels], 1)?, noise(device, &[$channels], 2)?);
+                let (mut channel, mut shortfall) = (Tensor::zeros(device, [$pixels])?, Tensor::zeros(device, x.shape())?);
+                strongest::launch(device, &x, &bias, &mut channel, &mut shortfall)?;
+                let channel = channel.to_vec()?.into_iter().map(f64::from);
+                Ok(channel.chain(shortfall.to_vec()?.into_iter().map(<$T as Element>::to_f64)).collect())
+            });
+            assert!(gpus().is_empty() || shaders.iter().any(|wgsl| wgsl.contains("RUN = 4i")), "no run of pixels");
+        };
+    }
+    check!(u8, 301, 3);
+    check!(u8, 300, 4);
+    check!(f16, 77, 2);
+    check!(f32, 130, 3);
+}

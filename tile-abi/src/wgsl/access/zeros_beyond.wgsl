@@ -1,0 +1,3 @@
+fn #beyond(strip: Strip, first: i32) -> $Vector {
+    return $Vector();
+}
