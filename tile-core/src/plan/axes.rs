@@ -59,7 +59,7 @@ impl Axis {
     pub fn trim(&mut self) {
         let window = &self.window;
         let (extent, dilation) = (window.extent as i64, window.dilation as i64);
-        let first = (-window.start(window.outputs - 1)).max(0) / dilation;
+        let first = ((-window.start(window.outputs - 1)).max(0) / dilation).min(window.size as i64);
         let end = ((extent - window.start(0)) / dilation + 1).clamp(first, window.size as i64);
         if window.size > 64 && (end - first) * 2 < window.size as i64 {
             self.taps = first as usize..end as usize;

@@ -75,6 +75,19 @@ fn a_border_has_the_positions_that_it_reads() {
     check::<f32, _>(&[], |device, x, out| peak::launch(device, x, &window, out), &[-1; 3]);
 }
 
+#[tile_kernel]
+fn total<N: Grid>(x: In<f32, Rank<1>>, window: Window<(N,)>, out: Out<f32, (N,)>) {
+    out.store(x.windows(window).sum() + 1.0);
+}
+
+#[test]
+fn a_window_that_ends_before_the_input_starts() {
+    for size in [7, 100] {
+        let window = Geometry::sliding([size]).stride([size]).pad_ends([size + 1], [0]);
+        check(&[1.0f32, 2.0, 3.0], |device, x, out| total::launch(device, x, &window, out), &[1.0]);
+    }
+}
+
 /// Only the window has `Col`, so no tensor says how long it is.
 #[tile_kernel]
 fn best_run<Row: Grid, Col: Whole>(x: In<f32, Rank<2>>, window: Window<(Row, Col)>, out: Out<i32, (Row,)>) {
