@@ -15,6 +15,11 @@ const MAX_OTHER_TAPS: usize = 16;
 /// The most lines of inputs that a column's code loads. They are written out, and a driver can take minutes over more.
 const MAX_LINES: usize = 256;
 
+/// NVIDIA's shader compiler, in driver 580, can crash on a staged row of only one or two runs of four or more.
+pub(super) fn is_safe_run(run: usize, width: usize) -> bool {
+    run < 4 || width > 2 * run
+}
+
 impl Problem<'_> {
     /// The axis that is folded out of workgroup memory, if the problem can be staged. The next one
     /// is folded into it.
@@ -45,7 +50,7 @@ impl Problem<'_> {
         let fits = span.is_power_of_two()
             && width.is_multiple_of(run)
             && tile[across + 1].is_multiple_of(rows)
-            && (across == 0 || span == run)
+            && if across == 0 { is_safe_run(run, width) } else { span == run }
             && inner.extent + inner.pad_begin + span <= MAX_ELEMENTS
             && [side.size, side.stride, down.size, down.stride, run, rows, span]
                 .iter()
