@@ -24,6 +24,15 @@ macro_rules! constants {
         }
 
         impl Constants {
+            /// A number or a flag, by its name in WGSL.
+            pub(crate) fn get(&self, name: &str) -> Option<usize> {
+                match name.to_lowercase().as_str() {
+                    $(stringify!($number) => Some(self.$number),)*
+                    $(stringify!($flag) => Some(self.$flag.into()),)*
+                    _ => None,
+                }
+            }
+
             /// They are `const`, since an `override` cannot size a private array, and naga 31 can
             /// panic when it folds one into a vector.
             pub(crate) fn declare(&self, text: &mut String) {
@@ -136,6 +145,8 @@ constants! {
         single_round,
         /// Direct: every one of a thread's `rows` is in the grid.
         whole_rows,
+        /// Some input has a border that moves its taps.
+        has_border,
         /// No tap is so far outside the input that a border must mirror or wrap it twice.
         near,
         keep,

@@ -238,7 +238,7 @@ impl Module {
             IndexedBy::Tap | IndexedBy::Output => "RUN",
         };
         if access.by == IndexedBy::Tap {
-            let _ = writeln!(text, "const #TAP_AXES = {}i;\n\n{}", mode.tap_axes, fragment!("access/weights"));
+            let _ = writeln!(text, "{}", fragment!("access/weights").replace("#TAP_AXES", &mode.tap_axes.to_string()));
         }
         let _ = writeln!(text, "const #LENGTH = {length};");
         let _ = match (access.usage, mode.vector) {
@@ -250,7 +250,10 @@ impl Module {
                 write!(text, "const #LEAD = {};\n\n{}\n{beyond}", mode.lead, fragment!("access/load_vectors"))
             }
             (Usage::Load(_), false) => write!(text, "\n{}", fragment!("access/load_elements")),
-            (_, true) => write!(text, "const #PARTIAL = {};\n\n{}", mode.partial, fragment!("access/store_vectors")),
+            (_, true) => {
+                let partial = u8::from(mode.partial).to_string();
+                write!(text, "\n{}", fragment!("access/store_vectors").replace("#PARTIAL", &partial))
+            }
             (_, false) => write!(text, "\n{}", fragment!("access/store_elements")),
         };
         self.add_typed(

@@ -1,40 +1,71 @@
-//! Writes out the lines of a fragment that are repeated, so that the text a driver gets has no loop
-//! over axes, and nothing about the axes that a pipeline lacks.
+//! Writes out the parts of a fragment that are repeated or conditional. A driver inlines every call before it drops
+//! what is dead, and its time goes with the size of the result, so it is given no more than a pipeline needs.
 //!
-//! `@each(padded & !inner) line` stands for a copy of the line for each axis of a set, and
-//! `@repeat(COLUMN) line` for one for each number below a constant. `?` is the axis or the number.
+//! A directive governs the rest of its line, or the block that it opens.
+//!
+//! | Directive | Stands for a copy |
+//! |---|---|
+//! | `@each(padded & !inner)` | For each axis `?` of a set, which has a name or is a bit mask |
+//! | `@repeat(COLUMN)`, `@repeat(1..UNROLL)` | For each number `?` below a constant |
+//! | `@holders(2)` | For each `@row` whose window holds that line of a column, as its `@tap` |
+//! | `@if(NEAR)`, `@if(!NEAR)` | If a flag is set |
 
 use crate::Constants;
-use std::fmt::Write;
 
 pub(crate) fn expand(text: &str, constants: &Constants) -> String {
     let mut expanded = String::with_capacity(text.len());
-    for line in text.lines() {
+    let mut lines = text.lines();
+    while let Some(line) = lines.next() {
         let code = line.trim_start();
-        let directive = |name: &str| code.strip_prefix(name)?.split_once(") ");
-        let (numbers, repeated): (Vec<_>, _) = match (directive("@each("), directive("@repeat(")) {
-            (Some((sets, repeated)), _) => {
-                let set = sets.split(" & ").fold(usize::MAX, |all, set| all & axes(set, constants));
-                ((0..constants.rank).filter(|axis| set >> axis & 1 == 1).collect(), repeated)
-            }
-            (_, Some(("COLUMN", repeated))) => ((0..constants.column).collect(), repeated),
-            (_, Some(("ROWS", repeated))) => ((0..constants.rows).collect(), repeated),
-            (_, Some(("UNROLL", repeated))) => ((0..constants.unroll).collect(), repeated),
-            _ => {
-                expanded.extend([line, "\n"]);
-                continue;
-            }
+        let indent = &line[..line.len() - code.len()];
+        let Some((name, argument, rest)) = directive(code) else {
+            expanded.extend([line, "\n"]);
+            continue;
         };
-        for number in numbers {
-            let _ = writeln!(
-                expanded,
-                "{}{}",
-                &line[..line.len() - code.len()],
-                repeated.replace('?', &number.to_string())
-            );
+        let mut governed = format!("{indent}{rest}\n");
+        if rest == "{" {
+            let block = lines.by_ref().take_while(|line| line.strip_prefix(indent) != Some("}"));
+            governed = block.flat_map(|line| [line.strip_prefix("    ").unwrap_or(line), "\n"]).collect();
+        }
+        for copy in copies(name, argument, &governed, constants) {
+            expanded += &expand(&copy, constants);
         }
     }
     expanded
+}
+
+/// Its name, its argument and what follows it. WGSL's own attributes are not directives.
+fn directive(code: &str) -> Option<(&str, &str, &str)> {
+    let (name, rest) = code.strip_prefix('@')?.split_once('(')?;
+    let (argument, rest) = rest.split_once(") ")?;
+    ["each", "repeat", "holders", "if"].contains(&name).then_some((name, argument, rest))
+}
+
+fn copies(name: &str, argument: &str, text: &str, constants: &Constants) -> Vec<String> {
+    let numbered = |number: usize| text.replace('?', &number.to_string());
+    let value = |word: &str| word.parse().ok().or_else(|| constants.get(word)).expect("a fragment names a constant");
+    match name {
+        "each" => {
+            let set = argument.split(" & ").fold(usize::MAX, |all, set| all & axes(set, constants));
+            (0..constants.rank).filter(|axis| set >> axis & 1 == 1).map(numbered).collect()
+        }
+        "repeat" => {
+            let (start, end) = argument.split_once("..").unwrap_or(("0", argument));
+            (value(start)..value(end)).map(numbered).collect()
+        }
+        "holders" => {
+            let holder = |row: usize| {
+                let tap = value(argument).checked_sub(row * constants.down_stride)?;
+                (tap < constants.down_size)
+                    .then(|| text.replace("@row", &row.to_string()).replace("@tap", &tap.to_string()))
+            };
+            (0..constants.rows).filter_map(holder).collect()
+        }
+        _ => {
+            let holds = argument.strip_prefix('!').map_or_else(|| value(argument) != 0, |flag| value(flag) == 0);
+            holds.then(|| text.to_owned()).into_iter().collect()
+        }
+    }
 }
 
 fn axes(set: &str, constants: &Constants) -> usize {
@@ -53,6 +84,33 @@ fn axes(set: &str, constants: &Constants) -> usize {
         "overhang" => constants.overhang_axes,
         "adaptive" => constants.adaptive_axes,
         "cut" => constants.cut_axes,
-        _ => !axes(set.strip_prefix('!').expect("a fragment names only these sets"), constants),
+        _ => match set.strip_prefix('!') {
+            Some(others) => !axes(others, constants),
+            None => set.parse().expect("a fragment names only these sets"),
+        },
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::Constants;
+
+    #[test]
+    fn directives_nest() {
+        let constants =
+            Constants { rank: 3, rows: 2, column: 5, down_size: 3, down_stride: 2, near: true, ..Constants::default() };
+        let text = "@compute @workgroup_size(1) fn f() {
+    @repeat(1..COLUMN) {
+        line?;
+        @holders(?) take(@row, @tap);
+    }
+    @if(NEAR) @each(5 & !inner) near?;
+    @if(!NEAR) {
+        far;
+    }
+}";
+        let lines = "line1 take(0,_1) line2 take(0,_2) take(1,_0) line3 take(1,_1) line4 take(1,_2) near2".split(' ');
+        let body: String = lines.map(|line| format!("    {};\n", line.replace('_', " "))).collect();
+        assert_eq!(super::expand(text, &constants), format!("@compute @workgroup_size(1) fn f() {{\n{body}}}\n"));
     }
 }

@@ -38,10 +38,8 @@ fn step_of(place: Place, first: i32, turn: i32) -> Step {
     let number = (place.part * launch.rounds * UNROLL + first) * LANES + place.lane;
     var counts = EVEN | (turn * LANES < launch.steps - number);
     var tap = first_tap_of(select(number + turn * LANES, number, SEPARABLE));
-    var further = Index();
-    if SEPARABLE {
-        further = first_tap_of(turn * LANES);
-    }
+    @if(SEPARABLE) let further = first_tap_of(turn * LANES);
+    @if(!SEPARABLE) let further = Index();
     @each(cut) tap[?] += launch.first_tap?;
     var origin = place.start;
     var offset = Index();
@@ -50,6 +48,12 @@ fn step_of(place: Place, first: i32, turn: i32) -> Step {
     @each(fold) tap[?] += further[?];
     @each(adaptive) counts &= tap[?] < place.size[?];
     return Step(tap, origin, offset, counts, place.live & counts, place.size[0]);
+}
+
+fn step_down(top: Step, line: i32) -> Step {
+    var step = top;
+    step.offset[DOWN] += line;
+    return step;
 }
 
 // The inputs of a step, with zeros outside the tensor.

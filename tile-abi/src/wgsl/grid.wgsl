@@ -74,27 +74,26 @@ fn quick_digit(rest: ptr<function, i32>, radix: i32, inverse: i32, has_inverse: 
 }
 
 fn bordered(position: i32, extent: i32, border: i32) -> i32 {
-    if border == ZERO {
-        return position;
-    } else if border == CLAMP {
-        return max(min(position, extent - 1), 0);
-    } else if NEAR && border == REFLECT {
-        return extent - 1 - abs(extent - 1 - abs(position));
-    } else if NEAR {
-        return position + select(select(0, -extent, position >= extent), extent, position < 0);
-    } else if border == REFLECT {
+    @if(NEAR) {
+        let reflected = extent - 1 - abs(extent - 1 - abs(position));
+        let wrapped = position + select(select(0, -extent, position >= extent), extent, position < 0);
+    }
+    @if(!NEAR) {
         let period = select(2 * (extent - 1), 1, extent <= 1);
         let phase = remainder(abs(position), period);
-        return select(period - phase, phase, below(phase, extent));
+        let reflected = select(period - phase, phase, below(phase, extent));
+        let turned = remainder(select(position, -1 - position, position < 0), max(extent, 1));
+        let wrapped = select(turned, extent - 1 - turned, position < 0);
     }
-    let wrapped = remainder(select(position, -1 - position, position < 0), max(extent, 1));
-    return select(wrapped, extent - 1 - wrapped, position < 0);
+    let clamped = max(min(position, extent - 1), 0);
+    return select(select(wrapped, reflected, border == REFLECT), clamped, border == CLAMP);
 }
 
 // How far from a strip's origin its element `k` is read.
 fn offset_of(strip: Strip, k: i32) -> Index {
-    var offset = along(strip.offset, k);
-    @each(inner & padded) if strip.border != ZERO { offset[0] = bordered(strip.origin[0] + offset[0], strip.end, strip.border) - strip.origin[0]; }
+    var offset = strip.offset;
+    offset[0] += k;
+    @if(HAS_BORDER) @each(inner & padded) if strip.border != ZERO { offset[0] = bordered(strip.origin[0] + offset[0], strip.end, strip.border) - strip.origin[0]; }
     return offset;
 }
 

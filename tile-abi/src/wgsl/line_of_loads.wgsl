@@ -1,10 +1,9 @@
-fn take_line(rows: ptr<function, array<array<$Total, RUN>, ROWS>>, place: Place, step: Step, line: i32) {
-    let inputs = $inputs(step);
-    @repeat(ROWS) if holds(?, line) { (*rows)[?] = $take(row_of(place, ?), as_tap(step, line - ? * DOWN_STRIDE), inputs, (*rows)[?]); }
+fn line_of(step: Step) -> $Inputs {
+    return $inputs(step);
 }
 
-fn as_tap(step: Step, tap: i32) -> Step {
+fn take_line(place: Place, step: Step, tap: i32, line: $Inputs, earlier: array<$Total, RUN>) -> array<$Total, RUN> {
     var numbered = step;
     numbered.tap[DOWN] = tap;
-    return numbered;
+    return $take(place, numbered, line, earlier);
 }

@@ -1,19 +1,27 @@
-fn take_line(rows: ptr<function, array<array<$Total, RUN>, ROWS>>, place: Place, step: Step, line: i32) {
-    var inputs = $inputs(step);
+// What a line adds to each window of a run.
+fn line_of(step: Step) -> array<$Total, RUN> {
+    var inputs = $counted(step, $inputs(step));
+    var totals = array<$Total, RUN>();
     for (var r = 0; r < RUN; r++) {
-        var total = $masked(inputs[r * STRIDE], $counts(step, r * STRIDE));
+        totals[r] = inputs[r * STRIDE];
         for (var c = 1; c < CHUNK; c++) {
-            let k = r * STRIDE + c * DILATION;
-            total = $include(total, inputs[k], is_tap(step, c) & $counts(step, k));
+            totals[r] = $include(totals[r], inputs[r * STRIDE + c * DILATION], is_tap(step, c));
         }
-        @repeat(ROWS) if holds(?, line) { (*rows)[?][r] = follow((*rows)[?][r], total, line == ? * DOWN_STRIDE); }
     }
+    return totals;
 }
 
-// Spares the sum with an identity, which a driver must keep for the sign of zero.
-fn follow(earlier: $Total, later: $Total, is_first_line: bool) -> $Total {
-    if SINGLE_ROUND && is_first_line {
-        return later;
+fn take_line(place: Place, step: Step, tap: i32, line: array<$Total, RUN>, earlier: array<$Total, RUN>) -> array<$Total, RUN> {
+    @if(SINGLE_ROUND) {
+        // This spares the sum with an identity, which a driver must keep for the sign of zero.
+        if tap == 0 {
+            return line;
+        }
     }
-    return $combine(earlier, later);
+    var totals = earlier;
+    var later = line;
+    for (var r = 0; r < RUN; r++) {
+        totals[r] = $combine(totals[r], later[r]);
+    }
+    return totals;
 }

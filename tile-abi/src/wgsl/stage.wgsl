@@ -55,7 +55,7 @@ fn fill_gaps(thread: i32) {
     let count = (STAGE_1 * STAGE_2 + 1) * GAP_CELLS;
     for (var first = 0; first < count; first += THREADS) {
         var row = first + thread;
-        let within = digit(&row, max(GAP_CELLS, 1));
+        let within = digit(&row, GAP_CELLS);
         for (var w = 0; w < $WORDS; w++) {
             var cell = Cell();
             for (var e = 0; e < CELL; e++) {
@@ -110,46 +110,33 @@ fn staged_line(item: Item, tap: i32) -> array<$Total, LINE> {
     return line;
 }
 
-// A column item's turns are the taps along the axes other than ACROSS and DOWN.
-fn column_step(place: Place, row: i32, turn: i32) -> Step {
-    var step = step_of(place, 0, turn);
-    step.offset[DOWN] += row;
-    return step;
-}
-
-fn start_row(columns: ptr<function, array<array<$Total, COLUMN>, SPAN>>, place: Place, row: i32) {
-    var values = $inputs(column_step(place, row, 0));
+fn with_line(earlier: array<$Total, SPAN>, step: Step) -> array<$Total, SPAN> {
+    var totals = earlier;
+    var values = $inputs(step);
     for (var k = 0; k < SPAN; k++) {
-        (*columns)[k][row] = values[k];
+        totals[k] = $include(totals[k], values[k], $counts(step, k));
     }
+    return totals;
 }
 
-fn take_turn(columns: ptr<function, array<array<$Total, COLUMN>, SPAN>>, step: Step, row: i32, turn: i32) {
-    if turn == 0 {
-        for (var k = 0; k < SPAN; k++) {
-            (*columns)[k][row] = $masked((*columns)[k][row], $counts(step, k));
-        }
-    } else {
-        var values = $inputs(step);
-        for (var k = 0; k < SPAN; k++) {
-            (*columns)[k][row] = $include((*columns)[k][row], values[k], $counts(step, k));
-        }
-    }
+// A column item's turns are the taps along the axes other than ACROSS and DOWN.
+fn take_turn(lines: ptr<function, array<array<$Total, SPAN>, COLUMN>>, top: Step) {
+    @repeat(COLUMN) (*lines)[?] = with_line((*lines)[?], step_down(top, ?));
 }
 
-fn finish_row(columns: ptr<function, array<array<$Total, COLUMN>, SPAN>>, place: Place, row: i32) {
-    @repeat(UNROLL) take_turn(columns, column_step(place, row, ?), row, ?);
-}
-
-// The rows are written out: a driver that kept them as a loop would put the columns in memory.
-// All are started before any is finished, so that their loads overlap.
+// The lines are written out: a driver that kept them as a loop would put them in memory.
+// All are loaded before any is masked, so that their loads overlap.
 fn fold_down(item: Item) {
-    var columns = array<array<$Total, COLUMN>, SPAN>();
-    @repeat(COLUMN) start_row(&columns, item.place, ?);
-    @repeat(COLUMN) finish_row(&columns, item.place, ?);
+    let top = step_of(item.place, 0, 0);
+    var lines = array<array<$Total, SPAN>, COLUMN>();
+    @repeat(COLUMN) lines[?] = $inputs(step_down(top, ?));
+    @repeat(COLUMN) lines[?] = $counted(step_down(top, ?), lines[?]);
+    @repeat(1..UNROLL) take_turn(&lines, step_of(item.place, 0, ?));
     var rows = array<array<$Total, SPAN>, ROWS>();
     for (var k = 0; k < SPAN; k++) {
-        var totals = slide_DOWN(columns[k], 0);
+        var column = array<$Total, COLUMN>();
+        @repeat(COLUMN) column[?] = lines[?][k];
+        var totals = slide_DOWN(column, 0);
         for (var row = 0; row < ROWS; row++) {
             rows[row][k] = totals[row];
         }
@@ -160,17 +147,17 @@ fn fold_down(item: Item) {
 }
 
 fn fold_across(item: Item) -> array<$Total, RUN> {
-    if ACROSS == 0 {
-        return slide_ACROSS(staged_line(item, 0), line_lead());
-    }
-    var totals = $identities();
-    for (var tap = 0; tap < ACROSS_SIZE; tap++) {
-        var line = staged_line(item, tap);
-        for (var r = 0; r < RUN; r++) {
-            totals[r] = $combine(totals[r], line[r]);
+    @if(!ACROSS) return slide_ACROSS(staged_line(item, 0), line_lead());
+    @if(ACROSS) {
+        var totals = $identities();
+        for (var tap = 0; tap < ACROSS_SIZE; tap++) {
+            var line = staged_line(item, tap);
+            for (var r = 0; r < RUN; r++) {
+                totals[r] = $combine(totals[r], line[r]);
+            }
         }
+        return totals;
     }
-    return totals;
 }
 
 @compute @workgroup_size(THREADS)
@@ -184,7 +171,7 @@ fn main(invocation: Invocation) {
             fold_down(item);
         }
     }
-    fill_gaps(thread_of(invocation));
+    @if(STAGE_GAP) fill_gaps(thread_of(invocation));
     workgroupBarrier();
     for (var first = 0; first < RUN_ITEMS; first += THREADS) {
         let item = run_item(tile, first + thread_of(invocation));

@@ -44,6 +44,19 @@ impl Emitter<'_> {
         self.writer.open(format_args!("fn {name}counts(step: Step, k: i32) -> bool"));
         self.writer.line(format_args!("return {};", if conditions.is_empty() { "true" } else { &conditions }));
         self.writer.close();
+
+        let inputs = format!("array<{name}Total, SPAN>");
+        self.writer.open(format_args!("fn {name}counted(step: Step, inputs: {inputs}) -> {inputs}"));
+        if conditions.is_empty() {
+            self.writer.line("return inputs;");
+        } else {
+            self.writer.line("var counted = inputs;");
+            self.writer.repeat("k", "SPAN");
+            self.writer.line(format_args!("counted[k] = {name}masked(counted[k], {name}counts(step, k));"));
+            self.writer.close();
+            self.writer.line("return counted;");
+        }
+        self.writer.close();
     }
 
     /// The loads of a step, and what one window makes of them.

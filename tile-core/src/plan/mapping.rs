@@ -187,6 +187,7 @@ impl Problem<'_> {
                 cut.outputs[index] < axis.window.outputs || cut.taps[index] < axis.window.size
             }),
             tap_axis: std::array::from_fn(numbered),
+            has_border: self.has_border(),
             near: self.has_border() && self.axes.iter().all(is_near),
             ..Constants::default()
         }

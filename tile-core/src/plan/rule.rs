@@ -9,7 +9,7 @@ use crate::{Error, Lowering, Result, Schedule};
 use tile_abi::{IndexedBy, Usage};
 
 /// The threads that keep a large device's memory busy.
-const FILL: usize = 128 << 10;
+pub(super) const FILL: usize = 128 << 10;
 /// Below this, one dispatch on part of the device beats two on all of it.
 const SPLIT_BYTES: u64 = 3 << 20;
 pub(super) const THREADS: usize = 256;
@@ -38,7 +38,11 @@ impl Problem<'_> {
         match schedule.sizes {
             Some(sizes) => sized(sizes),
             None if lowering == Lowering::Staged => self.staged_sizes().into_iter().find_map(sized),
-            None => self.fallbacks(lowering, self.walk_sizes(lowering)).find_map(sized),
+            None => {
+                let wanted = self.walk_sizes(lowering);
+                let with_rows = if lowering == Lowering::Direct { self.sizes_with_rows(wanted) } else { Vec::new() };
+                with_rows.into_iter().chain(self.fallbacks(lowering, wanted)).find_map(sized)
+            }
         }
     }
 

@@ -2,7 +2,8 @@
 
 use super::problem::Problem;
 use super::rule::THREADS;
-use super::staging::reach;
+use super::staging::{is_safe_run, reach};
+use crate::Lowering;
 use crate::geometry::WindowAxis;
 use crate::schedule::Sizes;
 
@@ -20,9 +21,14 @@ impl Problem<'_> {
         match across {
             _ if side.outputs == 1 || down.outputs == 1 => false,
             0 if self.alignment(self.lead) == 1 && self.is_large() => overlap(&down) >= odd_overlap,
+            0 if self.element_bytes() < 4 && down.size <= 5 && side.size <= 5 && self.has_rows_by_rule() => false,
             0 => down.size > 3 && overlap(&down) >= 2.5,
             _ => overlap(&down) * overlap(&side) > 6.0,
         }
+    }
+
+    fn has_rows_by_rule(&self) -> bool {
+        self.fit(Lowering::Direct.into()).is_some_and(|mapping| mapping.phases[0].configuration.constants.rows > 1)
     }
 
     fn is_large(&self) -> bool {
@@ -55,6 +61,7 @@ impl Problem<'_> {
                 1 => 1,
                 _ => 4,
             };
+            let run = if across == 1 || is_safe_run(run, side.outputs) { run } else { run - 2 };
             for items in [most_items, THREADS / 2, THREADS / 8] {
                 if items * chunk * rows * self.words() <= MAX_STAGED || items < THREADS {
                     let sizes = Sizes { threads: items.max(64), run, chunk, rows, width: 32, ..Sizes::ONES };

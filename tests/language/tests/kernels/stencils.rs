@@ -97,7 +97,7 @@ fn check_stencils<T: Element>(stencils: &[Stencil<T>], seed: u64) {
             },
         ));
     }
-    for form in ["fn as_tap", "fn follow", "INSIDE_END", "NEAR = true"] {
+    for form in ["line: fold0_Inputs", "line: array<fold0_Total", "INSIDE_END", "abs(extent - 1"] {
         assert!(gpus().is_empty() || shaders.iter().any(|wgsl| wgsl.contains(form)), "no shader has `{form}`");
     }
 }

@@ -10,14 +10,16 @@ fn #store(strip: Strip, results: array<$Value, #LENGTH>) {
             }
             words[w] = $encode(packed);
         }
-        let left = strip.end - strip.origin[0] - (strip.offset[0] + v * $WIDTH);
         if reaches(strip, v * $WIDTH) {
-            // Rows start on a vector, so what follows a row's end is no other thread's to write.
-            if #PARTIAL && left < $WIDTH {
-                var old = $[first + v];
-                for (var w = 0; w < $WIDTH / $PACK; w++) {
-                    let fresh = mask_of((left - w * $PACK) * (32 / $PACK));
-                    words[w] = (words[w] & fresh) | (old[w] & ~fresh);
+            @if(#PARTIAL) {
+                // Rows start on a vector, so what follows a row's end is no other thread's to write.
+                let left = strip.end - strip.origin[0] - (strip.offset[0] + v * $WIDTH);
+                if left < $WIDTH {
+                    var old = $[first + v];
+                    for (var w = 0; w < $WIDTH / $PACK; w++) {
+                        let fresh = mask_of((left - w * $PACK) * (32 / $PACK));
+                        words[w] = (words[w] & fresh) | (old[w] & ~fresh);
+                    }
                 }
             }
             $[first + v] = words;

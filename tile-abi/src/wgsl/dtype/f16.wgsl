@@ -15,10 +15,8 @@ fn $half(value: f32) -> u32 {
 }
 
 fn $encode(values: array<f32, 2>) -> u32 {
-    if EXACT_PACK {
-        return pack2x16float(vec2(values[0], values[1]));
-    }
-    return $half(values[0]) | ($half(values[1]) << 16u);
+    @if(EXACT_PACK) return pack2x16float(vec2(values[0], values[1]));
+    @if(!EXACT_PACK) return $half(values[0]) | ($half(values[1]) << 16u);
 }
 
 // By its bits, since NVIDIA's driver takes packing and unpacking again to change nothing.
