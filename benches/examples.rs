@@ -68,7 +68,6 @@ impl Bench {
         let by_rule = explanation.as_ref().map_or("cpu".to_owned(), |it| it.instance.schedule().to_string());
         show(name, self.time(&mut next)?, &by_rule);
         let others = explanation.filter(|_| self.all_instances).map_or(Vec::new(), |it| it.alternatives);
-        let others = sweep(name).unwrap_or(others);
         // Building pipelines is the slow part, so all threads do it.
         let prepare = |schedule: &tile_core::Schedule| {
             schedule.pin(|| self.device.prepare(|| launch(&x, &mut Tensor::zeros(&self.device, output)?))).is_ok()
@@ -146,17 +145,6 @@ impl Bench {
             embedding::embed::launch(device, table, &tokens, &mask, y)
         })
     }
-}
-
-fn sweep(name: &str) -> Option<Vec<tile_core::Schedule>> {
-    let text = std::fs::read_to_string(std::env::var("SWEEP").ok()?).unwrap();
-    Some(
-        text.lines()
-            .filter_map(|l| l.split_once('|'))
-            .filter(|(n, _)| name.contains(n))
-            .map(|(_, s)| s.parse().unwrap())
-            .collect(),
-    )
 }
 
 fn main() -> Result<()> {

@@ -55,6 +55,13 @@ fn main() -> Result<()> {
     report(device, "avg_pool2d_into", |_| avg_pool2d_into(&x, pool, &mut pooled))?;
     report(device, "avg_pool2d, with a new output", |_| avg_pool2d(&x, pool).map(drop))?;
     report(device, "mean_into", |_| mean_into(&x, [2, 3], &mut means))?;
+
+    // These are staged, and the longer text takes a driver longer to build.
+    let (x, mut y) = (Tensor::<f32>::zeros(device, [1, 1, 64, 64])?, Tensor::zeros(device, [1, 1, 64, 64])?);
+    for size in [7, 31] {
+        let pool = AvgPool::new([size, size]).stride(1).padding(size / 2);
+        report(device, &format!("avg_pool2d_into, {size}×{size} stride 1"), |_| avg_pool2d_into(&x, pool, &mut y))?;
+    }
     println!("on {device}");
     Ok(())
 }
