@@ -14,6 +14,9 @@ struct Step {
 
 const CLIPPED = (PADDED_AXES & 1) != 0;
 
+// A test at every tap would make the loops over a chunk too large for a driver to unroll.
+const MASKS_FIRST = CHUNK > 1;
+
 // Whether this dispatch computes a level of folds from its inputs.
 fn walks(level: i32) -> bool {
     return !SPLIT || PHASE == level;

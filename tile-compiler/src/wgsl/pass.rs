@@ -274,8 +274,13 @@ impl Emitter<'_> {
             }
             Sharing::Totals => {
                 self.writer.line(format_args!("var inputs = {name}inputs(step);"));
+                self.writer.line(format_args!("if MASKS_FIRST {{ inputs = {name}counted(step, inputs); }}"));
                 self.open_taps();
-                self.close_taps(level, &Expression::atom("inputs[k]"), &[&format!("{name}counts(step, k)")]);
+                self.close_taps(
+                    level,
+                    &Expression::atom("inputs[k]"),
+                    &[&format!("(MASKS_FIRST || {name}counts(step, k))")],
+                );
             }
         }
         self.writer.close();
