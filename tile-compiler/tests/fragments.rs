@@ -2,7 +2,9 @@
 //! every type, and every lowering with and without subgroups.
 
 use naga::valid::{Capabilities, ValidationFlags, Validator};
-use tile_abi::{AccessMode, BufferKind, Configuration, Constants, DType, Descriptor, Dialect, Pass, Sharing};
+use tile_abi::{
+    AccessMode, BufferKind, Configuration, Constants, DType, Descriptor, Dialect, IndexedBy, Pass, Sharing,
+};
 
 fn compile(attribute: &str, item: &str) -> Descriptor {
     tile_compiler::compile(attribute.parse().unwrap(), item.parse().unwrap()).unwrap()
@@ -79,4 +81,49 @@ fn every_lowering_of_windows_and_of_dependent_folds() {
         }
     }
     assert_eq!(staged_modules, 4);
+}
+
+#[test]
+fn every_form_of_stencils() {
+    let mut modules = 0;
+    for (border, weight) in
+        [("", ""), ("", "* w.taps()"), (".border(Border::Reflect)", "* w.taps()"), (".border(Border::Wrap)", "")]
+    {
+        let weights = if weight.is_empty() { "" } else { "w: In<f32, (Tap, Tap)>," };
+        let stencil = format!(
+            "fn stencil<H: Grid, W: Grid>(x: In<f32, Rank<2>>, window: Window<(H, W)>, {weights} out: Out<f32, (H, W)>) {{
+                out.store((x.windows(window){border} {weight}).max());
+            }}"
+        );
+        let kernel = compile("", &stencil);
+        let pass = &kernel.variants[0].passes[0];
+        for choices in 0..1 << 4 {
+            let [staged, vector, near, other] = std::array::from_fn(|bit| choices >> bit & 1 == 1);
+            if staged && pass.sharing != Sharing::Totals {
+                continue;
+            }
+            let mut configuration = Configuration { staged, ..Configuration::general(pass, &[]) };
+            configuration.constants = Constants {
+                rank: 3,
+                rows: 2,
+                column: 4,
+                down_size: 3,
+                window_axes: 0b111,
+                padded_axes: 0b111,
+                has_border: !border.is_empty(),
+                near,
+                single_round: other,
+                across: usize::from(staged && other),
+                stage_gap: usize::from(staged && !other),
+                ..Constants::default()
+            };
+            for (mode, access) in configuration.accesses.iter_mut().zip(pass.accesses.iter()) {
+                let tap_axes = if access.by == IndexedBy::Tap { 0b10 | usize::from(other) } else { 0 };
+                *mode = AccessMode { vector, tap_axes, ..*mode };
+            }
+            validate(pass, &configuration);
+            modules += 1;
+        }
+    }
+    assert_eq!(modules, 48);
 }

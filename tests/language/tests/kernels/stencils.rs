@@ -4,7 +4,7 @@
 
 use fastrand::Rng;
 use tile_core::prelude::*;
-use tile_core::{Error, Result, Schedule, explain};
+use tile_core::{Error, Lowering, Result, Schedule, explain};
 use tile_test_support::{devices, gpus};
 
 type Stencil<T> = fn(&Device, View<T>, &Geometry, View<T>, ViewMut<f32>) -> Result<()>;
@@ -147,4 +147,25 @@ fn folds_over_the_channels_of_pixels() {
     check!(u8, 300, 4);
     check!(f16, 77, 2);
     check!(f32, 130, 3);
+}
+
+#[test]
+fn staged_rows_of_one_or_two_long_runs_are_kept_from_the_driver() {
+    for gpu in gpus() {
+        let launch = |width: usize| {
+            let (x, mut out) = (noise::<f32>(gpu, &[1, 12, width], 1)?, Tensor::zeros(gpu, [1, 12, width])?);
+            let window = Geometry::sliding([7, 7, 1]).pad([3, 3, 0]);
+            skipping_sum::launch(gpu, x.permute([1, 2, 0]), &window, out.as_view_mut().permute([1, 2, 0]))
+        };
+        let pinned = |width: usize| format!("staged:threads=64,run=4,width={width}").parse::<Schedule>().unwrap();
+        assert!(matches!(pinned(8).pin(|| launch(8)), Err(Error::Schedule { .. })));
+        pinned(12).pin(|| launch(12)).unwrap();
+        for width in 2..=10 {
+            let (result, launches) = explain(|| Schedule::from(Lowering::Staged).pin(|| launch(width)));
+            result.unwrap();
+            let chosen = launches[0].instance.schedule().to_string();
+            assert!(width > 8 || !chosen.contains("run=4"), "{chosen} for rows of {width}");
+            assert!(!chosen.contains("run=5"), "{chosen} for rows of {width}");
+        }
+    }
 }
