@@ -213,7 +213,14 @@ pub enum Usage {
     Load(Border),
     Store,
     /// Only the number is wanted.
-    Address,
+    Address(Border),
+}
+
+impl Usage {
+    /// Whether taps outside the input are moved into it.
+    pub fn has_border(self) -> bool {
+        matches!(self, Self::Load(border) | Self::Address(border) if border != Border::Zero)
+    }
 }
 
 /// What a load finds outside the input.

@@ -229,7 +229,7 @@ impl Module {
         let repeats = access.by == IndexedBy::Input && mode.tap_axes != 0;
         let element = if repeats { fragment!("access/repeating_element") } else { fragment!("access/element") };
         let mut text = format!("{}\n{element}\n", fragment!("access/address"));
-        let (Target::Binding(binding), false) = (access.target, access.usage == Usage::Address) else {
+        let (Target::Binding(binding), false) = (access.target, matches!(access.usage, Usage::Address(_))) else {
             return self.add(&text.replace('#', &access.name));
         };
         let length = match access.by {

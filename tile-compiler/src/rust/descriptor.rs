@@ -106,7 +106,7 @@ enums! {
     Target { Binding(binding), Coordinate(dim), Position }
     IndexedBy { Output, Input, Tap }
     Sharing { Nothing, Loads, Totals }
-    Usage { Load(border), Store, Address }
+    Usage { Load(border), Store, Address(border) }
     Border { Zero, Clamp, Reflect, Wrap }
     Scalar { Param(param), Len(dim), Offset(param), Extent(param, axis), Stride(param, axis) }
 }

@@ -79,14 +79,16 @@ pub(super) fn site(graph: &Graph, grid: Dims, id: Id) -> Option<(Subject, Indexe
     let by = if grid.includes(graph.dims(id)) { IndexedBy::Output } else { IndexedBy::Input };
     Some(match graph[id].op {
         Op::Load(memory, _) => (Subject::Memory(memory), by, Usage::Load(Border::Zero)),
-        Op::Coordinate(dim) => (Subject::Number(Target::Coordinate(dim)), by, Usage::Address),
+        Op::Coordinate(dim) => (Subject::Number(Target::Coordinate(dim)), by, Usage::Address(Border::Zero)),
         Op::Tap(_, Tap::Input { param, border }) => {
             (Subject::Memory(Memory::Param(param)), IndexedBy::Input, Usage::Load(border))
         }
         Op::Tap(_, Tap::Weight(param)) => {
             (Subject::Memory(Memory::Param(param)), IndexedBy::Tap, Usage::Load(Border::Zero))
         }
-        Op::Tap(_, Tap::Position(_)) => (Subject::Number(Target::Position), IndexedBy::Input, Usage::Address),
+        Op::Tap(_, Tap::Position(border)) => {
+            (Subject::Number(Target::Position), IndexedBy::Input, Usage::Address(border))
+        }
         _ => return None,
     })
 }

@@ -8,7 +8,7 @@ use crate::geometry::gcd;
 use crate::schedule::Sizes;
 use crate::tensor::MAX_ELEMENTS;
 use crate::{Lowering, Schedule};
-use tile_abi::{Border, Configuration, Constants, MAX_RANK, Usage};
+use tile_abi::{Configuration, Constants, MAX_RANK, Usage};
 
 /// lavapipe silently ends an invocation's loops after twice this many iterations.
 pub(super) const MAX_ITERATIONS: usize = 32_768;
@@ -260,7 +260,7 @@ impl Problem<'_> {
 
     /// A bound on the loop iterations that move a strip of every access. A border has loops of its own.
     pub(super) fn moves(&self, length: usize) -> usize {
-        let loops = |usage| if matches!(usage, Usage::Load(border) if border != Border::Zero) { 2 } else { 1 };
+        let loops = |usage: Usage| if usage.has_border() { 2 } else { 1 };
         (1 + self.pass.accesses.iter().map(|access| loops(access.usage)).sum::<usize>()) * 2 * (length + 2)
     }
 

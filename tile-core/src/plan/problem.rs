@@ -7,7 +7,7 @@ use crate::gpu::Capabilities;
 use crate::launch::Call;
 use crate::tensor::{MAX_ELEMENTS, Run};
 use crate::{DType, Error, Result};
-use tile_abi::{Access, Border, IndexedBy, MAX_RANK, Memory, Pass, Sharing, Space, Target, Temporary, Usage};
+use tile_abi::{Access, IndexedBy, MAX_RANK, Memory, Pass, Sharing, Space, Target, Temporary, Usage};
 
 /// Where a tensor argument lies in its buffer.
 #[derive(Clone, Copy)]
@@ -116,7 +116,7 @@ impl<'a> Problem<'a> {
 
     /// Whether an input is read through a border that moves its taps.
     pub fn has_border(&self) -> bool {
-        self.pass.accesses.iter().any(|access| matches!(access.usage, Usage::Load(border) if border != Border::Zero))
+        self.pass.accesses.iter().any(|access| access.usage.has_border())
     }
 
     /// In the totals of all levels.
@@ -153,7 +153,7 @@ fn priority(pass: &Pass, operands: &[Operand]) -> Vec<usize> {
             (Usage::Load(_), IndexedBy::Input) => 0,
             (Usage::Store, _) => 1,
             (Usage::Load(_), IndexedBy::Output) => 2,
-            (Usage::Load(_), IndexedBy::Tap) | (Usage::Address, _) => 3,
+            (Usage::Load(_), IndexedBy::Tap) | (Usage::Address(_), _) => 3,
         };
         (class, std::cmp::Reverse(size))
     });

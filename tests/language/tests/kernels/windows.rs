@@ -132,3 +132,19 @@ fn more_passes_than_a_device_has_bindings() {
     }
     check(&picture(), |device, x, out| balance::launch(device, x.view(SHAPE), out.view_mut(SHAPE)), &expected);
 }
+
+/// The values do not depend on the input, so nothing of it is loaded.
+#[tile_kernel]
+fn heaviest_tap<N: Grid>(x: In<f32, (N,)>, weights: In<f32, (Tap,)>, out: Out<f32, (N,)>) {
+    let taps = x.around([1]).border(Border::Reflect).zip(weights.taps()).map(|(_, weight)| weight);
+    out.store(taps.argmax(Nan::Ignore).1.cast::<f32>());
+}
+
+#[test]
+fn a_border_moves_the_positions_of_an_input_that_is_not_loaded() {
+    check(
+        &[0.0, 1.0, 2.0, 3.0],
+        |device, x, out| heaviest_tap::launch(device, x, x.slice(0, 1..4), out),
+        &[1.0, 2.0, 3.0, 2.0],
+    );
+}
