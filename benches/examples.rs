@@ -126,6 +126,12 @@ impl Bench {
             self.depthwise::<f16>([64, 56, 56, 96], layout, 7, 1)?;
         }
 
+        let (signals, filter) = (&[2048, 1, 4096, 1], Geometry::sliding([1, 1, 101, 1]).pad([0, 0, 50, 0]));
+        let (weights, bias) = (self.noise(&[1, 1, 101, 1], 2)?, self.noise(&[1], 2)?);
+        self.case::<f32, f32>("filter of 101 taps f32", [signals, signals], 0, |x, y| {
+            depthwise::depthwise::launch(device, x, &filter, &weights, &bias, y)
+        })?;
+
         let (window, scale) = (Geometry::sliding([1, 2, 2]).stride([1, 2, 2]), self.noise(&[256, 1, 1], 2)?);
         self.case::<f32, f32>("pool, scale and SiLU f32", [&[256, 256, 256], &[256, 128, 128]], 0, |x, y| {
             fused::pool_scale_silu::launch(device, x, &window, &scale, 0.25, y)

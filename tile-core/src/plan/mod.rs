@@ -8,6 +8,7 @@ mod axes;
 mod blueprint;
 mod cache;
 mod dispatch;
+mod long_window;
 mod mapping;
 mod neighbours;
 mod pieces;

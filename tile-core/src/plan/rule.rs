@@ -40,8 +40,13 @@ impl Problem<'_> {
             None if lowering == Lowering::Staged => self.staged_sizes().into_iter().find_map(sized),
             None => {
                 let wanted = self.walk_sizes(lowering);
-                let with_rows = if lowering == Lowering::Direct { self.sizes_with_rows(wanted) } else { Vec::new() };
-                with_rows.into_iter().chain(self.fallbacks(lowering, wanted)).find_map(sized)
+                let sharing = match lowering {
+                    Lowering::Direct => {
+                        self.long_window_sizes().map_or_else(|| self.sizes_with_rows(wanted), |it| vec![it])
+                    }
+                    _ => Vec::new(),
+                };
+                sharing.into_iter().chain(self.fallbacks(lowering, wanted)).find_map(sized)
             }
         }
     }
@@ -63,6 +68,8 @@ impl Problem<'_> {
             return (Lowering::Direct, "there is nothing to fold");
         } else if self.is_worth_staging() {
             return (Lowering::Staged, "tall windows overlap, so neighbours share their columns");
+        } else if self.long_window_sizes().is_some() {
+            return (Lowering::Direct, "long windows overlap, so a thread's outputs share their loads");
         }
         let shared = self.walk_sizes(Lowering::Split);
         match (shared.parts, shared.lanes) {

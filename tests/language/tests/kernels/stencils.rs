@@ -169,3 +169,21 @@ fn staged_rows_of_one_or_two_long_runs_are_kept_from_the_driver() {
         }
     }
 }
+
+#[test]
+fn long_windows_share_their_loads_by_rule() {
+    let forms = [(4096, 101, 1), (4099, 101, 1), (4096, 40, 1), (4099, 13, 1), (8192, 75, 2)];
+    for (index, stencil) in stencils_of!(f32).iter().enumerate() {
+        let (length, taps, stride) = forms[index % forms.len()];
+        let (shape, window) = ([40, length, 1], Geometry::sliding([1, taps, 1]).stride([1, stride, 1]));
+        let window = window.pad([0, taps / 2, 0]);
+        let shaders = agrees_with_the_cpu(&format!("stencil {index}, {window:?} on {shape:?}"), &[], |device| {
+            let (x, weights) = (noise::<f32>(device, &shape, 1)?, noise::<f32>(device, &[1, taps, 1], 2)?);
+            let mut out = Tensor::zeros(device, window.output_shape(shape)?)?;
+            stencil(device, x.as_view(), &window, weights.as_view(), out.as_view_mut())?;
+            Ok(out.to_vec()?.into_iter().map(f64::from).collect())
+        });
+        let is_shared = |wgsl: &String| !wgsl.contains("const RUN = 1i") && wgsl.contains("const LANES = 1i");
+        assert!(shaders.iter().all(is_shared), "stencil {index}");
+    }
+}
