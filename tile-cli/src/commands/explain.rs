@@ -20,7 +20,7 @@ use tile_core::{DType, Explanation, Layout, Schedule, Shape};
 Examples:
   tile explain avg_pool --kernel 7 --stride 1 --padding 3 --shape 8,96,128,128
   tile explain mean --axes 0 --shape 65536,512 --dtype f16 --schedule split
-  tile explain cases.json --filter k3s2 --no-wgsl"
+  tile explain cases.json --filter k3s2 --alternatives --no-wgsl"
 )]
 pub struct Explain {
     #[command(subcommand)]
@@ -49,6 +49,10 @@ pub struct Explain {
     /// Pin a lowering, such as `staged`, or a whole schedule: the last part of an instance's name
     #[arg(long, global = true)]
     schedule: Option<Schedule>,
+
+    /// Also list the schedules that fit. The JSON always has them
+    #[arg(long, global = true)]
+    alternatives: bool,
 
     /// Leave out the WGSL
     #[arg(long, global = true)]
@@ -101,13 +105,20 @@ impl Explain {
     }
 
     fn print(&self, explanation: &Explanation) -> Result<()> {
-        say!("  instance    {}", explanation.instance)?;
-        say!("  reason      {}", explanation.reason)?;
+        say!("  ran         {}", explanation.instance)?;
+        say!("  why         {}", explanation.reason)?;
         say!("  dispatches  {}", explanation.dispatches)?;
-        for (index, schedule) in explanation.alternatives.iter().enumerate() {
-            say!("  {:10}  {schedule}", if index == 0 { "what fits" } else { "" })?;
+        if self.alternatives {
+            for (index, schedule) in explanation.alternatives.iter().enumerate() {
+                say!("  {:10}  {schedule}", if index == 0 { "what fits" } else { "" })?;
+            }
         }
-        Ok(if self.no_wgsl { say!("") } else { say!("\n{}", explanation.wgsl) }?)
+        if !self.no_wgsl {
+            for (number, module) in (1..).zip(&explanation.modules) {
+                say!("\n// Module {number} of {}\n{}", explanation.modules.len(), module.trim_end())?;
+            }
+        }
+        Ok(say!("")?)
     }
 
     fn to_json(&self, explanation: &Explanation) -> Value {
@@ -119,6 +130,7 @@ impl Explain {
         });
         if !self.no_wgsl {
             value["wgsl"] = explanation.wgsl.as_str().into();
+            value["modules"] = explanation.modules.clone().into();
         }
         value
     }

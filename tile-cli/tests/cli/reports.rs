@@ -81,6 +81,28 @@ fn explain_names_the_instance_and_shows_its_wgsl() {
 }
 
 #[test]
+fn explain_shows_every_module_and_lists_alternatives_on_request() {
+    let (folder, command) = (with_cases(), "explain cases.json --filter rows --schedule split");
+    if !has_adapter() {
+        return folder.fails(command, NO_ADAPTER);
+    }
+    let case = &folder.json(command)["cases"]["rows"];
+    let modules = case["modules"].as_array().unwrap();
+    assert!(modules.len() > 1 && modules.contains(&case["wgsl"]), "{case}");
+    let text = folder.succeeds(command).stdout;
+    assert!(modules.iter().all(|module| text.contains(module.as_str().unwrap().trim_end())), "{text}");
+
+    let lines = |flags: &str| -> Vec<String> {
+        let text = folder.succeeds(&format!("{command} --no-wgsl {flags}")).stdout;
+        text.trim_end().lines().skip(1).map(str::to_owned).collect()
+    };
+    let (brief, long) = (lines(""), lines("--alternatives"));
+    assert!(brief[0].ends_with(case["instance"].as_str().unwrap()), "{brief:#?}");
+    assert!(brief[1].ends_with(case["reason"].as_str().unwrap()), "{brief:#?}");
+    assert_eq!(long.len(), brief.len() + case["alternatives"].as_array().unwrap().len());
+}
+
+#[test]
 fn list_filters_instances() {
     let folder = Folder::new();
     let names = folder.succeeds("list max_pool/ --dtype f16 --lowering staged").stdout;
