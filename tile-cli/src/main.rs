@@ -9,6 +9,8 @@ mod device;
 mod files;
 mod operators;
 mod output;
+#[cfg(test)]
+mod rule_table;
 mod tensor;
 
 use clap::Parser;

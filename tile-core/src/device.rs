@@ -123,6 +123,11 @@ impl Device {
     }
 }
 
+/// A device that plans launches as an H100 would, and runs none.
+pub fn dry_h100() -> Result<Device> {
+    Gpu::dry_h100().map(Device::on)
+}
+
 /// Blocks on `loading`, where that is possible. Some drivers crash when several threads load them at once.
 fn one_at_a_time<R>(loading: impl Future<Output = R>) -> Option<R> {
     static LOADING: Mutex<()> = Mutex::new(());

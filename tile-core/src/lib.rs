@@ -75,9 +75,10 @@ pub mod prelude {
     };
 }
 
-/// What the code that the macros generate refers to. It is not a stable interface.
+/// What the code that the macros generate refers to, and what tile's own tests need. It is not a stable interface.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::device::dry_h100;
     pub use crate::helper::TileFn;
     pub use crate::lang::{GridDim, Program, WholeDim, wrapping};
     pub use crate::launch::{Argument, returned};

@@ -8,6 +8,7 @@
 mod adapter;
 mod backend;
 mod clocks;
+mod dry;
 mod faults;
 mod memory;
 mod mode;

@@ -17,6 +17,9 @@ pub struct Explanation {
     pub dispatches: usize,
     /// Schedules that fit the launch, the one that ran included.
     pub alternatives: Vec<Schedule>,
+    /// The schedule of each pass. It is not a stable interface.
+    #[doc(hidden)]
+    pub passes: Vec<Schedule>,
 }
 
 thread_local! {

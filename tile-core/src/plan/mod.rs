@@ -227,5 +227,6 @@ fn explanation(gpu: &Gpu, request: Request, blueprint: &Blueprint) -> Explanatio
         modules,
         dispatches: blueprint.steps.len(),
         alternatives: blueprint.main.alternatives(blueprint.schedule),
+        passes: blueprint.steps.chunk_by(|a, b| std::ptr::eq(a.pass, b.pass)).map(|steps| steps[0].schedule).collect(),
     }
 }

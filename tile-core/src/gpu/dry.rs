@@ -1,0 +1,93 @@
+//! A device that plans launches and runs none, so that tests can see what an adapter would be given without having it.
+
+use super::backend::{Backend, BufferKind, Command, Handle, Region};
+use super::{AdapterInfo, Capabilities, Gpu, MAX_BINDINGS};
+use crate::{Error, Result};
+use std::sync::Arc;
+
+impl Gpu {
+    /// Has the limits and features of an H100 under Vulkan. Its buffers take no memory, and cannot be read.
+    pub fn dry_h100() -> Result<Self> {
+        let adapter =
+            AdapterInfo { name: "dry H100".to_owned(), backend: "vulkan", kind: "discrete", driver: String::new() };
+        let capabilities = Capabilities {
+            max_threads: 1024,
+            workgroup_bytes: 48 << 10,
+            max_groups: 65_535,
+            storage_buffers: MAX_BINDINGS,
+            binding_bytes: 2 << 30,
+            buffer_bytes: 80 << 30,
+            offset_alignment: 32,
+            subgroup: 32,
+            halves: true,
+            exact_pack: true,
+            dialect: tile_abi::Dialect::Naga,
+            identity: adapter.to_string(),
+        };
+        Self::new(Box::new(Dry), Arc::default(), adapter, capabilities)
+    }
+}
+
+struct Dry;
+
+fn nothing() -> Result<Handle> {
+    Ok(Handle::new(()))
+}
+
+fn unreadable() -> Result<()> {
+    Err(Error::Unsupported("reading, as it runs nothing".to_owned()))
+}
+
+impl Backend for Dry {
+    fn buffer(&self, _: u64, _: BufferKind) -> Result<Handle> {
+        nothing()
+    }
+
+    fn staging(&self, _: &[u8], _: u64) -> Result<Handle> {
+        nothing()
+    }
+
+    fn write(&self, _: &Handle, _: &[u8]) -> Result<()> {
+        Ok(())
+    }
+
+    fn is_same_buffer(&self, _: &Handle, _: &Handle) -> bool {
+        false
+    }
+
+    fn can_copy_from(&self, _: &Handle) -> bool {
+        true
+    }
+
+    fn pipeline(&self, _: &str, _: &str, _: &[bool]) -> Result<Handle> {
+        nothing()
+    }
+
+    fn bind_group(&self, _: &Handle, _: &[Region]) -> Result<Handle> {
+        nothing()
+    }
+
+    fn submit(&self, _: &[Command], _: Option<&Region>) -> Result<Handle> {
+        nothing()
+    }
+
+    fn tick(&self) -> Option<f64> {
+        None
+    }
+
+    fn wait(&self, _: Option<&Handle>) -> Result<()> {
+        Ok(())
+    }
+
+    fn check_alive(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn map(&self, _: &Handle, _: Box<dyn FnOnce(bool) + Send>) -> Result<()> {
+        unreadable()
+    }
+
+    fn read_mapped(&self, _: &Handle, _: &mut dyn FnMut(&[u8])) -> Result<()> {
+        unreadable()
+    }
+}
