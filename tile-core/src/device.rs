@@ -1,6 +1,6 @@
 use crate::gpu::{Gpu, versions};
 use crate::plan::Planner;
-use crate::{AdapterInfo, DeviceOptions, Error, Result, SpeedLimit};
+use crate::{AdapterInfo, DeviceOptions, Error, Result, SpeedLimit, scope};
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -79,6 +79,9 @@ impl Device {
     /// Builds the pipelines of the launches in `work` without running them, so that no later launch of the same
     /// kernels on such shapes waits for one. No tensor changes, and none can be read inside `work`. The CPU has nothing
     /// to build, and does not call `work`.
+    ///
+    /// A tensor that is made inside `work` and is the output of a launch there has no value. Using it gives
+    /// [`Error::Unsupported`], until a launch overwrites all of it.
     pub fn prepare<R>(&self, work: impl FnOnce() -> Result<R>) -> Result<()> {
         self.as_gpu().map_or(Ok(()), |gpu| gpu.prepare(work).map(drop))
     }
@@ -88,6 +91,8 @@ impl Device {
     ///
     /// The time comes from timestamp queries, and leaves out uploads and the building of pipelines. An adapter without
     /// them is timed from submission to completion, and the CPU from the start of `work` to its end.
+    ///
+    /// Inside [`prepare`](Self::prepare) nothing runs, so the time is zero. Recorded launches cannot be timed.
     pub fn time(&self, work: impl FnOnce() -> Result<()>) -> Result<Duration> {
         if let Some(gpu) = self.as_gpu() {
             return gpu.time(work);
@@ -102,12 +107,12 @@ impl Device {
     /// Keeps the device busy until its clocks are up, for a second at most. Call it before [`time`](Self::time): a GPU
     /// that has had little to do can run at a third of its speed.
     pub fn warm_up(&self) -> Result<()> {
-        self.as_gpu().map_or(Ok(()), |gpu| gpu.warm_up())
+        self.as_gpu().map_or(Ok(()), |gpu| scope::outside(|| gpu.warm_up()))
     }
 
     /// Measures the cost of a dispatch and the bandwidth of memory, on 512 MiB of it.
     pub fn speed_limit(&self) -> Result<SpeedLimit> {
-        self.as_gpu().map_or_else(SpeedLimit::of_cpu, |gpu| gpu.speed_limit())
+        scope::outside(|| self.as_gpu().map_or_else(SpeedLimit::of_cpu, |gpu| gpu.speed_limit()))
     }
 
     pub(crate) fn on(gpu: Gpu) -> Self {

@@ -41,6 +41,7 @@ mod lang;
 mod launch;
 mod plan;
 mod schedule;
+mod scope;
 mod tensor;
 mod tune;
 

@@ -1,8 +1,8 @@
 //! How a launch is laid onto threads.
 
-use crate::{Error, Result};
-use std::cell::Cell;
+use crate::{Error, Result, scope};
 use std::fmt;
+use std::rc::Rc;
 use std::str::FromStr;
 
 /// A way to run a kernel's folds. They differ in speed and in rounding, and in nothing else.
@@ -94,10 +94,6 @@ sizes! {
     depth,
 }
 
-thread_local! {
-    static PINNED: Cell<Option<Schedule>> = const { Cell::new(None) };
-}
-
 impl Schedule {
     /// The lowering.
     pub fn lowering(self) -> Lowering {
@@ -107,18 +103,11 @@ impl Schedule {
     /// Runs `work`, with this schedule for each launch that it makes on this thread. A launch that
     /// the schedule does not fit gives [`Error::Schedule`]. The CPU has no schedules, and ignores it.
     pub fn pin<R>(self, work: impl FnOnce() -> R) -> R {
-        struct Restore(Option<Schedule>);
-        impl Drop for Restore {
-            fn drop(&mut self) {
-                PINNED.set(self.0);
-            }
-        }
-        let _restore = Restore(PINNED.replace(Some(self)));
-        work()
+        scope::within(Rc::new(self), work)
     }
 
     pub(crate) fn pinned() -> Option<Self> {
-        PINNED.get()
+        scope::innermost(|schedule: &Self| Some(*schedule))
     }
 
     pub(crate) fn exact(lowering: Lowering, sizes: Sizes) -> Self {

@@ -3,6 +3,7 @@
 //! All work runs in the order in which it was queued, so a buffer can be reused as soon as it is dropped.
 
 use super::backend::{BufferKind, Handle, Region};
+use super::mode::Preparation;
 use super::{Dispatch, Gpu, IN_BROWSER, Use, lock};
 use crate::{Error, Result};
 use foldhash::HashMap;
@@ -18,6 +19,7 @@ pub(crate) struct Buffer {
     pub(super) lease: Arc<Lease>,
     /// Apart from the lease, so that a queued launch can report a failure without keeping the memory from the pool.
     pub(super) contents: Arc<Mutex<Contents>>,
+    pub(super) made_in: Option<Preparation>,
     size: u64,
     bytes: u64,
 }
@@ -180,7 +182,8 @@ impl Gpu {
     /// A buffer of the application's, with `size` a multiple of 4.
     pub(super) fn wrap(&self, raw: Handle, size: u64) -> Buffer {
         let lease = Lease { allocation: Allocation::new(raw, size), pool: self.pool.clone(), shared: true.into() };
-        Buffer { lease: Arc::new(lease), contents: Arc::new(Mutex::new(Contents::Valid)), size, bytes: size }
+        let contents = Arc::new(Mutex::new(Contents::Valid));
+        Buffer { lease: Arc::new(lease), contents, made_in: None, size, bytes: size }
     }
 
     fn lease(&self, bytes: u64, if_reused: Contents) -> Result<Buffer> {
@@ -198,7 +201,8 @@ impl Gpu {
             }
         };
         let lease = Lease { allocation, pool: self.pool.clone(), shared: false.into() };
-        Ok(Buffer { lease: Arc::new(lease), contents: Arc::new(Mutex::new(contents)), size, bytes })
+        let contents = Arc::new(Mutex::new(contents));
+        Ok(Buffer { lease: Arc::new(lease), contents, made_in: self.preparation(), size, bytes })
     }
 
     /// Tries an allocation again after freeing what is idle or only held by queued work.

@@ -1,11 +1,12 @@
 //! Scopes that change what becomes of one thread's launches: timing, recording and preparing.
 
 use super::backend::{BufferKind, Command, Region, Step};
-use super::memory::Lease;
+use super::memory::{Contents, Lease};
 use super::{Buffer, Dispatch, Gpu, Pipeline, Use, check_can_block, lock};
-use crate::{Error, Result};
+use crate::{Error, Result, scope};
 use std::cell::RefCell;
 use std::rc::Rc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -13,26 +14,37 @@ use std::time::Duration;
 pub(super) enum Mode {
     Time(Arc<Stopwatch>),
     Record(Rc<RefCell<Recording>>),
-    Prepare,
+    Prepare(Preparation),
 }
 
-thread_local! {
-    /// The scopes that this thread is in, with their devices. The innermost decides.
-    static SCOPES: RefCell<Vec<(*const Gpu, Mode)>> = const { RefCell::new(Vec::new()) };
+/// Tells one call of `prepare` from another.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Preparation(u64);
+
+/// The innermost one of a device decides for it.
+struct Scope {
+    gpu: *const Gpu,
+    mode: Mode,
 }
 
 /// The device time of some passes, whichever thread submits them.
-pub(super) struct Stopwatch(Mutex<Result<Duration>>);
+pub(super) struct Stopwatch {
+    total: Mutex<Result<Duration>>,
+    /// That of the `time` around this one.
+    outer: Option<Arc<Stopwatch>>,
+}
 
 impl Stopwatch {
     pub fn add(&self, time: Duration) {
-        if let Ok(total) = &mut *lock(&self.0) {
+        if let Ok(total) = &mut *lock(&self.total) {
             *total += time;
         }
+        self.outer.iter().for_each(|outer| outer.add(time));
     }
 
     pub fn fail(&self, error: &Error) {
-        *lock(&self.0) = Err(error.clone());
+        *lock(&self.total) = Err(error.clone());
+        self.outer.iter().for_each(|outer| outer.fail(error));
     }
 }
 
@@ -53,42 +65,57 @@ struct Recorded {
 
 impl Gpu {
     pub(super) fn mode(&self) -> Option<Mode> {
-        let innermost = |scopes: &RefCell<Vec<(*const Gpu, Mode)>>| {
-            scopes.borrow().iter().rfind(|(gpu, _)| std::ptr::eq(*gpu, self)).map(|(_, mode)| mode.clone())
-        };
-        SCOPES.try_with(innermost).ok().flatten()
+        scope::innermost(|Scope { gpu, mode }| std::ptr::eq(*gpu, self).then(|| mode.clone()))
     }
 
+    pub(super) fn preparation(&self) -> Option<Preparation> {
+        if let Some(Mode::Prepare(preparation)) = self.mode() { Some(preparation) } else { None }
+    }
+
+    /// Nothing runs inside `prepare`, whatever else is entered there.
     fn in_mode<R>(&self, mode: Mode, work: impl FnOnce() -> R) -> R {
-        struct Leave;
-        impl Drop for Leave {
-            fn drop(&mut self) {
-                SCOPES.with_borrow_mut(Vec::pop);
-            }
-        }
-        SCOPES.with_borrow_mut(|scopes| scopes.push((self, mode)));
-        let _leave = Leave;
-        work()
+        if self.preparation().is_some() { work() } else { scope::within(Rc::new(Scope { gpu: self, mode }), work) }
     }
 
     /// The device time of the launches that `work` queues on this thread. They share one pass, unless something else
     /// is queued between them.
     pub fn time(&self, work: impl FnOnce() -> Result<()>) -> Result<Duration> {
         check_can_block("timing")?;
+        let outer = match self.mode() {
+            Some(Mode::Record(_)) => return Err(cannot_time_recording()),
+            Some(Mode::Time(outer)) => Some(outer),
+            Some(Mode::Prepare(_)) | None => None,
+        };
         self.flush()?;
-        let stopwatch = Arc::new(Stopwatch(Mutex::new(Ok(Duration::ZERO))));
+        let stopwatch = Arc::new(Stopwatch { total: Mutex::new(Ok(Duration::ZERO)), outer });
         self.in_mode(Mode::Time(stopwatch.clone()), work)?;
         self.flush()?;
-        lock(&stopwatch.0).clone()
+        lock(&stopwatch.total).clone()
     }
 
     /// Runs `work`, whose launches are planned and then dropped.
     pub fn prepare<R>(&self, work: impl FnOnce() -> R) -> R {
-        self.in_mode(Mode::Prepare, work)
+        static PREPARATIONS: AtomicU64 = AtomicU64::new(0);
+        self.in_mode(Mode::Prepare(Preparation(PREPARATIONS.fetch_add(1, Relaxed))), work)
+    }
+
+    /// An older tensor keeps its value. One that was made to hold this launch's result must not pass for it.
+    pub(super) fn drop_launch(&self, preparation: Preparation, buffers: &[(&Buffer, Use)]) -> Result<()> {
+        for &(buffer, usage) in buffers {
+            if usage != Use::Read && buffer.made_in == Some(preparation) {
+                let _queue = self.queue()?;
+                let why = "using a tensor that was computed inside `prepare`, where launches do not run";
+                *lock(&buffer.contents) = Contents::Failed(Error::Unsupported(why.to_owned()));
+            }
+        }
+        Ok(())
     }
 
     /// Runs `work`, and returns its launches as a pass, with the leases to hold until that pass has run.
     pub(super) fn record<R>(&self, work: impl FnOnce() -> Result<R>) -> Result<(R, Command, Vec<Arc<Lease>>)> {
+        if let Some(Mode::Time(_)) = self.mode() {
+            return Err(cannot_time_recording());
+        }
         let recording = Rc::new(RefCell::default());
         let result = self.in_mode(Mode::Record(Rc::clone(&recording)), work)?;
         let Recording { dispatches, uniforms, leases } = recording.take();
@@ -119,9 +146,16 @@ impl Gpu {
         numbers: &[u32],
     ) -> Result<()> {
         let recording = &mut *recording.borrow_mut();
-        for &(buffer, _) in buffers {
+        for &(buffer, usage) in buffers {
+            let mut queue = self.queue()?;
             // Even what will be overwritten is cleared, since the encoder may never be submitted.
-            self.queue()?.acquire(buffer, Use::Write)?;
+            if usage == Use::Overwrite
+                && !buffer.is_shared()
+                && let contents @ Contents::Failed(_) = &mut *lock(&buffer.contents)
+            {
+                *contents = Contents::Uncleared;
+            }
+            queue.acquire(buffer, Use::Write)?;
             recording.leases.push(buffer.lease.clone());
         }
         for dispatch in dispatches {
@@ -135,4 +169,8 @@ impl Gpu {
         }
         Ok(())
     }
+}
+
+fn cannot_time_recording() -> Error {
+    Error::Unsupported("`time` and `record` inside each other, as recorded launches run later".to_owned())
 }

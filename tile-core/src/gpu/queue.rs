@@ -152,7 +152,7 @@ impl Gpu {
             None => self.enqueue(dispatches, buffers, numbers, None),
             Some(Mode::Time(stopwatch)) => self.enqueue(dispatches, buffers, numbers, Some(&stopwatch)),
             Some(Mode::Record(recording)) => self.add_to_recording(&recording, dispatches, buffers, numbers),
-            Some(Mode::Prepare) => Ok(()),
+            Some(Mode::Prepare(preparation)) => self.drop_launch(preparation, buffers),
         }
     }
 

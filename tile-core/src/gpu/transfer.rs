@@ -57,7 +57,7 @@ impl Gpu {
 
     /// Submits what is queued, and then a copy of some bytes of `buffer` to the host.
     pub fn read(&self, buffer: &Buffer, range: Range<u64>) -> Result<Readback> {
-        if matches!(self.mode(), Some(Mode::Record(_) | Mode::Prepare)) {
+        if matches!(self.mode(), Some(Mode::Record(_) | Mode::Prepare(_))) {
             return Err(Error::Unsupported("reading inside `record` or `prepare`, where launches do not run".into()));
         }
         if !self.backend.can_copy_from(buffer.raw()) {

@@ -1,5 +1,6 @@
-use crate::{Instance, Schedule};
+use crate::{Instance, Schedule, scope};
 use std::cell::RefCell;
+use std::rc::Rc;
 
 /// What one launch ran as, from [`explain`].
 #[derive(Clone, Debug)]
@@ -22,9 +23,9 @@ pub struct Explanation {
     pub passes: Vec<Schedule>,
 }
 
-thread_local! {
-    static EXPLANATIONS: RefCell<Option<Vec<Explanation>>> = const { RefCell::new(None) };
-}
+/// The scope of [`explain`].
+#[derive(Default)]
+struct Explaining(RefCell<Vec<Explanation>>);
 
 /// Runs `work`, and explains each launch that it makes on an adapter from this thread. A launch
 /// whose outputs are empty does nothing, and has no explanation.
@@ -46,23 +47,19 @@ thread_local! {
 /// # Ok::<(), tile_core::Error>(())
 /// ```
 pub fn explain<R>(work: impl FnOnce() -> R) -> (R, Vec<Explanation>) {
-    struct Restore(Option<Vec<Explanation>>);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            let inner = EXPLANATIONS.replace(self.0.take());
-            inner.into_iter().flatten().for_each(record);
-        }
-    }
-    let _restore = Restore(EXPLANATIONS.replace(Some(Vec::new())));
-    let result = work();
-    (result, EXPLANATIONS.with_borrow(|explanations| explanations.clone().unwrap_or_default()))
+    let explaining = Rc::new(Explaining::default());
+    let result = scope::within(explaining.clone(), work);
+    (result, explaining.0.take())
 }
 
 pub(crate) fn is_explaining() -> bool {
-    EXPLANATIONS.with_borrow(Option::is_some)
+    scope::innermost(|_: &Explaining| Some(())).is_some()
 }
 
-pub(crate) fn record(explanation: Explanation) {
-    EXPLANATIONS
-        .with_borrow_mut(|explanations| explanations.as_mut().map(|explanations| explanations.push(explanation)));
+/// Tells every [`explain`] that the thread is inside.
+pub(crate) fn record(explanation: &Explanation) {
+    scope::innermost(|Explaining(explanations)| {
+        explanations.borrow_mut().push(explanation.clone());
+        None::<()>
+    });
 }

@@ -1,6 +1,6 @@
 use super::{Argument, Call, Instance, check};
 use crate::lang::Program;
-use crate::{DType, Device, Error, Lowering, Result, cpu};
+use crate::{DType, Device, Error, Lowering, Result, cpu, scope};
 use std::fmt;
 use tile_abi::{Configuration, Descriptor, Dialect, Function, ParamKind, Pass, Variant};
 
@@ -73,7 +73,7 @@ impl Kernel {
             return planner.launch(gpu, crate::plan::Request { kernel: self, variant, types, arguments });
         }
         let call = Call::new(self.descriptor, arguments)?;
-        if call.is_empty() { Ok(()) } else { cpu::run(&call, body) }
+        if call.is_empty() { Ok(()) } else { scope::outside(|| cpu::run(&call, body)) }
     }
 
     pub(crate) fn link(&self, pass: &Pass, configuration: &Configuration, dialect: Dialect) -> tile_abi::Shader {

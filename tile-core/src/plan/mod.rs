@@ -25,7 +25,7 @@ pub(crate) use problem::{Placement, Problem};
 
 use crate::gpu::{Buffer, Dispatch, Gpu, Pipeline, Use};
 use crate::launch::{Argument, Call, Value, explain};
-use crate::{DType, Explanation, Instance, Kernel, Result, Schedule, Tuner};
+use crate::{DType, Explanation, Instance, Kernel, Result, Schedule, Tuner, scope};
 use blueprint::Step;
 use cache::Cache;
 use std::sync::{Arc, PoisonError, RwLock};
@@ -96,13 +96,13 @@ impl Planner {
         let tuner = self.tuner.read().unwrap_or_else(PoisonError::into_inner).clone();
         let choice = match (Schedule::pinned(), tuner) {
             (Some(schedule), _) => Choice::Pinned(schedule),
-            (None, Some(tuner)) => tuner.choose(self, gpu, request, &call, &problems),
+            (None, Some(tuner)) => scope::outside(|| tuner.choose(self, gpu, request, &call, &problems)),
             (None, None) => Choice::Rule,
         };
         let blueprint = Blueprint::new(request, &call, &problems, choice)?;
         let plan = self.build(gpu, request, &call, &blueprint)?;
         if explain::is_explaining() {
-            explain::record(explanation(gpu, request, &blueprint));
+            explain::record(&explanation(gpu, request, &blueprint));
         }
         Ok(plan)
     }

@@ -139,6 +139,47 @@ fn an_encoder_that_is_never_submitted_leaves_zeros() {
 }
 
 #[test]
+fn recording_nests_with_the_other_scopes_or_is_refused() {
+    App::test(|app| {
+        let (tile, mut encoder) = (&app.tile, app.encoder());
+        let mut state = Tensor::<u32>::zeros(tile, [1]).unwrap();
+        let mut step = |step| advance::launch(tile, step, &mut state);
+        let timed_inside = tile_wgpu::record(tile, &mut encoder, || tile.time(|| step(1)));
+        let timed_around = tile.time(|| tile_wgpu::record(tile, &mut encoder, || step(2)));
+        assert!(matches!((timed_inside, timed_around), (Err(Error::Unsupported(_)), Err(Error::Unsupported(_)))));
+        tile.prepare(|| tile_wgpu::record(tile, &mut encoder, || step(3))).unwrap();
+        let prepared_inside = || step(4).and_then(|()| tile.prepare(|| step(5))).and_then(|()| step(6));
+        tile_wgpu::record(tile, &mut encoder, prepared_inside).unwrap();
+        app.queue.submit([encoder.finish()]);
+        assert_eq!(state.to_vec().unwrap(), [4 * 31 + 6]);
+    });
+}
+
+#[test]
+fn a_recorded_launch_gives_a_value_to_a_tensor_from_prepare() {
+    App::test(|app| {
+        let (tile, mut encoder, mut made) = (&app.tile, app.encoder(), None);
+        tile.prepare(|| Tensor::full(tile, [4], 3).map(|tensor| made = Some(tensor))).unwrap();
+        let mut made = made.unwrap();
+        tile_wgpu::record(tile, &mut encoder, || made.as_view_mut().fill(5)).unwrap();
+        app.queue.submit([encoder.finish()]);
+        assert_eq!(made.to_vec().unwrap(), [5; 4]);
+    });
+}
+
+#[test]
+fn a_callback_is_outside_the_scope_that_sets_it_off() {
+    App::test(|app| {
+        let ((tell, told), tile) = (channel(), app.tile.clone());
+        let staging = app.empty(4, BufferUsages::MAP_READ);
+        app.queue.submit([]);
+        staging.map_async(wgpu::MapMode::Read, .., move |_| tell.send(Tensor::full(&tile, [1], 7)).unwrap());
+        app.tile.prepare(|| app.tile.synchronize()).unwrap();
+        assert_eq!(told.try_recv().unwrap().unwrap().to_vec().unwrap(), [7]);
+    });
+}
+
+#[test]
 fn dropping_the_device_submits_its_launches() {
     App::test(|app| {
         let (state, tile) = (app.buffer(&[1_u32; 4]), tile_wgpu::device(&app.device, &app.queue).unwrap());

@@ -9,6 +9,7 @@ mod faults;
 mod kernels;
 mod logging;
 mod printing;
+mod scopes;
 mod threads;
 mod tuning;
 

@@ -5,7 +5,7 @@ use super::wgpu::{self, BufferUsages, ErrorFilter};
 use crate::gpu::IN_BROWSER;
 use crate::gpu::backend::{Backend, BufferKind, Command, Handle, Region};
 use crate::gpu::faults::Faults;
-use crate::{Error, Result};
+use crate::{Error, Result, scope};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 
@@ -165,7 +165,7 @@ impl Backend for Driver {
         // wgpu 30 always gives an index, and wgpu 31 an option of one.
         #[allow(clippy::useless_conversion)]
         let submit = || Option::<wgpu::SubmissionIndex>::from(self.queue.submit([finished]));
-        self.checked(Error::Rejected, submit).map(Handle::new)
+        self.checked(Error::Rejected, || scope::outside(submit)).map(Handle::new)
     }
 
     fn tick(&self) -> Option<f64> {
@@ -177,7 +177,7 @@ impl Backend for Driver {
         let submission_index = submission.and_then(|handle| handle.get::<Option<wgpu::SubmissionIndex>>().clone());
         // `poll` panics when the driver reports an error.
         let poll = AssertUnwindSafe(|| self.device.poll(wgpu::PollType::Wait { submission_index, timeout: None }));
-        match catch_unwind(poll) {
+        match scope::outside(|| catch_unwind(poll)) {
             Ok(Ok(_)) => self.faults.check(),
             Ok(Err(error)) => self.check_alive().and(Err(Error::Rejected(error.to_string()))),
             Err(panic) => match panic.downcast_ref::<String>() {

@@ -71,7 +71,8 @@ pub fn buffer<T: Element>(tensor: &Tensor<T>) -> Result<(wgpu::Buffer, u64)> {
 /// Runs `work`, and records its launches on `device` into `encoder` as one compute pass, instead of queueing them.
 ///
 /// Launches that were queued earlier are submitted first. Outputs keep their old contents until the application submits
-/// the encoder, and no tensor can be read inside `work`. If `work` fails, nothing is recorded.
+/// the encoder, and no tensor can be read inside `work`. If `work` fails, nothing is recorded. Nor is anything inside
+/// [`Device::prepare`], and inside [`Device::time`] this is refused.
 pub fn record<R>(device: &Device, encoder: &mut wgpu::CommandEncoder, work: impl FnOnce() -> Result<R>) -> Result<R> {
     let (gpu, driver) = driver_of(device)?;
     let (result, pass, leases) = gpu.record(work)?;
