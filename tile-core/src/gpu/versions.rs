@@ -35,6 +35,8 @@ pub mod wgpu31 {
     mod encode;
     mod interop;
     pub(crate) mod open;
+    #[path = "pairing_31.rs"]
+    mod pairing;
 
     pub use ::wgpu;
     pub use interop::{buffer, device, handles, record, tensor};
@@ -52,6 +54,8 @@ pub mod wgpu30 {
     mod interop;
     #[cfg_attr(feature = "wgpu-31", allow(dead_code, reason = "tile opens its own devices with the newest wgpu"))]
     pub(crate) mod open;
+    #[path = "pairing_30.rs"]
+    mod pairing;
 
     pub use ::wgpu30 as wgpu;
     pub use interop::{buffer, device, handles, record, tensor};

@@ -226,6 +226,20 @@ fn unsuitable_buffers_are_refused() {
 }
 
 #[test]
+fn the_queue_of_another_device_is_refused() {
+    App::test(|app| {
+        for other in [App::on(app.instance.clone()), App::on(wgpu::Instance::default())] {
+            let error = tile_wgpu::device(&app.device, &other.queue).unwrap_err();
+            assert_eq!(
+                error.to_string(),
+                "the queue is another device's, but must be the one that came with the device"
+            );
+            assert_eq!(other.read::<u32>(&other.buffer(&[7_u32])), [7]);
+        }
+    });
+}
+
+#[test]
 fn a_destroyed_input_gives_an_error_and_not_zeros() {
     App::test(|app| {
         let buffer = app.buffer(&[1; 4]);

@@ -2,7 +2,7 @@
 
 use super::driver::Driver;
 use super::encode::encode;
-use super::{VERSION, open, wgpu};
+use super::{VERSION, open, pairing, wgpu};
 use crate::gpu::Gpu;
 use crate::gpu::backend::Handle;
 use crate::tensor::MAX_ELEMENTS;
@@ -13,9 +13,17 @@ use std::sync::Arc;
 /// A [`Device`] that runs on the application's device and queue, within their limits and features.
 ///
 /// The application's error handler and device-lost callback are left as they are. Make one and clone it: each call
-/// gives a separate `Device`, with caches and tensors of its own.
+/// gives a separate `Device`, with caches and tensors of its own. The queue of another device is refused.
 pub fn device(device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Device> {
-    open::adopt(device.clone(), queue.clone(), Arc::default()).map(Device::on)
+    let driver = Driver { device: device.clone(), queue: queue.clone(), faults: Arc::default() };
+    if !pairing::is_paired(&driver)? {
+        return Err(Error::argument(
+            "the queue",
+            format_args!("another device's"),
+            "the one that came with the device",
+        ));
+    }
+    open::adopt(driver).map(Device::on)
 }
 
 /// The wgpu device and queue under a [`Device`]. Call [`Device::flush`] before submitting work that depends on

@@ -44,7 +44,7 @@ pub(crate) async fn open(options: &DeviceOptions) -> Result<Gpu> {
     device.set_device_lost_callback(move |reason, message| {
         told.end(Error::DeviceLost(if message.is_empty() { format!("{reason:?}").to_lowercase() } else { message }));
     });
-    adopt(device, queue, faults)
+    adopt(Driver { device, queue, faults })
 }
 
 async fn choose(instance: &wgpu::Instance, options: &DeviceOptions) -> Result<wgpu::Adapter> {
@@ -61,7 +61,8 @@ async fn choose(instance: &wgpu::Instance, options: &DeviceOptions) -> Result<wg
     })
 }
 
-pub(super) fn adopt(device: wgpu::Device, queue: wgpu::Queue, faults: Arc<Faults>) -> Result<Gpu> {
+pub(super) fn adopt(driver: Driver) -> Result<Gpu> {
+    let (device, faults) = (&driver.device, driver.faults.clone());
     let (info, limits, features) = (device.adapter_info(), device.limits(), device.features());
     let adapter = describe(&info);
     let max_threads = limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x) as usize;
@@ -85,7 +86,7 @@ pub(super) fn adopt(device: wgpu::Device, queue: wgpu::Queue, faults: Arc<Faults
         dialect: if info.backend == wgpu::Backend::BrowserWebGpu { Dialect::Browser } else { Dialect::Naga },
         identity: format!("{adapter}, {}", adapter.driver),
     };
-    Gpu::new(Box::new(Driver { device, queue, faults: faults.clone() }), faults, adapter, capabilities)
+    Gpu::new(Box::new(driver), faults, adapter, capabilities)
 }
 
 fn describe(info: &wgpu::AdapterInfo) -> AdapterInfo {
