@@ -240,6 +240,26 @@ fn the_queue_of_another_device_is_refused() {
 }
 
 #[test]
+fn a_launch_with_no_buffer_left_for_its_uniforms_is_too_large() {
+    App::test(|app| {
+        let add_with = |buffers| {
+            let limits = wgpu::Limits {
+                max_buffers_and_acceleration_structures_per_shader_stage: buffers,
+                ..Default::default()
+            };
+            let adapter = pollster::block_on(app.instance.request_adapter(&Default::default())).unwrap();
+            let descriptor = wgpu::DeviceDescriptor { required_limits: limits, ..Default::default() };
+            let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).unwrap();
+            let tile = tile_wgpu::device(&device, &queue)?;
+            let (x, mut out) = (Tensor::from_slice(&tile, [1, 1], &[2])?, Tensor::zeros(&tile, [1, 1])?);
+            add::launch(&tile, &x, &x, &mut out).and_then(|()| out.to_vec())
+        };
+        assert!(matches!(add_with(3), Err(Error::TooLarge { size: 3, limit: 2, .. })));
+        assert_eq!(add_with(4), Ok(vec![4]));
+    });
+}
+
+#[test]
 fn a_destroyed_input_gives_an_error_and_not_zeros() {
     App::test(|app| {
         let buffer = app.buffer(&[1; 4]);

@@ -3,7 +3,7 @@
 use super::driver::Driver;
 use super::wgpu::{self, Features};
 use crate::gpu::faults::Faults;
-use crate::gpu::{Capabilities, Gpu, IN_BROWSER, MAX_BINDINGS, adapter};
+use crate::gpu::{Capabilities, Gpu, MAX_BINDINGS, adapter};
 use crate::{AdapterInfo, DeviceOptions, Error, Result};
 use std::sync::Arc;
 use tile_abi::Dialect;
@@ -62,31 +62,37 @@ async fn choose(instance: &wgpu::Instance, options: &DeviceOptions) -> Result<wg
 }
 
 pub(super) fn adopt(driver: Driver) -> Result<Gpu> {
-    let (device, faults) = (&driver.device, driver.faults.clone());
-    let (info, limits, features) = (device.adapter_info(), device.limits(), device.features());
-    let adapter = describe(&info);
-    let max_threads = limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x) as usize;
-    if max_threads == 0 || limits.max_storage_buffers_per_shader_stage == 0 {
+    let (info, faults) = (driver.device.adapter_info(), driver.faults.clone());
+    let capabilities = capabilities(&info, &driver.device.limits(), driver.device.features());
+    if capabilities.max_threads == 0 || capabilities.storage_buffers == 0 {
         return Err(Error::Unsupported("compute shaders".to_owned()));
     }
+    Gpu::new(Box::new(driver), faults, describe(&info), capabilities)
+}
+
+fn capabilities(info: &wgpu::AdapterInfo, limits: &wgpu::Limits, features: Features) -> Capabilities {
+    let adapter = describe(info);
+    // The uniforms are one of these buffers. The limit is wgpu's own, and is 0 where only WebGPU's apply.
+    let beside_uniforms = limits.max_buffers_and_acceleration_structures_per_shader_stage.checked_sub(1);
+    let storage_buffers = limits.max_storage_buffers_per_shader_stage.min(beside_uniforms.unwrap_or(u32::MAX));
     let has_subgroups = features.contains(Features::SUBGROUP)
         && info.subgroup_min_size == info.subgroup_max_size
         && info.subgroup_min_size >= 8;
-    let capabilities = Capabilities {
-        max_threads,
+    Capabilities {
+        max_threads: limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x) as usize,
         workgroup_bytes: limits.max_compute_workgroup_storage_size as usize,
         max_groups: limits.max_compute_workgroups_per_dimension as usize,
-        storage_buffers: (limits.max_storage_buffers_per_shader_stage as usize).min(MAX_BINDINGS),
+        storage_buffers: (storage_buffers as usize).min(MAX_BINDINGS),
         binding_bytes: limits.max_storage_buffer_binding_size,
         buffer_bytes: limits.max_buffer_size,
         offset_alignment: limits.min_storage_buffer_offset_alignment.into(),
         subgroup: if has_subgroups { info.subgroup_min_size as usize } else { 0 },
         halves: features.contains(Features::SHADER_I16),
-        exact_pack: info.vendor == NVIDIA && !IN_BROWSER,
+        // Under DirectX 12 another compiler comes first, and FXC folds an overflow to 65504.
+        exact_pack: info.vendor == NVIDIA && info.backend == wgpu::Backend::Vulkan,
         dialect: if info.backend == wgpu::Backend::BrowserWebGpu { Dialect::Browser } else { Dialect::Naga },
         identity: format!("{adapter}, {}", adapter.driver),
-    };
-    Gpu::new(Box::new(driver), faults, adapter, capabilities)
+    }
 }
 
 fn describe(info: &wgpu::AdapterInfo) -> AdapterInfo {
@@ -102,5 +108,33 @@ fn describe(info: &wgpu::AdapterInfo) -> AdapterInfo {
             wgpu::DeviceType::Other => "other",
         },
         driver: format!("{} {}", info.driver, info.driver_info).trim().to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::wgpu::{AdapterInfo, Backend, DeviceType, Features, Limits};
+    use super::{NVIDIA, capabilities};
+
+    #[test]
+    fn packing_is_trusted_only_on_nvidia_under_vulkan() {
+        for (vendor, backend) in [NVIDIA, 0x1002].into_iter().flat_map(|vendor| Backend::ALL.map(|it| (vendor, it))) {
+            let info = AdapterInfo { vendor, ..AdapterInfo::new(DeviceType::DiscreteGpu, backend) };
+            let is_trusted = capabilities(&info, &Limits::default(), Features::empty()).exact_pack;
+            assert_eq!(is_trusted, (vendor, backend) == (NVIDIA, Backend::Vulkan), "{vendor:x} under {backend}");
+        }
+    }
+
+    #[test]
+    fn the_uniforms_count_among_the_buffers() {
+        let info = AdapterInfo::new(DeviceType::IntegratedGpu, Backend::Metal);
+        for (all, storage) in [(29, 28), (30, 29), (100, 29), (0, 29)] {
+            let limits = Limits {
+                max_storage_buffers_per_shader_stage: 29,
+                max_buffers_and_acceleration_structures_per_shader_stage: all,
+                ..Limits::default()
+            };
+            assert_eq!(capabilities(&info, &limits, Features::empty()).storage_buffers, storage);
+        }
     }
 }
