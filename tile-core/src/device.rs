@@ -1,6 +1,6 @@
 use crate::gpu::{Gpu, versions};
-use crate::plan::Planner;
-use crate::{AdapterInfo, DeviceOptions, Error, Result, SpeedLimit, scope};
+use crate::launch::Launcher;
+use crate::{AdapterInfo, DeviceOptions, Error, Result, SpeedLimit, Tuner, scope};
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -18,7 +18,7 @@ pub struct Device(Option<Arc<Opened>>);
 
 struct Opened {
     gpu: Arc<Gpu>,
-    planner: Planner,
+    launcher: Launcher,
 }
 
 impl Device {
@@ -115,16 +115,24 @@ impl Device {
         scope::outside(|| self.as_gpu().map_or_else(SpeedLimit::of_cpu, |gpu| gpu.speed_limit()))
     }
 
+    /// Has a tuner pick the schedules of later launches, or with `None` the rule again. The CPU has
+    /// no schedules to pick, and a browser, which cannot wait for a timing, keeps the rule.
+    pub fn set_tuner(&self, tuner: Option<Tuner>) {
+        if let Some(launcher) = self.launcher().filter(|_| cfg!(not(target_family = "wasm"))) {
+            launcher.set_tuner(tuner);
+        }
+    }
+
     pub(crate) fn on(gpu: Gpu) -> Self {
-        Self(Some(Arc::new(Opened { gpu: Arc::new(gpu), planner: Planner::default() })))
+        Self(Some(Arc::new(Opened { gpu: Arc::new(gpu), launcher: Launcher::default() })))
     }
 
     pub(crate) fn as_gpu(&self) -> Option<&Arc<Gpu>> {
         self.0.as_ref().map(|opened| &opened.gpu)
     }
 
-    pub(crate) fn planner(&self) -> Option<&Planner> {
-        self.0.as_ref().map(|opened| &opened.planner)
+    pub(crate) fn launcher(&self) -> Option<&Launcher> {
+        self.0.as_ref().map(|opened| &opened.launcher)
     }
 }
 

@@ -30,6 +30,7 @@
 // The macros name this crate as its users do.
 extern crate self as tile_core;
 
+mod call;
 mod cpu;
 mod device;
 mod element;
@@ -37,6 +38,7 @@ mod error;
 mod geometry;
 mod gpu;
 mod helper;
+mod kernel;
 mod lang;
 mod launch;
 mod plan;
@@ -55,11 +57,12 @@ pub use gpu::versions::wgpu30;
 pub use gpu::versions::wgpu31;
 pub use gpu::{AdapterInfo, DeviceOptions, SpeedLimit};
 pub use half::{bf16, f16};
+pub use kernel::{Instance, Kernel};
 pub use lang::{
     Border, Coord, Grid, In, InOut, Nan, One, Out, Rank, Tap, Taps, Tile, TileAxes, Whole, Window, Windows, len, splat,
 };
-pub use launch::explain::{Explanation, explain};
-pub use launch::{Instance, Kernel};
+pub use launch::explain;
+pub use plan::Explanation;
 pub use schedule::{Lowering, Schedule};
 #[cfg(feature = "safetensors")]
 pub use tensor::SafeTensor;
@@ -79,10 +82,11 @@ pub mod prelude {
 /// What the code that the macros generate refers to, and what tile's own tests need. It is not a stable interface.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::call::Argument;
     pub use crate::device::dry_h100;
     pub use crate::helper::TileFn;
     pub use crate::lang::{GridDim, Program, WholeDim, wrapping};
-    pub use crate::launch::{Argument, returned};
+    pub use crate::launch::returned;
     pub use crate::tensor::copy::kernels;
     pub use tile_abi as abi;
 }

@@ -5,7 +5,7 @@ use super::array::{Array, Draft};
 use super::block::{Block, Slots};
 use super::frame::Frame;
 use super::node::{Needs, Node};
-use crate::launch::TensorArgument;
+use crate::call::TensorArgument;
 use crate::{DType, Element};
 use std::sync::Arc;
 use tile_abi::{Axis, Border, Role};

@@ -27,8 +27,7 @@ pub(crate) use node::Node;
 pub(crate) use print::{print_tile, print_windows};
 pub(crate) use window::{Slide, Slides};
 
-use crate::lang::Program;
-use crate::launch::{Call, Value};
+use crate::call::{Argument, Call, Value};
 use crate::{Error, Result};
 use frame::Launch;
 use rayon::prelude::*;
@@ -38,11 +37,11 @@ use tile_abi::{Axis, Role};
 use tiling::Tiling;
 
 /// Runs every program of a launch that is not empty. A panic in the body reaches the caller.
-pub(crate) fn run(call: &Call, body: &(dyn Fn(&Program) + Sync)) -> Result<()> {
+pub(crate) fn run(call: &Call, body: &(dyn Fn() + Sync)) -> Result<()> {
     Error::check_limit("the number of dimensions", call.extents.len() as u128, block::SLOTS as u64)?;
     check_outputs_cover_grid(call)?;
     let tiling = Tiling::new(call);
-    let param = |(param, argument): (usize, &crate::launch::Argument)| match argument.0 {
+    let param = |(param, argument): (usize, &Argument)| match argument.0 {
         Value::Tensor { .. } => {
             // SAFETY: only frames hold the memory and what is made from it, a body sees them through
             // handles alone, and they end before this function does. The outputs were checked
@@ -58,7 +57,7 @@ pub(crate) fn run(call: &Call, body: &(dyn Fn(&Program) + Sync)) -> Result<()> {
         slot_of: tiling.slot_of.clone(),
         params: call.arguments.iter().enumerate().map(param).collect(),
     });
-    let program = |index| Frame::run(launch.clone(), tiling.tile(index), || body(&Program::new()));
+    let program = |index| Frame::run(launch.clone(), tiling.tile(index), body);
     let outcome = catch_unwind(AssertUnwindSafe(|| match tiling.programs() {
         1 => program(0),
         programs => (0..programs).into_par_iter().for_each(program),

@@ -2,8 +2,8 @@
 
 use super::address::Place;
 use super::block::{BLOCK_LANES, Block, Span};
+use crate::call::Call;
 use crate::geometry::WindowAxis;
-use crate::launch::Call;
 use crate::tensor::Run;
 use std::cmp::Reverse;
 use tile_abi::{Axis, Role};

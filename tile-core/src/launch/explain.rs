@@ -1,27 +1,6 @@
-use crate::{Instance, Schedule, scope};
+use crate::{Explanation, scope};
 use std::cell::RefCell;
 use std::rc::Rc;
-
-/// What one launch ran as, from [`explain`].
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Explanation {
-    /// The form of the kernel, with its exact schedule.
-    pub instance: Instance,
-    /// Why that schedule was taken.
-    pub reason: String,
-    /// The shader of the dispatch that does the most work.
-    pub wgsl: String,
-    /// The shader of each pipeline of the launch, in order of first use.
-    pub modules: Vec<String>,
-    /// How many dispatches the launch took.
-    pub dispatches: usize,
-    /// Schedules that fit the launch, the one that ran included.
-    pub alternatives: Vec<Schedule>,
-    /// The schedule of each pass. It is not a stable interface.
-    #[doc(hidden)]
-    pub passes: Vec<Schedule>,
-}
 
 /// The scope of [`explain`].
 #[derive(Default)]
@@ -52,12 +31,12 @@ pub fn explain<R>(work: impl FnOnce() -> R) -> (R, Vec<Explanation>) {
     (result, explaining.0.take())
 }
 
-pub(crate) fn is_explaining() -> bool {
+pub(super) fn is_explaining() -> bool {
     scope::innermost(|_: &Explaining| Some(())).is_some()
 }
 
 /// Tells every [`explain`] that the thread is inside.
-pub(crate) fn record(explanation: &Explanation) {
+pub(super) fn record(explanation: &Explanation) {
     scope::innermost(|Explaining(explanations)| {
         explanations.borrow_mut().push(explanation.clone());
         None::<()>

@@ -1,15 +1,34 @@
 //! From a typed `launch` call to work on a device.
 
-mod argument;
-mod check;
-pub(crate) mod explain;
-mod instance;
-mod kernel;
+mod explain;
+mod launcher;
 mod returned;
 
-pub use argument::Argument;
-pub(crate) use argument::Value;
-pub(crate) use check::{Call, TensorArgument};
-pub use instance::Instance;
-pub use kernel::Kernel;
+pub use explain::explain;
+pub(crate) use launcher::Launcher;
 pub use returned::returned;
+
+use crate::call::{Argument, Call, check_ownership};
+use crate::lang::Program;
+use crate::plan::Request;
+use crate::{DType, Device, Kernel, Result, cpu, scope};
+
+impl Kernel {
+    /// What a typed `launch` calls. `body` runs one program on the CPU.
+    #[doc(hidden)]
+    pub fn launch(
+        &self,
+        device: &Device,
+        types: &[DType],
+        arguments: &[Argument],
+        body: &(dyn Fn(&Program) + Sync),
+    ) -> Result<()> {
+        let variant = self.variant(types)?;
+        check_ownership(device, self.descriptor, arguments)?;
+        if let (Some(gpu), Some(launcher)) = (device.as_gpu(), device.launcher()) {
+            return launcher.launch(gpu, Request { kernel: self, variant, types, arguments });
+        }
+        let call = Call::new(self.descriptor, arguments)?;
+        if call.is_empty() { Ok(()) } else { scope::outside(|| cpu::run(&call, &|| body(&Program::new()))) }
+    }
+}

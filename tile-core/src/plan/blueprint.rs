@@ -5,8 +5,8 @@ use super::dispatch::{Numbers, Piece};
 use super::mapping::Mapping;
 use super::pieces::pieces;
 use super::problem::{Problem, scratch_bytes, temporary_lengths};
+use crate::call::Call;
 use crate::gpu::Slice;
-use crate::launch::Call;
 use crate::{Error, Result, Schedule};
 use tile_abi::{Configuration, Pass};
 

@@ -4,7 +4,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// A map of at most `CAPACITY` entries. When half of them are new, those that have not been used
 /// since the last such time are dropped.
-pub(super) struct Cache<K, V, const CAPACITY: usize>(Mutex<[HashMap<K, V>; 2]>);
+pub(crate) struct Cache<K, V, const CAPACITY: usize>(Mutex<[HashMap<K, V>; 2]>);
 
 impl<K, V, const CAPACITY: usize> Default for Cache<K, V, CAPACITY> {
     fn default() -> Self {

@@ -5,8 +5,8 @@ use super::mapping::{Mapping, Phase, step_counts};
 use super::pieces::Ranges;
 use super::problem::{Problem, binding_of};
 use crate::Result;
+use crate::call::Call;
 use crate::gpu::Slice;
-use crate::launch::Call;
 use crate::tensor::merged;
 use tile_abi::{AxisUniforms, Header, Linear, Memory, Number, Scalar, Uniforms};
 

@@ -2,12 +2,13 @@
 //!
 //! Each pass of the kernel becomes a `problem` over physical axes. The `rule` proposes schedules, a
 //! `mapping` works out what one of them means for the problem or that it does not fit, and
-//! `dispatch` writes the numbers. Plans and pipelines are cached.
+//! `dispatch` writes the numbers. Pipelines are cached.
 
 mod axes;
 mod blueprint;
 mod cache;
 mod dispatch;
+mod explanation;
 mod long_window;
 mod mapping;
 mod neighbours;
@@ -21,17 +22,17 @@ mod staging;
 mod vectors;
 
 pub(crate) use blueprint::{Blueprint, Choice};
+pub(crate) use cache::Cache;
+pub use explanation::Explanation;
 pub(crate) use problem::{Placement, Problem};
 
+use crate::call::{Argument, Call, TensorArgument, Value};
 use crate::gpu::{Buffer, Dispatch, Gpu, Pipeline, Use};
-use crate::launch::{Argument, Call, Value, explain};
-use crate::{DType, Explanation, Instance, Kernel, Result, Schedule, Tuner, scope};
+use crate::{DType, Instance, Kernel, Result, Schedule};
 use blueprint::Step;
-use cache::Cache;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 use tile_abi::{Configuration, ParamKind, Pass, Role, Scalar, Variant};
 
-const MAX_PLANS: usize = 4096;
 const MAX_PIPELINES: usize = 1024;
 
 /// A launch whose arguments are of the right kinds and on the right device.
@@ -57,56 +58,11 @@ type Built = (Arc<Pipeline>, Arc<[usize]>);
 
 #[derive(Default)]
 pub(crate) struct Planner {
-    plans: Cache<Vec<usize>, Arc<Plan>, MAX_PLANS>,
     /// By the address of the pass, which is a static.
     pipelines: Cache<(usize, Configuration), Built, MAX_PIPELINES>,
-    tuner: RwLock<Option<Tuner>>,
 }
 
 impl Planner {
-    pub fn set_tuner(&self, tuner: Option<Tuner>) {
-        *self.tuner.write().unwrap_or_else(PoisonError::into_inner) = tuner;
-        self.plans.clear();
-    }
-
-    pub fn launch(&self, gpu: &Gpu, request: Request) -> Result<()> {
-        let key = request.key();
-        let plan = match self.plans.get(&key).filter(|_| !explain::is_explaining()) {
-            Some(plan) => plan,
-            None => {
-                let plan = Arc::new(self.plan(gpu, request)?);
-                self.plans.insert(key, plan.clone());
-                plan
-            }
-        };
-        plan.run(gpu, request.buffers(), &request.numbers())
-    }
-
-    fn plan(&self, gpu: &Gpu, request: Request) -> Result<Plan> {
-        let call = Call::new(request.kernel.descriptor, request.arguments)?;
-        if call.is_empty() {
-            return Ok(Plan::default());
-        }
-        let placements: Vec<_> = call
-            .tensors()
-            .zip(request.buffers())
-            .map(|(tensor, buffer)| Placement { offset: tensor.place.offset, bytes: buffer.size() })
-            .collect();
-        let problems = Problem::all(request, &call, &placements, gpu.capabilities())?;
-        let tuner = self.tuner.read().unwrap_or_else(PoisonError::into_inner).clone();
-        let choice = match (Schedule::pinned(), tuner) {
-            (Some(schedule), _) => Choice::Pinned(schedule),
-            (None, Some(tuner)) => scope::outside(|| tuner.choose(self, gpu, request, &call, &problems)),
-            (None, None) => Choice::Rule,
-        };
-        let blueprint = Blueprint::new(request, &call, &problems, choice)?;
-        let plan = self.build(gpu, request, &call, &blueprint)?;
-        if explain::is_explaining() {
-            explain::record(&explanation(gpu, request, &blueprint));
-        }
-        Ok(plan)
-    }
-
     /// Makes the pipelines that a blueprint names.
     pub fn build(&self, gpu: &Gpu, request: Request, call: &Call, blueprint: &Blueprint) -> Result<Plan> {
         let mut dispatches = Vec::new();
@@ -124,7 +80,7 @@ impl Planner {
                 numbers: inputs.iter().enumerate().filter_map(param).collect(),
             });
         }
-        let usage = |(tensor, buffer): (crate::launch::TensorArgument, &Buffer)| match tensor.role {
+        let usage = |(tensor, buffer): (TensorArgument, &Buffer)| match tensor.role {
             Role::In => Use::Read,
             Role::Out if (tensor.place.elements() * tensor.dtype.size()) as u64 == buffer.bytes() => Use::Overwrite,
             Role::Out | Role::InOut => Use::Write,
@@ -189,7 +145,7 @@ impl<'a> Request<'a> {
     }
 
     /// Everything that a plan depends on.
-    fn key(self) -> Vec<usize> {
+    pub fn key(self) -> Vec<usize> {
         let mut key = Vec::with_capacity(96);
         key.push(std::ptr::from_ref(self.variant).addr());
         key.extend(self.types.iter().map(|&dtype| dtype as usize));
@@ -208,25 +164,5 @@ impl<'a> Request<'a> {
             schedule.write_key(&mut key);
         }
         key
-    }
-}
-
-fn explanation(gpu: &Gpu, request: Request, blueprint: &Blueprint) -> Explanation {
-    let link = |step: &Step| request.kernel.link(step.pass, &step.configuration, gpu.capabilities().dialect).wgsl;
-    let mut modules = Vec::new();
-    for module in blueprint.steps.iter().map(link) {
-        if !modules.contains(&module) {
-            modules.push(module);
-        }
-    }
-    let main = blueprint.steps.iter().find(|step| std::ptr::eq(step.pass, blueprint.main.pass));
-    Explanation {
-        instance: request.instance(blueprint.schedule),
-        reason: blueprint.reason(),
-        wgsl: main.map(link).unwrap_or_default(),
-        modules,
-        dispatches: blueprint.steps.len(),
-        alternatives: blueprint.main.alternatives(blueprint.schedule),
-        passes: blueprint.steps.chunk_by(|a, b| std::ptr::eq(a.pass, b.pass)).map(|steps| steps[0].schedule).collect(),
     }
 }

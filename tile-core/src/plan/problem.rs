@@ -2,9 +2,9 @@
 
 use super::Request;
 use super::axes::{Axis, arrange, refine};
+use crate::call::Call;
 use crate::geometry::WindowAxis;
 use crate::gpu::Capabilities;
-use crate::launch::Call;
 use crate::tensor::{MAX_ELEMENTS, Run};
 use crate::{DType, Error, Result};
 use tile_abi::{Access, IndexedBy, MAX_RANK, Memory, Pass, Sharing, Space, Target, Temporary, Usage};

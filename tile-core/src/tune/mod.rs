@@ -4,10 +4,10 @@ mod key;
 mod store;
 mod trial;
 
+use crate::call::Call;
 use crate::gpu::Gpu;
-use crate::launch::Call;
 use crate::plan::{Choice, Planner, Problem, Request};
-use crate::{Device, Result, Schedule};
+use crate::{Result, Schedule};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -123,15 +123,5 @@ impl Tuner {
             best.1
         );
         Ok(best.0)
-    }
-}
-
-impl Device {
-    /// Has a tuner pick the schedules of later launches, or with `None` the rule again. The CPU has
-    /// no schedules to pick, and a browser, which cannot wait for a timing, keeps the rule.
-    pub fn set_tuner(&self, tuner: Option<Tuner>) {
-        if let Some(planner) = self.planner().filter(|_| cfg!(not(target_family = "wasm"))) {
-            planner.set_tuner(tuner);
-        }
     }
 }

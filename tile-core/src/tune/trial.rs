@@ -1,7 +1,7 @@
 //! Runs a launch on scratch copies of its tensors.
 
+use crate::call::Call;
 use crate::gpu::{Buffer, Gpu, Use};
-use crate::launch::Call;
 use crate::plan::{Blueprint, Choice, Placement, Plan, Planner, Problem, Request};
 use crate::{Result, Schedule};
 use rayon::prelude::*;
@@ -30,7 +30,7 @@ pub(super) struct Trial<'a> {
 
 impl<'a> Trial<'a> {
     pub fn new(planner: &'a Planner, gpu: &'a Gpu, request: Request<'a>, call: &'a Call<'a>) -> Result<Self> {
-        let placement = |tensor: crate::launch::TensorArgument| {
+        let placement = |tensor: crate::call::TensorArgument| {
             let offset = tensor.place.offset % ALIGNMENT;
             let elements = offset + tensor.place.end() - tensor.place.offset;
             Placement { offset, bytes: (elements.max(1) as u64 * tensor.dtype.size() as u64).next_multiple_of(16) }

@@ -5,7 +5,7 @@ mod tiles;
 mod windows;
 
 use crate::__private::{Argument, GridDim, Program, WholeDim};
-use crate::launch::Call;
+use crate::call::Call;
 use crate::prelude::*;
 use crate::{Result, cpu};
 use tile_abi::{self as abi, Axis, Descriptor, ParamKind, Role, WindowSource};
@@ -61,7 +61,7 @@ fn launch(signature: &str, arguments: &[Argument], body: impl Fn(&Program) + Syn
         functions: vec![].into(),
         variants: vec![].into(),
     };
-    cpu::run(&Call::new(&kernel, arguments)?, &body)
+    cpu::run(&Call::new(&kernel, arguments)?, &|| body(&Program::new()))
 }
 
 /// [`launch`] with one more argument: a new output, whose elements it returns.

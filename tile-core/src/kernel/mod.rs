@@ -1,6 +1,10 @@
-use super::{Argument, Call, Instance, check};
-use crate::lang::Program;
-use crate::{DType, Device, Error, Lowering, Result, cpu, scope};
+//! A compiled kernel, and the names of its forms.
+
+mod instance;
+
+pub use instance::Instance;
+
+use crate::{DType, Error, Lowering, Result};
 use std::fmt;
 use tile_abi::{Configuration, Descriptor, Dialect, Function, ParamKind, Pass, Variant};
 
@@ -58,24 +62,6 @@ impl Kernel {
         self.typed_variants().flat_map(modules).collect()
     }
 
-    /// What a typed `launch` calls. `body` runs one program on the CPU.
-    #[doc(hidden)]
-    pub fn launch(
-        &self,
-        device: &Device,
-        types: &[DType],
-        arguments: &[Argument],
-        body: &(dyn Fn(&Program) + Sync),
-    ) -> Result<()> {
-        let variant = self.variant(types)?;
-        check::check_ownership(device, self.descriptor, arguments)?;
-        if let (Some(gpu), Some(planner)) = (device.as_gpu(), device.planner()) {
-            return planner.launch(gpu, crate::plan::Request { kernel: self, variant, types, arguments });
-        }
-        let call = Call::new(self.descriptor, arguments)?;
-        if call.is_empty() { Ok(()) } else { scope::outside(|| cpu::run(&call, body)) }
-    }
-
     pub(crate) fn link(&self, pass: &Pass, configuration: &Configuration, dialect: Dialect) -> tile_abi::Shader {
         tile_abi::link(pass, &self.functions_text(), configuration, dialect)
     }
@@ -95,7 +81,7 @@ impl Kernel {
         self.descriptor.variants.iter().flat_map(typed)
     }
 
-    fn variant(&self, types: &[DType]) -> Result<&'static Variant> {
+    pub(crate) fn variant(&self, types: &[DType]) -> Result<&'static Variant> {
         let serves = |variant: &&Variant| {
             variant.types.len() == types.len()
                 && variant.types.iter().zip(types).all(|(list, dtype)| list.contains(dtype))

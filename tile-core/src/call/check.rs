@@ -185,7 +185,7 @@ impl TensorArgument<'_> {
 }
 
 /// The checks that depend on which tensors are passed, and so are made again for a cached plan.
-pub(super) fn check_ownership(device: &Device, kernel: &Descriptor, arguments: &[Argument]) -> Result<()> {
+pub(crate) fn check_ownership(device: &Device, kernel: &Descriptor, arguments: &[Argument]) -> Result<()> {
     if arguments.len() != kernel.params.len() {
         return Err(Error::argument("the number of arguments", arguments.len(), kernel.params.len()));
     }
