@@ -63,6 +63,15 @@ pub enum Error {
     /// The device lacks something that the call needs.
     #[error("this device does not support {0}")]
     Unsupported(String),
+    /// A tuner could not keep a winner in its file. It comes from [`Tuner::take_error`](crate::Tuner::take_error).
+    #[error("cannot write {}: {reason}", path.display())]
+    #[non_exhaustive]
+    NotSaved {
+        /// The file.
+        path: std::path::PathBuf,
+        /// What stood in the way.
+        reason: String,
+    },
 }
 
 impl Error {

@@ -3,7 +3,7 @@
 use crate::array::Array;
 use crate::case::{for_each_case, read_cases};
 use crate::device::DeviceArgs;
-use crate::output::{say, say_json};
+use crate::output::{note, say, say_json};
 use crate::tensor::AnyTensor;
 use anyhow::{Context, Result};
 use serde_json::{Map, json};
@@ -70,14 +70,20 @@ impl Tune {
     pub fn run(self) -> Result<ExitCode> {
         let entries = read_cases(&self.cases, &self.filter)?;
         let (device, cache) = (self.device.open_gpu("tuning")?, self.cache.path()?);
-        device.set_tuner(Some(self.cache.tuner()?));
+        if self.cache.budget.is_some_and(|budget| budget.is_zero()) {
+            note("with no budget nothing is tuned or saved: a case that has no winner yet shows the rule's choice");
+        }
         let mut winners = Map::new();
         let status = for_each_case(&entries, |entry, case, bar| {
+            // A tuner of its own knows only the file, and not a winner that an earlier case failed to save.
+            let tuner = self.cache.tuner()?;
+            device.set_tuner(Some(tuner.clone()));
             let x = AnyTensor::upload(&device, &Array::noise(case.dtype, case.shape, 0)?, case.layout)?;
             let vectors = case.noise_vectors(&device)?;
             let (outputs, explanations) = tile_core::explain(|| case.run(&device, (&x).into(), &vectors));
             outputs?;
             device.synchronize()?;
+            tuner.take_error().map_or(Ok(()), Err)?;
             for explanation in explanations {
                 if !self.json {
                     bar.suspend(|| say!("{}: {}", entry.name, explanation.instance))?;
@@ -90,6 +96,7 @@ impl Tune {
             true => {
                 say_json(&json!({ "device": device.to_string(), "cache": cache.to_string_lossy(), "cases": winners }))
             }
+            false if winners.is_empty() => Ok(()),
             false => say!("tuned for {device}, in {}", cache.display()),
         }?;
         Ok(status)

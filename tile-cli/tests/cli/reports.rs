@@ -66,6 +66,24 @@ fn tune_keeps_its_winners() {
 }
 
 #[test]
+fn a_winner_that_is_not_saved_is_reported() {
+    let folder = Folder::new();
+    let case = |name| json!({ "name": name, "op": "sum", "dtype": "f32", "shape": [4] });
+    folder.write("cases.json", json!([case("first"), case("alike")]).to_string());
+    let arguments = "cases.json --cache cases.json/winners --budget 0.001";
+    if !has_adapter() {
+        return folder.fails(&format!("tune {arguments}"), NO_ADAPTER);
+    }
+    let outcome = folder.tile(&format!("tune {arguments}"));
+    assert_eq!((outcome.status, outcome.stdout.as_str()), (Some(1), ""), "{outcome:#?}");
+    for name in ["first", "alike"] {
+        assert!(outcome.stderr.contains(&format!("{name}: cannot write cases.json/winners: ")), "{outcome:#?}");
+    }
+    let notice = folder.succeeds(&format!("bench {arguments} --filter first")).stderr;
+    assert!(notice.contains("no winner is kept for first: cannot write cases.json/winners: "), "{notice}");
+}
+
+#[test]
 fn explain_names_the_instance_and_shows_its_wgsl() {
     let (folder, command) =
         (with_cases(), "explain avg_pool --kernel 5 --stride 1 --shape 1,2,16,16 --schedule staged");

@@ -7,9 +7,9 @@ mod trial;
 use crate::call::Call;
 use crate::gpu::Gpu;
 use crate::plan::{Choice, Planner, Problem, Request};
-use crate::{Result, Schedule};
+use crate::{Error, Result, Schedule};
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 use store::Store;
 use trial::Trial;
@@ -34,12 +34,13 @@ const MARGIN: f64 = 0.99;
 pub struct Tuner {
     store: Arc<Store>,
     budget: Duration,
+    error: Arc<Mutex<Option<Error>>>,
 }
 
 impl Tuner {
     /// A tuner that keeps its winners in the file at `path`, which need not exist.
     pub fn new(path: impl Into<PathBuf>) -> Self {
-        Self { store: Arc::new(Store::new(path.into())), budget: Duration::from_secs(2) }
+        Self { store: Arc::new(Store::new(path.into())), budget: Duration::from_secs(2), error: Arc::default() }
     }
 
     /// `tile/tuning` in the user's cache folder, if there is one.
@@ -54,6 +55,17 @@ impl Tuner {
     /// set. With none, the tuner only reads its file.
     pub fn budget(self, budget: Duration) -> Self {
         Self { budget, ..self }
+    }
+
+    /// The first failure to time schedules or to save a winner, by this tuner or a clone of it, since
+    /// the last call. Neither fails a launch.
+    pub fn take_error(&self) -> Option<Error> {
+        self.error.lock().unwrap_or_else(PoisonError::into_inner).take()
+    }
+
+    fn report(&self, kernel: &str, error: Error) {
+        log::warn!("no winner is kept for `{kernel}`: {error}");
+        self.error.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(error);
     }
 
     pub(crate) fn choose(
@@ -75,11 +87,13 @@ impl Tuner {
         }
         match Trial::new(planner, gpu, request, call).and_then(|trial| self.search(&trial)) {
             Ok(schedule) => {
-                self.store.insert(key, schedule);
+                if let Err(error) = self.store.insert(key, schedule) {
+                    self.report(request.kernel.name(), error);
+                }
                 Choice::Tuned(schedule)
             }
             Err(error) => {
-                log::warn!("`{}` was not tuned: {error}", request.kernel.name());
+                self.report(request.kernel.name(), error);
                 Choice::Rule
             }
         }

@@ -4,9 +4,9 @@
 //! wins, and a line that is damaged or of another version is passed over and left as it is.
 
 use super::key::hash;
-use crate::Schedule;
+use crate::{Error, Result, Schedule};
 use std::collections::HashMap;
-use std::io::{Read, Write};
+use std::io::{self, Read, Write};
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -50,18 +50,28 @@ impl Store {
         known.winners.get(&key).copied()
     }
 
-    pub fn insert(&self, key: u64, schedule: Schedule) {
+    /// The winner is remembered even if it cannot be saved.
+    pub fn insert(&self, key: u64, schedule: Schedule) -> Result<()> {
         self.lock().winners.insert(key, schedule);
         let entry = format!("{VERSION} {key:016x} {schedule}");
-        let append = || {
-            self.path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-            let mut file = std::fs::File::options().create(true).append(true).open(&self.path)?;
-            // The line break comes first, to end whatever a crash left half written.
-            file.write_all(format!("\n{entry} {:016x}", hash(&entry)).as_bytes())
-        };
-        if let Err(error) = append() {
-            log::warn!("cannot write {}: {error}", self.path.display());
+        // The line break comes first, to end whatever a crash left half written.
+        let saved = self.append(&format!("\n{entry} {:016x}", hash(&entry)));
+        saved.map_err(|error| Error::NotSaved { path: self.path.clone(), reason: error.to_string() })
+    }
+
+    /// Succeeds only where `get` will find the line again.
+    fn append(&self, line: &str) -> io::Result<()> {
+        self.path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+        let mut file = std::fs::File::options().create(true).read(true).append(true).open(&self.path)?;
+        let metadata = file.metadata()?;
+        if !metadata.is_file() {
+            return Err(io::Error::other("it is not a regular file"));
+        } else if metadata.len() + line.len() as u64 > MAX_BYTES {
+            return Err(io::Error::other(format!("it is full, at {} MiB", MAX_BYTES >> 20)));
         }
+        file.write_all(line.as_bytes())?;
+        // A network drive may report a failure only now.
+        file.sync_data()
     }
 
     fn lock(&self) -> MutexGuard<'_, Known> {
@@ -79,7 +89,7 @@ fn parse(line: &str) -> Option<(u64, Schedule)> {
 #[cfg(test)]
 mod tests {
     use super::Store;
-    use crate::Schedule;
+    use crate::{Error, Schedule};
 
     fn schedule(threads: u64) -> Schedule {
         format!("direct:threads={threads}").parse().unwrap()
@@ -93,12 +103,27 @@ mod tests {
     }
 
     #[test]
+    fn a_winner_that_would_not_be_read_again_is_an_error() {
+        let folder = tempfile::tempdir().unwrap();
+        let full = folder.path().join("full");
+        std::fs::File::create(&full).unwrap().set_len(super::MAX_BYTES).unwrap();
+        let device = cfg!(unix).then(|| "/dev/null".into());
+        for path in [folder.path().to_owned(), full.join("under a file"), full.clone()].into_iter().chain(device) {
+            let store = Store::new(path.clone());
+            let error = store.insert(1, schedule(1)).unwrap_err();
+            assert!(matches!(&error, Error::NotSaved { path: named, .. } if *named == path), "{error}");
+            assert_eq!(store.get(1), Some(schedule(1)));
+        }
+        assert_eq!(full.metadata().unwrap().len(), super::MAX_BYTES);
+    }
+
+    #[test]
     fn writers_that_share_a_file_lose_nothing() {
         let folder = tempfile::tempdir().unwrap();
         let stores = [(); 4].map(|()| Store::new(folder.path().join("tuning")));
         std::thread::scope(|scope| {
             for (first, store) in (1..).zip(&stores) {
-                scope.spawn(move || (first..=400).step_by(4).for_each(|key| store.insert(key, schedule(key))));
+                scope.spawn(move || (first..=400).step_by(4).for_each(|key| store.insert(key, schedule(key)).unwrap()));
             }
         });
         assert!(stores.iter().all(|store| (1..=400).all(|key| store.get(key) == Some(schedule(key)))));

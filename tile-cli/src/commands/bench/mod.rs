@@ -9,6 +9,7 @@ use super::tune::CacheArgs;
 use crate::case::{Case, Entry, for_each_case, read_cases};
 use crate::device::DeviceArgs;
 use crate::files::Destination;
+use crate::output::note;
 use anyhow::{Context, Result, ensure};
 use arena::{Arenas, Rotation};
 use check::Checker;
@@ -16,7 +17,7 @@ use rayon::prelude::*;
 use report::{Report, Row};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use tile_core::{Device, Schedule, SpeedLimit};
+use tile_core::{Device, Schedule, SpeedLimit, Tuner};
 
 const RUNS: usize = 5;
 const LEAST_LAUNCHES: usize = 64;
@@ -73,9 +74,9 @@ impl Bench {
             true => self.device.open_gpu("choosing a schedule")?,
             false => self.device.open()?,
         };
-        if device.is_gpu() && !self.no_tune && self.schedule.is_none() {
-            device.set_tuner(Some(self.cache.tuner()?));
-        }
+        let is_tuned = device.is_gpu() && !self.no_tune && self.schedule.is_none();
+        let tuner = is_tuned.then(|| self.cache.tuner()).transpose()?;
+        device.set_tuner(tuner.clone());
         let limit = device.speed_limit()?;
         let (dispatch, bandwidth) = (limit.dispatch().as_secs_f64() * 1e6, limit.bytes_per_second() / 1e9);
         let name_width = entries.iter().map(|entry| entry.name.chars().count()).fold(12, usize::max).min(60);
@@ -85,6 +86,9 @@ impl Bench {
         let status = for_each_case(&entries, |entry, case, bar| {
             let (row, faults) = self.measure(&device, &limit, entry, arenas.rotation(&device, case)?)?;
             bar.suspend(|| report.push(row))?;
+            if let Some(error) = tuner.as_ref().and_then(Tuner::take_error) {
+                bar.suspend(|| note(format_args!("no winner is kept for {}: {error}", entry.name)));
+            }
             ensure!(faults.is_empty(), "{}", faults.join("; "));
             Ok(())
         })?;
