@@ -128,7 +128,10 @@ pub struct Entry {
 pub fn read_cases(path: &Path, filters: &[String]) -> Result<Vec<Entry>> {
     let read = || -> Result<Vec<Value>> {
         let bytes = std::fs::read(path)?;
-        match serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes))? {
+        // A byte order mark overrides UTF-8, as in the UTF-16 that Windows PowerShell saves.
+        let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+        ensure!(!is_malformed, "it is not valid {}: save it as UTF-8", encoding.name());
+        match serde_json::from_str(&text)? {
             Value::Array(values) => Ok(values),
             _ => bail!("a case file must be a JSON array of cases"),
         }

@@ -4,7 +4,7 @@ use super::parse_shape;
 use crate::array::{Array, parse_dtype, with_element};
 use crate::case::{Case, parse_layout};
 use crate::device::DeviceArgs;
-use crate::files::{Destination, Format, Source, write_arrays};
+use crate::files::{Depth, Encoding, Sink, Source, Stored};
 use crate::operators::Invocation;
 use crate::output::{note, say, say_json};
 use crate::tensor::AnyTensor;
@@ -44,6 +44,10 @@ pub struct Run {
     #[arg(short, long, global = true, value_name = "FILE")]
     output: Option<PathBuf>,
 
+    /// The bits in each sample of a picture that is written. Only PNG has 16 [default: 8]
+    #[arg(long, global = true, value_name = "BITS")]
+    depth: Option<Depth>,
+
     /// The weight of a norm, as for --input [default: ones]
     #[arg(long, global = true, value_name = "FILE", value_parser = source())]
     weight: Option<Source>,
@@ -74,12 +78,15 @@ fn source() -> impl TypedValueParser<Value = Source> {
 
 impl Run {
     pub fn run(self) -> Result<()> {
-        let destination = self.output.as_deref().map(|path| Format::of(path).and_then(|_| Destination::new(path)));
-        let destination = destination.transpose()?;
-        let x = self.input()?;
+        ensure!(self.depth.is_none() || self.output.is_some(), "--depth needs --output with a picture");
+        let sink = self.output.as_deref().map(|path| Sink::new(path, self.depth)).transpose()?;
+        let (x, encoding) = self.input(sink.as_ref())?;
         let options = self.invocation.options(x.shape.len());
         let case = Case::new(self.invocation.operator, &options, x.dtype, x.shape, self.layout)?;
         let vectors = self.vectors(&case)?;
+        if let Some(total) = case.operation.total {
+            total.check(&x, encoding)?.into_iter().for_each(note);
+        }
 
         let device = self.device.open()?;
         let upload = |vector| AnyTensor::upload(&device, vector, Layout::ChannelsFirst);
@@ -90,22 +97,37 @@ impl Run {
             case.operation.outputs().zip(outputs).map(|((name, _), tensor)| Ok((name.into(), tensor.download()?)));
         let results: Vec<(String, Array)> = named.collect::<Result<_>>()?;
 
-        let files = destination.map(|destination| write_arrays(&destination, &results)).transpose()?;
+        let files = sink.map(|sink| sink.write(&results)).transpose()?;
         if self.json { print_json(&device, &results, files) } else { self.print(&device, &x, &results, files) }
     }
 
-    fn input(&self) -> Result<Array> {
+    /// The input, and the type that its file has.
+    fn input(&self, sink: Option<&Sink>) -> Result<(Array, Option<Encoding>)> {
         match (&self.input, self.shape) {
-            (Some(source), None) => self.read(source, self.dtype),
+            (Some(source), None) => {
+                let (stored, path) = (source.read()?, source.path.display());
+                if stored.depth == Some(Depth::Sixteen) {
+                    if let Some(dtype @ (DType::F16 | DType::BF16)) = self.dtype {
+                        note(format_args!("{path} has 16 bits a sample, and {dtype} holds fewer"));
+                    } else if sink.is_some_and(Sink::has_default_depth) {
+                        note(format_args!(
+                            "{path} has 16 bits a sample, and 8 are written; a .png keeps them with --depth 16"
+                        ));
+                    }
+                }
+                let encoding = stored.encoding;
+                Ok((self.convert(source, stored, self.dtype)?, Some(encoding)))
+            }
             (None, Some(shape)) => {
-                Array::repeating(self.dtype.unwrap_or(DType::F32), shape, (0..COUNT_TO).map(|index| index as f64))
+                let counting = (0..COUNT_TO).map(|index| index as f64);
+                Ok((Array::repeating(self.dtype.unwrap_or(DType::F32), shape, counting)?, None))
             }
             _ => bail!("give either --input with a file, or --shape for a generated input"),
         }
     }
 
-    fn read(&self, source: &Source, dtype: Option<DType>) -> Result<Array> {
-        let (stored, path) = (source.read()?, source.path.display());
+    fn convert(&self, source: &Source, stored: Stored, dtype: Option<DType>) -> Result<Array> {
+        let path = source.path.display();
         let closest = self.invocation.operator.dtypes().find(|&dtype| dtype == stored.encoding.closest());
         let dtype = dtype.or(closest).unwrap_or(DType::F32);
         if self.dtype.is_none() && stored.encoding.dtype() != Some(dtype) {
@@ -120,7 +142,7 @@ impl Run {
             if !case.operator.vectors.contains(&name) {
                 ensure!(source.is_none(), "{} takes no --{name}", case.operator.name);
             } else if let Some(source) = source {
-                vectors.push(self.read(source, Some(case.dtype))?);
+                vectors.push(self.convert(source, source.read()?, Some(case.dtype))?);
             } else {
                 vectors.push(Array::repeating(case.dtype, case.vector_shape()?, [default].into_iter())?);
             }

@@ -7,7 +7,8 @@ pub mod safetensors;
 mod stored;
 
 pub use destination::Destination;
-pub use stored::Stored;
+pub use picture::Depth;
+pub use stored::{Encoding, Stored};
 
 use crate::array::Array;
 use anyhow::{Context, Result, bail};
@@ -27,13 +28,17 @@ impl Format {
             Some("npy") => Ok(Self::Npy),
             Some("safetensors") => Ok(Self::Safetensors),
             Some("png") => Ok(Self::Picture(ImageFormat::Png)),
-            Some("jpg" | "jpeg") => Ok(Self::Picture(ImageFormat::Jpeg)),
-            _ => bail!("{} must end in .npy, .safetensors, .png, .jpg or .jpeg", path.display()),
+            Some("jpg" | "jpeg" | "jpe" | "jfif") => Ok(Self::Picture(ImageFormat::Jpeg)),
+            _ => bail!("{} must end in .npy, .safetensors, .png, .jpg, .jpeg, .jpe or .jfif", path.display()),
         }
+    }
+
+    fn has_names(self) -> bool {
+        self == Self::Safetensors
     }
 }
 
-/// `FILE`, or `FILE.safetensors:NAME`.
+/// `FILE`, or `FILE:NAME` for a format that names its tensors.
 #[derive(Clone)]
 pub struct Source {
     pub path: PathBuf,
@@ -42,10 +47,12 @@ pub struct Source {
 
 impl Source {
     pub fn new(argument: PathBuf) -> Self {
-        match argument.to_str().and_then(|text| text.split_once(".safetensors:")) {
-            Some((stem, name)) => Self { path: format!("{stem}.safetensors").into(), tensor: Some(name.to_owned()) },
-            None => Self { path: argument, tensor: None },
-        }
+        let named = argument.to_str().and_then(|text| {
+            let mut splits = text.match_indices(':').map(|(colon, _)| (Path::new(&text[..colon]), &text[colon + 1..]));
+            let (path, name) = splits.find(|(path, _)| Format::of(path).is_ok_and(Format::has_names))?;
+            Some(Self { path: path.into(), tensor: Some(name.to_owned()) })
+        });
+        named.unwrap_or(Self { path: argument, tensor: None })
     }
 
     pub fn read(&self) -> Result<Stored> {
@@ -64,19 +71,44 @@ pub fn cannot_read(path: &Path) -> String {
     format!("cannot read {}", path.display())
 }
 
-/// Writes named arrays, and gives the files that they went to. Where a file holds only one, the
-/// later ones go beside it, as `STEM.NAME.npy`.
-pub fn write_arrays(destination: &Destination, arrays: &[(String, Array)]) -> Result<Vec<PathBuf>> {
-    let mut paths = vec![destination.path().to_owned()];
-    match Format::of(destination.path())? {
-        Format::Safetensors => return destination.write(|file| safetensors::write(file, arrays)).map(|()| paths),
-        Format::Npy => destination.write(|file| npy::write(file, &arrays[0].1))?,
-        Format::Picture(format) => destination.write(|file| picture::write(file, &arrays[0].1, format))?,
+/// Where results go, and in what form.
+pub struct Sink {
+    destination: Destination,
+    format: Format,
+    depth: Option<Depth>,
+}
+
+impl Sink {
+    pub fn new(path: &Path, depth: Option<Depth>) -> Result<Self> {
+        let format = Format::of(path)?;
+        match (format, depth) {
+            (_, None) | (Format::Picture(ImageFormat::Png), _) | (Format::Picture(_), Some(Depth::Eight)) => {}
+            (Format::Picture(_), _) => bail!("JPEG has 8 bits a sample: --depth 16 needs a .png"),
+            _ => bail!("--depth is for pictures, and {} is not one", path.display()),
+        }
+        Ok(Self { destination: Destination::new(path)?, format, depth })
     }
-    for (name, array) in &arrays[1..] {
-        let path = destination.path().with_extension(format!("{name}.npy"));
-        Destination::new(&path)?.write(|file| npy::write(file, array))?;
-        paths.push(path);
+
+    /// Whether this is a picture that has 8 bits a sample only because no depth was chosen.
+    pub fn has_default_depth(&self) -> bool {
+        matches!(self.format, Format::Picture(_)) && self.depth.is_none()
     }
-    Ok(paths)
+
+    /// Writes named arrays, and gives the files that they went to. Where a file holds only one, the
+    /// later ones go beside it, as `STEM.NAME.npy`.
+    pub fn write(&self, arrays: &[(String, Array)]) -> Result<Vec<PathBuf>> {
+        let (destination, depth) = (&self.destination, self.depth.unwrap_or(Depth::Eight));
+        let mut paths = vec![destination.path().to_owned()];
+        match self.format {
+            Format::Safetensors => return destination.write(|file| safetensors::write(file, arrays)).map(|()| paths),
+            Format::Npy => destination.write(|file| npy::write(file, &arrays[0].1))?,
+            Format::Picture(format) => destination.write(|file| picture::write(file, &arrays[0].1, format, depth))?,
+        }
+        for (name, array) in &arrays[1..] {
+            let path = destination.path().with_extension(format!("{name}.npy"));
+            Destination::new(&path)?.write(|file| npy::write(file, array))?;
+            paths.push(path);
+        }
+        Ok(paths)
+    }
 }

@@ -36,7 +36,7 @@ pub fn read(path: &Path) -> Result<Stored> {
     if header.is_fortran_order {
         bytes = to_row_major(&bytes, size, header.shape);
     }
-    Ok(Stored { encoding: header.encoding, shape: header.shape, bytes })
+    Ok(Stored { encoding: header.encoding, shape: header.shape, bytes, depth: None })
 }
 
 struct Header {

@@ -53,7 +53,7 @@ impl TensorFile {
         let (shape, (start, end)) = (Shape::new(&info.shape)?, info.data_offsets);
         self.file.seek(SeekFrom::Start(self.data_start + start as u64))?;
         let size = (end - start) as u64;
-        Ok(Stored { encoding, shape, bytes: read_claimed(&mut self.file, "data", size, size)? })
+        Ok(Stored { encoding, shape, bytes: read_claimed(&mut self.file, "data", size, size)?, depth: None })
     }
 
     /// The tensor of this name, or the only one. Any other outcome lists what there is.

@@ -1,5 +1,6 @@
 //! A tensor as a file holds it, in a type that tile may not have.
 
+use super::Depth;
 use crate::array::{Array, is_integer};
 use anyhow::{Result, bail, ensure};
 use std::fmt;
@@ -84,12 +85,14 @@ pub struct Stored {
     pub encoding: Encoding,
     pub shape: Shape,
     pub bytes: Vec<u8>,
+    /// Of the picture that they were decoded from.
+    pub depth: Option<Depth>,
 }
 
 impl Stored {
     /// Rounds to a float type, and refuses values that the type cannot hold.
     pub fn into_array(self, dtype: DType) -> Result<Array> {
-        let Self { encoding, shape, bytes } = self;
+        let Self { encoding, shape, bytes, .. } = self;
         if encoding.dtype() == Some(dtype) {
             return Ok(Array { dtype, shape, bytes });
         }

@@ -7,6 +7,7 @@ mod options;
 mod pools;
 mod reductions;
 mod rows;
+mod total;
 
 pub use flags::Invocation;
 pub use operation::Operation;

@@ -3,6 +3,7 @@
 use super::operation::{Operation, window_flops};
 use super::options::*;
 use super::pools::extreme;
+use super::total::Total;
 use anyhow::Result;
 use tile_core::{Float, Num, Shape};
 use tile_kernels::global_pool_shape;
@@ -64,7 +65,9 @@ pub fn reduce_mean<T: Num>(options: &Options, input: Shape) -> Result<Operation>
     let mean = options.apply(mean, ONNX_KEEPDIMS, ReduceMean::keepdims)?;
     let mean = options.apply(mean, NOOP_WITH_EMPTY_AXES, ReduceMean::noop_with_empty_axes)?;
     let (shape, flops) = (mean.output_shape(input)?, input.elements() as f64);
-    Ok(Operation::new(T::DTYPE, shape, flops, move |on| {
+    let total = Total::Mean(mean.clone().keepdims(true).output_shape(input)?);
+    let operation = Operation::new(T::DTYPE, shape, flops, move |on| {
         onnx::reduce_mean_into(on.x.view::<T>(), &mean, on.y.view_mut())
-    }))
+    });
+    Ok(operation.with_total(Some(total)))
 }

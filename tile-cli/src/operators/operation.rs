@@ -1,5 +1,6 @@
 //! An operator whose options have been checked against one input's type and shape.
 
+use super::total::Total;
 use crate::tensor::{AnyTensor, Input};
 use tile_core::{DType, Device, Layout, Result, Shape};
 
@@ -24,6 +25,8 @@ pub struct Operation {
     pub is_exact: bool,
     /// The arithmetic in the operator's definition, whatever a schedule saves.
     pub flops: f64,
+    /// Set for a sum or a mean over axes.
+    pub total: Option<Total>,
     launch: Box<Launch>,
 }
 
@@ -34,11 +37,15 @@ impl Operation {
         flops: f64,
         launch: impl Fn(Operands) -> Result<()> + Send + Sync + 'static,
     ) -> Self {
-        Self { dtype, shape, has_indices: false, is_exact: false, flops, launch: Box::new(launch) }
+        Self { dtype, shape, has_indices: false, is_exact: false, flops, total: None, launch: Box::new(launch) }
     }
 
     pub fn exact(self, is_exact: bool) -> Self {
         Self { is_exact, ..self }
+    }
+
+    pub fn with_total(self, total: Option<Total>) -> Self {
+        Self { total, ..self }
     }
 
     pub fn with_indices(self, has_indices: bool) -> Self {

@@ -66,6 +66,20 @@ fn a_malformed_case_refuses_only_itself() {
 }
 
 #[test]
+fn a_case_file_may_be_utf_16() {
+    let folder = Folder::new();
+    let text = "\u{feff}[{\"name\": \"größe\", \"op\": \"sum\", \"dtype\": \"f32\", \"shape\": [2]}]\r\n";
+    folder.write_tensors("in.safetensors", &[("größe.x", &[2], &[1.0, 2.0])]);
+    for bytes_of in [u16::to_le_bytes, u16::to_be_bytes] {
+        folder.write("cases.json", text.encode_utf16().flat_map(bytes_of).collect::<Vec<_>>());
+        folder.succeeds(&format!("{BATCH} --device cpu"));
+        assert_eq!(folder.read_tensor::<f32>("out.safetensors", "größe.y"), Some((vec![], vec![3.0])));
+    }
+    folder.write("cases.json", text.chars().skip(1).map(|latin_1| latin_1 as u8).collect::<Vec<_>>());
+    folder.fails(BATCH, "cannot read cases.json: it is not valid UTF-8");
+}
+
+#[test]
 fn a_broken_case_file_writes_nothing() {
     let folder = Folder::new();
     folder.write("cases.json", "[{\"name\": ");

@@ -1,11 +1,7 @@
 //! What other programs write, and what happens when a file is damaged.
 
-use crate::{Folder, npy};
-use image::{GrayImage, ImageBuffer, Luma, Rgb, RgbImage, Rgba, RgbaImage};
+use crate::{COPY, Folder, npy};
 use serde_json::json;
-
-/// Gives its input back.
-const COPY: &str = "run onnx.ReduceMean --noop-with-empty-axes --device cpu";
 
 #[test]
 fn npy_of_any_version_byte_order_and_type() {
@@ -70,6 +66,41 @@ fn a_file_of_many_tensors_lists_them() {
 }
 
 #[test]
+fn a_tensor_is_named_after_an_extension_in_any_case() {
+    let folder = Folder::new();
+    folder.write_tensors("M.SafeTensors", &[("dense/kernel:0", &[1], &[1.0]), ("other", &[1], &[2.0])]);
+    assert_eq!(folder.json(&format!("{COPY} -i M.SafeTensors:dense/kernel:0"))["y"]["values"], json!([1.0]));
+}
+
+#[test]
+fn a_sum_of_64_bit_integers_is_right_or_refused() {
+    let folder = Folder::new();
+    let values = [2_000_000_000_i64, 2_000_000_000, -2_000_000_000, 7];
+    folder.write("x.npy", npy(1, "<i8", "False", "(2, 2)", &values.map(i64::to_le_bytes).concat()));
+    let sum = "run sum --device cpu -i x.npy";
+    assert_eq!(folder.json(sum)["y"]["values"], json!([2_000_000_007]));
+    assert_eq!(folder.json(&format!("{sum} --axes 0"))["y"]["values"], json!([0, 2_000_000_007]));
+    folder.fails(&format!("{sum} --axes 1"), "a sum is 4000000000, which does not fit i32");
+    assert_eq!(folder.json(&format!("{sum} --axes 1 --dtype f32"))["y"]["values"], json!([4e9, -2e9]));
+
+    folder.write("x.npy", npy(1, "<u8", "False", "(2,)", &[1_u64 << 31; 2].map(u64::to_le_bytes).concat()));
+    folder.fails(sum, "a sum is 4294967296, which does not fit u32");
+    folder.write("x.npy", npy(1, "<i4", "False", "(2,)", &[i32::MAX, 1].map(i32::to_le_bytes).concat()));
+    assert!(folder.succeeds(sum).stderr.contains("a sum is 2147483648, which wraps in i32"));
+}
+
+#[test]
+fn a_mean_that_is_truncated_says_so() {
+    let folder = Folder::new();
+    for mean in ["mean", "onnx.ReduceMean"] {
+        let notices =
+            |axes| folder.succeeds(&format!("run {mean} --axes {axes} --shape 2,3,2 --dtype i32 --device cpu")).stderr;
+        assert!(notices("0,2").contains("a mean of 3.5 is truncated to 3 in i32"));
+        assert_eq!(notices("0,1"), "");
+    }
+}
+
+#[test]
 fn a_lying_file_is_refused_by_name() {
     let folder = Folder::new();
     let safetensors = |header: &str| [&header.len().to_le_bytes(), header.as_bytes()].concat();
@@ -119,23 +150,4 @@ fn a_failed_write_leaves_the_old_file_and_nothing_else() {
     folder.write("y.png", "old");
     folder.fails(&format!("{COPY} --shape 1,5,2,2 -o y.png"), "a picture is");
     assert_eq!((folder.names(), folder.read("y.png")), (vec!["y.png".to_owned()], b"old".to_vec()));
-}
-
-#[test]
-fn pictures_are_pooled_channel_by_channel() {
-    let folder = Folder::new();
-    RgbaImage::from_fn(4, 2, |x, y| Rgba([10 * x as u8, 100 * y as u8, 7, 255])).save(folder.path("x.png")).unwrap();
-    folder.succeeds("run avg_pool --kernel 2 -i x.png -o y.png --device cpu");
-    let pooled = image::open(folder.path("y.png")).unwrap().into_rgba8();
-    assert_eq!((pooled.dimensions(), pooled.into_raw()), ((2, 1), vec![5, 50, 7, 255, 25, 50, 7, 255]));
-
-    RgbImage::from_pixel(32, 16, Rgb([200, 90, 30])).save(folder.path("x.jpg")).unwrap();
-    folder.succeeds("run max_pool --kernel 2 -i x.jpg -o y.jpeg --device cpu");
-    let pooled = image::open(folder.path("y.jpeg")).unwrap().into_rgb8();
-    assert_eq!(pooled.dimensions(), (16, 8));
-    assert!(pooled[(3, 3)].0.iter().zip([200, 90, 30]).all(|(found, given)| found.abs_diff(given) < 5));
-
-    ImageBuffer::from_pixel(1, 1, Luma([257_u16 * 40])).save(folder.path("deep.png")).unwrap();
-    folder.succeeds(&format!("{COPY} -i deep.png -o y.png"));
-    assert_eq!(image::open(folder.path("y.png")).unwrap().into_luma8(), GrayImage::from_pixel(1, 1, Luma([40])));
 }

@@ -2,6 +2,7 @@
 
 mod cases;
 mod files;
+mod pictures;
 mod reports;
 mod run;
 
@@ -10,6 +11,9 @@ use safetensors::{Dtype, SafeTensors};
 use serde_json::Value;
 use std::path::PathBuf;
 use std::process::Command;
+
+/// Gives its input back.
+const COPY: &str = "run onnx.ReduceMean --noop-with-empty-axes --device cpu";
 
 /// A folder to run the command in.
 struct Folder(tempfile::TempDir);
