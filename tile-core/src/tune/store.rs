@@ -118,6 +118,29 @@ mod tests {
     }
 
     #[test]
+    fn damage_costs_only_the_lines_that_it_touches() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("tuning");
+        let store = Store::new(path.clone());
+        (1..=8).for_each(|key| store.insert(key, schedule(key)).unwrap());
+        let whole = std::fs::read_to_string(&path).unwrap();
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..300 {
+            let start = rng.usize(..whole.len());
+            let end = whole.len().min(start + rng.usize(..80));
+            let noise: Vec<u8> = (0..rng.u8(..4)).map(|_| rng.u8(..)).collect();
+            std::fs::write(&path, [&whole.as_bytes()[..start], &noise, &whole.as_bytes()[end..]].concat()).unwrap();
+            let store = Store::new(path.clone());
+            for (key, line) in (1..).zip(whole.lines().skip(1)) {
+                let first = whole.find(line).unwrap();
+                let is_spared = end < first || first + line.len() < start;
+                let found = store.get(key);
+                assert!(found == Some(schedule(key)) || (found.is_none() && !is_spared), "{key}: {start}..{end}");
+            }
+        }
+    }
+
+    #[test]
     fn writers_that_share_a_file_lose_nothing() {
         let folder = tempfile::tempdir().unwrap();
         let stores = [(); 4].map(|()| Store::new(folder.path().join("tuning")));

@@ -8,6 +8,7 @@ mod device;
 mod faults;
 mod kernels;
 mod logging;
+mod names;
 mod printing;
 mod scopes;
 mod threads;
