@@ -5,6 +5,7 @@ mod files;
 mod pictures;
 mod reports;
 mod run;
+mod stored;
 
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};

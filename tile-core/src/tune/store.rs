@@ -103,6 +103,18 @@ mod tests {
     }
 
     #[test]
+    fn every_winner_of_the_first_release_is_found() {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/stored/tuning");
+        let (store, text) = (Store::new(path.into()), std::fs::read_to_string(path).unwrap());
+        let lines: Vec<Vec<_>> = text.lines().skip(1).map(|line| line.split(' ').collect()).collect();
+        assert_eq!(lines.len(), 26);
+        for words in lines {
+            let found = store.get(u64::from_str_radix(words[1], 16).unwrap());
+            assert_eq!(found.map(|schedule| schedule.to_string()).as_deref(), Some(words[2]));
+        }
+    }
+
+    #[test]
     fn a_winner_that_would_not_be_read_again_is_an_error() {
         let folder = tempfile::tempdir().unwrap();
         let full = folder.path().join("full");
