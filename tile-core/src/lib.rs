@@ -85,7 +85,7 @@ pub mod __private {
     pub use crate::call::Argument;
     pub use crate::device::dry_h100;
     pub use crate::helper::TileFn;
-    pub use crate::lang::{GridDim, Program, WholeDim, wrapping};
+    pub use crate::lang::{Assigned, GridDim, Program, WholeDim, turns, wrapping};
     pub use crate::launch::returned;
     pub use crate::tensor::copy::kernels;
     pub use tile_abi as abi;

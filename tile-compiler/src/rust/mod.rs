@@ -3,6 +3,7 @@
 
 mod body;
 mod descriptor;
+mod loops;
 
 use crate::front::{Generic, Kind, Signature};
 use crate::ir::Callee;
@@ -16,6 +17,7 @@ use tile_abi::{Role, TypeRef};
 pub fn kernel(kernel: Kernel, item: &mut ItemFn, root: &Path) -> TokenStream {
     let Kernel { signature, descriptor, interface } = kernel;
     body::rewrite(&mut item.block, &interface, root);
+    loops::report(&mut item.block, root);
     let (name, visibility) = (&item.sig.ident, &item.vis);
     let (generics, inputs, block) = (&item.sig.generics, &item.sig.inputs, &item.block);
     let marker = marker(item, "/// A kernel: `launch` runs it.");

@@ -1,10 +1,11 @@
 //! The state of the running program, and the handles through which a body reaches it.
 //!
 //! A handle is `Copy` and has no lifetime, so a body could smuggle one out. It holds no pointer:
-//! only an index, and the number of its program, which every use checks.
+//! only the numbers of its value and of its program, which every use checks.
 
 use super::block::{BLOCK_LANES, Block};
 use super::memory::Memory;
+use super::values::Values;
 use crate::Geometry;
 use std::any::Any;
 use std::cell::RefCell;
@@ -34,7 +35,7 @@ pub(crate) struct Frame {
     /// This program's part of each `Grid` dimension, and all of each `Whole` one.
     pub tile: Block,
     program: u64,
-    values: RefCell<Vec<Box<dyn Any>>>,
+    pub values: RefCell<Values>,
     /// What this thread last computed of each deferred node, by the node's address.
     pub memos: RefCell<Vec<(usize, Box<dyn Any>)>>,
 }
@@ -73,6 +74,17 @@ impl Frame {
         rayon::join(|| Self::run(launch.clone(), *tile, low), || Self::run(launch.clone(), *tile, high))
     }
 
+    /// Keeps `handles` from being freed, in place of those that this assignment gave before.
+    pub fn note_assignment(&self, assignment: usize, handles: &[Handle]) {
+        self.values.borrow_mut().note_assignment(assignment, handles.iter().map(|handle| handle.number).collect());
+    }
+
+    /// Frees the values from the number `first` on that no variable has, and the memos that would keep their nodes.
+    pub fn free_from(&self, first: u64) {
+        self.values.borrow_mut().free_from(first);
+        self.memos.borrow_mut().clear();
+    }
+
     pub fn current() -> Rc<Self> {
         CURRENT.with_borrow(Option::clone).expect("tiles exist only inside a kernel, while it is launched")
     }
@@ -82,21 +94,22 @@ impl Frame {
 #[derive(Clone, Copy)]
 pub struct Handle {
     program: u64,
-    index: usize,
+    number: u64,
     not_send: PhantomData<*const ()>,
 }
 
 impl Handle {
     pub(crate) fn new(value: impl Any) -> Self {
         let frame = Frame::current();
-        let mut values = frame.values.borrow_mut();
-        values.push(Box::new(value));
-        Self { program: frame.program, index: values.len() - 1, not_send: PhantomData }
+        let number = frame.values.borrow_mut().push(Box::new(value));
+        Self { program: frame.program, number, not_send: PhantomData }
     }
 
     pub(crate) fn get<T: Any + Clone>(self) -> T {
         let frame = Frame::current();
         assert!(frame.program == self.program, "a tile or a parameter was used outside the program that it belongs to");
-        frame.values.borrow()[self.index].downcast_ref::<T>().expect("a handle keeps its type").clone()
+        let values = frame.values.borrow();
+        let value = values.get(self.number).expect("the macro reports every tile that outlives a turn of a loop");
+        value.downcast_ref::<T>().expect("a handle keeps its type").clone()
     }
 }

@@ -18,6 +18,7 @@ pub(crate) mod simd;
 #[cfg(test)]
 mod tests;
 mod tiling;
+mod values;
 mod window;
 
 pub use frame::Handle;

@@ -17,6 +17,8 @@ const BATCHED_BLOCKS: usize = 16;
 /// Enough to balance a large machine. The tiles set the order of sums, so they do not depend on the
 /// number of threads.
 const MANY_PROGRAMS: usize = 64;
+/// The most lanes in the result of a fold, where a smaller tile can see to that.
+const FOLDED_LANES: usize = 1 << 20;
 
 pub(crate) struct Tiling {
     /// The slot of each dimension.
@@ -54,6 +56,7 @@ impl Tiling {
             tiling.batch_rows();
         }
         tiling.spread();
+        tiling.bound_folds();
         tiling
     }
 
@@ -123,6 +126,16 @@ impl Tiling {
             {
                 self.cuts[slot].tile = self.cuts[slot].tile.div_ceil(2);
             }
+        }
+    }
+
+    /// The result of a fold is kept whole, and may still have every other `Whole` dimension.
+    fn bound_folds(&mut self) {
+        let whole = || self.cuts.iter().filter(|cut| cut.whole && cut.extent > 1).map(|cut| cut.extent);
+        let mut room = FOLDED_LANES / (whole().fold(1, usize::saturating_mul) / whole().min().unwrap_or(1));
+        for cut in self.cuts.iter_mut().filter(|cut| !cut.whole) {
+            cut.tile = cut.tile.min(room.max(1));
+            room /= cut.tile;
         }
     }
 

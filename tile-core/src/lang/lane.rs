@@ -1,5 +1,6 @@
 //! The types that tiles hold, and their arithmetic.
 
+use super::loops::Holds;
 use crate::cpu::Node;
 use crate::{DType, Element};
 use std::fmt::Debug;
@@ -10,7 +11,7 @@ use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Not, Rem, Sub};
     message = "a tile cannot hold `{Self}`",
     note = "lanes are `f32`, `i32`, `u32`, `i64`, `bool`, and tuples of two to four lanes"
 )]
-pub trait Lane: Copy + Default + Debug + PartialEq + Send + Sync + 'static {}
+pub trait Lane: Holds + Copy + Default + Debug + PartialEq + Send + Sync + 'static {}
 
 #[diagnostic::do_not_recommend]
 impl<A: Lane, B: Lane> Lane for (A, B) {}

@@ -6,6 +6,7 @@
 
 mod axes;
 mod lane;
+mod loops;
 mod operators;
 mod params;
 mod program;
@@ -17,6 +18,7 @@ pub mod wrapping;
 
 pub use axes::{Coord, TileAxes};
 pub(crate) use lane::{CastTarget, Number, Primitive};
+pub use loops::{Assigned, turns};
 pub use params::{In, InOut, Out, Taps, Window, len};
 pub use program::Program;
 pub use rules::Nan;

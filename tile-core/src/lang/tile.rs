@@ -1,6 +1,7 @@
 //! Tiles, and what is done to them lane by lane.
 
 use super::lane::{self, CastTarget, Lane, Number, Primitive, Signed};
+use super::loops::Holds;
 use super::rules::{Extreme, Greatest, Least};
 use super::shape::{Broadcast, TileShape};
 use crate::cpu::{self, Handle, Node};
@@ -181,6 +182,12 @@ macro_rules! unzip {
 unzip!(A 0 B 1);
 unzip!(A 0 B 1 C 2);
 unzip!(A 0 B 1 C 2 D 3);
+
+impl<V, S> Holds for Tile<V, S> {
+    fn handles(&self, found: &mut Vec<Handle>) {
+        found.push(self.0);
+    }
+}
 
 impl<V: Lane, S: TileShape> fmt::Debug for Tile<V, S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

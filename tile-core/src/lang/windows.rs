@@ -1,6 +1,7 @@
 //! Windows of taps, and their reductions.
 
 use super::lane::{self, CastTarget, Lane, Number, Primitive};
+use super::loops::Holds;
 use super::params::Taps;
 use super::rules::{Extreme, Found, Greatest, Least, Nan};
 use super::shape::{Broadcast, HasRank, TileShape, WeightsFor};
@@ -217,6 +218,12 @@ impl<V: Number, S: TileShape> Windows<V, S> {
             return result;
         }
         Tile::new(result.node().zip(self.count().node(), move |lane, count| if count == 0 { empty } else { lane }))
+    }
+}
+
+impl<V, S> Holds for Windows<V, S> {
+    fn handles(&self, found: &mut Vec<Handle>) {
+        found.extend([self.taps, self.source.input, self.source.slides]);
     }
 }
 

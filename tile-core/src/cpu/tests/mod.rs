@@ -1,6 +1,7 @@
 //! Tests of single operations run closures without the macro, against descriptors that [`launch`] makes.
 
 mod kernels;
+mod memory;
 mod tiles;
 mod windows;
 
@@ -17,7 +18,7 @@ type C = GridDim<2>;
 type R = WholeDim<1>;
 
 /// `signature` has a word for each parameter: its kind, `:`, and a letter for each axis. `a`, `b`
-/// and `c` are the dimensions, `r` is `b` as a `Whole` one, `1` is `One`, `t` is `Tap` and `_` is
+/// and `c` are the dimensions, `r` and `s` are `b` and `c` as `Whole` ones, `1` is `One`, `t` is `Tap` and `_` is
 /// unnamed. A window slides over the first parameter.
 fn launch(signature: &str, arguments: &[Argument], body: impl Fn(&Program) + Sync) -> Result<()> {
     let (mut dims, mut params, mut windows) = (Vec::new(), Vec::new(), Vec::new());
@@ -27,9 +28,10 @@ fn launch(signature: &str, arguments: &[Argument], body: impl Fn(&Program) + Syn
             't' => Axis::Tap,
             '_' => Axis::Free,
             _ => {
-                let dim = if letter == 'r' { 1 } else { letter as usize - 'a' as usize };
+                let whole = letter >= 'r';
+                let dim = letter as usize - if whole { 'q' } else { 'a' } as usize;
                 dims.resize(dims.len().max(dim + 1), abi::Dim { name: "".into(), whole: false });
-                dims[dim] = abi::Dim { name: letter.to_uppercase().to_string().into(), whole: letter == 'r' };
+                dims[dim] = abi::Dim { name: letter.to_uppercase().to_string().into(), whole };
                 Axis::Dim(dim)
             }
         });

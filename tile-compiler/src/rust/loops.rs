@@ -1,0 +1,74 @@
+//! Has the Rust copy of a kernel report its loops, and what they assign, so that the CPU can free tiles between turns.
+
+use quote::{ToTokens, quote};
+use syn::visit_mut::{self, VisitMut};
+use syn::{BinOp, Expr};
+
+pub fn report(body: &mut syn::Block, root: &syn::Path) {
+    Reporter { root, is_in_loop: false, assignments: 0 }.visit_block_mut(body);
+}
+
+struct Reporter<'a> {
+    root: &'a syn::Path,
+    is_in_loop: bool,
+    assignments: usize,
+}
+
+impl VisitMut for Reporter<'_> {
+    fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+
+    fn visit_type_mut(&mut self, _: &mut syn::Type) {}
+
+    fn visit_expr_mut(&mut self, expression: &mut Expr) {
+        let root = self.root;
+        // An earlier rewrite may have hidden an assignment in its tokens.
+        if let Expr::Verbatim(tokens) = expression
+            && self.is_in_loop
+            && let Ok(parsed) = syn::parse2(tokens.clone())
+        {
+            *expression = parsed;
+        }
+        let assigned = match expression {
+            // A closure runs for each lane, and cannot assign what is outside it.
+            Expr::Closure(_) | Expr::Const(_) => return,
+            Expr::ForLoop(syn::ExprForLoop { expr: items, body, .. }) => {
+                self.visit_expr_mut(items);
+                **items = Expr::Verbatim(quote!(#root::__private::turns(#items)));
+                let was_in_loop = std::mem::replace(&mut self.is_in_loop, true);
+                self.visit_block_mut(body);
+                self.is_in_loop = was_in_loop;
+                return;
+            }
+            Expr::Assign(assignment) => variables(&assignment.left),
+            Expr::Binary(binary) if assigns(binary.op) => variables(&binary.left),
+            _ => Vec::new(),
+        };
+        visit_mut::visit_expr_mut(self, expression);
+        if self.is_in_loop && !assigned.is_empty() {
+            let numbers = self.assignments..;
+            self.assignments += assigned.len();
+            let keep = |(name, number)| quote!(#root::__private::Assigned(&#name).keep(#number););
+            let keep = assigned.iter().zip(numbers).map(keep);
+            *expression = Expr::Verbatim(quote!({ #expression; #(#keep)* }));
+        }
+    }
+}
+
+fn assigns(operator: BinOp) -> bool {
+    !matches!(operator, BinOp::Eq(_) | BinOp::Ne(_) | BinOp::Le(_) | BinOp::Ge(_))
+        && operator.to_token_stream().to_string().ends_with('=')
+}
+
+/// Those that the left side of an assignment changes, in whole or in part.
+fn variables(place: &Expr) -> Vec<syn::ExprPath> {
+    match place {
+        Expr::Path(name) => vec![name.clone()],
+        Expr::Field(syn::ExprField { base: whole, .. })
+        | Expr::Index(syn::ExprIndex { expr: whole, .. })
+        | Expr::Paren(syn::ExprParen { expr: whole, .. }) => variables(whole),
+        Expr::Tuple(syn::ExprTuple { elems, .. }) | Expr::Array(syn::ExprArray { elems, .. }) => {
+            elems.iter().flat_map(variables).collect()
+        }
+        _ => Vec::new(),
+    }
+}

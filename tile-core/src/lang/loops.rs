@@ -1,0 +1,78 @@
+//! What the macro adds to the loops of a body, so that the CPU's memory does not grow with their counts.
+
+use crate::cpu::{Frame, Handle};
+use std::ops::Deref;
+
+/// The items of a `for`. Before each, the values that the earlier turns left behind are freed.
+pub fn turns<I: IntoIterator>(items: I) -> impl Iterator<Item = I::Item> {
+    let (mut items, first) = (items.into_iter(), Frame::current().values.borrow().next_number());
+    std::iter::from_fn(move || {
+        Frame::current().free_from(first);
+        items.next()
+    })
+}
+
+/// A variable that a loop has just assigned.
+pub struct Assigned<'a, T>(pub &'a T);
+
+impl<T: Holds> Assigned<'_, T> {
+    /// Keeps its tiles until this assignment, which has a number in its kernel, runs again.
+    pub fn keep(&self, assignment: usize) {
+        let mut handles = Vec::new();
+        self.0.handles(&mut handles);
+        Frame::current().note_assignment(assignment, &handles);
+    }
+}
+
+/// Where `keep` is found for a type that is not [`Holds`].
+pub struct Opaque;
+
+impl<T> Deref for Assigned<'_, T> {
+    type Target = Opaque;
+
+    fn deref(&self) -> &Opaque {
+        &Opaque
+    }
+}
+
+impl Opaque {
+    /// The variable may have any value so far.
+    pub fn keep(&self, _: usize) {
+        Frame::current().values.borrow_mut().keep_all();
+    }
+}
+
+/// A type whose tiles and windows can be listed.
+pub trait Holds {
+    fn handles(&self, _: &mut Vec<Handle>) {}
+}
+
+macro_rules! hold_nothing {
+    ($($scalar:ty),*) => { $(impl Holds for $scalar {})* };
+}
+
+hold_nothing!(f32, i32, u32, i64, u8, usize, bool);
+
+impl<T: Holds> Holds for Option<T> {
+    fn handles(&self, found: &mut Vec<Handle>) {
+        self.iter().for_each(|item| item.handles(found));
+    }
+}
+
+impl<T: Holds, const N: usize> Holds for [T; N] {
+    fn handles(&self, found: &mut Vec<Handle>) {
+        self.iter().for_each(|item| item.handles(found));
+    }
+}
+
+macro_rules! tuples {
+    ($(($($item:ident $field:tt)*))*) => {$(
+        impl<$($item: Holds),*> Holds for ($($item,)*) {
+            fn handles(&self, found: &mut Vec<Handle>) {
+                $(self.$field.handles(found);)*
+            }
+        }
+    )*};
+}
+
+tuples!((A 0) (A 0 B 1) (A 0 B 1 C 2) (A 0 B 1 C 2 D 3) (A 0 B 1 C 2 D 3 E 4) (A 0 B 1 C 2 D 3 E 4 F 5));
