@@ -4,6 +4,7 @@ use super::backend::{Backend, BufferKind, Command, Handle, Region};
 use super::{AdapterInfo, Capabilities, Gpu, MAX_BINDINGS};
 use crate::{Error, Result};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 impl Gpu {
     /// Has the limits and features of an H100 under Vulkan. Its buffers take no memory, and cannot be read.
@@ -24,11 +25,22 @@ impl Gpu {
             dialect: tile_abi::Dialect::Naga,
             identity: adapter.to_string(),
         };
-        Self::new(Box::new(Dry), Arc::default(), adapter, capabilities)
+        Self::new(Box::<Dry>::default(), Arc::default(), adapter, capabilities)
+    }
+
+    /// How many pipelines a dry device has built, and how many of them still exist.
+    #[cfg(test)]
+    pub fn dry_pipelines(&self) -> (usize, usize) {
+        let Dry { built } = (&*self.backend as &dyn std::any::Any).downcast_ref().unwrap();
+        (built.load(Relaxed), Arc::strong_count(built) - 1)
     }
 }
 
-struct Dry;
+#[derive(Default)]
+struct Dry {
+    /// Counts the pipelines, each of which has a clone.
+    built: Arc<AtomicUsize>,
+}
 
 fn nothing() -> Result<Handle> {
     Ok(Handle::new(()))
@@ -60,7 +72,8 @@ impl Backend for Dry {
     }
 
     fn pipeline(&self, _: &str, _: &str, _: &[bool]) -> Result<Handle> {
-        nothing()
+        self.built.fetch_add(1, Relaxed);
+        Ok(Handle::new(self.built.clone()))
     }
 
     fn bind_group(&self, _: &Handle, _: &[Region]) -> Result<Handle> {

@@ -37,6 +37,10 @@ const IN_BROWSER: bool = cfg!(target_family = "wasm");
 /// The most storage buffers in one dispatch, so that a layout's signature fits a word.
 const MAX_BINDINGS: usize = 63;
 
+/// No API tells what a pipeline holds. These two bound what was measured on lavapipe: see `docs/limits.md`.
+const PIPELINE_BYTES: usize = 1 << 20;
+const BYTES_PER_CHARACTER: usize = 80;
+
 /// What the planner may ask of a device.
 #[derive(Clone, Debug)]
 pub(crate) struct Capabilities {
@@ -65,6 +69,8 @@ pub(crate) struct Pipeline {
     label: String,
     /// A leading 1, then a bit for each storage buffer that says if it is written. Equal layouts share bind groups.
     layout: u64,
+    /// An estimate of the memory that wgpu and the driver hold for it.
+    pub bytes: usize,
 }
 
 /// The part of a buffer that one binding sees, in bytes from the start of the wgpu buffer.
@@ -86,6 +92,16 @@ pub(crate) struct Dispatch {
     pub uniforms: Vec<u32>,
     /// A word of `uniforms`, and the index of the launch's number that replaces it.
     pub numbers: Vec<(usize, usize)>,
+}
+
+impl Dispatch {
+    /// The memory that it takes, without its pipeline.
+    pub fn bytes(&self) -> usize {
+        fn held<T>(items: &Vec<T>) -> usize {
+            items.capacity() * size_of::<T>()
+        }
+        size_of::<Self>() + held(&self.slices) + held(&self.uniforms) + held(&self.numbers)
+    }
 }
 
 /// What a launch does to a buffer.
@@ -156,7 +172,12 @@ impl Gpu {
             None => log::debug!("building {label}"),
         }
         let layout = written.iter().fold(1, |bits, &written| (bits << 1) | u64::from(written));
-        Ok(Arc::new(Pipeline { raw, label: label.to_owned(), layout }))
+        Ok(Arc::new(Pipeline {
+            raw,
+            label: label.to_owned(),
+            layout,
+            bytes: PIPELINE_BYTES + BYTES_PER_CHARACTER * wgsl.len(),
+        }))
     }
 }
 

@@ -7,11 +7,11 @@ use crate::plan::{Blueprint, Cache, Choice, Placement, Plan, Planner, Problem, R
 use crate::{Explanation, Result, Schedule, Tuner, scope};
 use std::sync::{Arc, PoisonError, RwLock};
 
-const MAX_PLANS: usize = 4096;
+const PLAN_BYTES: usize = 16 << 20;
 
 #[derive(Default)]
 pub(crate) struct Launcher {
-    plans: Cache<Vec<usize>, Arc<Plan>, MAX_PLANS>,
+    plans: Cache<Vec<usize>, Arc<Plan>, PLAN_BYTES>,
     planner: Planner,
     tuner: RwLock<Option<Tuner>>,
 }
@@ -26,13 +26,22 @@ impl Launcher {
         let key = request.key();
         let plan = match self.plans.get(&key).filter(|_| !explain::is_explaining()) {
             Some(plan) => plan,
-            None => {
-                let plan = Arc::new(self.plan(gpu, request)?);
-                self.plans.insert(key, plan.clone());
-                plan
-            }
+            None => self.plan_and_keep(gpu, request, key)?,
         };
         plan.run(gpu, request.buffers(), &request.numbers())
+    }
+
+    fn plan_and_keep(&self, gpu: &Gpu, request: Request, key: Vec<usize>) -> Result<Arc<Plan>> {
+        let sweeps = self.planner.sweeps();
+        let plan = self.plan(gpu, request).map(Arc::new).inspect(|plan| {
+            let bytes = key.capacity() * size_of::<usize>() + plan.bytes();
+            self.plans.insert(key, plan.clone(), bytes);
+        });
+        // Plans would keep the pipelines that a sweep dropped. Making them again also marks the others as in use.
+        if self.planner.sweeps() != sweeps {
+            self.plans.clear();
+        }
+        plan
     }
 
     fn plan(&self, gpu: &Gpu, request: Request) -> Result<Plan> {
@@ -58,5 +67,34 @@ impl Launcher {
             explain::record(&Explanation::new(gpu, request, &blueprint));
         }
         Ok(plan)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::prelude::*;
+
+    #[tile_kernel]
+    fn pool<N: Grid>(x: In<f32, Rank<1>>, window: Window<(N,)>, out: Out<f32, (N,)>) {
+        out.store(x.windows(window).sum());
+    }
+
+    #[test]
+    fn pipelines_are_freed_though_plans_had_them_and_one_in_use_stays() -> crate::Result<()> {
+        let device = crate::device::dry_h100()?;
+        let launch = |stride: usize| {
+            let (x, mut out) = (Tensor::zeros(&device, [2 + 3 * stride])?, Tensor::zeros(&device, [4])?);
+            pool::launch(&device, &x, Geometry::sliding([2]).stride([stride]), &mut out)
+        };
+        let (gpu, mut most_alive) = (device.as_gpu().unwrap(), 0);
+        for stride in 2..=1100 {
+            launch(1).and_then(|()| launch(stride))?;
+            device.flush()?;
+            let (built, alive) = gpu.dry_pipelines();
+            assert_eq!(built, stride, "each stride is built once");
+            most_alive = most_alive.max(alive);
+        }
+        assert!((256..=1024).contains(&most_alive), "{most_alive} pipelines");
+        Ok(())
     }
 }

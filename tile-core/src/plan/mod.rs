@@ -33,7 +33,7 @@ use blueprint::Step;
 use std::sync::Arc;
 use tile_abi::{Configuration, ParamKind, Pass, Role, Scalar, Variant};
 
-const MAX_PIPELINES: usize = 1024;
+const PIPELINE_BYTES: usize = 1 << 30;
 
 /// A launch whose arguments are of the right kinds and on the right device.
 #[derive(Clone, Copy)]
@@ -59,10 +59,15 @@ type Built = (Arc<Pipeline>, Arc<[usize]>);
 #[derive(Default)]
 pub(crate) struct Planner {
     /// By the address of the pass, which is a static.
-    pipelines: Cache<(usize, Configuration), Built, MAX_PIPELINES>,
+    pipelines: Cache<(usize, Configuration), Built, PIPELINE_BYTES>,
 }
 
 impl Planner {
+    /// Changes whenever pipelines may have left the cache.
+    pub fn sweeps(&self) -> u64 {
+        self.pipelines.sweeps()
+    }
+
     /// Makes the pipelines that a blueprint names.
     pub fn build(&self, gpu: &Gpu, request: Request, call: &Call, blueprint: &Blueprint) -> Result<Plan> {
         let mut dispatches = Vec::new();
@@ -100,13 +105,20 @@ impl Planner {
             pass.bindings.iter().map(|binding| binding.written).chain(configuration.constants.split.then_some(true));
         let label = request.instance(*schedule).to_string();
         let pipeline = gpu.pipeline(&label, &shader.wgsl, &written.collect::<Vec<_>>())?;
-        let built = (pipeline, Arc::from(shader.inputs));
-        self.pipelines.insert(key, built.clone());
+        let (bytes, built) = (pipeline.bytes, (pipeline, Arc::from(shader.inputs)));
+        self.pipelines.insert(key, built.clone(), bytes);
         Ok(built)
     }
 }
 
 impl Plan {
+    /// The memory that it owns, which leaves out its pipelines.
+    pub fn bytes(&self) -> usize {
+        let spare = (self.dispatches.capacity() - self.dispatches.len()) * size_of::<Dispatch>();
+        let dispatches = self.dispatches.iter().map(Dispatch::bytes).sum::<usize>() + spare;
+        size_of::<Self>() + dispatches + size_of_val(&*self.uses) + size_of_val(&*self.scratch)
+    }
+
     pub fn run<'a>(&self, gpu: &Gpu, tensors: impl Iterator<Item = &'a Buffer>, numbers: &[u32]) -> Result<()> {
         if self.dispatches.is_empty() {
             return Ok(());
