@@ -347,8 +347,7 @@ fn float_binary(op: &str, a: f32, b: f32) -> Lane {
         "powf" if a != 0.0 && [0.0, 1.0].contains(&a.powf(b)) && !a.is_normal() => Lane::F32(a.powf(b)),
         "powf" if a != 0.0 && a.powf(b).is_nan() => Lane::F32(f32::NAN),
         "powf" if a != 0.0 && a.powf(b) != 0.0 => about(a.powf(b), 0.0),
-        "%" if !(a % b).is_finite() || b.is_infinite() => Lane::F32(a % b),
-        "%" if [a, b].iter().all(|x| x.abs() < 16384.0 && (x * 256.0).fract() == 0.0) => Lane::F32(a % b),
+        "%" => exactly((a % b).into()),
         // A driver may take `x - x` and `x * 0` for 0, and `x / x` for 1.
         _ if !a.is_finite() && !b.is_finite() => Lane::Unknown,
         "*" | "/" if (a == 0.0 || b == 0.0) && !(a * b).is_finite() => Lane::Unknown,

@@ -92,14 +92,32 @@ fn powf(base: f32, exponent: f32) -> f32 {
     return select(power, 1.0, eq_f32(exponent, 0.0) | eq_f32(base, 1.0));
 }
 
-// WGSL's own trusts a quotient that may be rounded across a whole number, so that 6 % 3 can be 3.
+// `a * b % m`, for `a` and `b` below an `m` of at most 24 bits. The guess at the quotient is within 64 of it, so
+// what is left fits a word, whatever the products lose.
+fn product_mod(a: u32, b: u32, m: u32) -> u32 {
+    let guess = u32((f32(a) * f32(b)) / f32(m));
+    return (((a * b) + (64u * m)) - (guess * m)) % m;
+}
+
+// WGSL's own is as inexact as the quotient. This one works on the significands, which are `gap` bits apart.
+// It has no loop, whose turns would count against a driver's limit.
 fn rem_f32(a: f32, b: f32) -> f32 {
-    let size = abs(b);
-    let guess = fma(-trunc(abs(a) / size), size, abs(a));
-    let rest = select(select(guess, guess - size, guess >= size), guess + size, guess < 0.0);
-    let result = bitcast<f32>(bitcast<u32>(abs(rest)) | (bitcast<u32>(a) & 0x80000000u));
-    let has_none = !is_finite(a) | is_nan(b) | (size == 0.0);
-    return select(select(result, a, !is_finite(b)), float_of(0x7fc00000u), has_none);
+    let bits = vec2(bitcast<u32>(a), bitcast<u32>(b)) & vec2(0x7fffffffu);
+    let scales = max(bits >> vec2(23u), vec2(1u)) - vec2(1u);
+    let significands = bits - (scales << vec2(23u));
+    let m = max(significands.y, 1u);
+    let gap = scales.x - min(scales.x, scales.y);
+    var rest = (significands.x << (gap & 7u)) % m;
+    if gap > 7u {
+        let power = (1u << (gap >> 3u)) % m;
+        let square = product_mod(power, power, m);
+        let fourth = product_mod(square, square, m);
+        rest = product_mod(rest, product_mod(fourth, fourth, m), m);
+    }
+    let shift = min(countLeadingZeros(rest) - 8u, scales.y);
+    let size = select((rest << shift) + ((scales.y - shift) << 23u), 0u, rest == 0u);
+    let result = select(size, bits.x, bits.x < bits.y) | (bitcast<u32>(a) & 0x80000000u);
+    return bitcast<f32>(select(result, 0x7fc00000u, !is_finite(a) | is_nan(b) | (bits.y == 0u)));
 }
 
 // Vulkan leaves the remainder of negative numbers undefined.
