@@ -77,6 +77,48 @@ fn the_remainder_of_a_multiple_is_zero() {
 }
 
 #[tile_kernel]
+fn remainder_bits<N: Grid>(a: In<f32, (N,)>, b: In<f32, (N,)>, out: Out<u32, (N,)>) {
+    let rest = a.load() % b.load();
+    out.store(rest.is_nan().select(1_u32, rest.to_bits()));
+}
+
+#[test]
+fn a_remainder_is_exact_for_any_quotient() {
+    let edges = [0.0, 1e-45, 1e-39, f32::MIN_POSITIVE, 0.1, 1.0, -7.0, 360.0, 1e9, -1e10, f32::MAX];
+    let edges = [&edges[..], &[f32::INFINITY, f32::NAN]].concat();
+    let mut pairs = Vec::from_iter(edges.iter().flat_map(|&a| edges.iter().map(move |&b| [a, b])));
+    let mut rng = fastrand::Rng::with_seed(0);
+    pairs.extend((0..20_000).map(|_| [(); 2].map(|()| f32::from_bits(rng.u32(..)))));
+    let input = Vec::from_iter([0, 1].iter().flat_map(|&side| pairs.iter().map(move |pair| pair[side])));
+    let expected = Vec::from_iter(pairs.iter().map(|[a, b]| if (a % b).is_nan() { 1 } else { (a % b).to_bits() }));
+    let launch = |device: &Device, x: &Tensor<f32>, out: &mut Tensor<u32>| {
+        remainder_bits::launch(device, x.as_view().slice(0, ..pairs.len()), x.as_view().slice(0, pairs.len()..), out)
+    };
+    check(&input, launch, &expected);
+}
+
+#[tile_kernel]
+fn against_totals<Row: Grid, Col: Whole>(x: In<f32, (Row, Col)>, out: Out<u32, (Row, Col)>) {
+    let x = x.load();
+    let product = x.reduce::<Col>(1.0, |a, b| a * b);
+    let nans = (x - x.sum::<Col>()).is_nan() & (x / product).is_nan() & (x - x.max::<Col>()).is_nan();
+    out.store(nans.cast::<u32>());
+}
+
+#[tile_kernel]
+fn against_window<N: Grid>(x: In<f32, (N,)>, out: Out<u32, (N,)>) {
+    let centre = x.around([0]);
+    out.store((centre.sum() / centre.reduce(1.0, |a, b| a * b)).is_nan().cast::<u32>());
+}
+
+#[test]
+fn the_total_of_one_element_does_not_cancel_it() {
+    let (input, expected) = ([f32::INFINITY, f32::NAN, 2.0], [1, 1, 0u32]);
+    check(&input, |device, x, out| against_totals::launch(device, x.view([3, 1]), out.view_mut([3, 1])), &expected);
+    check(&input, |device, x, out| against_window::launch(device, x, out), &expected);
+}
+
+#[tile_kernel]
 fn divide_wide<N: Grid, Word: Whole>(x: In<u32, Rank<2>>, out: Out<u32, (N, Word)>) {
     let word = |index: i32| x.gather([out.coord::<N>(), out.full(index)], 0).cast::<i64>();
     let (a, b) = (word(0) | word(1) << 32, word(2) | word(3) << 32);
