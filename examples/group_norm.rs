@@ -1,4 +1,4 @@
-//! GroupNorm: two reductions, each over two dimensions.
+//! GroupNorm: two levels of reductions, each over two dimensions.
 
 use tile_core::Result;
 use tile_core::prelude::*;
@@ -13,7 +13,10 @@ pub fn group_norm<T: Float, N: Grid, Group: Grid, Channel: Whole, Pixel: Whole>(
 ) {
     let x = x.load();
     let count = (len::<Channel>() * len::<Pixel>()) as f32;
-    let centred = x - x.sum::<Pixel>().sum::<Channel>() / count;
+    // The mean of a constant group is its value: a rounding error there would be scaled up.
+    let bits = x.to_bits();
+    let (low, high) = (bits.min::<Pixel>().min::<Channel>(), bits.max::<Pixel>().max::<Channel>());
+    let centred = x - low.eq(high).select(low.map(f32::from_bits), x.sum::<Pixel>().sum::<Channel>() / count);
     let variance = (centred * centred).sum::<Pixel>().sum::<Channel>() / count;
     out.store(centred / (variance + eps).sqrt() * weight.load() + bias.load());
 }
@@ -23,7 +26,8 @@ pub fn run(device: &Device) -> Result<()> {
     let (groups, pixels, eps) = (4, height * width, 1e-5);
     let mut random = fastrand::Rng::with_seed(1);
     let mut noise = |len: usize| (0..len).map(|_| 1.0 + random.f32()).collect::<Vec<f32>>();
-    let (values, weights, biases) = (noise(batch * channels * pixels), noise(channels), noise(channels));
+    let (mut values, weights, biases) = (noise(batch * channels * pixels), noise(channels), noise(channels));
+    values[..channels / groups * pixels].fill(900.1);
     let x = Tensor::from_slice(device, [batch, channels, height, width], &values)?;
     let weight = Tensor::from_slice(device, [1, groups, channels / groups, 1], &weights)?;
     let bias = Tensor::from_slice(device, weight.shape(), &biases)?;
@@ -34,7 +38,7 @@ pub fn run(device: &Device) -> Result<()> {
 
     let (found, len) = (out.to_vec()?, channels / groups * pixels);
     for (start, group) in (0..).step_by(len).zip(values.chunks(len)) {
-        let mean = group.iter().sum::<f32>() / len as f32;
+        let mean = (group.iter().map(|&x| f64::from(x)).sum::<f64>() / len as f64) as f32;
         let deviation = (group.iter().map(|x| (x - mean).powi(2)).sum::<f32>() / len as f32 + eps).sqrt();
         for i in start..start + len {
             let channel = i / pixels % channels;

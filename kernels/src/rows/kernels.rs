@@ -11,7 +11,8 @@ pub fn softmax<T: Float, Row: Grid, Col: Whole>(x: In<T, (Row, Col)>, out: Out<T
     out.store(e * e.sum::<Col>().recip());
 }
 
-/// The variance is taken about the mean, so a large offset does not cancel it away.
+/// The variance is taken about the mean, so a large offset does not cancel it away. In a constant row the mean's
+/// rounding error is all that is left, and must not be scaled up.
 #[tile_kernel(T = [f32, f16, bf16])]
 pub fn layer_norm<T: Float, Row: Grid, Col: Whole>(
     x: In<T, (Row, Col)>,
@@ -21,10 +22,15 @@ pub fn layer_norm<T: Float, Row: Grid, Col: Whole>(
     out: Out<T, (Row, Col)>,
 ) {
     let x = x.load();
-    let count = len::<Col>() as f32;
-    let centred = x - x.sum::<Col>() / count;
-    let variance = (centred * centred).sum::<Col>() / count;
-    out.store(centred * (variance + eps).sqrt().recip() * weight.load() + bias.load());
+    let (count, bits) = (len::<Col>(), x.to_bits().cast::<i32>());
+    let mean = x.sum::<Col>() / count as f32;
+    // Integer sums wrap but do not round, so this is the value of a constant row, with no further level of sums.
+    let near = mean.to_bits().cast::<i32>();
+    let constant = near + (bits.sum::<Col>() - near * count) / count;
+    let varies = bits.ne(constant).cast::<u32>().sum::<Col>().ne(0);
+    let centred = x - mean;
+    let variance = (centred * centred).sum::<Col>() / count as f32;
+    out.store(centred * varies.select((variance + eps).sqrt().recip(), 0.0) * weight.load() + bias.load());
 }
 
 #[tile_kernel(T = [f32, f16, bf16])]

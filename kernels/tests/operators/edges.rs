@@ -226,6 +226,31 @@ fn empty_axes_have_defined_results() {
 }
 
 #[test]
+fn a_constant_row_normalises_to_its_bias() {
+    for len in [1, 3, 768, 40_001] {
+        let values = [900.1, 0.7, -27.3, 54_321.7, 1e30, 0.0];
+        let rows = values.map(|value| vec![value; len]).concat();
+        on_each_device::<f32>(&[values.len(), len], &rows, |x| {
+            let [weight, bias] = [3.0, 0.25].map(|value| Tensor::full(x.device(), [len], value).unwrap());
+            assert_exact(layer_norm(x, &weight, &bias, 1e-12), &vec![0.25; rows.len()]);
+        });
+    }
+}
+
+#[test]
+fn a_row_that_is_masked_or_not_finite_is_nan_at_every_length() {
+    for len in [1, 2, 3, 4, 5, 300] {
+        let (rows, expected) = ([-INF, NAN, INF].map(|value| vec![value; len]).concat(), vec![NAN; 3 * len]);
+        on_each_device::<f32>(&[3, len], &rows, |x| {
+            let ones = Tensor::full(x.device(), [len], 1.0).unwrap();
+            assert_exact(softmax(x, -1), &expected);
+            assert_exact(layer_norm(x, &ones, &ones, 1e-5), &expected);
+            assert_exact(rms_norm(x, &ones, 1e-5), &expected);
+        });
+    }
+}
+
+#[test]
 fn a_large_offset_does_not_spoil_softmax_or_layer_norm() {
     on_each_device::<f32>(&[4], &[10_001.0, 9_999.0], |x| {
         let share = 0.5 / (1.0 + (-2f64).exp());
