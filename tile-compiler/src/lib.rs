@@ -4,6 +4,7 @@
 //! The stages only point forward: `front` checks the Rust and builds the `ir`, `lower` groups that
 //! into passes, `wgsl` writes them, `validate` has naga check the text, and `rust` writes the launcher.
 
+mod expand;
 mod front;
 mod ir;
 mod lower;
@@ -11,26 +12,12 @@ mod rust;
 mod validate;
 mod wgsl;
 
+pub use expand::{expand_configured, expand_function, expand_kernel};
+
 use front::{Interface, Signature};
 use ir::{Callee, FoldKind, Op, Program};
 use proc_macro2::TokenStream;
 use tile_abi::{Configuration, DType, Descriptor, Dialect, Variant};
-
-/// What `#[tile_kernel(attribute)] item` becomes. `core` is the name of `tile-core` there.
-pub fn expand_kernel(attribute: TokenStream, item: TokenStream, core: &str) -> TokenStream {
-    expand(item, core, |item, root| match Kernel::compile(attribute, item) {
-        Ok(kernel) => rust::kernel(kernel, item, root),
-        Err(error) => rust::kernel_stub(item, &error, root),
-    })
-}
-
-/// What `#[tile_fn] item` becomes.
-pub fn expand_function(attribute: TokenStream, item: TokenStream, core: &str) -> TokenStream {
-    expand(item, core, |item, root| match Function::compile(attribute, item) {
-        Ok(function) => rust::function(function, item, root),
-        Err(error) => rust::function_stub(item, &error, root),
-    })
-}
 
 /// The descriptor of a kernel, for tests of the compiler.
 pub fn compile(attribute: TokenStream, item: TokenStream) -> syn::Result<Descriptor> {
@@ -42,22 +29,6 @@ pub fn compile(attribute: TokenStream, item: TokenStream) -> syn::Result<Descrip
 pub fn compile_function(item: TokenStream) -> syn::Result<String> {
     front::check_height(&item)?;
     Ok(Function::compile(TokenStream::new(), &mut syn::parse2(item)?)?.wgsl)
-}
-
-fn expand(
-    item: TokenStream,
-    core: &str,
-    expand: impl FnOnce(&mut syn::ItemFn, &syn::Path) -> TokenStream,
-) -> TokenStream {
-    let core = syn::Ident::new(core, proc_macro2::Span::call_site());
-    match front::check_height(&item).and_then(|()| syn::parse2(item)) {
-        Ok(syn::Item::Fn(mut item)) => expand(&mut item, &syn::parse_quote!(::#core)),
-        Ok(other) => {
-            let error = syn::Error::new(proc_macro2::Span::call_site(), "this attribute goes on a function");
-            TokenStream::from_iter([error.into_compile_error(), quote::quote!(#other)])
-        }
-        Err(error) => error.into_compile_error(),
-    }
 }
 
 struct Kernel {
@@ -146,7 +117,7 @@ struct Function {
 impl Function {
     fn compile(attribute: TokenStream, item: &mut syn::ItemFn) -> syn::Result<Self> {
         if !attribute.is_empty() {
-            return Err(syn::Error::new_spanned(attribute, "`#[tile_fn]` takes no arguments"));
+            return Err(syn::Error::new_spanned(attribute, "`#[tile_fn]` takes no arguments but `crate = path`"));
         }
         front::prepare(&mut item.block);
         let mut interface = Interface::default();

@@ -73,6 +73,13 @@ pub use tune::Tuner;
 
 /// Everything that writing and launching a kernel takes.
 pub mod prelude {
+    /// How the macros find this crate from one that has it only through a re-export. As a plain alias, it would
+    /// replace the crate's name in rustc's messages.
+    #[doc(hidden)]
+    pub mod __tile_core {
+        pub use crate::*;
+    }
+
     pub use crate::{
         Border, Coord, Device, Element, Float, Geometry, Grid, In, InOut, Nan, Num, One, Out, Rank, Tap, Taps, Tensor,
         Tile, TileAxes, View, ViewMut, Whole, Window, Windows, bf16, f16, len, splat, tile_fn, tile_kernel,
@@ -84,9 +91,10 @@ pub mod prelude {
 pub mod __private {
     pub use crate::call::Argument;
     pub use crate::device::dry_h100;
-    pub use crate::helper::TileFn;
+    pub use crate::helper::{TileFn, built_in, print_only};
     pub use crate::lang::{Assigned, GridDim, Program, WholeDim, turns, wrapping};
     pub use crate::launch::returned;
     pub use crate::tensor::copy::kernels;
     pub use tile_abi as abi;
+    pub use tile_macros::configured;
 }

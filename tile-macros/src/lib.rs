@@ -1,26 +1,37 @@
 //! The attributes of `tile-core`, which re-exports and documents them.
 
 use proc_macro::TokenStream;
-use proc_macro_crate::{FoundCrate, crate_name};
+use proc_macro_crate::{Error, FoundCrate, crate_name};
 
 /// Compiles a function to WGSL, and makes it a type with a `launch` function.
 ///
 /// The attribute lists the element types of each type parameter: `#[tile_kernel(T = [f32, f16])]`.
+/// Where `tile-core` is not a dependency and its prelude is not in scope, it also takes `crate = path::to::tile_core`.
 #[proc_macro_attribute]
 pub fn tile_kernel(attribute: TokenStream, item: TokenStream) -> TokenStream {
-    tile_compiler::expand_kernel(attribute.into(), item.into(), &core_name()).into()
+    tile_compiler::expand_kernel(attribute.into(), item.into(), &core_path()).into()
 }
 
 /// Lets kernels call a function of scalars, from any module or crate. It stays a Rust function too.
+///
+/// It takes `crate = path` as [`macro@tile_kernel`] does.
 #[proc_macro_attribute]
 pub fn tile_fn(attribute: TokenStream, item: TokenStream) -> TokenStream {
-    tile_compiler::expand_function(attribute.into(), item.into(), &core_name()).into()
+    tile_compiler::expand_function(attribute.into(), item.into(), &core_path()).into()
 }
 
-/// What the user's Cargo.toml calls `tile-core`.
-fn core_name() -> String {
+/// What the attributes expand to for each side of a `cfg` condition.
+#[doc(hidden)]
+#[proc_macro]
+pub fn configured(call: TokenStream) -> TokenStream {
+    tile_compiler::expand_configured(call.into()).into()
+}
+
+/// What the user's Cargo.toml calls `tile-core`, or else what its prelude does.
+fn core_path() -> String {
     match crate_name("tile-core") {
-        Ok(FoundCrate::Name(name)) => name,
-        Ok(FoundCrate::Itself) | Err(_) => "tile_core".to_owned(),
+        Ok(FoundCrate::Name(name)) => format!("::{name}"),
+        Err(Error::CrateNotFound { .. }) => "__tile_core".to_owned(),
+        Ok(FoundCrate::Itself) | Err(_) => "::tile_core".to_owned(),
     }
 }

@@ -4,6 +4,9 @@ use std::io::Write;
 use std::sync::OnceLock;
 use tile_core::{Device, DeviceOptions};
 
+/// For tests of the macros through a re-export.
+pub use tile_core as tile;
+
 /// The CPU, the best adapter, and that adapter with WebGPU's default limits and no optional feature.
 ///
 /// They are opened once for each process. Without an adapter there is only the CPU, and a notice says so.

@@ -50,7 +50,6 @@ impl<'a> Method<'a> {
 
 impl<'a> Evaluator<'a, '_> {
     pub(super) fn method_call(&mut self, whole: &Expr, call: &'a syn::ExprMethodCall) -> Flow<Value<'a>> {
-        super::statement::refuse_conditions(&call.attrs)?;
         let receiver = self.expression(&call.receiver)?;
         let takes_function = call.method == "map" || call.method == "reduce";
         let value = |(index, argument)| match takes_function && index + 1 == call.args.len() {
@@ -133,8 +132,11 @@ impl<'a> Evaluator<'a, '_> {
         if let Expr::Path(syn::ExprPath { path, .. }) = &*call.func
             && path.get_ident().is_none_or(|name| self.find_variable(name).is_none())
             && let Some(last) = path.segments.last()
-            && let "len" | "splat" | "Some" | "Constant" = last.ident.to_string().as_str()
+            && self.is_built_in(path, values.len(), expected.is_some())
         {
+            if last.ident == "len" || last.ident == "splat" {
+                self.rewrite(&call.func, Rewrite::BuiltIn);
+            }
             let turbofish = if let syn::PathArguments::AngleBracketed(arguments) = &last.arguments {
                 Some(arguments)
             } else {
@@ -173,6 +175,16 @@ impl<'a> Evaluator<'a, '_> {
         match function {
             Value::Closure(closure) => self.call_closure(&closure, values, call),
             other => refuse(&call.func, format_args!("cannot call {} with these arguments", self.describe(&other))),
+        }
+    }
+
+    /// A `#[tile_fn]` may have the name of one of the language's functions, so the form of the call decides.
+    fn is_built_in(&self, path: &syn::Path, arguments: usize, has_expected_type: bool) -> bool {
+        let is_generic = path.segments.last().is_some_and(|last| !last.arguments.is_empty());
+        match types::last_name(path).as_str() {
+            "len" => is_generic || (arguments == 0 && !has_expected_type),
+            "splat" => is_generic || (arguments == 1 && (!self.in_lane || path.segments.len() == 1)),
+            name => matches!(name, "Some" | "Constant"),
         }
     }
 

@@ -184,7 +184,6 @@ impl<'a> Evaluator<'a, '_> {
 
     pub(super) fn arms(&mut self, token: &dyn ToTokens, subject: &Value<'a>, arms: &'a [syn::Arm]) -> Flow<Value<'a>> {
         let [arm, rest @ ..] = arms else { return refuse(token, "this `match` needs an arm") };
-        super::statement::refuse_conditions(&arm.attrs)?;
         let mut bindings = Vec::new();
         let matches = self.test(&arm.pat, subject.clone(), &mut bindings)?;
         let body = |this: &mut Self| this.with_bindings(bindings, |this| this.expression(&arm.body));

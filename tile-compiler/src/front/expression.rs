@@ -28,10 +28,7 @@ impl<'a> Evaluator<'a, '_> {
     pub(super) fn expecting(&mut self, expression: &'a Expr, expected: Option<LaneType>) -> Flow<Value<'a>> {
         self.nested(expression, |this| match expression {
             Expr::Paren(inner) => this.expecting(&inner.expr, expected),
-            Expr::Block(block) if block.label.is_none() => {
-                super::statement::refuse_conditions(&block.attrs)?;
-                this.block_expecting(&block.block, expected)
-            }
+            Expr::Block(block) if block.label.is_none() => this.block_expecting(&block.block, expected),
             Expr::Call(call) => this.call(expression, call, expected),
             Expr::MethodCall(call) => this.method_call(expression, call),
             Expr::Binary(binary) => this.binary(expression, binary),
@@ -59,13 +56,15 @@ impl<'a> Evaluator<'a, '_> {
                 })
             }
             Expr::Cast(cast) => self.cast(cast),
+            Expr::Closure(syn::ExprClosure { asyncness: Some(token), .. }) => {
+                refuse(token, "a kernel has no `async` code")
+            }
             Expr::Closure(syntax) => {
                 self.count_copy_of_variables();
                 Ok(Value::Closure(Rc::new(Closure { syntax, captured: self.state.variables.clone() })))
             }
-            Expr::Macro(call) => self.macro_call(&call.mac),
+            Expr::Macro(call) => super::statement::macro_call(&call.mac),
             Expr::Assign(assign) => {
-                super::statement::refuse_conditions(&assign.attrs)?;
                 let value = self.expression(&assign.right)?;
                 self.assign(&assign.left, value).map(|()| Value::UNIT)
             }

@@ -1,4 +1,4 @@
-//! Bounds on the compiler's time and stack, and on the size of a shader.
+//! Bounds on the compiler's time and stack, and on the size of a shader. docs/limits.md states them.
 
 use super::value::Value;
 use super::{Evaluator, Variable, refuse};
@@ -15,6 +15,8 @@ const MAX_COPIED: usize = 4_000_000;
 /// In tokens. A pair of brackets takes the stack of several.
 const MAX_HEIGHT: usize = 640;
 const BRACKET_HEIGHT: usize = 4;
+/// Each is one level of macro expansion, of which rustc allows 128.
+const MAX_CONDITIONS: usize = 64;
 
 const TOO_DEEP: &str = "this is nested too deeply: name some parts with `let`";
 
@@ -68,6 +70,14 @@ pub fn check_length(length: i128, tokens: &dyn ToTokens) -> syn::Result<usize> {
             format_args!("loops and arrays are unrolled, so they hold at most {MAX_LENGTH} items: {fix}"),
         ),
     }
+}
+
+pub fn check_conditions(count: usize, last: &TokenStream) -> syn::Result<()> {
+    if count <= MAX_CONDITIONS {
+        return Ok(());
+    }
+    let fix = "move some into a `#[tile_fn]`";
+    refuse(last, format_args!("a function has at most {MAX_CONDITIONS} different `cfg` conditions: {fix}"))
 }
 
 /// Refuses tokens whose syntax tree would be too tall to parse, walk or drop by recursion.

@@ -1,7 +1,9 @@
 //! Checks a body and builds its IR, by running it on symbols. Types only flow forward. Closures are
 //! inlined, loops unrolled, and both sides of a branch are run and then merged with selects.
 
+mod attributes;
 mod calls;
+mod conditions;
 mod control;
 mod expression;
 mod lanes;
@@ -11,6 +13,7 @@ mod operators;
 mod paths;
 mod pattern;
 mod prepare;
+mod printing;
 mod shape;
 mod signature;
 mod statement;
@@ -20,15 +23,18 @@ mod types;
 mod value;
 mod windows;
 
+pub use attributes::check_attributes;
+pub use conditions::{configure, split_at_commas};
 pub use limits::check_height;
 pub use prepare::prepare;
+pub use printing::is_printing;
 pub use signature::{Generic, Kind, Signature};
 pub use types::LaneType;
 
 use crate::ir::{Callee, Function, Graph, Id, Op, Program, Store, Type};
 use control::{Exits, Scope};
 use proc_macro2::Span;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 use syn::spanned::Spanned;
 use tile_abi::{DType, Memory, Role, Scalar};
@@ -43,6 +49,8 @@ pub struct Interface {
     pub rewrites: HashMap<*const syn::Expr, Rewrite>,
     /// Which of the functions each path in the body names, by its address.
     pub calls: HashMap<*const syn::Path, usize>,
+    /// The names in patterns that were taken for new variables, by their addresses.
+    pub bindings: HashSet<*const syn::PatIdent>,
 }
 
 pub enum Rewrite {
@@ -52,6 +60,8 @@ pub enum Rewrite {
     Call(LaneType),
     /// The same for a function that is given to `map`.
     Mapper(LaneType),
+    /// A path that was taken for the language's function of its last name, which rustc must check.
+    BuiltIn,
 }
 
 /// Why evaluation did not reach the end of an expression.
@@ -83,6 +93,14 @@ struct Variable<'a> {
     /// `None` until `let x;` is given a value.
     value: Option<Value<'a>>,
     mutable: bool,
+    /// For a `const`: its item, and how many of the variables that can see.
+    constant: Option<(&'a syn::ItemConst, usize)>,
+}
+
+impl<'a> Variable<'a> {
+    fn new(name: &'a syn::Ident, value: Option<Value<'a>>, mutable: bool) -> Self {
+        Self { name, value, mutable, constant: None }
+    }
 }
 
 /// What differs between the branches of an `if`.
@@ -214,7 +232,7 @@ fn evaluate_variant(
     let mut evaluator = Evaluator::new(signature, types, interface);
     for (index, param) in signature.params.iter().enumerate() {
         let value = Some(evaluator.parameter(index));
-        evaluator.state.variables.push(Variable { name: &param.name, value, mutable: param.mutable });
+        evaluator.state.variables.push(Variable::new(&param.name, value, param.mutable));
     }
     finished(evaluator.scope(Scope::Kernel, body.brace_token.span.close(), |evaluator| {
         let result = evaluator.block(body)?;

@@ -1,5 +1,6 @@
 //! Unary and binary operators, on scalars, tiles and windows.
 
+use super::statement::refuse_action_in;
 use super::value::Value;
 use super::{Evaluator, Flow, Rewrite, refuse};
 use crate::ir::{Binary, Id, Type, Unary};
@@ -24,6 +25,10 @@ fn arithmetic(op: &BinOp) -> Option<(Binary, bool)> {
         Add AddAssign Add, Sub SubAssign Sub, Mul MulAssign Mul, Div DivAssign Div, Rem RemAssign Rem,
         BitAnd BitAndAssign And, BitOr BitOrAssign Or, BitXor BitXorAssign Xor, Shl ShlAssign Shl, Shr ShrAssign Shr,
     }
+}
+
+pub(super) fn assigns(op: &BinOp) -> bool {
+    matches!(arithmetic(op), Some((_, true)))
 }
 
 impl<'a> Evaluator<'a, '_> {
@@ -66,7 +71,6 @@ impl<'a> Evaluator<'a, '_> {
     }
 
     pub(super) fn binary(&mut self, whole: &Expr, syntax: &'a syn::ExprBinary) -> Flow<Value<'a>> {
-        super::statement::refuse_conditions(&syntax.attrs)?;
         let syn::ExprBinary { left, op: token, right, .. } = syntax;
         match token {
             BinOp::And(_) => {
@@ -80,7 +84,7 @@ impl<'a> Evaluator<'a, '_> {
             _ => {}
         }
         // Rust evaluates the right side of `+=` first.
-        let early = matches!(arithmetic(token), Some((_, true))).then(|| self.expression(right)).transpose()?;
+        let early = assigns(token).then(|| refuse_action_in(left).and_then(|()| self.expression(right))).transpose()?;
         let (a, b) = (self.expression(left)?, early.map_or_else(|| self.expression(right), Ok)?);
         self.at(token.span());
         let Some((op, assigns)) = arithmetic(token) else { return self.comparison(token, (&a, left), (&b, right)) };

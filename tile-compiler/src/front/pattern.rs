@@ -72,8 +72,7 @@ impl<'a> Evaluator<'a, '_> {
                 self.and_then(matches, &guarded.guard, bindings)
             }
             (Pat::Ident(name), Value::Option(set, _)) if name.ident == "None" => Ok(self.graph.unary(Unary::Not, set)),
-            // Rust takes such a name for a constant if there is one, and the macro cannot always tell.
-            (Pat::Ident(name), value) if name.ident.to_string().starts_with(char::is_uppercase) => {
+            (Pat::Ident(name), value) if self.is_constant(&name.ident) => {
                 if self.find_variable(&name.ident).is_none() {
                     return refuse(
                         name,
@@ -85,8 +84,8 @@ impl<'a> Evaluator<'a, '_> {
             }
             (Pat::Ident(name), value) if name.by_ref.is_none() => {
                 self.name_value(&value, &name.ident);
-                let mutable = name.mutability.is_some();
-                bindings.push(Variable { name: &name.ident, value: Some(value.clone()), mutable });
+                self.interface.bindings.insert(name);
+                bindings.push(Variable::new(&name.ident, Some(value.clone()), name.mutability.is_some()));
                 name.subpat.as_ref().map_or(Ok(always), |(_, inner)| self.test(inner, value, bindings))
             }
             (Pat::Tuple(syn::PatTuple { elems, .. }), Value::Tuple(values))
@@ -142,6 +141,12 @@ impl<'a> Evaluator<'a, '_> {
             }
             (_, value) => refuse(pattern, format_args!("this pattern cannot match {}", self.describe(&value))),
         }
+    }
+
+    /// Rust takes a name in a pattern for a constant if there is one, and the macro cannot see those outside.
+    fn is_constant(&self, name: &syn::Ident) -> bool {
+        name.to_string().starts_with(char::is_uppercase)
+            || self.find_variable(name).is_some_and(|index| self.state.variables[index].constant.is_some())
     }
 
     fn test_each(

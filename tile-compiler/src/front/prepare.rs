@@ -1,7 +1,8 @@
 //! Changes to a body that make Rust's reading of it the language's.
 
+use super::printing;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Expr, Lit, LitFloat, parse_quote_spanned, spanned::Spanned};
+use syn::{Expr, Lit, LitFloat, Stmt};
 
 pub fn prepare(body: &mut syn::Block) {
     Prepare.visit_block_mut(body);
@@ -21,19 +22,25 @@ impl VisitMut for Prepare {
         }
     }
 
+    fn visit_stmt_mut(&mut self, statement: &mut Stmt) {
+        if let Stmt::Macro(syn::StmtMacro { mac, semi_token, .. }) = statement
+            && let Some(block) = printing::with_arguments_outside(mac, semi_token.is_none() && printing::is_dbg(mac))
+        {
+            *statement = Stmt::Expr(block, *semi_token);
+        }
+        visit_mut::visit_stmt_mut(self, statement);
+    }
+
     fn visit_expr_mut(&mut self, expression: &mut Expr) {
         // rustc ignores the invisible brackets around a `$x:expr` once a macro has handed them back.
         // Without them, syn prints parentheses wherever precedence needs some.
         while let Expr::Group(group) = expression {
             *expression = std::mem::replace(&mut *group.expr, Expr::PLACEHOLDER);
         }
-        // Takes the argument out of `dbg!`, where it would be only tokens.
         if let Expr::Macro(call) = expression
-            && call.mac.path.is_ident("dbg")
-            && let Ok(argument) = call.mac.parse_body::<Expr>()
-            && !matches!(&argument, Expr::Path(name) if name.path.get_ident().is_some())
+            && let Some(block) = printing::with_arguments_outside(&call.mac, printing::is_dbg(&call.mac))
         {
-            *expression = parse_quote_spanned!(call.span()=> { let value = #argument; dbg!(value) });
+            *expression = block;
         }
         // The CPU keeps closures until their lanes are needed, and all that they capture is `Copy`.
         if let Expr::Closure(closure) = expression {

@@ -45,6 +45,7 @@ impl Signature {
         let mut shape = Shape::new();
         for entry in &tuple.elems {
             let axis = match types::head(entry).0.as_str() {
+                _ if let Ok(dim) = self.dim(entry) => Axis::Dim(dim),
                 "One" => Axis::One,
                 "Tap" => Axis::Tap,
                 _ => Axis::Dim(self.dim(entry)?),

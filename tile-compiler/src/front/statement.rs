@@ -1,7 +1,7 @@
 //! Blocks, `let`, `const` and assignment.
 
 use super::value::Value;
-use super::{Evaluator, Flow, LaneType, Stop, Variable, refuse, types};
+use super::{Evaluator, Flow, LaneType, Stop, Variable, printing, refuse, types};
 use syn::ext::IdentExt;
 use syn::{Expr, Item, Pat, Stmt};
 
@@ -12,12 +12,7 @@ impl<'a> Evaluator<'a, '_> {
 
     pub(super) fn block_expecting(&mut self, block: &'a syn::Block, expected: Option<LaneType>) -> Flow<Value<'a>> {
         self.with_own_variables(|this| {
-            // Items are visible in the whole of their block.
-            for statement in &block.stmts {
-                if let Stmt::Item(item) = statement {
-                    this.item(item)?;
-                }
-            }
+            this.items(block)?;
             let mut result = Value::UNIT;
             for (index, statement) in block.stmts.iter().enumerate() {
                 result = match statement {
@@ -38,20 +33,43 @@ impl<'a> Evaluator<'a, '_> {
         result
     }
 
-    fn item(&mut self, item: &'a Item) -> Flow<()> {
-        let item = match item {
-            Item::Const(item) => item,
-            Item::Fn(item) => {
-                return refuse(&item.sig, "write this as a closure, or move it out and mark it `#[tile_fn]`");
+    /// Items are visible in the whole of their block, to each other too.
+    fn items(&mut self, block: &'a syn::Block) -> Flow<()> {
+        let constant = |statement: &'a Stmt| match statement {
+            Stmt::Item(Item::Const(item)) => Some(Ok(item)),
+            Stmt::Item(Item::Fn(item)) => {
+                Some(refuse(&item.sig, "write this as a closure, or move it out and mark it `#[tile_fn]`"))
             }
-            _ => return refuse(item, "the only items that a kernel can hold are `const`: move this one out"),
+            Stmt::Item(item) => {
+                Some(refuse(item, "the only items that a kernel can hold are `const`: move this one out"))
+            }
+            _ => None,
         };
-        refuse_conditions(&item.attrs)?;
+        let items = block.stmts.iter().filter_map(constant).collect::<Flow<Vec<_>>>()?;
+        let (start, end) = (self.state.variables.len(), self.state.variables.len() + items.len());
+        for item in items {
+            self.state
+                .variables
+                .push(Variable { constant: Some((item, end)), ..Variable::new(&item.ident, None, false) });
+        }
+        (start..end).try_for_each(|index| self.evaluate_constant(index))
+    }
+
+    /// Gives a variable its value, if it is a `const` that has none yet.
+    fn evaluate_constant(&mut self, index: usize) -> Flow<()> {
+        let Variable { value: None, constant: Some((item, visible)), .. } = self.state.variables[index] else {
+            return Ok(());
+        };
+        // Meanwhile it is a plain variable without a value, so that a cycle ends in an error.
+        self.state.variables[index].constant = None;
+        let hidden = self.state.variables.split_off(visible);
         let outer = std::mem::replace(&mut self.in_const, true);
         let value = self.expression(&item.expr);
         self.in_const = outer;
-        let value = Some(self.annotated(value?, &item.ty, &item.expr)?);
-        self.state.variables.push(Variable { name: &item.ident, value, mutable: false });
+        self.state.variables.extend(hidden);
+        let value = self.annotated(value?, &item.ty, &item.expr)?;
+        let variable = &mut self.state.variables[index];
+        (variable.value, variable.constant) = (Some(value), Some((item, visible)));
         Ok(())
     }
 
@@ -63,17 +81,15 @@ impl<'a> Evaluator<'a, '_> {
                 let value = self.expression(expression)?;
                 return Ok(if semicolon.is_some() { Value::UNIT } else { value });
             }
-            Stmt::Macro(call) if call.semi_token.is_none() => return self.macro_call(&call.mac),
-            Stmt::Macro(call) => check_printing(&call.mac)?,
+            Stmt::Macro(call) => return macro_call(&call.mac),
         }
         Ok(Value::UNIT)
     }
 
     fn local(&mut self, local: &'a syn::Local) -> Flow<()> {
-        refuse_conditions(&local.attrs)?;
         let Some(init) = &local.init else {
             let Pat::Ident(name) = &local.pat else { return refuse(&local.pat, "give this variable a value here") };
-            self.state.variables.push(Variable { name: &name.ident, value: None, mutable: true });
+            self.state.variables.push(Variable::new(&name.ident, None, true));
             return Ok(());
         };
         let expected = if let Pat::Type(typed) = &local.pat { self.lane_type_of(&typed.ty) } else { None };
@@ -92,15 +108,6 @@ impl<'a> Evaluator<'a, '_> {
         )?;
         self.state.variables.extend(bindings);
         Ok(())
-    }
-
-    /// Printing happens on the CPU, and is left out on a GPU.
-    pub(super) fn macro_call(&mut self, call: &syn::Macro) -> Flow<Value<'a>> {
-        check_printing(call)?;
-        match call.parse_body::<syn::Ident>() {
-            Ok(name) if types::last_name(&call.path) == "dbg" => self.variable(&name),
-            _ => Ok(Value::UNIT),
-        }
     }
 
     pub(super) fn find_variable(&self, name: &syn::Ident) -> Option<usize> {
@@ -126,9 +133,13 @@ impl<'a> Evaluator<'a, '_> {
         }
     }
 
-    pub(super) fn variable(&self, name: &syn::Ident) -> Flow<Value<'a>> {
+    pub(super) fn variable(&mut self, name: &syn::Ident) -> Flow<Value<'a>> {
         self.refuse_ambiguity(name)?;
-        match self.find_variable(name).map(|index| &self.state.variables[index].value) {
+        let index = self.find_variable(name);
+        if let Some(index) = index {
+            self.evaluate_constant(index)?;
+        }
+        match index.map(|index| &self.state.variables[index].value) {
             Some(Some(Value::Tensor(_))) if self.in_lane => refuse(
                 name,
                 format_args!(
@@ -159,6 +170,7 @@ impl<'a> Evaluator<'a, '_> {
                 elems.iter().zip(values).try_for_each(|(place, value)| self.assign(place, value))
             }
             (Expr::Field(syn::ExprField { base, .. }) | Expr::Index(syn::ExprIndex { expr: base, .. }), value) => {
+                refuse_action_in(base)?;
                 let mut whole = self.expression(base)?;
                 let index = self.member(place, &whole)?;
                 if let Value::Tuple(items) | Value::Array(items) = &mut whole {
@@ -212,20 +224,19 @@ impl<'a> Evaluator<'a, '_> {
     }
 }
 
-fn check_printing(call: &syn::Macro) -> syn::Result<()> {
-    match types::last_name(&call.path).as_str() {
-        "dbg" | "print" | "println" | "eprint" | "eprintln" => Ok(()),
-        name => refuse(
-            &call.path,
-            format_args!("`{name}!` cannot run on a GPU: a kernel can use only `dbg!` and the printing macros"),
-        ),
+/// Printing happens on the CPU, and is left out on a GPU. `prepare` has moved out whatever else it does.
+pub(super) fn macro_call<'a>(call: &syn::Macro) -> Flow<Value<'a>> {
+    if printing::is_printing(call) {
+        return Ok(Value::UNIT);
     }
+    let (name, allowed) = (types::last_name(&call.path), "`cfg!`, `dbg!` and the printing macros");
+    refuse(&call.path, format_args!("`{name}!` cannot run on a GPU: a kernel can use only {allowed}"))
 }
 
-/// The macro sees code before `cfg` has removed any.
-pub(super) fn refuse_conditions(attributes: &[syn::Attribute]) -> syn::Result<()> {
-    match attributes.iter().find(|attribute| attribute.path().is_ident("cfg")) {
-        Some(attribute) => refuse(attribute, "`cfg` does not work inside a kernel: put it on the whole kernel"),
-        None => Ok(()),
+/// The parts of a place that is read and then written are evaluated both times.
+pub(super) fn refuse_action_in(place: &Expr) -> Flow<()> {
+    if printing::acts(&mut place.clone()) {
+        return refuse(place, "this index does more than give a number: compute it first, with `let`");
     }
+    Ok(())
 }

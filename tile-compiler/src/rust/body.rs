@@ -1,6 +1,6 @@
 //! Makes the Rust copy of a body do what its WGSL does.
 
-use crate::front::{Interface, Rewrite};
+use crate::front::{Interface, Rewrite, is_printing};
 use crate::ir::Callee;
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
@@ -30,15 +30,37 @@ struct Rewriter<'a> {
     root: &'a syn::Path,
 }
 
+impl Rewriter<'_> {
+    /// The `let` is there because `dbg!(tile);` would be a warning, as it gives a tile that nothing uses.
+    fn print_only(&self, call: &syn::Macro) -> TokenStream {
+        let root = self.root;
+        quote!(#root::__private::print_only(|| { let _ = #call; }))
+    }
+}
+
 impl VisitMut for Rewriter<'_> {
-    /// `dbg!(tile);` would be a warning, as it gives a tile that nothing uses.
     fn visit_stmt_mut(&mut self, statement: &mut syn::Stmt) {
         visit_mut::visit_stmt_mut(self, statement);
-        if let syn::Stmt::Macro(syn::StmtMacro { attrs, mac, semi_token: Some(_) }) = statement
-            && mac.path.is_ident("dbg")
-        {
-            *statement = syn::parse_quote!(#(#attrs)* let _ = #mac;);
+        match statement {
+            syn::Stmt::Macro(syn::StmtMacro { attrs, mac, .. }) if is_printing(mac) => {
+                let print = self.print_only(mac);
+                *statement = syn::parse_quote!(#(#attrs)* #print;);
+            }
+            syn::Stmt::Local(syn::Local { pat, init: Some(init), .. }) if init.diverge.is_some() => {
+                Bindings(self.interface).visit_pat_mut(pat);
+            }
+            _ => {}
         }
+    }
+
+    fn visit_arm_mut(&mut self, arm: &mut syn::Arm) {
+        Bindings(self.interface).visit_pat_mut(&mut arm.pat);
+        visit_mut::visit_arm_mut(self, arm);
+    }
+
+    fn visit_expr_let_mut(&mut self, test: &mut syn::ExprLet) {
+        Bindings(self.interface).visit_pat_mut(&mut test.pat);
+        visit_mut::visit_expr_let_mut(self, test);
     }
 
     fn visit_path_mut(&mut self, path: &mut syn::Path) {
@@ -56,15 +78,37 @@ impl VisitMut for Rewriter<'_> {
             quote_spanned!(span=> #root::__private::returned::<#ty, _>(#call))
         };
         *expression = Expr::Verbatim(match rewrite {
-            None => return,
+            None if let Expr::Macro(call) = expression
+                && is_printing(&call.mac) =>
+            {
+                self.print_only(&call.mac)
+            }
+            Some(Rewrite::BuiltIn) if let Expr::Path(function) = &*expression => {
+                let name = function.path.segments.last();
+                quote_spanned!(span=> #root::__private::built_in(#root::#name, #function))
+            }
+            None | Some(Rewrite::BuiltIn) => return,
             Some(Rewrite::Wrapping) => wrapping(expression, root),
             Some(Rewrite::Call(ty)) => checked(expression.to_token_stream(), ty),
             Some(Rewrite::Mapper(ty)) => {
-                let lane = syn::Ident::new("lane", Span::mixed_site());
+                let lane = syn::Ident::new("__tile_lane", Span::mixed_site());
                 let call = checked(quote_spanned!(span=> #expression(#lane)), ty);
                 quote!(move |#lane| #call)
             }
         });
+    }
+}
+
+/// In a pattern that can fail, rustc would take a name for that of a `const` outside, if there is one.
+/// It refuses `name @ _` then.
+struct Bindings<'a>(&'a Interface);
+
+impl VisitMut for Bindings<'_> {
+    fn visit_pat_ident_mut(&mut self, name: &mut syn::PatIdent) {
+        visit_mut::visit_pat_ident_mut(self, name);
+        if self.0.bindings.contains(&std::ptr::from_ref(name)) {
+            name.subpat.get_or_insert_with(|| (Default::default(), Box::new(syn::parse_quote!(_))));
+        }
     }
 }
 
@@ -92,7 +136,7 @@ fn wrapping(expression: &Expr, root: &syn::Path) -> TokenStream {
                 return call(name, &[left, right]);
             }
             // The right side comes first, as it does for `+=`.
-            let operand = syn::Ident::new("operand", Span::mixed_site());
+            let operand = syn::Ident::new("__tile_operand", Span::mixed_site());
             let (right, result) = (bare(right), call(name, &[left, &syn::parse_quote!(#operand)]));
             quote!({ let #operand = #right; #left = #result; })
         }

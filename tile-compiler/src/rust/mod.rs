@@ -9,7 +9,7 @@ use crate::front::{Generic, Kind, Signature};
 use crate::ir::Callee;
 use crate::{Function, Kernel};
 use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, format_ident, quote};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Ident, ItemFn, Path};
 use tile_abi::{Role, TypeRef};
@@ -18,11 +18,20 @@ pub fn kernel(kernel: Kernel, item: &mut ItemFn, root: &Path) -> TokenStream {
     let Kernel { signature, descriptor, interface } = kernel;
     body::rewrite(&mut item.block, &interface, root);
     loops::report(&mut item.block, root);
+    // They go before other items, though the author may have written them inside the body.
+    item.attrs.iter_mut().for_each(|attribute| attribute.style = syn::AttrStyle::Outer);
     let (name, visibility) = (&item.sig.ident, &item.vis);
     let (generics, inputs, block) = (&item.sig.generics, &item.sig.inputs, &item.block);
     let marker = marker(item, "/// A kernel: `launch` runs it.");
     let lints = item.attrs.iter().filter(|attribute| !is_for_marker(attribute));
     let descriptor = descriptor::tokens(&descriptor);
+    // A block of its own keeps these names away from the author's paths.
+    let descriptor = quote!({
+        use #root::__private::abi;
+        use ::std::borrow::Cow::Borrowed;
+        static DESCRIPTOR: abi::Descriptor = #descriptor;
+        &DESCRIPTOR
+    });
     let functions = functions(&interface.functions, root);
     let launch = launch(&signature, item, root);
     quote! {
@@ -32,11 +41,8 @@ pub fn kernel(kernel: Kernel, item: &mut ItemFn, root: &Path) -> TokenStream {
         impl #name {
             /// The compiled kernel, with its instances and its WGSL.
             #visibility fn kernel() -> &'static #root::Kernel {
-                use #root::__private::abi;
-                use ::std::borrow::Cow::Borrowed;
-                static DESCRIPTOR: abi::Descriptor = #descriptor;
                 // SAFETY: the compiler made this descriptor, so its shaders have only counted loops.
-                static KERNEL: #root::Kernel = unsafe { #root::Kernel::new(&DESCRIPTOR, #functions) };
+                static KERNEL: #root::Kernel = unsafe { #root::Kernel::new(#descriptor, #functions) };
                 &KERNEL
             }
 
@@ -44,6 +50,7 @@ pub fn kernel(kernel: Kernel, item: &mut ItemFn, root: &Path) -> TokenStream {
 
             #[allow(clippy::too_many_arguments, clippy::type_complexity, clippy::needless_range_loop)]
             #[allow(clippy::extra_unused_type_parameters, clippy::excessive_precision, clippy::unnecessary_cast)]
+            #[allow(clippy::redundant_pattern)]
             #(#lints)*
             fn body #generics(#inputs) #block
         }
@@ -62,23 +69,23 @@ fn marker(item: &ItemFn, fallback_doc: &str) -> TokenStream {
     quote! {
         #(#docs)* #fallback
         #[allow(non_camel_case_types, dead_code, clippy::empty_enums)]
-        #[derive(Debug)]
+        #[derive(::core::fmt::Debug)]
         #visibility enum #name {}
     }
 }
 
-/// `use` imports a function and the type of its name alike. Without such a type the outer `Helper`
+/// `use` imports a function and the type of its name alike. Without such a type the outer `__TileFn`
 /// is meant, and its lack of the trait gives a message of ours.
 fn functions(callees: &[Callee], root: &Path) -> TokenStream {
     let constants = callees.iter().map(|Callee { path, .. }| {
-        let helper = Ident::new("Helper", path.span());
+        let helper = Ident::new("__TileFn", path.span());
         let import = body::import(path, &helper);
         quote!({
             #[allow(dead_code)]
-            type Helper = ();
+            type __TileFn = ();
             {
                 #import
-                <#helper as #root::__private::TileFn>::FUNCTION
+                #root::Kernel::function::<#helper>()
             }
         })
     });
@@ -87,7 +94,7 @@ fn functions(callees: &[Callee], root: &Path) -> TokenStream {
 
 fn launch(signature: &Signature, item: &ItemFn, root: &Path) -> TokenStream {
     let hidden = |name: &str| Ident::new(name, Span::mixed_site());
-    let (device, program, lifetime) = (hidden("device"), hidden("program"), quote!('tensors));
+    let (device, program, lifetime) = (hidden("device"), hidden("__tile_program"), quote!('tensors));
     let private = quote!(#root::__private);
     let (mut declared, mut prepared, mut arguments, mut passed) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for (index, param) in signature.params.iter().enumerate() {
@@ -102,7 +109,7 @@ fn launch(signature: &Signature, item: &ItemFn, root: &Path) -> TokenStream {
                     Role::InOut => (quote!(ViewMut), quote!(output), quote!(in_out)),
                 };
                 let ty = quote!(impl ::core::convert::Into<#root::#view<#lifetime, #element>>);
-                (ty, quote!(#argument(#name.into())), quote!(#program.#getter(#index)))
+                (ty, quote!(#argument(::core::convert::Into::into(#name))), quote!(#program.#getter(#index)))
             }
             Kind::Window(_) => {
                 prepared.push(quote!(let #name: &#root::Geometry = ::core::borrow::Borrow::borrow(&#name);));
@@ -162,6 +169,20 @@ fn element(signature: &Signature, dtype: TypeRef, root: &Path) -> TokenStream {
     }
 }
 
+/// A deprecation is the only warning that a macro can give.
+pub fn late_macro_warning(attribute: &Path) -> TokenStream {
+    let note = "it changes only what the CPU runs: put it first, so that an adapter runs the same code";
+    let name = attribute.segments.last().map(|segment| &segment.ident);
+    let used = quote_spanned!(attribute.span()=> late_attribute::#name);
+    quote! {
+        const _: () = {
+            #[allow(non_camel_case_types)]
+            enum late_attribute { #[deprecated = #note] #name }
+            let _ = #used;
+        };
+    }
+}
+
 /// Lets the code that uses a faulty kernel compile, so that one mistake gives one message.
 pub fn kernel_stub(item: &ItemFn, error: &syn::Error, root: &Path) -> TokenStream {
     let (name, visibility, error) = (&item.sig.ident, &item.vis, error.to_compile_error());
@@ -184,6 +205,7 @@ pub fn function(function: Function, item: &mut ItemFn, root: &Path) -> TokenStre
     let companion = companion(item, &function.wgsl, &function.interface.functions, root);
     quote! {
         #[allow(clippy::needless_range_loop, clippy::excessive_precision, clippy::unnecessary_cast)]
+        #[allow(clippy::redundant_pattern)]
         #item
         #companion
     }
@@ -206,11 +228,12 @@ fn companion(item: &ItemFn, wgsl: &str, callees: &[Callee], root: &Path) -> Toke
     quote! {
         #[doc(hidden)]
         #[allow(non_camel_case_types, dead_code, clippy::empty_enums)]
-        #[derive(Debug)]
+        #[derive(::core::fmt::Debug)]
         #visibility enum #name {}
 
+        // SAFETY: the compiler made this text, and the functions that it calls.
         #[diagnostic::do_not_recommend]
-        impl #root::__private::TileFn for #name {
+        unsafe impl #root::__private::TileFn for #name {
             const FUNCTION: &'static #root::__private::abi::Function =
                 &#root::__private::abi::Function { wgsl: #wgsl, calls: #calls };
         }

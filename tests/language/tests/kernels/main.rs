@@ -3,7 +3,9 @@
 #![forbid(unsafe_code)]
 
 mod arithmetic;
+mod conditions;
 mod helpers;
+mod names;
 mod rust;
 mod stencils;
 mod windows;

@@ -175,6 +175,63 @@ fn printing_changes_nothing() {
     check(&[1.0f32, 2.0], |device, x, out| debugged::launch(device, x, out), &[4.0, 5.0f32]);
 }
 
+#[tile_fn]
+#[allow(unreachable_code)]
+fn noisy(x: i32) -> i32 {
+    let mut count = x;
+    dbg!(count += 1);
+    println!("{} {next} {x}", String::from("any Rust"), next = x + 1);
+    println!("{}", {
+        count *= 10;
+        count
+    });
+    eprintln!("{nested:?}", nested = dbg!(count += 2));
+    let (a, b) = dbg!(count, count + 1,);
+    if x < 0 {
+        println!("{}", {
+            return 0;
+            1
+        });
+    }
+    dbg! { a + b }
+}
+
+#[tile_kernel]
+fn printed<N: Grid>(x: In<i32, (N,)>, out: Out<i32, (N,)>) {
+    dbg!("before", &x.load());
+    dbg!(out.store(x.load().map(noisy)));
+}
+
+#[test]
+fn what_the_arguments_of_a_print_do_is_done_on_every_device() {
+    check(&[1, -5], |device, x, out| printed::launch(device, x, out), &[45, 0]);
+}
+
+#[tile_kernel]
+#[allow(non_upper_case_globals)]
+fn scoped<N: Grid>(x: In<i32, (N,)>, out: Out<i32, (N,)>) {
+    const BASE: i32 = 2;
+    let factor = {
+        const SCALED: i32 = {
+            const LOCAL: i32 = BASE;
+            LOCAL * 10
+        };
+        const BASE: i32 = LOCAL + 2;
+        const LOCAL: i32 = 1;
+        SCALED
+    };
+    const limit: i32 = 7;
+    out.store(x.load().map(|lane| match lane {
+        limit => BASE,
+        other => other * factor,
+    }));
+}
+
+#[test]
+fn a_constant_is_seen_in_the_whole_of_its_block_and_in_patterns() {
+    check(&[1, 7], |device, x, out| scoped::launch(device, x, out), &[30, 2]);
+}
+
 #[test]
 fn a_kernel_can_be_local_to_a_function() {
     #[tile_fn]
