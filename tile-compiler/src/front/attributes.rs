@@ -4,8 +4,9 @@ use syn::ext::IdentExt;
 use syn::visit_mut::VisitMut;
 
 /// Rust's own attributes and tools, which change no value.
-const INERT: &str = "allow clippy cold deny deprecated diagnostic doc expect export_name forbid inline instruction_set \
-    link_section miri must_use no_mangle rust_analyzer rustfmt target_feature track_caller unsafe warn";
+const INERT: &str = "allow clippy cold coverage deny deprecated diagnostic doc expect export_name forbid inline \
+    instruction_set link_section miri must_use no_mangle optimize rust_analyzer rustfmt target_feature track_caller \
+    unsafe warn";
 
 /// Gives the names of the attribute macros, which run after this one and so see only the Rust copy.
 pub fn check_attributes(item: &mut syn::ItemFn) -> syn::Result<Vec<syn::Path>> {
