@@ -4,6 +4,7 @@
 //! holds WGSL bodies that work for any schedule. The runtime picks a [`Configuration`], [`link`]
 //! joins a body to the fixed fragments that it selects, and [`Uniforms`] carry the rest.
 
+mod aliases;
 mod constants;
 mod descriptor;
 mod dtype;

@@ -1,6 +1,7 @@
 //! Joins a body to fixed fragments. In a fragment, `$` stands for the name of a tensor or a fold,
 //! and `#` for the name of an access or a direction.
 
+use crate::aliases::write_out_aliases;
 use crate::prune::prune;
 use crate::template::expand;
 use crate::uniforms::NUMBERING;
@@ -115,7 +116,8 @@ pub fn link(pass: &Pass, functions: &str, configuration: &Configuration, dialect
         module.add(text);
     }
     let names = Uniforms::names(pass, constants.rank);
-    let (code, inputs) = write_fixed(&prune(&expand(&module.0, constants), "main"), &names, &configuration.fixed);
+    let code = write_out_aliases(&prune(&expand(&module.0, constants), "main"));
+    let (code, inputs) = write_fixed(&code, &names, &configuration.fixed);
 
     let mut text = String::new();
     if constants.subgroup > 0 && dialect == Dialect::Browser {
@@ -177,7 +179,7 @@ impl Module {
         self.add(&text.replace('$', name));
     }
 
-    /// `$Value` is written out, since naga tells arrays of an alias from arrays of what it names.
+    /// `$Value` stands for the type of a lane.
     fn add_typed(&mut self, name: &str, dtype: DType, text: &str) {
         let lane = match dtype {
             DType::I32 => "i32",
@@ -281,7 +283,9 @@ impl Module {
             self.add_for(&name, fragment!("totals"));
             self.add_for(&name, if constants.lanes > 1 { fragment!("lanes") } else { fragment!("one_lane") });
             self.add_for(&name, &format!("const $BEFORE = {};", pass.levels[..level].iter().sum::<usize>()));
-            self.add_for(&name, if constants.split { fragment!("parts") } else { fragment!("one_part") });
+            // FXC aborts on a loop over the words of a part, so they are written out.
+            let parts = if constants.split { fragment!("parts") } else { fragment!("one_part") };
+            self.add_for(&name, &parts.replace('#', &pass.levels[level].to_string()));
         }
     }
 

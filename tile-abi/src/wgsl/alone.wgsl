@@ -1,6 +1,5 @@
-@compute @workgroup_size(THREADS)
-fn main(invocation: Invocation) {
-    let place = place_of(invocation);
+fn invoke(group: vec3<u32>, thread: i32) {
+    let place = place_of(group, thread);
     if place.live {
         walk(place);
     }

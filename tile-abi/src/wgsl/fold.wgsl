@@ -50,7 +50,8 @@ fn step_of(place: Place, first: i32, turn: i32) -> Step {
     @each(window) offset[?] = further[?] * launch.dilation?;
     @each(fold) tap[?] += further[?];
     @each(adaptive) counts &= tap[?] < place.size[?];
-    return Step(tap, origin, offset, counts, place.live & counts, place.size[0]);
+    let live = place.live & counts;
+    return Step(tap, origin, offset, counts, live, place.size[0]);
 }
 
 fn step_down(top: Step, line: i32) -> Step {

@@ -1,7 +1,6 @@
-// Axis 0 varies fastest in memory.
 alias Index = array<i32, RANK>;
 
-// A thread's share of the work: RUN outputs from `out` along axis 0.
+// A thread's share of the work: RUN outputs from `out` along axis 0, which varies fastest in memory.
 struct Place {
     out: Index,
     // Where the first of their windows starts in the input, and its taps.
@@ -152,21 +151,20 @@ fn in_grid(out: Index) -> bool {
     return inside;
 }
 
-fn group_of(invocation: Invocation) -> i32 {
-    return i32(invocation.group.y) * launch.groups + i32(invocation.group.x);
+fn group_of(group: vec3<u32>) -> i32 {
+    return i32(group.y) * launch.groups + i32(group.x);
 }
 
-fn place_of(invocation: Invocation) -> Place {
-    let thread = thread_of(invocation);
+fn place_of(group: vec3<u32>, thread: i32) -> Place {
     let slot = select(quotient(thread, INNER * LANES) * INNER + remainder(thread, INNER), thread, LANES == 1);
-    let tile = select(group_of(invocation) * (THREADS / LANES) + slot, group_of(invocation), BLOCK > 1);
+    let tile = select(group_of(group) * (THREADS / LANES) + slot, group_of(group), BLOCK > 1);
     var out = first_output(tile);
     out[0] += remainder(slot, BLOCK) * RUN;
     @each(wide & !inner) out[?] += select(0, quotient(slot, BLOCK), BLOCK > 1);
     var place = place_at(out, below(tile, launch.tiles) & (BLOCK == 1 || in_grid(out)));
     place.slot = slot;
     place.lane = remainder(quotient(thread, INNER), LANES);
-    place.part = select(0, i32(invocation.group.z), SPLIT);
+    place.part = select(0, i32(group.z), SPLIT);
     return place;
 }
 

@@ -1,10 +1,6 @@
-struct Invocation {
-    @builtin(workgroup_id) group: vec3<u32>,
-    @builtin(local_invocation_index) thread: u32,
-}
-
-fn thread_of(invocation: Invocation) -> i32 {
-    return i32(invocation.thread);
+@compute @workgroup_size(THREADS)
+fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
+    invoke(group, i32(thread));
 }
 
 // Never reached, since SHUFFLED is 1.

@@ -8,10 +8,8 @@ fn $save(place: Place, own: array<$Total, RUN>) {
     var totals = own;
     for (var r = 0; r < RUN; r++) {
         if place.lane == 0 && reaches(outputs_of(place), r) {
-            var words = $pack(totals[r]);
-            for (var w = 0; w < $WORDS; w++) {
-                parts[$first(place, launch.first_part + place.part, r) + w] = words[w];
-            }
+            let words = $pack(totals[r]);
+            @repeat(#) parts[$first(place, launch.first_part + place.part, r) + ?] = words[?];
         }
     }
 }
@@ -25,9 +23,7 @@ fn $merge(place: Place) -> array<$Total, RUN> {
             // With no branch round them, the loads are all in flight at once.
             let exists = (part < launch.parts) & reaches(outputs_of(place), r);
             var words = array<u32, $WORDS>();
-            for (var w = 0; w < $WORDS; w++) {
-                words[w] = parts[select(0, $first(place, part, r), exists) + w];
-            }
+            @repeat(#) words[?] = parts[select(0, $first(place, part, r), exists) + ?];
             totals[r] = $include(totals[r], $unpack(words), exists);
         }
     }

@@ -20,9 +20,8 @@ fn row_of(place: Place, row: i32) -> Place {
     return place_at(out, WHOLE_ROWS || row == 0 || in_grid(out));
 }
 
-@compute @workgroup_size(THREADS)
-fn main(invocation: Invocation) {
-    let place = place_of(invocation);
+fn invoke(group: vec3<u32>, thread: i32) {
+    let place = place_of(group, thread);
     if place.live {
         walk_rows(place);
     }

@@ -160,21 +160,20 @@ fn fold_across(item: Item) -> array<$Total, RUN> {
     }
 }
 
-@compute @workgroup_size(THREADS)
-fn main(invocation: Invocation) {
+fn invoke(group: vec3<u32>, thread: i32) {
     // An early return would do, but Tint cannot tell that it is uniform.
-    let live = launch.groups == 0 || below(group_of(invocation), launch.tiles);
-    let tile = first_output(group_of(invocation));
+    let live = launch.groups == 0 || below(group_of(group), launch.tiles);
+    let tile = first_output(group_of(group));
     for (var first = 0; first < COLUMN_ITEMS; first += THREADS) {
-        let item = column_item(tile, first + thread_of(invocation));
+        let item = column_item(tile, first + thread);
         if live & item.place.live {
             fold_down(item);
         }
     }
-    @if(STAGE_GAP) fill_gaps(thread_of(invocation));
+    @if(STAGE_GAP) fill_gaps(thread);
     workgroupBarrier();
     for (var first = 0; first < RUN_ITEMS; first += THREADS) {
-        let item = run_item(tile, first + thread_of(invocation));
+        let item = run_item(tile, first + thread);
         if live & item.place.live {
             finish(item.place, fold_across(item));
         }

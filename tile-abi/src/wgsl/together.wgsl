@@ -1,5 +1,4 @@
 // Threads past the end of the grid take part too, since there are barriers ahead.
-@compute @workgroup_size(THREADS)
-fn main(invocation: Invocation) {
-    walk(place_of(invocation));
+fn invoke(group: vec3<u32>, thread: i32) {
+    walk(place_of(group, thread));
 }

@@ -34,7 +34,9 @@ pub fn write_values(
         };
         let is_plain = matches!(node.op, Op::Constant(_) | Op::Argument(_) | Op::Uniform(_) | Op::Flag(_));
         let is_shared = uses[&id] > 1 && !operands.is_empty();
-        if !is_plain && (graph.name(id).is_some() || is_shared || value.is_long() || node.ty == Type::Several) {
+        // On Metal `&` makes an `int` of two `bool`s, which a struct's initialiser refuses. `&&` would cost a branch.
+        let needs_type = node.ty == Type::Several || (node.ty == Type::Bool && roots.contains(&id));
+        if !is_plain && (graph.name(id).is_some() || is_shared || value.is_long() || needs_type) {
             let name = namer.fresh(graph.name(id).unwrap_or("value"));
             writer.quote(graph.line_of(id));
             writer.line(format_args!("let {name} = {value};"));
