@@ -22,7 +22,8 @@ fn item_in(index: i32, extents: vec3<i32>, size: vec3<i32>) -> vec3<i32> {
     var rest = index;
     let x = digit(&rest, counts.x);
     let y = digit(&rest, counts.y);
-    return vec3(x, y, select(rest, 0, counts.z == 1)) * size;
+    // FXC makes a shift of a product of vectors, and then takes `(x << 0) / 1` for 0.
+    return vec3(x * size.x, y * size.y, select(rest, 0, counts.z == 1) * size.z);
 }
 
 fn place_in(tile: Index, at: vec3<i32>, live: bool) -> Place {
