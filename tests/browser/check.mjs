@@ -1,13 +1,13 @@
-// Drives headless Chromium for .ci/browser. The argument is the folder that has `site/` and `node_modules/`.
+// Drives headless Chromium for .ci/browser. The arguments are the folders that have `site/`, `node_modules/` and shaders.
 
 import assert from "node:assert/strict";
-import { readFile } from "node:fs/promises";
+import { readdir, readFile } from "node:fs/promises";
 import { createServer } from "node:http";
 import { createRequire } from "node:module";
 import { extname, join, resolve } from "node:path";
 
-const folder = resolve(process.argv[2]);
-const { chromium } = createRequire(join(folder, "index.js"))("playwright-core");
+const [folder, tools, shaders] = process.argv.slice(2).map((path) => resolve(path));
+const { chromium } = createRequire(join(tools, "index.js"))("playwright-core");
 const TYPES = { ".html": "text/html", ".js": "text/javascript", ".wasm": "application/wasm" };
 
 async function serve(request, response) {
@@ -71,30 +71,42 @@ async function checkExample(page) {
   return "matches plain loops";
 }
 
+/** The shaders that native tests saved, as a browser would get them. WebGPU has no 16-bit integers. */
+async function readModules() {
+  const names = (await readdir(shaders)).filter((name) => name.endsWith(".wgsl"));
+  const modules = [];
+  for (const name of names) {
+    const wgsl = await readFile(join(shaders, name), "utf8");
+    const hasSubgroups = wgsl.includes("@builtin(subgroup");
+    if (wgsl.includes("enable wgpu_")) continue;
+    modules.push({ name, hasSubgroups, wgsl: hasSubgroups ? `enable subgroups;\n${wgsl}` : wgsl });
+  }
+  return modules;
+}
+
 async function checkModules(page) {
-  const { count, problems } = await page.evaluate(async () => {
+  const modules = await readModules();
+  const withSubgroups = modules.filter((module) => module.hasSubgroups).length;
+  assert.ok(withSubgroups > 0 && withSubgroups < modules.length, "there are shaders with and without subgroups");
+  const problems = await page.evaluate(async (modules) => {
     const adapter = await navigator.gpu.requestAdapter();
     const device = await adapter.requestDevice({ requiredFeatures: ["subgroups"] });
-    const problemsOf = async ({ kernel, wgsl }) => {
+    const problemsOf = async ({ name, wgsl }) => {
       device.pushErrorScope("validation");
       const info = device.createShaderModule({ code: wgsl }).getCompilationInfo();
       device.popErrorScope();
       const lines = wgsl.split("\n");
-      return (await info).messages.map(({ type, message, lineNum }) => `${kernel}: ${type}: ${message}\n${lines[lineNum - 1]}`);
+      return (await info).messages.map(({ type, message, lineNum }) => `${name}: ${type}: ${message}\n${lines[lineNum - 1]}`);
     };
     // Only Tint refuses this, which shows that the check can fail.
     const divergent = `@compute @workgroup_size(2) fn main(@builtin(local_invocation_index) i: u32) {
       if i == 0u { workgroupBarrier(); }
     }`;
-    if ((await problemsOf({ kernel: "control", wgsl: divergent })).length === 0) throw new Error("Tint found nothing");
-    // A software adapter takes a second to build a pipeline, and only the texts are wanted here.
-    GPUDevice.prototype.createComputePipeline = () => ({});
-    const modules = await tests.modules();
-    return { count: modules.length, problems: (await Promise.all(modules.map(problemsOf))).flat() };
-  });
-  assert.ok(count > 0);
+    if ((await problemsOf({ name: "control", wgsl: divergent })).length === 0) throw new Error("Tint found nothing");
+    return (await Promise.all(modules.map(problemsOf))).flat();
+  }, modules);
   assert.equal(problems.length, 0, [...new Set(problems)].slice(0, 20).join("\n"));
-  return `${count} modules compile with no message`;
+  return `${modules.length} modules, ${withSubgroups} with subgroups, compile with no message`;
 }
 
 const checks = {

@@ -3,7 +3,6 @@
 #![cfg(target_family = "wasm")]
 
 mod faults;
-mod modules;
 mod operators;
 
 use wasm_bindgen::JsError;

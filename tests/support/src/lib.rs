@@ -1,5 +1,8 @@
-//! The devices that the workspace's tests run on.
+//! The devices that the workspace's tests run on, and the shaders that they ran.
 
+mod shaders;
+
+pub use shaders::{save_launches, save_shader};
 use std::io::Write;
 use std::sync::OnceLock;
 use tile_core::{Device, DeviceOptions};

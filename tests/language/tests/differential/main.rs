@@ -22,7 +22,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use tile_core::__private::abi::Function;
 use tile_core::{Device, Error, Kernel, Lowering, Result, Schedule, explain};
-use tile_test_support::{devices, gpus};
+use tile_test_support::{devices, gpus, save_launches};
 
 type Launch = fn(&Device, &mut [Bound]) -> Result<()>;
 
@@ -88,6 +88,7 @@ fn check_schedules(seed: u64, program: &Program, device: &Device) -> Result<usiz
     let attempt = |pinned: Option<Schedule>, must_fit: bool| {
         let work = || run(program, device, launch);
         let (outcome, mut explanations) = explain(|| pinned.map_or_else(work, |schedule| schedule.pin(work)));
+        save_launches(&explanations);
         let explanation = explanations.pop();
         let schedule = explanation.as_ref().map(|explanation| explanation.instance.schedule()).or(pinned);
         let under = schedule.map_or("the rule".to_owned(), |schedule| schedule.to_string());
