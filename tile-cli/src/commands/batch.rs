@@ -3,8 +3,7 @@
 use crate::array::Array;
 use crate::case::{Case, for_each_case, read_cases};
 use crate::device::DeviceArgs;
-use crate::files::safetensors::{self, TensorFile};
-use crate::files::{Destination, cannot_read};
+use crate::files::{Archive, Destination, cannot_read, open_archive, safetensors};
 use crate::tensor::AnyTensor;
 use anyhow::{Context, Result, ensure};
 use std::path::PathBuf;
@@ -23,7 +22,7 @@ pub struct Batch {
     #[arg(value_name = "CASES.json")]
     cases: PathBuf,
 
-    /// Holds NAME.x for each case, and NAME.weight and NAME.bias where they are needed
+    /// Holds NAME.x for each case, and NAME.weight and NAME.bias where they are needed. It may be a .npz file
     #[arg(long, value_name = "IN.safetensors")]
     inputs: PathBuf,
 
@@ -38,12 +37,12 @@ pub struct Batch {
 impl Batch {
     pub fn run(self) -> Result<ExitCode> {
         let entries = read_cases(&self.cases, &[])?;
-        let mut inputs = TensorFile::open(&self.inputs).with_context(|| cannot_read(&self.inputs))?;
+        let mut inputs = open_archive(&self.inputs).with_context(|| cannot_read(&self.inputs))?;
         let destination = Destination::new(&self.outputs)?;
         let device = self.device.open()?;
         let mut results = Vec::new();
         let status = for_each_case(&entries, |entry, case, _| {
-            results.extend(self.run_case(&device, &mut inputs, &entry.name, case)?);
+            results.extend(self.run_case(&device, &mut *inputs, &entry.name, case)?);
             Ok(())
         })?;
         destination.write(|file| safetensors::write(file, &results))?;
@@ -53,7 +52,7 @@ impl Batch {
     fn run_case(
         &self,
         device: &Device,
-        inputs: &mut TensorFile,
+        inputs: &mut dyn Archive,
         name: &str,
         case: &Case,
     ) -> Result<Vec<(String, Array)>> {

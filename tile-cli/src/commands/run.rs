@@ -32,7 +32,7 @@ pub struct Run {
     #[command(subcommand)]
     invocation: Invocation,
 
-    /// A .npy, .png, .jpg or .safetensors file. Name one of several tensors as FILE:NAME
+    /// A .npy, .npz, .png, .jpg or .safetensors file. Name one of several tensors as FILE:NAME
     #[arg(short, long, global = true, value_name = "FILE", value_parser = source())]
     input: Option<Source>,
 

@@ -1,11 +1,14 @@
 //! Tensor files, by their extension.
 
+mod archive;
 mod destination;
 mod npy;
+mod npz;
 mod picture;
 pub mod safetensors;
 mod stored;
 
+pub use archive::Archive;
 pub use destination::Destination;
 pub use picture::Depth;
 pub use stored::{Encoding, Stored};
@@ -13,11 +16,13 @@ pub use stored::{Encoding, Stored};
 use crate::array::Array;
 use anyhow::{Context, Result, bail};
 use image::ImageFormat;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Format {
     Npy,
+    Npz,
     Safetensors,
     Picture(ImageFormat),
 }
@@ -26,15 +31,16 @@ impl Format {
     pub fn of(path: &Path) -> Result<Self> {
         match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
             Some("npy") => Ok(Self::Npy),
+            Some("npz") => Ok(Self::Npz),
             Some("safetensors") => Ok(Self::Safetensors),
             Some("png") => Ok(Self::Picture(ImageFormat::Png)),
             Some("jpg" | "jpeg" | "jpe" | "jfif") => Ok(Self::Picture(ImageFormat::Jpeg)),
-            _ => bail!("{} must end in .npy, .safetensors, .png, .jpg, .jpeg, .jpe or .jfif", path.display()),
+            _ => bail!("{} must end in .npy, .npz, .safetensors, .png, .jpg, .jpeg, .jpe or .jfif", path.display()),
         }
     }
 
     fn has_names(self) -> bool {
-        self == Self::Safetensors
+        matches!(self, Self::Npz | Self::Safetensors)
     }
 }
 
@@ -56,15 +62,22 @@ impl Source {
     }
 
     pub fn read(&self) -> Result<Stored> {
-        let stored = match Format::of(&self.path)? {
-            Format::Npy => npy::read(&self.path),
-            Format::Picture(_) => picture::read(&self.path),
-            Format::Safetensors => {
-                safetensors::TensorFile::open(&self.path).and_then(|mut file| file.choose(self.tensor.as_deref()))
-            }
+        let (path, format) = (&self.path, Format::of(&self.path)?);
+        let read = || match format {
+            Format::Npy => npy::read(&mut File::open(path)?, path.metadata()?.len()),
+            Format::Picture(_) => picture::read(path),
+            Format::Npz | Format::Safetensors => open_archive(path)?.choose(self.tensor.as_deref()),
         };
-        stored.with_context(|| cannot_read(&self.path))
+        read().with_context(|| cannot_read(path))
     }
+}
+
+/// A .npz file, or under any other name a safetensors file.
+pub fn open_archive(path: &Path) -> Result<Box<dyn Archive>> {
+    Ok(match Format::of(path) {
+        Ok(Format::Npz) => Box::new(npz::NpzFile::open(path)?),
+        _ => Box::new(safetensors::TensorFile::open(path)?),
+    })
 }
 
 pub fn cannot_read(path: &Path) -> String {
@@ -82,6 +95,7 @@ impl Sink {
     pub fn new(path: &Path, depth: Option<Depth>) -> Result<Self> {
         let format = Format::of(path)?;
         match (format, depth) {
+            (Format::Npz, _) => bail!(".npz is only read: write a .npy or a .safetensors file"),
             (_, None) | (Format::Picture(ImageFormat::Png), _) | (Format::Picture(_), Some(Depth::Eight)) => {}
             (Format::Picture(_), _) => bail!("JPEG has 8 bits a sample: --depth 16 needs a .png"),
             _ => bail!("--depth is for pictures, and {} is not one", path.display()),
@@ -101,6 +115,7 @@ impl Sink {
         let mut paths = vec![destination.path().to_owned()];
         match self.format {
             Format::Safetensors => return destination.write(|file| safetensors::write(file, arrays)).map(|()| paths),
+            Format::Npz => unreachable!("a sink is never made for it"),
             Format::Npy => destination.write(|file| npy::write(file, &arrays[0].1))?,
             Format::Picture(format) => destination.write(|file| picture::write(file, &arrays[0].1, format, depth))?,
         }

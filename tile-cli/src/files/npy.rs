@@ -1,25 +1,24 @@
-//! numpy's format. The header is read here, since the crates for it allocate and multiply what it
-//! claims before anything can be checked.
+//! numpy's format for one array.
 
 use super::stored::{Encoding, Stored, read_claimed};
 use crate::array::Array;
 use anyhow::{Context, Result, bail, ensure};
-use std::fs::File;
-use std::io::{Seek, Write};
-use std::path::Path;
+use npyz::{Endianness, NpyHeader, Order, TypeChar};
+use std::io::{Read, Write};
 use tile_core::{DType, Shape};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 /// numpy pads the header so that the data start on a multiple of this.
 const ALIGNMENT: usize = 64;
 
-pub fn read(path: &Path) -> Result<Stored> {
-    let mut file = File::open(path)?;
-    let length = file.metadata()?.len();
+/// `file` has `length` bytes.
+pub fn read(file: &mut impl Read, length: u64) -> Result<Stored> {
+    let mut file = file.take(length);
     let mut take = |part, claimed| {
-        let left = length.saturating_sub(file.stream_position()?);
+        let left = file.limit();
         read_claimed(&mut file, part, claimed, left)
     };
+    // `npyz` would allocate whatever length is claimed for the header, so it is given the text.
     let length_size = match take("signature", 8)?.strip_prefix(MAGIC) {
         Some([1, _]) => 2,
         Some([2 | 3, _]) => 4,
@@ -27,58 +26,46 @@ pub fn read(path: &Path) -> Result<Stored> {
         None => bail!("it does not start as a .npy file does"),
     };
     let header_size = take("header's length", length_size)?.iter().rfold(0, |size, &byte| size << 8 | u64::from(byte));
-    let header = Header::parse(&String::from_utf8_lossy(&take("header", header_size)?))?;
-    let size = header.encoding.size();
-    let mut bytes = take("data", header.shape.elements() as u64 * size as u64)?;
-    if header.is_big_endian {
+    let header = parse_header(&String::from_utf8_lossy(&take("header", header_size)?))?;
+    let npyz::DType::Plain(dtype) = header.dtype() else { bail!("it holds records, not numbers") };
+    let encoding = match (dtype.type_char(), dtype.num_bytes()) {
+        (TypeChar::Float, Some(2)) => Encoding::F16,
+        (TypeChar::Float, Some(4)) => Encoding::F32,
+        (TypeChar::Float, Some(8)) => Encoding::F64,
+        (TypeChar::Int, Some(size)) => Encoding::Signed(size),
+        (TypeChar::Uint, Some(size)) => Encoding::Unsigned(size),
+        (TypeChar::Bool, _) => Encoding::Bool,
+        _ => bail!("its dtype is '{dtype}', but must be a float of 16 to 64 bits, an integer or bool"),
+    };
+    let extents = header.shape().iter().map(|&extent| usize::try_from(extent));
+    let (shape, size) = (Shape::new(extents.collect::<Result<Vec<_>, _>>()?)?, encoding.size());
+    let mut bytes = take("data", shape.elements() as u64 * size as u64)?;
+    if dtype.endianness() == Endianness::Big {
         bytes.chunks_exact_mut(size).for_each(<[u8]>::reverse);
     }
-    if header.is_fortran_order {
-        bytes = to_row_major(&bytes, size, header.shape);
+    if header.order() == Order::Fortran {
+        bytes = to_row_major(&bytes, size, shape);
     }
-    Ok(Stored { encoding: header.encoding, shape: header.shape, bytes, depth: None })
+    Ok(Stored { encoding, shape, bytes, depth: None })
 }
 
-struct Header {
-    encoding: Encoding,
-    is_big_endian: bool,
-    is_fortran_order: bool,
-    shape: Shape,
+fn parse_header(text: &str) -> Result<NpyHeader> {
+    // `npyz` takes exponential time over nested brackets, and only records need over three pairs.
+    ensure!(text.matches(['{', '[', '(']).count() <= 3, "it holds records, not numbers");
+    // It also knows less than numpy: no line breaks, no `L` after Python 2's integers, and no type without a byte order.
+    let mut text = text.replace(|letter| letter <= ' ' || letter == 'L', "").replace('"', "'");
+    for (mark, kind) in ["", "=", "|"].into_iter().flat_map(|mark| ['f', 'i', 'u', 'b'].map(|kind| (mark, kind))) {
+        text = text.replace(&format!(":'{mark}{kind}"), &format!(":'<{kind}"));
+    }
+    NpyHeader::from_reader(&framed(&text)?[..]).context("its header is not valid")
 }
 
-impl Header {
-    /// `text` is a Python dictionary: `{'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }`.
-    fn parse(text: &str) -> Result<Self> {
-        let text: String = text.split_whitespace().collect::<String>().replace('"', "'");
-        let after = |key: &str| {
-            let found = text.split_once(&format!("'{key}':")).map(|(_, rest)| rest);
-            found.with_context(|| format!("its header has no '{key}'"))
-        };
-        let between = |text, open, close| str::strip_prefix(text, open)?.split_once(close).map(|(inside, _)| inside);
-
-        let descr = between(after("descr")?, '\'', '\'').context("it holds records, not numbers")?;
-        let encoding = match descr.trim_start_matches(['<', '>', '|', '=']) {
-            "f2" => Encoding::F16,
-            "f4" => Encoding::F32,
-            "f8" => Encoding::F64,
-            "b1" => Encoding::Bool,
-            code @ ("i1" | "i2" | "i4" | "i8") => Encoding::Signed(code[1..].parse()?),
-            code @ ("u1" | "u2" | "u4" | "u8") => Encoding::Unsigned(code[1..].parse()?),
-            _ => bail!("its dtype is '{descr}', but must be a float of 16 to 64 bits, an integer or bool"),
-        };
-        let is_fortran_order = match after("fortran_order")? {
-            rest if rest.starts_with("True") => true,
-            rest if rest.starts_with("False") => false,
-            _ => bail!("its 'fortran_order' is neither True nor False"),
-        };
-        let listed = between(after("shape")?, '(', ')').context("its 'shape' is not a tuple")?;
-        // Python 2 wrote long integers with an `L`.
-        let extents = listed.split_terminator(',').map(|extent| extent.trim_end_matches('L').parse());
-        let extents: Vec<usize> = extents
-            .collect::<Result<_, _>>()
-            .with_context(|| format!("its shape is ({listed}), but must be integers from 0 up"))?;
-        Ok(Self { encoding, is_big_endian: descr.starts_with('>'), is_fortran_order, shape: Shape::new(extents)? })
-    }
+/// The start of a file of version 1, up to its data.
+fn framed(header: &str) -> Result<Vec<u8>> {
+    let start = MAGIC.len() + 4;
+    let size = (start + header.len() + 1).next_multiple_of(ALIGNMENT) - start;
+    let length = u16::try_from(size).context("its header is too long")?.to_le_bytes();
+    Ok([MAGIC, &[1, 0], &length, format!("{header:0$}\n", size - 1).as_bytes()].concat())
 }
 
 fn to_row_major(column_major: &[u8], size: usize, shape: Shape) -> Vec<u8> {
@@ -94,6 +81,7 @@ fn to_row_major(column_major: &[u8], size: usize, shape: Shape) -> Vec<u8> {
     bytes
 }
 
+/// Writes the very bytes that `numpy.save` would, which `npyz` does not.
 pub fn write(file: &mut dyn Write, array: &Array) -> Result<()> {
     let descr = match array.dtype {
         DType::F32 => "<f4",
@@ -109,9 +97,6 @@ pub fn write(file: &mut dyn Write, array: &Array) -> Result<()> {
     let extents: Vec<_> = array.shape.iter().map(usize::to_string).collect();
     let extents = extents.join(", ") + if extents.len() == 1 { "," } else { "" };
     let header = format!("{{'descr': '{descr}', 'fortran_order': False, 'shape': ({extents}), }}");
-    let start = MAGIC.len() + 4;
-    let header_size = (start + header.len() + 1).next_multiple_of(ALIGNMENT) - start;
-    file.write_all(&[MAGIC, &[1, 0], &u16::try_from(header_size)?.to_le_bytes()].concat())?;
-    writeln!(file, "{header:0$}", header_size - 1)?;
+    file.write_all(&framed(&header)?)?;
     Ok(file.write_all(&array.bytes)?)
 }

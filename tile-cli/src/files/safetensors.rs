@@ -1,5 +1,6 @@
 //! The safetensors format. Only the header and the tensors that are asked for are read.
 
+use super::archive::Archive;
 use super::stored::{Encoding, Stored, read_claimed};
 use crate::array::Array;
 use anyhow::{Context, Result, bail, ensure};
@@ -44,8 +45,14 @@ impl TensorFile {
         ensure!(claimed <= left, "it is cut off: its data should be {claimed} bytes, but {left} are left");
         Ok(Self { file, metadata, data_start })
     }
+}
 
-    pub fn read(&mut self, name: &str) -> Result<Stored> {
+impl Archive for TensorFile {
+    fn names(&self) -> Vec<String> {
+        self.metadata.tensors().into_keys().collect()
+    }
+
+    fn read(&mut self, name: &str) -> Result<Stored> {
         let info = self.metadata.info(name).with_context(|| format!("it has no tensor {name:?}"))?;
         let Some(&(_, encoding)) = ENCODINGS.iter().find(|(dtype, _)| *dtype == info.dtype) else {
             bail!("{name:?} is {}, but must be a float of 16 to 64 bits, an integer or bool", info.dtype);
@@ -56,24 +63,8 @@ impl TensorFile {
         Ok(Stored { encoding, shape, bytes: read_claimed(&mut self.file, "data", size, size)?, depth: None })
     }
 
-    /// The tensor of this name, or the only one. Any other outcome lists what there is.
-    pub fn choose(&mut self, name: Option<&str>) -> Result<Stored> {
-        let mut tensors: Vec<_> = self.metadata.tensors().into_iter().collect();
-        tensors.sort_by(|a, b| a.0.cmp(&b.0));
-        let chosen = match (name, tensors.as_slice()) {
-            (_, []) => bail!("it holds no tensor"),
-            (Some(name), _) if self.metadata.info(name).is_some() => name.to_owned(),
-            (None, [(only, _)]) => only.clone(),
-            _ => {
-                let lines = tensors.iter().map(|(name, info)| format!("\n  {name}  {} {:?}", info.dtype, info.shape));
-                let problem = match name {
-                    Some(name) => format!("it has no tensor {name:?}"),
-                    None => format!("it holds {} tensors", tensors.len()),
-                };
-                bail!("{problem}. Name one as FILE:NAME:{}", lines.collect::<String>());
-            }
-        };
-        self.read(&chosen)
+    fn describe(&self, name: &str) -> String {
+        self.metadata.info(name).map_or_else(String::new, |info| format!("{name}  {} {:?}", info.dtype, info.shape))
     }
 }
 

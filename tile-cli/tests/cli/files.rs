@@ -2,6 +2,9 @@
 
 use crate::{COPY, Folder, npy};
 use serde_json::json;
+use std::io::{Cursor, Write};
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, ZipWriter};
 
 #[test]
 fn npy_of_any_version_byte_order_and_type() {
@@ -13,6 +16,8 @@ fn npy_of_any_version_byte_order_and_type() {
         (1, ">f8", [0.5_f64, f64::INFINITY].map(f64::to_be_bytes).concat(), "f32", json!([0.5, "inf"])),
         (1, "<i8", [7_i64, -9].map(i64::to_le_bytes).concat(), "i32", json!([7, -9])),
         (1, ">i2", [300_i16, -9].map(i16::to_be_bytes).concat(), "f32", json!([300.0, -9.0])),
+        (1, "=u4", [7_u32, 9].map(u32::to_le_bytes).concat(), "u32", json!([7, 9])),
+        (1, "i4", [7_i32, -9].map(i32::to_le_bytes).concat(), "i32", json!([7, -9])),
         (1, "|u1", vec![255, 3], "f32", json!([255.0, 3.0])),
         (1, "|b1", vec![1, 0], "f32", json!([1.0, 0.0])),
     ];
@@ -39,6 +44,55 @@ fn npy_in_fortran_order_or_of_rank_0() {
         folder.succeeds(&format!("{COPY} -i x.npy -o y.npy"));
         assert_eq!(folder.read("y.npy"), file);
     }
+}
+
+#[test]
+fn npy_as_python_2_wrote_it() {
+    let folder = Folder::new();
+    folder.write("x.npy", npy(1, "|u1", "False", "(1L,\r\n 2L)", b"L="));
+    assert_eq!(
+        folder.json(&format!("{COPY} -i x.npy"))["y"],
+        json!({ "dtype": "f32", "shape": [1, 2], "values": [76.0, 61.0] })
+    );
+}
+
+/// A .npz file as numpy lays it out.
+fn npz(method: CompressionMethod, arrays: &[(&str, [f32; 2])]) -> Vec<u8> {
+    let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, values) in arrays {
+        let options = SimpleFileOptions::default().compression_method(method).large_file(true);
+        zip.start_file(format!("{name}.npy"), options).unwrap();
+        zip.write_all(&npy(1, "<f4", "False", "(2,)", bytemuck::cast_slice(values))).unwrap();
+    }
+    zip.finish().unwrap().into_inner()
+}
+
+#[test]
+fn npz_is_read_stored_or_compressed() {
+    let folder = Folder::new();
+    folder.write("cases.json", json!([{ "name": "a", "op": "sum", "dtype": "f32", "shape": [2] }]).to_string());
+    for method in [CompressionMethod::Stored, CompressionMethod::Deflated] {
+        folder.write("one.npz", npz(method, &[("arr_0", [1.0, 2.0])]));
+        assert_eq!(folder.json(&format!("{COPY} -i one.npz"))["y"]["values"], json!([1.0, 2.0]));
+        folder.write("TWO.NPZ", npz(method, &[("b", [3.0, 4.0]), ("a.x", [5.0, 6.0])]));
+        assert_eq!(folder.json(&format!("{COPY} -i TWO.NPZ:b"))["y"]["values"], json!([3.0, 4.0]));
+        folder.fails(&format!("{COPY} -i TWO.NPZ"), "it holds 2 tensors. Name one as FILE:NAME:\n  a.x\n  b");
+        folder.succeeds("batch cases.json --inputs TWO.NPZ --outputs out.safetensors --device cpu");
+        assert_eq!(folder.read_tensor::<f32>("out.safetensors", "a.y"), Some((vec![], vec![11.0])));
+    }
+    folder.fails(&format!("{COPY} -i one.npz -o y.npz"), ".npz is only read");
+}
+
+#[test]
+fn a_damaged_npz_is_refused() {
+    let folder = Folder::new();
+    let mut file = npz(CompressionMethod::Stored, &[("x", [1.5, 2.0])]);
+    folder.write("x.npz", &file[..file.len() - 30]);
+    folder.fails(&format!("{COPY} -i x.npz"), "cannot read x.npz: it is cut off");
+    let value = file.windows(4).position(|bytes| bytes == 1.5_f32.to_le_bytes()).unwrap();
+    file[value] ^= 1;
+    folder.write("x.npz", file);
+    folder.fails(&format!("{COPY} -i x.npz"), "checksum");
 }
 
 #[test]
@@ -111,10 +165,12 @@ fn a_lying_file_is_refused_by_name() {
             "its data should be 16000000000 bytes, but 8 are left",
         ),
         ("b.npy", npy(1, "<f4", "False", "(4294967296, 4294967296)", &[]), "over the limit"),
-        ("c.npy", npy(1, "<f4", "False", "(-1,)", &[]), "its shape is (-1,)"),
+        ("c.npy", npy(1, "<f4", "False", "(-1,)", &[]), "dimension cannot be negative"),
         ("d.npy", npy(1, "|O", "False", "(1,)", &[0; 8]), "its dtype is '|O'"),
         ("e.npy", b"\x93NUMPY\x02\x00\xff\xff\xff\xff{".to_vec(), "its header should be 4294967295 bytes"),
         ("f.npy", b"PK\x03\x04 an archive".to_vec(), "it does not start as a .npy file does"),
+        ("nested.npy", npy(1, "<f4", "False", &"{".repeat(50), &[]), "it holds records, not numbers"),
+        ("a.npz", npy(1, "<f4", "False", "(0,)", &[]), "not a .npz file"),
         ("g.safetensors", vec![0xff; 16], "its header should be 18446744073709551615 bytes"),
         ("h.safetensors", safetensors(r#"{"x":{"dtype":"U8","shape":[900],"data_offsets":[0,900]}}"#), "it is cut off"),
         (
