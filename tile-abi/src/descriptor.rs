@@ -1,6 +1,6 @@
 //! A compiled kernel. Plain `usize` fields are positions in the list that their comment names.
 
-use crate::DType;
+use crate::{DType, Module};
 use std::borrow::Cow;
 
 /// Owned in the compiler, borrowed in the constant that the macro emits.
@@ -90,8 +90,28 @@ pub enum WindowSource {
 pub struct Variant {
     /// For each type parameter, the types that this code serves.
     pub types: List<List<DType>>,
+    /// The first gives every fold a pass. If that can take more memory than the tensors do, a second runs the folds
+    /// at fault inside those that use them.
+    pub programs: List<Program>,
+}
+
+/// One way to compute a kernel.
+#[derive(Clone, Debug)]
+pub struct Program {
     pub temporaries: List<Temporary>,
     pub passes: List<Pass>,
+    /// A loop comes before those inside it.
+    pub repeats: List<Repeat>,
+}
+
+/// A loop that holds folds. Each of its turns is some passes.
+#[derive(Clone, Debug)]
+pub struct Repeat {
+    /// The first of the passes, and one past the last.
+    pub passes: (usize, usize),
+    pub turns: usize,
+    /// The temporaries that change places before each turn, so that it reads what the one before wrote.
+    pub swaps: List<(usize, usize)>,
 }
 
 /// What one pass leaves for later ones: some words, side by side, at each point of some dimensions.
@@ -99,6 +119,8 @@ pub struct Variant {
 pub struct Temporary {
     pub dims: List<usize>,
     pub words: usize,
+    /// The number and the text of the author's line that makes it.
+    pub line: (usize, Text),
 }
 
 /// One walk over a grid, with folds that all share one space. Most kernels are one pass.
@@ -122,8 +144,11 @@ pub struct Pass {
     pub sharing: Sharing,
     /// Whether the body can make all of a round's loads before it uses any.
     pub loads_ahead: bool,
-    /// The WGSL that every lowering runs.
-    pub body: Text,
+    /// Whether it holds a loop of the author's, or a fold that is run as one.
+    pub has_loops: bool,
+    /// Of its tile IR.
+    pub fingerprint: u64,
+    pub modules: List<Module>,
 }
 
 /// What windows that overlap have in common.
@@ -166,7 +191,7 @@ pub enum Memory {
     Temporary(usize),
 }
 
-/// A storage buffer. Its binding number is its position in [`Pass::bindings`].
+/// A storage buffer. Its binding number is one more than its position in [`Pass::bindings`].
 #[derive(Clone, Debug)]
 pub struct Binding {
     pub name: Text,
@@ -239,35 +264,23 @@ pub enum Scalar {
     Param(usize),
     /// The extent of a dimension.
     Len(usize),
-    /// Where a gathered parameter starts in its binding.
-    Offset(usize),
+    /// The same, as the count of a loop.
+    Turns(usize),
     /// Of a gathered parameter, along an axis.
     Extent(usize, usize),
     /// Of a gathered parameter, along an axis.
     Stride(usize, usize),
+    /// Of one of [`Descriptor::windows`], along an axis.
+    Window(usize, usize, Measure),
 }
 
-/// A compiled `#[tile_fn]`.
-#[derive(Debug)]
-pub struct Function {
-    /// Every name that it declares starts with [`Function::SELF`].
-    pub wgsl: &'static str,
-    /// The functions that it calls, under the names that [`Function::callee`] gives.
-    pub calls: &'static [&'static Function],
-}
-
-impl Function {
-    pub const SELF: &'static str = "this_tile_fn";
-
-    pub fn callee(caller: &str, index: usize) -> String {
-        format!("{caller}_call{index}")
-    }
-
-    /// Appends the function under `name`, and all that it calls.
-    pub fn link(&self, name: &str, text: &mut String) {
-        text.push_str(&self.wgsl.replace(Self::SELF, name));
-        for (index, callee) in self.calls.iter().enumerate() {
-            callee.link(&Self::callee(name, index), text);
-        }
-    }
+/// A number of a [`WindowAxis`](crate::WindowAxis).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Measure {
+    Size,
+    Stride,
+    Dilation,
+    PadBegin,
+    PadEnd,
+    Extent,
 }

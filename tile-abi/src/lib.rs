@@ -1,23 +1,27 @@
 //! What tile's compiler and runtime agree on. Use `tile-core`: nothing here is a stable interface.
 //!
-//! The compiler describes a kernel with a [`Descriptor`], which the macro emits as a constant. It
-//! holds WGSL bodies that work for any schedule. The runtime picks a [`Configuration`], [`link`]
-//! joins a body to the fixed fragments that it selects, and [`Uniforms`] carry the rest.
+//! The compiler describes a kernel with a [`Descriptor`], which the macro emits as a constant. It holds every
+//! [`Module`] that a launch can run.
 
-mod aliases;
-mod constants;
 mod descriptor;
 mod dtype;
-mod link;
-mod prune;
-mod template;
-mod uniforms;
+mod lowering;
+mod module;
+mod window;
 
-pub use constants::Constants;
 pub use descriptor::*;
 pub use dtype::DType;
-pub use link::{AccessMode, BufferKind, Configuration, Dialect, Shader, level_name, link, link_function};
-pub use uniforms::{AxisUniforms, Header, Linear, Number, Uniforms};
+pub use lowering::Lowering;
+pub use module::{Cost, Formula, Function, Module};
+pub use window::{WindowAxis, gcd};
 
 /// The most axes that a tensor has, and that one dispatch walks after merging.
 pub const MAX_RANK: usize = 8;
+
+/// The most elements in a tensor, so that an index fits an `i32`.
+pub const MAX_ELEMENTS: usize = i32::MAX as usize;
+
+/// FNV-1a. The standard hasher may change between releases of Rust, and these hashes are stored.
+pub fn fingerprint(text: &str) -> u64 {
+    text.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+}

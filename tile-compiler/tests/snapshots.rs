@@ -1,13 +1,16 @@
-//! The WGSL that some kernels become, before the fragments of a schedule are linked to it.
+//! The WGSL that some kernels become, under one lowering each.
 //!
 //! `INSTA_UPDATE=always` writes the snapshots anew.
 
 /// The first line of `source` is the attribute's arguments.
-fn snapshot(source: &str) {
+fn snapshot(lowering: &str, source: &str) {
     let (attribute, item) = source.split_once('\n').unwrap();
     let descriptor = tile_compiler::compile(attribute.parse().unwrap(), item.parse().unwrap()).unwrap();
-    let passes = descriptor.variants.iter().flat_map(|variant| variant.passes.iter().enumerate());
-    let wgsl = String::from_iter(passes.map(|(index, pass)| format!("// ---- pass {index} ----\n\n{}", pass.body)));
+    let passes = descriptor.variants.iter().flat_map(|variant| variant.programs[0].passes.iter().enumerate());
+    let wgsl = String::from_iter(passes.map(|(index, pass)| {
+        let module = pass.modules.iter().find(|module| module.lowering == lowering).unwrap();
+        format!("// ---- pass {index}, {lowering} ----\n{}\n", module.wgsl)
+    }));
     insta::with_settings!({ omit_expression => true, prepend_module_to_snapshot => false }, {
         insta::assert_snapshot!(&*descriptor.name, format!("{item}\n\n{wgsl}"));
     });
@@ -16,6 +19,7 @@ fn snapshot(source: &str) {
 #[test]
 fn lane_by_lane() {
     snapshot(
+        "direct",
         "T = [f32, f16]
 fn saxpy<T: Float, N: Grid>(a: f32, x: In<T, (N,)>, y: InOut<T, (N,)>) {
     y.store(a * x.load() + y.load());
@@ -26,6 +30,7 @@ fn saxpy<T: Float, N: Grid>(a: f32, x: In<T, (N,)>, y: InOut<T, (N,)>) {
 #[test]
 fn a_window_with_flags() {
     snapshot(
+        "staged",
         "
 fn average<H: Grid, W: Grid>(x: In<f32, Rank<2>>, window: Window<(H, W)>, padded: bool, out: Out<f32, (H, W)>) {
     let taps = x.windows(window);
@@ -38,6 +43,7 @@ fn average<H: Grid, W: Grid>(x: In<f32, Rank<2>>, window: Window<(H, W)>, padded
 #[test]
 fn a_weighted_window_with_a_border() {
     snapshot(
+        "rows",
         "
 fn blur<H: Grid, W: Grid>(x: In<u8, (H, W)>, weights: In<f32, (Tap, Tap)>, out: Out<u8, (H, W)>) {
     let taps = x.around([2, 2]).border(Border::Reflect).cast::<f32>();
@@ -49,6 +55,7 @@ fn blur<H: Grid, W: Grid>(x: In<u8, (H, W)>, weights: In<f32, (Tap, Tap)>, out: 
 #[test]
 fn dependent_folds() {
     snapshot(
+        "cooperative",
         "
 fn softmax<Row: Grid, Col: Whole>(x: In<f32, (Row, Col)>, out: Out<f32, (Row, Col)>) {
     let x = x.load();
@@ -61,6 +68,7 @@ fn softmax<Row: Grid, Col: Whole>(x: In<f32, (Row, Col)>, out: Out<f32, (Row, Co
 #[test]
 fn two_passes_and_a_custom_fold() {
     snapshot(
+        "split",
         "
 fn widest_row<Row: Whole, Col: Whole>(x: In<i32, (Row, Col)>, out: Out<i32, ()>) {
     let pairs = x.load().map(|lane| (lane, lane));

@@ -171,7 +171,7 @@ impl fmt::Display for Device {
 impl fmt::Debug for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.as_gpu() {
-            Some(gpu) if gpu.capabilities().subgroup == 0 => write!(f, "Device({self}, no subgroups)"),
+            Some(gpu) if gpu.capabilities().limits.subgroup == 0 => write!(f, "Device({self}, no subgroups)"),
             _ => write!(f, "Device({self})"),
         }
     }

@@ -2,6 +2,7 @@
 
 use crate::tensor::{MAX_ELEMENTS, Shape};
 use crate::{Error, Result};
+use tile_abi::{WindowAxis, gcd};
 
 /// The windows of a launch: what a kernel's `Window` parameter is given.
 ///
@@ -128,7 +129,7 @@ impl Geometry {
         let axes = per_axis("the input's shape", input, 0)?;
         let axes = axes.iter().enumerate().map(|(axis, &extent)| match &settings {
             Settings::Sliding(sliding) => sliding.axis(axis, extent),
-            Settings::Adaptive { outputs } => WindowAxis::adaptive(extent, outputs[axis]),
+            Settings::Adaptive { outputs } => adaptive_axis(extent, outputs[axis]),
         });
         let axes = axes.collect::<Result<Vec<_>>>()?;
         let taps = axes.iter().fold(1u128, |taps, axis| taps.saturating_mul(axis.size as u128));
@@ -201,80 +202,17 @@ impl Sliding {
     }
 }
 
-/// The windows along one axis of a given input. Every position that they reach fits an `i32`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct WindowAxis {
-    /// The input's length.
-    pub extent: usize,
-    pub outputs: usize,
-    /// The taps in a window; if adaptive, in the longest one.
-    pub size: usize,
-    pub stride: usize,
-    pub dilation: usize,
-    pub pad_begin: usize,
-    pub pad_end: usize,
-    pub adaptive: bool,
-}
-
-impl WindowAxis {
-    /// Each element is its own window.
-    pub fn plain(extent: usize) -> Self {
-        Self { extent, outputs: extent, size: 1, stride: 1, dilation: 1, pad_begin: 0, pad_end: 0, adaptive: false }
-    }
-
-    /// One window holds the whole axis.
-    pub fn spanning(extent: usize) -> Self {
-        Self { outputs: 1, size: extent, ..Self::plain(extent) }
-    }
-
-    fn adaptive(extent: usize, outputs: usize) -> Result<Self> {
-        let base = Self { outputs, ..Self::plain(extent) };
-        Ok(match (extent, outputs) {
-            (_, 0) => base,
-            (0, _) => return Err(Error::argument("an adaptive window's input extent", 0, "at least 1")),
-            (_, 1) => Self::spanning(extent),
-            _ if extent.is_multiple_of(outputs) => Self { size: extent / outputs, stride: extent / outputs, ..base },
-            // The longest window is the one that starts furthest into an element.
-            _ => {
-                let size = (extent + outputs - gcd(extent, outputs)).div_ceil(outputs);
-                Self { size, adaptive: true, ..base }
-            }
-        })
-    }
-
-    pub fn is_plain(&self) -> bool {
-        *self == Self::plain(self.extent)
-    }
-
-    pub fn is_spanning(&self) -> bool {
-        *self == Self::spanning(self.extent)
-    }
-
-    /// The position of the first tap of window `output`, negative in the padding.
-    pub fn start(&self, output: usize) -> i64 {
-        if self.adaptive {
-            output as i64 * self.extent as i64 / self.outputs as i64
-        } else {
-            output as i64 * self.stride as i64 - self.pad_begin as i64
+fn adaptive_axis(extent: usize, outputs: usize) -> Result<WindowAxis> {
+    let base = WindowAxis { outputs, ..WindowAxis::plain(extent) };
+    Ok(match (extent, outputs) {
+        (_, 0) => base,
+        (0, _) => return Err(Error::argument("an adaptive window's input extent", 0, "at least 1")),
+        (_, 1) => WindowAxis::spanning(extent),
+        _ if extent.is_multiple_of(outputs) => WindowAxis { size: extent / outputs, stride: extent / outputs, ..base },
+        // The longest window is the one that starts furthest into an element.
+        _ => {
+            let size = (extent + outputs - gcd(extent, outputs)).div_ceil(outputs);
+            WindowAxis { size, adaptive: true, ..base }
         }
-    }
-
-    /// The number of taps in window `output`, those outside the input included.
-    pub fn taps(&self, output: usize) -> usize {
-        if self.adaptive {
-            let end = ((output as u64 + 1) * self.extent as u64).div_ceil(self.outputs as u64);
-            (end as i64 - self.start(output)) as usize
-        } else {
-            self.size
-        }
-    }
-
-    /// The position of the last tap of window `output`.
-    pub fn last(&self, output: usize) -> i64 {
-        self.start(output) + (self.taps(output) as i64 - 1) * self.dilation as i64
-    }
-}
-
-pub(crate) fn gcd(a: usize, b: usize) -> usize {
-    if b == 0 { a } else { gcd(b, a % b) }
+    })
 }

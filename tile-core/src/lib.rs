@@ -62,12 +62,12 @@ pub use lang::{
     Border, Coord, Grid, In, InOut, Nan, One, Out, Rank, Tap, Taps, Tile, TileAxes, Whole, Window, Windows, len, splat,
 };
 pub use launch::explain;
-pub use plan::Explanation;
-pub use schedule::{Lowering, Schedule};
+pub use plan::{Explanation, Temporary};
+pub use schedule::Schedule;
 #[cfg(feature = "safetensors")]
 pub use tensor::SafeTensor;
 pub use tensor::{Layout, Shape, Tensor, View, ViewMut};
-pub use tile_abi::DType;
+pub use tile_abi::{DType, Lowering};
 pub use tile_macros::{tile_fn, tile_kernel};
 pub use tune::Tuner;
 

@@ -4,40 +4,10 @@ use crate::{Error, Result, scope};
 use std::fmt;
 use std::rc::Rc;
 use std::str::FromStr;
-
-/// A way to run a kernel's folds. They differ in speed and in rounding, and in nothing else.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Lowering {
-    /// Each thread makes a short run of outputs on its own.
-    Direct,
-    /// Windows are folded down their columns into workgroup memory, and then along their rows.
-    Staged,
-    /// The threads of a workgroup share each output.
-    Cooperative,
-    /// Several workgroups share each output, and a later dispatch combines their parts.
-    Split,
-}
-
-impl Lowering {
-    /// Every lowering.
-    pub const ALL: &[Self] = &[Self::Direct, Self::Staged, Self::Cooperative, Self::Split];
-
-    fn name(self) -> &'static str {
-        match self {
-            Self::Direct => "direct",
-            Self::Staged => "staged",
-            Self::Cooperative => "cooperative",
-            Self::Split => "split",
-        }
-    }
-}
-
-impl fmt::Display for Lowering {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
+use tile_abi::Lowering;
+use tile_backend::launch::{Mapping, Problem};
+use tile_backend::lowering::Sizes;
+use tile_backend::rule::{self, Exact};
 
 /// A lowering, alone or with every size that it takes. It prints and parses as `staged`, or as
 /// `cooperative:threads=256,chunk=4,lanes=64`, where a size that is left out is 1.
@@ -52,47 +22,10 @@ impl fmt::Display for Lowering {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Schedule {
     lowering: Lowering,
-    pub(crate) sizes: Option<Sizes>,
+    sizes: Option<Sizes>,
 }
 
 const MAX_SIZE: usize = 1 << 16;
-
-macro_rules! sizes {
-    ($($(#[$doc:meta])* $name:ident,)*) => {
-        /// The inner axis is the one that varies fastest in memory.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        pub(crate) struct Sizes { $($(#[$doc])* pub $name: usize,)* }
-
-        impl Sizes {
-            pub const ONES: Self = Self { $($name: 1,)* };
-
-            pub fn named(&mut self) -> impl Iterator<Item = (&'static str, &mut usize)> {
-                [$((stringify!($name), &mut self.$name)),*].into_iter()
-            }
-        }
-    };
-}
-
-sizes! {
-    /// In a workgroup.
-    threads,
-    /// The outputs of a thread, side by side along the inner axis.
-    run,
-    /// The taps along the inner axis that a thread takes at once. Staged: the columns.
-    chunk,
-    /// The threads that share an output.
-    lanes,
-    /// The workgroups that share an output.
-    parts,
-    /// Direct: if above 1, a workgroup is this many threads wide along the inner axis.
-    block,
-    /// The outputs down a column that a thread makes, where their windows overlap.
-    rows,
-    /// Staged: a workgroup's outputs along the three innermost axes.
-    width,
-    height,
-    depth,
-}
 
 impl Schedule {
     /// The lowering.
@@ -110,8 +43,20 @@ impl Schedule {
         scope::innermost(|schedule: &Self| Some(*schedule))
     }
 
-    pub(crate) fn exact(lowering: Lowering, sizes: Sizes) -> Self {
+    pub(crate) fn with_sizes((lowering, sizes): Exact) -> Self {
         Self { lowering, sizes: Some(sizes) }
+    }
+
+    pub(crate) fn of(mapping: &Mapping) -> Self {
+        Self::with_sizes((mapping.lowering, mapping.sizes))
+    }
+
+    pub(crate) fn exact(self) -> Option<Exact> {
+        Some((self.lowering, self.sizes?))
+    }
+
+    pub(crate) fn fit<'a>(self, problem: &Problem<'a>) -> Option<Mapping<'a>> {
+        rule::fit(problem, self.lowering, self.sizes)
     }
 
     pub(crate) fn write_key(self, key: &mut Vec<usize>) {
@@ -147,7 +92,7 @@ impl FromStr for Schedule {
 
     fn from_str(text: &str) -> Result<Self> {
         let (name, settings) = text.split_once(':').map_or((text, None), |(name, settings)| (name, Some(settings)));
-        let Some(&lowering) = Lowering::ALL.iter().find(|lowering| lowering.name() == name) else {
+        let Some(&lowering) = Lowering::ALL.iter().find(|lowering| lowering.to_string() == name) else {
             return Err(Error::argument("the lowering", name, "direct, staged, cooperative or split"));
         };
         let Some(settings) = settings else { return Ok(lowering.into()) };
@@ -163,6 +108,6 @@ impl FromStr for Schedule {
                 }
             }
         }
-        Ok(Self::exact(lowering, sizes))
+        Ok(Self::with_sizes((lowering, sizes)))
     }
 }

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail};
 use serde_json::{Map, Value, json};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use tile_core::{DType, Explanation, Layout, Schedule, Shape};
+use tile_core::{DType, Explanation, Layout, Schedule, Shape, Temporary};
 
 /// Show which instance runs for a case, why, and its WGSL
 #[derive(clap::Args)]
@@ -108,6 +108,9 @@ impl Explain {
         say!("  ran         {}", explanation.instance)?;
         say!("  why         {}", explanation.reason)?;
         say!("  dispatches  {}", explanation.dispatches)?;
+        for Temporary { bytes, line, source, .. } in &explanation.temporaries {
+            say!("  temporary   {bytes} bytes, for line {line}: {source}")?;
+        }
         if self.alternatives {
             for (index, schedule) in explanation.alternatives.iter().enumerate() {
                 say!("  {:10}  {schedule}", if index == 0 { "what fits" } else { "" })?;
@@ -122,10 +125,12 @@ impl Explain {
     }
 
     fn to_json(&self, explanation: &Explanation) -> Value {
+        let temporary = |it: &Temporary| json!({ "bytes": it.bytes, "line": it.line, "source": it.source });
         let mut value = json!({
             "instance": explanation.instance.to_string(),
             "reason": explanation.reason,
             "dispatches": explanation.dispatches,
+            "temporaries": explanation.temporaries.iter().map(temporary).collect::<Value>(),
             "alternatives": explanation.alternatives.iter().map(Schedule::to_string).collect::<Value>(),
         });
         if !self.no_wgsl {

@@ -1,10 +1,11 @@
 //! Calls of closures, of `#[tile_fn]` helpers and of the language's functions and methods.
 
+use super::Callee;
 use super::control::Scope;
 use super::operators::Operand;
 use super::value::{Closure, Value};
 use super::{Evaluator, Flow, LaneType, Rewrite, refuse, types};
-use crate::ir::{Callee, Op, Type};
+use crate::ir::{Op, Type};
 use quote::ToTokens;
 use syn::Expr;
 use tile_abi::{Border, Scalar};

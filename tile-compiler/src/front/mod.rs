@@ -28,10 +28,10 @@ pub use conditions::{configure, split_at_commas};
 pub use limits::check_height;
 pub use prepare::prepare;
 pub use printing::is_printing;
-pub use signature::{Generic, Kind, Signature};
+pub use signature::{Generic, Kind, Param, Signature};
 pub use types::LaneType;
 
-use crate::ir::{Callee, Function, Graph, Id, Op, Program, Store, Type};
+use crate::ir::{Function, Graph, Id, Op, Program, Store, Type};
 use control::{Exits, Scope};
 use proc_macro2::Span;
 use std::collections::{HashMap, HashSet};
@@ -51,6 +51,13 @@ pub struct Interface {
     pub calls: HashMap<*const syn::Path, usize>,
     /// The names in patterns that were taken for new variables, by their addresses.
     pub bindings: HashSet<*const syn::PatIdent>,
+}
+
+/// A `#[tile_fn]`, with the types that its use implies. Tuples are flattened.
+pub struct Callee {
+    pub path: syn::Path,
+    pub arguments: Vec<Type>,
+    pub result_words: usize,
 }
 
 pub enum Rewrite {

@@ -141,12 +141,12 @@ impl<'a, 'b> Evaluator<'a, 'b> {
 
     /// The element at an index along each of some axes.
     pub(super) fn read(&mut self, param: usize, indices: &[(usize, Id)], wanted: Id) -> Id {
-        let mut address = self.graph.add(Op::Uniform(Scalar::Offset(param)), Type::I32, &[]);
+        let mut address = self.graph.constant(Type::I32, 0);
         for &(axis, index) in indices {
             let stride = self.graph.add(Op::Uniform(Scalar::Stride(param, axis)), Type::I32, &[]);
             let distance = self.graph.binary(Binary::Mul, index, stride);
             address = self.graph.binary(Binary::Add, address, distance);
         }
-        self.graph.add(Op::Read(param), self.lane_of(self.tensor(param).1), &[address, wanted])
+        self.graph.add(Op::Read(Memory::Param(param)), self.lane_of(self.tensor(param).1), &[address, wanted])
     }
 }

@@ -1,7 +1,7 @@
 //! Makes the Rust copy of a body do what its WGSL does.
 
+use crate::front::Callee;
 use crate::front::{Interface, Rewrite, is_printing};
-use crate::ir::Callee;
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;

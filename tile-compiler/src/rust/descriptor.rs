@@ -1,14 +1,10 @@
-//! Writes a descriptor as a constant expression, where `abi` and `Borrowed` are in scope.
+//! Writes a descriptor, or a part of one, as a constant expression, where `abi` and `Borrowed` are in scope.
 
 use proc_macro2::TokenStream;
 use quote::quote;
 use tile_abi::*;
 
-pub fn tokens(descriptor: &Descriptor) -> TokenStream {
-    descriptor.constant()
-}
-
-trait Constant {
+pub trait Constant {
     fn constant(&self) -> TokenStream;
 }
 
@@ -81,18 +77,32 @@ impl Constant for DType {
     }
 }
 
-literals!(bool, usize);
+impl Constant for Formula {
+    fn constant(&self) -> TokenStream {
+        let text = self.0.constant();
+        quote!(abi::Formula(#text))
+    }
+}
+
+literals!(bool, usize, u64);
 
 structs! {
     Descriptor { name, dims, params, windows, folds, indices, functions, variants }
     Dim { name, whole }
     Param { name, kind }
     Window { source, dims, inputs, weights, sliding_only }
-    Variant { types, temporaries, passes }
-    Pass { grid, space, levels, skips_outside, bindings, accesses, scalars, flags, roundings, sharing, loads_ahead, body }
+    Variant { types, programs }
+    Program { temporaries, passes, repeats }
+    Repeat { passes, turns, swaps }
+    Pass {
+        grid, space, levels, skips_outside, bindings, accesses, scalars, flags, roundings, sharing, loads_ahead, has_loops,
+        fingerprint, modules
+    }
+    Module { lowering, subgroups, atomics, constants, uniforms, axis_uniforms, wgsl, cost, workgroup_bytes }
+    Cost { turns, operations }
     Binding { name, memory, dtype, written, gathered }
     Access { name, target, by, usage, word }
-    Temporary { dims, words }
+    Temporary { dims, words, line }
 }
 
 enums! {
@@ -108,5 +118,6 @@ enums! {
     Sharing { Nothing, Loads, Totals }
     Usage { Load(border), Store, Address(border) }
     Border { Zero, Clamp, Reflect, Wrap }
-    Scalar { Param(param), Len(dim), Offset(param), Extent(param, axis), Stride(param, axis) }
+    Scalar { Param(param), Len(dim), Turns(dim), Extent(param, axis), Stride(param, axis), Window(window, axis, measure) }
+    Measure { Size, Stride, Dilation, PadBegin, PadEnd, Extent }
 }

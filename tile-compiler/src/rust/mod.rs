@@ -5,14 +5,15 @@ mod body;
 mod descriptor;
 mod loops;
 
-use crate::front::{Generic, Kind, Signature};
-use crate::ir::Callee;
-use crate::{Function, Kernel};
+use crate::compile::{Function, Kernel};
+use crate::front::{Callee, Generic, Kind, Signature};
+use descriptor::Constant;
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Ident, ItemFn, Path};
 use tile_abi::{Role, TypeRef};
+use tile_backend::write::Written;
 
 pub fn kernel(kernel: Kernel, item: &mut ItemFn, root: &Path) -> TokenStream {
     let Kernel { signature, descriptor, interface } = kernel;
@@ -24,7 +25,7 @@ pub fn kernel(kernel: Kernel, item: &mut ItemFn, root: &Path) -> TokenStream {
     let (generics, inputs, block) = (&item.sig.generics, &item.sig.inputs, &item.block);
     let marker = marker(item, "/// A kernel: `launch` runs it.");
     let lints = item.attrs.iter().filter(|attribute| !is_for_marker(attribute));
-    let descriptor = descriptor::tokens(&descriptor);
+    let descriptor = descriptor.constant();
     // A block of its own keeps these names away from the author's paths.
     let descriptor = quote!({
         use #root::__private::abi;
@@ -202,7 +203,7 @@ pub fn kernel_stub(item: &ItemFn, error: &syn::Error, root: &Path) -> TokenStrea
 
 pub fn function(function: Function, item: &mut ItemFn, root: &Path) -> TokenStream {
     body::rewrite(&mut item.block, &function.interface, root);
-    let companion = companion(item, &function.wgsl, &function.interface.functions, root);
+    let companion = companion(item, &function.written, &function.interface.functions, root);
     quote! {
         #[allow(clippy::needless_range_loop, clippy::excessive_precision, clippy::unnecessary_cast)]
         #[allow(clippy::redundant_pattern)]
@@ -213,7 +214,7 @@ pub fn function(function: Function, item: &mut ItemFn, root: &Path) -> TokenStre
 
 pub fn function_stub(item: &ItemFn, error: &syn::Error, root: &Path) -> TokenStream {
     let (visibility, signature, error) = (&item.vis, &item.sig, error.to_compile_error());
-    let companion = companion(item, "", &[], root);
+    let companion = companion(item, &Written::default(), &[], root);
     quote! {
         #error
         #[allow(dead_code, missing_docs, unused_variables)]
@@ -223,8 +224,14 @@ pub fn function_stub(item: &ItemFn, error: &syn::Error, root: &Path) -> TokenStr
 }
 
 /// A type of the function's name, which a `use` of the function imports too.
-fn companion(item: &ItemFn, wgsl: &str, callees: &[Callee], root: &Path) -> TokenStream {
+fn companion(item: &ItemFn, written: &Written, callees: &[Callee], root: &Path) -> TokenStream {
     let (name, visibility, calls) = (&item.sig.ident, &item.vis, functions(callees, root));
+    let (Written { wgsl, fingerprint, .. }, cost) = (written, written.cost.constant());
+    let cost = quote!({
+        use #root::__private::abi;
+        use ::std::borrow::Cow::Borrowed;
+        #cost
+    });
     quote! {
         #[doc(hidden)]
         #[allow(non_camel_case_types, dead_code, clippy::empty_enums)]
@@ -235,7 +242,7 @@ fn companion(item: &ItemFn, wgsl: &str, callees: &[Callee], root: &Path) -> Toke
         #[diagnostic::do_not_recommend]
         unsafe impl #root::__private::TileFn for #name {
             const FUNCTION: &'static #root::__private::abi::Function =
-                &#root::__private::abi::Function { wgsl: #wgsl, calls: #calls };
+                &#root::__private::abi::Function { wgsl: #wgsl, cost: #cost, fingerprint: #fingerprint, calls: #calls };
         }
     }
 }

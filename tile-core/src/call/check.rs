@@ -1,9 +1,9 @@
 //! Checks a launch's arguments against the kernel's signature and against each other.
 
 use super::{Argument, Value};
-use crate::geometry::WindowAxis;
 use crate::tensor::{MAX_ELEMENTS, Storage, Strided, merged};
 use crate::{DType, Device, Error, Geometry, Result, Shape};
+use tile_abi::WindowAxis;
 use tile_abi::{Axis, Descriptor, ParamKind, Role, Scalar, Window, WindowSource};
 
 /// A launch whose arguments agree with its kernel.
@@ -40,7 +40,7 @@ impl<'a> Call<'a> {
 
     /// A shader finds such an element by one stride for each axis.
     fn check_gathered(&self) -> Result<()> {
-        let passes = self.kernel.variants.iter().take(1).flat_map(|variant| variant.passes.iter());
+        let passes = self.kernel.variants.iter().take(1).flat_map(|variant| variant.programs[0].passes.iter());
         let gathered = passes.flat_map(|pass| pass.scalars.iter()).filter_map(|(_, scalar)| match *scalar {
             Scalar::Stride(param, axis) => Some((param, axis)),
             _ => None,

@@ -3,9 +3,9 @@
 use super::address::Place;
 use super::block::{BLOCK_LANES, Block, Span};
 use crate::call::Call;
-use crate::geometry::WindowAxis;
 use crate::tensor::Run;
 use std::cmp::Reverse;
+use tile_abi::WindowAxis;
 use tile_abi::{Axis, Role};
 
 /// What a tile leaves for slower dimensions that are folded, so that a fold takes several rows at once.

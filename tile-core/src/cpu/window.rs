@@ -11,10 +11,10 @@ use super::fold::{Combine, Fetch, fold_span};
 use super::layout::Layout;
 use super::memory::Memory;
 use super::node::{Needs, Node};
-use crate::geometry::WindowAxis;
 use crate::tensor::Strided;
 use crate::{Element, Shape};
 use std::sync::Arc;
+use tile_abi::WindowAxis;
 use tile_abi::{Axis, Border};
 
 /// The most lanes of input that are computed ahead for neighbouring windows to share.

@@ -11,7 +11,7 @@ impl Gpu {
     pub fn dry_h100() -> Result<Self> {
         let adapter =
             AdapterInfo { name: "dry H100".to_owned(), backend: "vulkan", kind: "discrete", driver: String::new() };
-        let capabilities = Capabilities {
+        let limits = tile_backend::launch::Limits {
             max_threads: 1024,
             workgroup_bytes: 48 << 10,
             max_groups: 65_535,
@@ -22,9 +22,9 @@ impl Gpu {
             subgroup: 32,
             halves: true,
             exact_pack: true,
-            dialect: tile_abi::Dialect::Naga,
-            identity: adapter.to_string(),
+            simplifies: true,
         };
+        let capabilities = Capabilities { limits, is_webgpu: false, identity: adapter.to_string() };
         Self::new(Box::<Dry>::default(), Arc::default(), adapter, capabilities)
     }
 

@@ -188,7 +188,7 @@ impl Gpu {
 
     fn lease(&self, bytes: u64, if_reused: Contents) -> Result<Buffer> {
         self.faults.check()?;
-        let limit = self.capabilities.buffer_bytes / 16 * 16;
+        let limit = self.capabilities.limits.buffer_bytes / 16 * 16;
         Error::check_limit("the size of a buffer in bytes", bytes.into(), limit)?;
         let size = bytes.max(1).next_multiple_of(16);
         // Eight classes to each doubling waste at most an eighth.

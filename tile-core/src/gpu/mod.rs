@@ -44,22 +44,9 @@ const BYTES_PER_CHARACTER: usize = 80;
 /// What the planner may ask of a device.
 #[derive(Clone, Debug)]
 pub(crate) struct Capabilities {
-    /// In a one-dimensional workgroup.
-    pub max_threads: usize,
-    pub workgroup_bytes: usize,
-    /// Along each dimension of a dispatch.
-    pub max_groups: usize,
-    pub storage_buffers: usize,
-    pub binding_bytes: u64,
-    pub buffer_bytes: u64,
-    pub offset_alignment: u64,
-    /// The size of a subgroup, or 0 if they are missing, narrow or of varying size.
-    pub subgroup: usize,
-    /// Whether buffers can hold 16-bit integers.
-    pub halves: bool,
-    /// Whether `pack2x16float` is known to handle overflow, infinities and NaN.
-    pub exact_pack: bool,
-    pub dialect: tile_abi::Dialect,
+    pub limits: tile_backend::launch::Limits,
+    /// Whether it is a browser's, whose shader compiler is not naga.
+    pub is_webgpu: bool,
     /// The adapter, back end and driver.
     pub identity: String,
 }
@@ -163,7 +150,7 @@ impl Gpu {
     /// `wgsl` must have only counted loops, and must write workgroup memory before it reads it. The compiler's output
     /// and the probes do; no other text may come here.
     pub fn pipeline(&self, label: &str, wgsl: &str, written: &[bool]) -> Result<Arc<Pipeline>> {
-        let limit = self.capabilities.storage_buffers as u64;
+        let limit = self.capabilities.limits.storage_buffers as u64;
         Error::check_limit("the number of buffers in one dispatch", written.len() as u128, limit)?;
         let start = (!IN_BROWSER).then(std::time::Instant::now);
         let raw = self.backend.pipeline(label, wgsl, written)?;

@@ -96,7 +96,7 @@ fn median_of_five(mut measure: impl FnMut() -> Result<Duration>) -> Result<Durat
 
 impl Gpu {
     pub fn speed_limit(&self) -> Result<SpeedLimit> {
-        let bytes = COPY_BYTES.min(1 << self.capabilities.buffer_bytes.ilog2());
+        let bytes = COPY_BYTES.min(1 << self.capabilities.limits.buffer_bytes.ilog2());
         self.warm_up()?;
         let copy = self.best_copy(bytes)?;
         Ok(SpeedLimit::new(self.empty_dispatch()?, bytes, copy))
@@ -118,10 +118,10 @@ impl Gpu {
     fn best_copy(&self, bytes: u64) -> Result<Duration> {
         const ROW: u64 = 256;
         let (from, to) = (self.scratch(bytes)?, self.scratch(bytes)?);
-        let piece = bytes.min(1 << self.capabilities.binding_bytes.ilog2());
+        let piece = bytes.min(1 << self.capabilities.limits.binding_bytes.ilog2());
         let mut best = Duration::MAX;
         for (threads, vectors) in [(256, 1), (256, 2), (256, 4), (512, 1), (1024, 1)] {
-            let threads = threads.min(1 << self.capabilities.max_threads.ilog2());
+            let threads = threads.min(1 << self.capabilities.limits.max_threads.ilog2());
             let wgsl = format!("const THREADS = {threads}u;\nconst VECTORS = {vectors}u;\nconst ROW = {ROW}u;{COPY}");
             let pipeline = self.pipeline("copy probe", &wgsl, &[false, true])?;
             let dispatch = |index| Dispatch {

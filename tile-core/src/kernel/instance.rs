@@ -31,8 +31,11 @@ impl Instance {
         traits.push(if schedule.lowering() == Lowering::Direct { "private" } else { "shared" });
         let mut dtypes = types.to_vec();
         if dtypes.is_empty() {
-            let bindings =
-                kernel.variants.iter().flat_map(|variant| variant.passes.iter()).flat_map(|pass| pass.bindings.iter());
+            let bindings = kernel
+                .variants
+                .iter()
+                .flat_map(|variant| variant.programs[0].passes.iter())
+                .flat_map(|pass| pass.bindings.iter());
             dtypes.extend(bindings.map(|binding| binding.dtype.resolve(types)).next());
         }
         Self {

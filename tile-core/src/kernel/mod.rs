@@ -7,7 +7,9 @@ pub use instance::Instance;
 use crate::helper::TileFn;
 use crate::{DType, Error, Lowering, Result};
 use std::fmt;
-use tile_abi::{Configuration, Descriptor, Dialect, Function, ParamKind, Pass, Variant};
+use tile_abi::{Descriptor, Function, ParamKind, Variant};
+use tile_backend::launch::general_module;
+use tile_backend::rule;
 
 /// A compiled kernel. `#[tile_kernel] fn name` makes one, which `name::kernel()` returns.
 pub struct Kernel {
@@ -43,11 +45,8 @@ impl Kernel {
         let policies = combinations(nans.map(|_| &[true, false][..]));
         let mut instances = Vec::new();
         for (variant, types) in self.typed_variants() {
-            let applies = |lowering: &&Lowering| match lowering {
-                Lowering::Direct => true,
-                Lowering::Staged => variant.passes.iter().any(|pass| pass.sharing == tile_abi::Sharing::Totals),
-                Lowering::Cooperative | Lowering::Split => variant.passes.iter().any(|pass| !pass.levels.is_empty()),
-            };
+            let applies =
+                |lowering: &&Lowering| variant.programs[0].passes.iter().any(|pass| rule::applies(pass, **lowering));
             for policies in &policies {
                 let lowerings = Lowering::ALL.iter().filter(applies);
                 instances.extend(
@@ -58,28 +57,25 @@ impl Kernel {
         instances
     }
 
-    /// Its WGSL: a whole module for each choice of types and each pass, under the plainest schedule,
-    /// which any WebGPU device takes. [`explain`](crate::explain) shows the text that a launch runs.
+    /// Its WGSL: a whole module for each choice of types and each pass. Its constants are set for tensors of any shape
+    /// on any WebGPU device, with a thread for each output. The manual's page on integration says how to run one.
+    /// [`explain`](crate::explain) shows the text that a launch runs.
     pub fn wgsl(&self) -> Vec<String> {
         let modules = |(variant, types): (&'static Variant, Vec<DType>)| {
-            variant
-                .passes
-                .iter()
-                .map(move |pass| self.link(pass, &Configuration::general(pass, &types), Dialect::Browser).wgsl)
+            let passes = variant.programs.last().into_iter().flat_map(|program| program.passes.iter());
+            passes.map(move |pass| self.with_functions(general_module(self.descriptor, pass, &types)))
         };
         self.typed_variants().flat_map(modules).collect()
     }
 
-    pub(crate) fn link(&self, pass: &Pass, configuration: &Configuration, dialect: Dialect) -> tile_abi::Shader {
-        tile_abi::link(pass, &self.functions_text(), configuration, dialect)
+    /// The `#[tile_fn]`s that it calls, each with the name that it calls it by.
+    pub(crate) fn functions(&self) -> impl Iterator<Item = (&'static str, &'static Function)> {
+        self.descriptor.functions.iter().map(|name| &**name).zip(self.functions.iter().copied())
     }
 
-    pub(crate) fn functions_text(&self) -> String {
-        let mut text = String::new();
-        for (function, name) in self.functions.iter().zip(self.descriptor.functions.iter()) {
-            function.link(name, &mut text);
-        }
-        text
+    pub(crate) fn with_functions(&self, mut module: String) -> String {
+        self.functions().for_each(|(name, function)| function.append(name, &mut module));
+        module
     }
 
     fn typed_variants(&self) -> impl Iterator<Item = (&'static Variant, Vec<DType>)> {

@@ -3,9 +3,10 @@
 use super::explain;
 use crate::call::Call;
 use crate::gpu::Gpu;
-use crate::plan::{Blueprint, Cache, Choice, Placement, Plan, Planner, Problem, Request};
+use crate::plan::{Blueprint, Cache, Choice, Plan, Planner, Request, Work};
 use crate::{Explanation, Result, Schedule, Tuner, scope};
 use std::sync::{Arc, PoisonError, RwLock};
+use tile_backend::launch::Placement;
 
 const PLAN_BYTES: usize = 16 << 20;
 
@@ -54,17 +55,17 @@ impl Launcher {
             .zip(request.buffers())
             .map(|(tensor, buffer)| Placement { offset: tensor.place.offset, bytes: buffer.size() })
             .collect();
-        let problems = Problem::all(request, &call, &placements, gpu.capabilities())?;
+        let work = Work::new(request, &call, &placements, gpu.capabilities().limits, Schedule::pinned())?;
         let tuner = self.tuner.read().unwrap_or_else(PoisonError::into_inner).clone();
         let choice = match (Schedule::pinned(), tuner) {
             (Some(schedule), _) => Choice::Pinned(schedule),
-            (None, Some(tuner)) => scope::outside(|| tuner.choose(&self.planner, gpu, request, &call, &problems)),
+            (None, Some(tuner)) => scope::outside(|| tuner.choose(&self.planner, gpu, request, &call, &work)),
             (None, None) => Choice::Rule,
         };
-        let blueprint = Blueprint::new(request, &call, &problems, choice)?;
+        let blueprint = Blueprint::new(request, &work, choice)?;
         let plan = self.planner.build(gpu, request, &call, &blueprint)?;
         if explain::is_explaining() {
-            explain::record(&Explanation::new(gpu, request, &blueprint));
+            explain::record(&Explanation::new(&self.planner, gpu, request, &blueprint)?);
         }
         Ok(plan)
     }

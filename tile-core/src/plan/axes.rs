@@ -1,79 +1,17 @@
 //! From a kernel's named dimensions to the fewest axes that walk the same elements, innermost first.
 
-use crate::geometry::WindowAxis;
 use crate::tensor::{Run, merged};
 use crate::{Error, Result};
-use std::ops::Range;
+use tile_abi::WindowAxis;
+use tile_backend::launch::Axis;
 
-/// One axis of a dispatch. An axis of the grid has windows of one tap, and a folded dimension has
-/// one window.
-#[derive(Clone, Debug)]
-pub(crate) struct Axis {
-    pub window: WindowAxis,
-    /// The taps that can count.
-    pub taps: Range<usize>,
-    /// For each access of the pass, in elements.
-    pub strides: Vec<usize>,
-    /// Which of the kernel's window's axes it is, if the body numbers its taps.
-    pub numbered: Option<usize>,
-    /// Whether it was several axes.
-    is_joined: bool,
-}
-
-impl Axis {
-    pub fn new(window: WindowAxis, strides: Vec<usize>) -> Self {
-        Self { window, taps: 0..window.size, strides, numbered: None, is_joined: false }
-    }
-
-    pub fn is_folded(&self) -> bool {
-        self.window.size != 1
-    }
-
-    /// Whether a pipeline is built for its number of taps. A window's size is part of one. A tensor's
-    /// extent is not, as sequences have every length, unless it is that of a small plane.
-    pub fn has_fixed_size(&self) -> bool {
-        let window = &self.window;
-        let is_small_plane = self.is_joined && window.size <= 256;
-        !window.adaptive && (!window.is_spanning() || window.size == 1 || self.numbered.is_some() || is_small_plane)
-    }
-
-    /// Whether a tap can lie outside the input.
-    pub fn is_padded(&self) -> bool {
-        let window = &self.window;
-        window.pad_begin > 0 || (!window.adaptive && window.last(window.outputs - 1) >= window.extent as i64)
-    }
-
-    /// How far the last window reaches past the input.
-    pub fn excess(&self) -> usize {
-        let window = &self.window;
-        (window.last(window.outputs - 1) + 1 - window.extent as i64).max(0) as usize
-    }
-
-    /// Whether a tap can lie outside the padding too.
-    pub fn overhangs(&self) -> bool {
-        let window = &self.window;
-        window.last(window.outputs - 1) >= (window.extent + window.pad_end) as i64
-    }
-
-    /// Leaves out the taps that are in the padding for every window, if that saves much.
-    pub fn trim(&mut self) {
-        let window = &self.window;
-        let (extent, dilation) = (window.extent as i64, window.dilation as i64);
-        let first = ((-window.start(window.outputs - 1)).max(0) / dilation).min(window.size as i64);
-        let end = ((extent - window.start(0)) / dilation + 1).clamp(first, window.size as i64);
-        if window.size > 64 && (end - first) * 2 < window.size as i64 {
-            self.taps = first as usize..end as usize;
-        }
-    }
-
-    /// The same kind of axis with another length, if it is one that can be cut and joined.
-    fn resized(&self) -> Option<fn(usize) -> WindowAxis> {
-        match self.window {
-            _ if self.numbered.is_some() => None,
-            window if window.is_plain() => Some(WindowAxis::plain),
-            window if window.is_spanning() => Some(WindowAxis::spanning),
-            _ => None,
-        }
+/// The same kind of axis with another length, if it is one that can be cut and joined.
+fn resized(axis: &Axis) -> Option<fn(usize) -> WindowAxis> {
+    match axis.window {
+        _ if axis.numbered.is_some() => None,
+        window if window.is_plain() => Some(WindowAxis::plain),
+        window if window.is_spanning() => Some(WindowAxis::spanning),
+        _ => None,
     }
 }
 
@@ -97,7 +35,7 @@ pub(super) fn refine(mut window: WindowAxis, numbered: Option<usize>, runs: Vec<
     lengths.extend([1, window.extent]);
     lengths.sort_unstable();
     lengths.dedup();
-    match whole.resized().filter(|_| lengths.windows(2).all(|pair| pair[1].is_multiple_of(pair[0]))) {
+    match resized(&whole).filter(|_| lengths.windows(2).all(|pair| pair[1].is_multiple_of(pair[0]))) {
         Some(resized) => {
             Ok(lengths.windows(2).map(|pair| Axis::new(resized(pair[1] / pair[0]), strides_at(pair[0]))).collect())
         }
@@ -145,10 +83,10 @@ pub(super) fn arrange(mut axes: Vec<Axis>, priority: &[usize]) -> Vec<Axis> {
                 inner_stride.checked_mul(inner.window.extent) == Some(stride)
             };
             inner.is_folded() == outer.is_folded()
-                && inner.resized().is_some()
+                && resized(inner).is_some()
                 && inner.strides.iter().zip(&outer.strides).all(follows)
         };
-        match (joined.iter_mut().find(continues), outer.resized()) {
+        match (joined.iter_mut().find(continues), resized(&outer)) {
             (Some(inner), Some(resized)) => {
                 *inner = Axis {
                     is_joined: true,

@@ -1,14 +1,17 @@
 //! A plan before its pipelines are built.
 
-use super::Request;
-use super::dispatch::{Numbers, Piece};
-use super::mapping::Mapping;
-use super::pieces::pieces;
-use super::problem::{Problem, scratch_bytes, temporary_lengths};
-use crate::call::Call;
+use super::problem::scratch_bytes;
+use super::slices::slice;
+use super::{Request, Work};
 use crate::gpu::Slice;
 use crate::{Error, Result, Schedule};
-use tile_abi::{Configuration, Pass};
+use std::ops::Range;
+use tile_abi::{Module, Pass};
+use tile_backend::launch::{Mapping, Piece, Problem, pieces};
+use tile_backend::rule;
+
+/// Bounds the time and memory of a plan whose loops are repeated passes.
+const MAX_DISPATCHES: u64 = 1 << 18;
 
 /// Who picks the schedule.
 #[derive(Clone, Copy)]
@@ -21,29 +24,37 @@ pub(crate) enum Choice {
 }
 
 pub(crate) struct Blueprint<'a> {
+    pub work: &'a Work,
+    /// A loop's are here once.
     pub steps: Vec<Step>,
     /// In bytes.
     pub scratch: Vec<u64>,
     /// The pass that the launch is named after, and its schedule.
-    pub main: &'a Problem<'a>,
+    pub main: &'a Problem<'static>,
     pub schedule: Schedule,
     choice: Choice,
+    /// How many of the plan's buffers are tensors.
+    tensors: usize,
 }
 
+/// One dispatch.
 pub(crate) struct Step {
     pub pass: &'static Pass,
     pub schedule: Schedule,
-    pub configuration: Configuration,
-    pub numbers: Numbers,
+    pub module: &'static Module,
+    pub header: String,
+    pub is_simplified: bool,
+    pub groups: [u32; 3],
+    pub slices: Vec<Slice>,
+    pub uniforms: Vec<u32>,
 }
 
 impl<'a> Blueprint<'a> {
-    /// There is at least one problem.
-    pub fn new(request: Request, call: &Call, problems: &'a [Problem<'a>], mut choice: Choice) -> Result<Self> {
-        let heaviest = Problem::heaviest(problems);
-        let chosen = |(index, problem): (usize, &Problem)| match choice {
-            Choice::Pinned(schedule) => problem.fit(schedule),
-            Choice::Tuned(schedule) if index == heaviest => problem.fit(schedule),
+    pub fn new(request: Request, work: &'a Work, mut choice: Choice) -> Result<Self> {
+        let (problems, heaviest) = (&work.problems, work.heaviest());
+        let chosen = |(index, problem)| match choice {
+            Choice::Pinned(schedule) => schedule.fit(problem),
+            Choice::Tuned(schedule) if index == heaviest => schedule.fit(problem),
             _ => None,
         };
         let chosen: Vec<_> = problems.iter().enumerate().map(chosen).collect();
@@ -61,45 +72,94 @@ impl<'a> Blueprint<'a> {
                 heaviest
             }
         };
-        let mappings =
-            problems.iter().zip(chosen).map(|(problem, chosen)| chosen.map_or_else(|| problem.by_rule(), Ok));
+        let mappings = problems.iter().zip(chosen).map(|(problem, chosen)| chosen.map_or_else(|| by_rule(problem), Ok));
         let mappings = mappings.collect::<Result<Vec<_>>>()?;
 
-        let scratch = temporary_lengths(request, call)?.into_iter().map(scratch_bytes).collect();
-        let mut blueprint =
-            Self { steps: Vec::new(), scratch, main: &problems[main], schedule: mappings[main].schedule, choice };
+        let scratch = work.temporaries.iter().copied().map(scratch_bytes).collect();
+        let (schedule, tensors) = (Schedule::of(&mappings[main]), request.buffers().count());
+        let mut blueprint = Self { work, steps: Vec::new(), scratch, main: &problems[main], schedule, choice, tensors };
         for (problem, mapping) in problems.iter().zip(&mappings) {
-            blueprint.add_pass(call, problem, mapping)?;
+            blueprint.add_pass(problem, mapping)?;
         }
-        let largest = blueprint.scratch.iter().copied().max().unwrap_or(0);
-        Error::check_limit(
-            "the bytes of an intermediate result",
-            largest.into(),
-            blueprint.main.capabilities.buffer_bytes,
-        )?;
+        Error::check_limit("the number of dispatches in one launch", blueprint.dispatches(), MAX_DISPATCHES)?;
         Ok(blueprint)
     }
 
-    fn add_pass(&mut self, call: &Call, problem: &Problem, mapping: &Mapping) -> Result<()> {
+    fn add_pass(&mut self, problem: &Problem<'static>, mapping: &Mapping<'static>) -> Result<()> {
         let folds = pieces(problem.axes.iter().map(|axis| axis.taps.clone()), mapping.cut.taps);
-        let parts = mapping.phases[0].configuration.constants.split.then(|| {
-            let outputs: usize = mapping.cut.outputs.iter().product();
-            let size = scratch_bytes(problem.words() * mapping.parts * folds.len() * outputs);
+        let handed_on = (mapping.scratch_words > 0).then(|| {
+            let size = scratch_bytes(mapping.scratch_words);
             self.scratch.push(size);
-            Slice { buffer: call.tensors().count() + self.scratch.len() - 1, offset: 0, size }
+            Slice { buffer: self.tensors + self.scratch.len() - 1, offset: 0, size }
         });
         for outputs in &pieces(problem.axes.iter().map(|axis| 0..axis.window.outputs), mapping.cut.outputs) {
             for phase in &mapping.phases {
                 for (index, taps) in folds.iter().enumerate().take(if phase.walks { folds.len() } else { 1 }) {
-                    let numbers = problem.numbers(call, mapping, phase, &Piece { outputs, taps, index, parts })?;
-                    let fixed = numbers.uniforms.iter().map(|number| number.fixed.then_some(number.bits)).collect();
-                    let (schedule, configuration) =
-                        (mapping.schedule, Configuration { fixed, ..phase.configuration.clone() });
-                    self.steps.push(Step { pass: problem.pass, schedule, configuration, numbers });
+                    let slice = |binding| slice(problem, binding, outputs, phase.walks.then_some(taps));
+                    let mut slices = (0..problem.operands.len()).map(slice).collect::<Result<Vec<_>>>()?;
+                    let starts = problem.operands.iter().zip(&slices).map(|(operand, slice)| {
+                        operand.placement.offset.wrapping_sub((slice.offset / operand.dtype.size() as u64) as usize)
+                    });
+                    let piece = Piece { outputs, taps, index, starts: &Vec::from_iter(starts) };
+                    let dispatch = phase.dispatch(problem, mapping, &piece);
+                    slices.extend(handed_on);
+                    self.steps.push(Step {
+                        pass: problem.pass,
+                        schedule: Schedule::of(mapping),
+                        module: phase.module,
+                        header: dispatch.settings.header(phase.module),
+                        is_simplified: phase.is_simplified,
+                        groups: dispatch.groups,
+                        slices,
+                        uniforms: dispatch.settings.uniforms(phase.module),
+                    });
                 }
             }
         }
         Ok(())
+    }
+
+    /// The steps of some of the program's passes.
+    fn steps_of(&self, (first, end): (usize, usize)) -> Range<usize> {
+        let passes = &self.work.program.passes;
+        let before =
+            |pass: usize| self.steps.partition_point(|step| std::ptr::from_ref(step.pass) < passes[pass..].as_ptr());
+        before(first)..before(end)
+    }
+
+    pub fn dispatches(&self) -> u128 {
+        let mut runs = vec![1_u128; self.steps.len()];
+        for repeat in self.work.program.repeats.iter() {
+            runs[self.steps_of(repeat.passes)].iter_mut().for_each(|runs| *runs *= repeat.turns as u128);
+        }
+        runs.into_iter().sum()
+    }
+
+    /// Calls `run` for each dispatch in turn, with its step, and with the buffer that each of the plan's now stands for.
+    pub fn each_dispatch(&self, mut run: impl FnMut(usize, &[usize])) {
+        let mut buffers: Vec<_> = (0..self.tensors + self.scratch.len()).collect();
+        self.run_passes((0, self.work.program.passes.len()), &self.work.program.repeats, &mut buffers, &mut run);
+    }
+
+    /// `repeats` are the loops among those passes.
+    fn run_passes(
+        &self,
+        (mut first, end): (usize, usize),
+        mut repeats: &[tile_abi::Repeat],
+        buffers: &mut [usize],
+        run: &mut impl FnMut(usize, &[usize]),
+    ) {
+        while let [repeat, rest @ ..] = repeats {
+            self.steps_of((first, repeat.passes.0)).for_each(|step| run(step, buffers));
+            let inner;
+            (inner, repeats) = rest.split_at(rest.partition_point(|other| other.passes.0 < repeat.passes.1));
+            for _ in 0..repeat.turns {
+                repeat.swaps.iter().for_each(|(a, b)| buffers.swap(self.tensors + a, self.tensors + b));
+                self.run_passes(repeat.passes, inner, buffers, run);
+            }
+            first = repeat.passes.1;
+        }
+        self.steps_of((first, end)).for_each(|step| run(step, buffers));
     }
 
     pub fn reason(&self) -> String {
@@ -107,16 +167,19 @@ impl<'a> Blueprint<'a> {
         let why = match self.choice {
             Choice::Pinned(_) => "the schedule is pinned",
             Choice::Tuned(_) => "the tuner found it the fastest",
-            Choice::Rule => self.main.preferred().1,
+            Choice::Rule => rule::preferred(self.main).1,
         };
         format!("{outputs} outputs of {taps} taps each; {why}")
     }
 }
 
-impl Problem<'_> {
-    /// Which of some passes has the most to do.
-    pub fn heaviest(problems: &[Self]) -> usize {
-        let work = |index: &usize| problems[*index].outputs() as u64 * problems[*index].taps() as u64;
-        (0..problems.len()).max_by_key(work).unwrap_or(0)
-    }
+fn by_rule(problem: &Problem<'static>) -> Result<Mapping<'static>> {
+    let (buffers, limit) = (problem.pass.bindings.len(), problem.limits.storage_buffers);
+    Error::check_limit("the number of buffers in one dispatch", buffers as u128, limit as u64)?;
+    rule::choose(problem).ok_or_else(|| {
+        Error::Unsupported(match problem.has_loops() {
+            true => "loops of so many turns in one thread".to_owned(),
+            false => format!("folds of {} taps in a kernel of this size", problem.taps()),
+        })
+    })
 }

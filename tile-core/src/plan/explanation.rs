@@ -1,7 +1,8 @@
-use super::Request;
-use super::blueprint::{Blueprint, Step};
+use super::problem::scratch_bytes;
+use super::{Blueprint, Planner, Request};
 use crate::gpu::Gpu;
-use crate::{Instance, Schedule};
+use crate::{Instance, Result, Schedule};
+use tile_backend::rule;
 
 /// What one launch ran as, from [`explain`](crate::explain).
 #[derive(Clone, Debug)]
@@ -19,33 +20,60 @@ pub struct Explanation {
     pub dispatches: usize,
     /// Schedules that fit the launch, the one that ran included.
     pub alternatives: Vec<Schedule>,
+    /// The memory that the launch took for results between its passes.
+    pub temporaries: Vec<Temporary>,
     /// The schedule of each pass. It is not a stable interface.
     #[doc(hidden)]
     pub passes: Vec<Schedule>,
 }
 
+/// A result that one pass of a launch leaves in memory for a later one.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Temporary {
+    /// Its size.
+    pub bytes: u64,
+    /// The number of the kernel's line that makes it, in its file.
+    pub line: usize,
+    /// The text of that line.
+    pub source: &'static str,
+}
+
 impl Explanation {
-    pub(crate) fn new(gpu: &Gpu, request: Request, blueprint: &Blueprint) -> Self {
-        let link = |step: &Step| request.kernel.link(step.pass, &step.configuration, gpu.capabilities().dialect).wgsl;
-        let mut modules = Vec::new();
-        for module in blueprint.steps.iter().map(link) {
-            if !modules.contains(&module) {
-                modules.push(module);
+    pub(crate) fn new(planner: &Planner, gpu: &Gpu, request: Request, blueprint: &Blueprint) -> Result<Self> {
+        let (mut modules, mut wgsl) = (Vec::new(), None);
+        for step in &blueprint.steps {
+            let (_, shader) = planner.pipeline(gpu, request, step)?;
+            if !modules.contains(&shader.wgsl) {
+                modules.push(shader.wgsl.clone());
+            }
+            if std::ptr::eq(step.pass, blueprint.main.pass) {
+                wgsl.get_or_insert_with(|| shader.wgsl.clone());
             }
         }
-        let main = blueprint.steps.iter().find(|step| std::ptr::eq(step.pass, blueprint.main.pass));
-        Self {
+        let temporary = |(described, &words): (&'static tile_abi::Temporary, &usize)| Temporary {
+            bytes: scratch_bytes(words),
+            line: described.line.0,
+            source: &described.line.1,
+        };
+        let passes = blueprint.steps.chunk_by(|a, b| std::ptr::eq(a.pass, b.pass));
+        let alternatives = blueprint.schedule.exact().map(|chosen| rule::alternatives(blueprint.main, chosen));
+        Ok(Self {
             instance: request.instance(blueprint.schedule),
             reason: blueprint.reason(),
-            wgsl: main.map(link).unwrap_or_default(),
+            wgsl: wgsl.unwrap_or_default(),
             modules,
-            dispatches: blueprint.steps.len(),
-            alternatives: blueprint.main.alternatives(blueprint.schedule),
-            passes: blueprint
-                .steps
-                .chunk_by(|a, b| std::ptr::eq(a.pass, b.pass))
-                .map(|steps| steps[0].schedule)
+            dispatches: blueprint.dispatches() as usize,
+            alternatives: alternatives.into_iter().flatten().map(Schedule::with_sizes).collect(),
+            temporaries: blueprint
+                .work
+                .program
+                .temporaries
+                .iter()
+                .zip(&blueprint.work.temporaries)
+                .map(temporary)
                 .collect(),
-        }
+            passes: passes.map(|steps| steps[0].schedule).collect(),
+        })
     }
 }

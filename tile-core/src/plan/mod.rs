@@ -1,37 +1,30 @@
 //! Turns a launch into dispatches.
 //!
-//! Each pass of the kernel becomes a `problem` over physical axes. The `rule` proposes schedules, a
-//! `mapping` works out what one of them means for the problem or that it does not fit, and
-//! `dispatch` writes the numbers. Pipelines are cached.
+//! The `work` of a launch is a `problem` for each pass, over physical axes. `tile-backend` works out what a schedule
+//! means for each, the `blueprint` lists the dispatches, and the planner builds their pipelines, which it caches.
 
 mod axes;
 mod blueprint;
 mod cache;
-mod dispatch;
 mod explanation;
-mod long_window;
-mod mapping;
-mod neighbours;
-mod pieces;
 mod problem;
-mod rows;
-mod rule;
+mod shader;
 mod short_fold;
-mod staged_rule;
-mod staging;
-mod vectors;
+mod slices;
+mod work;
 
 pub(crate) use blueprint::{Blueprint, Choice};
 pub(crate) use cache::Cache;
-pub use explanation::Explanation;
-pub(crate) use problem::{Placement, Problem};
+pub use explanation::{Explanation, Temporary};
+pub(crate) use work::Work;
 
 use crate::call::{Argument, Call, TensorArgument, Value};
 use crate::gpu::{Buffer, Dispatch, Gpu, Pipeline, Use};
 use crate::{DType, Instance, Kernel, Result, Schedule};
 use blueprint::Step;
+use shader::{Shader, shader};
 use std::sync::Arc;
-use tile_abi::{Configuration, ParamKind, Pass, Role, Scalar, Variant};
+use tile_abi::{ParamKind, Role, Scalar, Variant};
 
 const PIPELINE_BYTES: usize = 1 << 30;
 
@@ -53,13 +46,12 @@ pub(crate) struct Plan {
     scratch: Vec<u64>,
 }
 
-/// A pipeline, and which of the numbers of a dispatch it takes.
-type Built = (Arc<Pipeline>, Arc<[usize]>);
+type Built = (Arc<Pipeline>, Arc<Shader>);
 
 #[derive(Default)]
 pub(crate) struct Planner {
-    /// By the address of the pass, which is a static.
-    pipelines: Cache<(usize, Configuration), Built, PIPELINE_BYTES>,
+    /// By the address of the module, which is a static, its header, and whether it is simplified.
+    pipelines: Cache<(usize, String, bool), Built, PIPELINE_BYTES>,
 }
 
 impl Planner {
@@ -70,21 +62,13 @@ impl Planner {
 
     /// Makes the pipelines that a blueprint names.
     pub fn build(&self, gpu: &Gpu, request: Request, call: &Call, blueprint: &Blueprint) -> Result<Plan> {
+        let steps = blueprint.steps.iter().map(|step| self.dispatch(gpu, request, step)).collect::<Result<Vec<_>>>()?;
         let mut dispatches = Vec::new();
-        for step in &blueprint.steps {
-            let (pipeline, inputs) = self.pipeline(gpu, request, step)?;
-            let param = |(word, &input): (usize, &usize)| match step.pass.scalars.get(input)? {
-                (_, Scalar::Param(param)) => Some((word, *param)),
-                _ => None,
-            };
-            dispatches.push(Dispatch {
-                pipeline,
-                groups: step.numbers.groups,
-                slices: step.numbers.slices.clone(),
-                uniforms: inputs.iter().map(|&input| step.numbers.uniforms[input].bits).collect(),
-                numbers: inputs.iter().enumerate().filter_map(param).collect(),
-            });
-        }
+        blueprint.each_dispatch(|step, buffers| {
+            let mut dispatch = steps[step].clone();
+            dispatch.slices.iter_mut().for_each(|slice| slice.buffer = buffers[slice.buffer]);
+            dispatches.push(dispatch);
+        });
         let usage = |(tensor, buffer): (TensorArgument, &Buffer)| match tensor.role {
             Role::In => Use::Read,
             Role::Out if (tensor.place.elements() * tensor.dtype.size()) as u64 == buffer.bytes() => Use::Overwrite,
@@ -94,18 +78,38 @@ impl Planner {
         Ok(Plan { dispatches, uses, scratch: blueprint.scratch.clone() })
     }
 
+    fn dispatch(&self, gpu: &Gpu, request: Request, step: &Step) -> Result<Dispatch> {
+        let (pipeline, shader) = self.pipeline(gpu, request, step)?;
+        let names: Vec<_> = step.module.uniforms.split_whitespace().collect();
+        let param = |(word, &original): (usize, &usize)| match step
+            .pass
+            .scalars
+            .iter()
+            .find(|it| names.get(original) == Some(&&*it.0))?
+        {
+            (_, Scalar::Param(param)) => Some((word, *param)),
+            _ => None,
+        };
+        Ok(Dispatch {
+            pipeline,
+            groups: step.groups,
+            slices: step.slices.clone(),
+            uniforms: shader.uniform_words.iter().map(|&word| step.uniforms[word]).collect(),
+            numbers: shader.uniform_words.iter().enumerate().filter_map(param).collect(),
+        })
+    }
+
     fn pipeline(&self, gpu: &Gpu, request: Request, step: &Step) -> Result<Built> {
-        let Step { pass, configuration, schedule, .. } = step;
-        let key = (std::ptr::from_ref::<Pass>(pass).addr(), configuration.clone());
+        let key = (std::ptr::from_ref(step.module).addr(), step.header.clone(), step.is_simplified);
         if let Some(built) = self.pipelines.get(&key) {
             return Ok(built);
         }
-        let shader = request.kernel.link(pass, configuration, gpu.capabilities().dialect);
-        let written =
-            pass.bindings.iter().map(|binding| binding.written).chain(configuration.constants.split.then_some(true));
-        let label = request.instance(*schedule).to_string();
+        let shader = shader(request.kernel, step, gpu.capabilities().is_webgpu)?;
+        // What follows the pass's own buffers is scratch.
+        let written = (0..step.slices.len()).map(|index| step.pass.bindings.get(index).is_none_or(|it| it.written));
+        let label = request.instance(step.schedule).to_string();
         let pipeline = gpu.pipeline(&label, &shader.wgsl, &written.collect::<Vec<_>>())?;
-        let (bytes, built) = (pipeline.bytes, (pipeline, Arc::from(shader.inputs)));
+        let (bytes, built) = (pipeline.bytes + shader.wgsl.len(), (pipeline, Arc::new(shader)));
         self.pipelines.insert(key, built.clone(), bytes);
         Ok(built)
     }

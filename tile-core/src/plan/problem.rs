@@ -1,145 +1,87 @@
-//! One pass of one launch, in terms of memory: what every schedule for it starts from.
+//! Reads the problem of each pass off a launch's arguments.
 
 use super::Request;
-use super::axes::{Axis, arrange, refine};
+use super::axes::{arrange, refine};
+use super::short_fold::with_short_fold_as_window;
 use crate::call::Call;
-use crate::geometry::WindowAxis;
-use crate::gpu::Capabilities;
-use crate::tensor::{MAX_ELEMENTS, Run};
+use crate::tensor::{Run, merged};
 use crate::{DType, Error, Result};
-use tile_abi::{Access, IndexedBy, MAX_RANK, Memory, Pass, Sharing, Space, Target, Temporary, Usage};
+use tile_abi::{Access, IndexedBy, MAX_RANK, Measure, Memory, Pass, Program, Scalar, Sharing, Space, Target};
+use tile_abi::{Temporary, Usage, WindowAxis};
+use tile_backend::launch::{Arguments, Axis, Limits, Operand, Placement, Problem, binding_of};
+use tile_backend::numbers::Number;
 
-/// Where a tensor argument lies in its buffer.
-#[derive(Clone, Copy)]
-pub(crate) struct Placement {
-    /// In elements.
-    pub offset: usize,
-    /// The size of the buffer.
-    pub bytes: u64,
+/// A loop along a dimension of at most this extent has pipelines of its own, in which the driver can unroll it.
+const MAX_FIXED_TURNS: usize = 8;
+
+/// The buffers of a launch: its tensors, and then its temporaries, with their lengths.
+pub(super) struct Buffers<'a> {
+    pub tensors: &'a [Placement],
+    pub temporaries: &'a [usize],
 }
 
-/// What one of the pass's bindings is given.
-pub(crate) struct Operand {
-    /// Among the plan's buffers.
-    pub buffer: usize,
-    pub dtype: DType,
-    pub placement: Placement,
-    /// From its first element to one past its last.
-    pub span: usize,
-    pub elements: usize,
+pub(super) fn problem(
+    request: Request,
+    call: &Call,
+    (program, pass): (&'static Program, &'static Pass),
+    buffers: &Buffers,
+    limits: Limits,
+) -> Result<Problem<'static>> {
+    let operand = |binding: &tile_abi::Binding| match binding.memory {
+        Memory::Param(param) => {
+            let (tensor, buffer) = (call.tensor(param), call.tensors_before(param));
+            let (span, elements) = (tensor.place.end() - tensor.place.offset, tensor.place.elements());
+            Operand { buffer, dtype: tensor.dtype, placement: buffers.tensors[buffer], span, elements }
+        }
+        Memory::Temporary(index) => {
+            let (elements, buffer) = (buffers.temporaries[index], buffers.tensors.len() + index);
+            let placement = Placement { offset: 0, bytes: scratch_bytes(elements) };
+            Operand { buffer, dtype: DType::U32, placement, span: elements, elements }
+        }
+    };
+    let operands: Vec<_> = pass.bindings.iter().map(operand).collect();
+    let (priority, dimensions) = (priority(pass, &operands), Dimensions { program, call, pass });
+    let mut axes = arrange(dimensions.axes()?, &priority);
+    Error::check_limit("the number of axes that cannot be merged", axes.len() as u128, MAX_RANK as u64)?;
+    // A staged tile has three axes.
+    let rank = axes.len().max(if pass.sharing == Sharing::Totals { 3 } else { 1 });
+    axes.resize(rank, Axis::new(WindowAxis::plain(1), vec![0; pass.accesses.len()]));
+    if pass.skips_outside {
+        axes.iter_mut().for_each(Axis::trim);
+    }
+    let arguments = Arguments {
+        scalars: pass.scalars.iter().map(|&(_, wanted)| scalar(call, wanted)).collect(),
+        flags: pass.flags.iter().map(|&(_, param)| request.is_set(param)).collect(),
+        roundings: pass.roundings.iter().map(|(_, dtype)| dtype.resolve(request.types)).collect(),
+        functions: request.kernel.functions().collect(),
+    };
+    let tap_axes = pass.accesses.iter().map(|access| dimensions.tap_axes(access, &axes)).collect();
+    Ok(with_short_fold_as_window(Problem { pass, limits, axes, operands, lead: priority[0], tap_axes, arguments }))
 }
 
-pub(crate) struct Problem<'a> {
-    pub pass: &'static Pass,
-    pub capabilities: &'a Capabilities,
-    /// There is at least one, and none lacks outputs.
-    pub axes: Vec<Axis>,
-    pub operands: Vec<Operand>,
-    /// The access that moves the most, and whose order in memory the axes have.
-    pub lead: usize,
-    /// For each access, the axes along which it moves with the tap alone.
-    pub tap_axes: Vec<usize>,
-    pub flags: Vec<bool>,
-    pub roundings: Vec<DType>,
-}
-
-impl<'a> Problem<'a> {
-    /// The passes that have anything to do.
-    pub fn all(
-        request: Request,
-        call: &Call,
-        placements: &[Placement],
-        capabilities: &'a Capabilities,
-    ) -> Result<Vec<Self>> {
-        let temporaries = temporary_lengths(request, call)?;
-        let operand = |binding: &tile_abi::Binding| match binding.memory {
-            Memory::Param(param) => {
-                let (tensor, buffer) = (call.tensor(param), call.tensors_before(param));
-                let (span, elements) = (tensor.place.end() - tensor.place.offset, tensor.place.elements());
-                Operand { buffer, dtype: tensor.dtype, placement: placements[buffer], span, elements }
-            }
-            Memory::Temporary(index) => {
-                let (elements, buffer) = (temporaries[index], placements.len() + index);
-                let placement = Placement { offset: 0, bytes: scratch_bytes(elements) };
-                Operand { buffer, dtype: DType::U32, placement, span: elements, elements }
-            }
-        };
-        let has_points = |pass: &&Pass| pass.grid.iter().all(|&dim| call.extents[dim] > 0);
-        let problem = |pass: &'static Pass| {
-            let operands: Vec<_> = pass.bindings.iter().map(operand).collect();
-            let priority = priority(pass, &operands);
-            let dimensions = Dimensions { request, call, pass };
-            let mut axes = arrange(dimensions.axes()?, &priority);
-            Error::check_limit("the number of axes that cannot be merged", axes.len() as u128, MAX_RANK as u64)?;
-            // A staged tile has three axes.
-            let rank = axes.len().max(if pass.sharing == Sharing::Totals { 3 } else { 1 });
-            axes.resize(rank, Axis::new(WindowAxis::plain(1), vec![0; pass.accesses.len()]));
-            if pass.skips_outside {
-                axes.iter_mut().for_each(Axis::trim);
-            }
-            let flags = pass.flags.iter().map(|&(_, param)| request.is_set(param)).collect();
-            let roundings = pass.roundings.iter().map(|(_, dtype)| dtype.resolve(request.types)).collect();
-            let tap_axes = pass.accesses.iter().map(|access| dimensions.tap_axes(access, &axes)).collect();
-            let problem = Self { pass, capabilities, axes, operands, lead: priority[0], tap_axes, flags, roundings };
-            Ok(problem.with_short_fold_as_window())
-        };
-        request.variant.passes.iter().filter(has_points).map(problem).collect()
+/// The kernel's number parameters are 0 here, and are put in at each launch.
+fn scalar(call: &Call, scalar: Scalar) -> Number {
+    match scalar {
+        Scalar::Param(_) => Number::varying(0),
+        Scalar::Len(dim) => Number::varying(call.extents[dim]),
+        Scalar::Turns(dim) => Number::fixed_if(call.extents[dim] <= MAX_FIXED_TURNS, call.extents[dim]),
+        Scalar::Extent(param, axis) => Number::varying(call.tensor(param).place.shape()[axis]),
+        Scalar::Stride(param, axis) => {
+            Number::varying(merged(call.tensor(param).place.axis(axis)).first().map_or(0, |run| run.stride))
+        }
+        Scalar::Window(window, axis, measure) => match (call.windows[window][axis], measure) {
+            (window, Measure::Size) => Number::fixed_if(window.size == 1 || !window.is_spanning(), window.size),
+            (window, Measure::Stride) => Number::fixed(window.stride),
+            (window, Measure::Dilation) => Number::fixed(window.dilation),
+            (window, Measure::PadBegin) => Number::fixed(window.pad_begin),
+            (window, Measure::PadEnd) => Number::fixed(window.pad_end),
+            (window, Measure::Extent) => Number::varying(window.extent),
+        },
     }
-
-    pub fn operand_of(&self, access: usize) -> Option<&Operand> {
-        binding_of(&self.pass.accesses[access]).map(|binding| &self.operands[binding])
-    }
-
-    pub fn outputs(&self) -> usize {
-        self.axes.iter().map(|axis| axis.window.outputs).product()
-    }
-
-    /// In one fold.
-    pub fn taps(&self) -> usize {
-        if self.pass.levels.is_empty() { 1 } else { self.axes.iter().map(|axis| axis.taps.len()).product() }
-    }
-
-    /// Read and written, once each.
-    pub fn bytes(&self) -> u64 {
-        self.operands.iter().map(|operand| operand.elements as u64 * operand.dtype.size() as u64).sum()
-    }
-
-    /// Whether it stores along the folded dimensions, as softmax does.
-    pub fn stores_elements(&self) -> bool {
-        self.pass.accesses.iter().any(|access| (access.usage, access.by) == (Usage::Store, IndexedBy::Input))
-    }
-
-    /// How often a thread goes over the fold's space.
-    pub fn walks(&self) -> usize {
-        self.pass.levels.len() + usize::from(self.stores_elements())
-    }
-
-    /// Whether an input is read through a border that moves its taps.
-    pub fn has_border(&self) -> bool {
-        self.pass.accesses.iter().any(|access| access.usage.has_border())
-    }
-
-    /// In the totals of all levels.
-    pub fn words(&self) -> usize {
-        self.pass.levels.iter().sum()
-    }
-}
-
-pub(super) fn binding_of(access: &Access) -> Option<usize> {
-    if let Target::Binding(binding) = access.target { Some(binding) } else { None }
 }
 
 pub(super) fn scratch_bytes(words: usize) -> u64 {
     (4 * words.max(1) as u64).next_multiple_of(16)
-}
-
-pub(super) fn temporary_lengths(request: Request, call: &Call) -> Result<Vec<usize>> {
-    let length = |Temporary { dims, words }: &Temporary| {
-        let points = dims.iter().fold(*words as u128, |points, &dim| points.saturating_mul(call.extents[dim] as u128));
-        Error::check_limit("the number of elements in an intermediate result", points, MAX_ELEMENTS as u64)?;
-        Ok(points as usize)
-    };
-    request.variant.temporaries.iter().map(length).collect()
 }
 
 /// The accesses by how much their order in memory matters: what a fold reads, then what is
@@ -162,7 +104,7 @@ fn priority(pass: &Pass, operands: &[Operand]) -> Vec<usize> {
 
 /// Reads the strides of a pass's accesses off the launch's arguments.
 struct Dimensions<'a> {
-    request: Request<'a>,
+    program: &'static Program,
     call: &'a Call<'a>,
     pass: &'static Pass,
 }
@@ -220,7 +162,7 @@ impl Dimensions<'_> {
             }),
             (Target::Binding(binding), through_window) => match self.pass.bindings[binding].memory {
                 Memory::Temporary(index) => {
-                    let Temporary { dims, words } = &self.request.variant.temporaries[index];
+                    let Temporary { dims, words, .. } = &self.program.temporaries[index];
                     let stride =
                         |own: usize| dims[own + 1..].iter().fold(*words, |stride, &inner| stride * extents[inner]);
                     dims.iter().position(|&own| own == dim).map(|own| Run { extent: extents[dim], stride: stride(own) })

@@ -3,8 +3,7 @@ use std::fmt;
 use std::ops::Deref;
 use tile_abi::MAX_RANK;
 
-/// Shaders index with `i32`.
-pub(crate) const MAX_ELEMENTS: usize = i32::MAX as usize;
+pub(crate) use tile_abi::MAX_ELEMENTS;
 
 /// The extents of a tensor's axes, of which there are at most 8. It dereferences to `[usize]`.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]

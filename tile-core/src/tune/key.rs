@@ -1,15 +1,17 @@
-//! What a winner is filed under. The standard hasher may change between releases of Rust, so this
-//! is FNV-1a of a text.
+//! What a winner is filed under: the adapter, the pass's tile IR and the class of its shapes. A change to the text of a
+//! shader alone keeps it.
 
-use crate::plan::{Problem, Request};
 use std::fmt::Write;
+use tile_abi::{Function, fingerprint};
+use tile_backend::launch::Problem;
+use tile_backend::lowering::VERSION;
 
-pub(super) fn of(request: Request, problem: &Problem) -> u64 {
-    let capabilities = problem.capabilities;
-    let limits = (capabilities.max_threads, capabilities.workgroup_bytes, capabilities.subgroup, capabilities.halves);
-    let mut text = format!("{}\n{limits:?}\n{:?}\n", capabilities.identity, problem.flags);
-    let code = problem.pass.body.lines().filter(|line| !line.trim_start().starts_with("//"));
-    text.extend(code.chain([request.kernel.functions_text().as_str()]));
+pub(super) fn of(adapter: &str, problem: &Problem) -> u64 {
+    let Problem { limits, pass, arguments, .. } = problem;
+    let limits = (limits.max_threads, limits.workgroup_bytes, limits.subgroup, limits.halves, limits.simplifies);
+    let functions: Vec<_> = arguments.functions.iter().map(|(_, function)| with_callees(function)).collect();
+    let mut text =
+        format!("{VERSION}\n{adapter}\n{limits:?}\n{:?}\n{} {functions:?}\n", arguments.flags, pass.fingerprint);
     for operand in &problem.operands {
         let _ = write!(text, "{} {} ", operand.dtype, alignment(operand.placement.offset));
     }
@@ -27,11 +29,12 @@ pub(super) fn of(request: Request, problem: &Problem) -> u64 {
             window.pad_begin
         );
     }
-    hash(&text)
+    fingerprint(&text)
 }
 
-pub(super) fn hash(text: &str) -> u64 {
-    text.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+fn with_callees(function: &Function) -> u64 {
+    let callees: Vec<_> = function.calls.iter().map(|callee| with_callees(callee)).collect();
+    fingerprint(&format!("{} {callees:?}", function.fingerprint))
 }
 
 fn bucket(length: usize) -> usize {

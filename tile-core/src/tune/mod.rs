@@ -6,12 +6,13 @@ mod trial;
 
 use crate::call::Call;
 use crate::gpu::Gpu;
-use crate::plan::{Choice, Planner, Problem, Request};
+use crate::plan::{Choice, Planner, Request, Work};
 use crate::{Error, Result, Schedule};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 use store::Store;
+use tile_backend::rule;
 use trial::Trial;
 
 /// A schedule must win by this much, so that noise does not move the choice.
@@ -21,7 +22,7 @@ const MARGIN: f64 = 0.99;
 /// keeps the winner in a file.
 ///
 /// Trials run on scratch memory, so no tensor is touched. Winners are keyed by adapter, driver, kernel
-/// text and shape class. A damaged or stale entry is ignored, and processes can share one file. A
+/// and shape class. A damaged or stale entry is ignored, and processes can share one file. A
 /// browser can neither time nor store, so there a tuner does nothing.
 ///
 /// ```no_run
@@ -68,18 +69,11 @@ impl Tuner {
         self.error.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(error);
     }
 
-    pub(crate) fn choose(
-        &self,
-        planner: &Planner,
-        gpu: &Gpu,
-        request: Request,
-        call: &Call,
-        problems: &[Problem],
-    ) -> Choice {
+    pub(crate) fn choose(&self, planner: &Planner, gpu: &Gpu, request: Request, call: &Call, work: &Work) -> Choice {
         if cfg!(target_family = "wasm") {
             return Choice::Rule;
         }
-        let key = key::of(request, &problems[Problem::heaviest(problems)]);
+        let key = key::of(&gpu.capabilities().identity, &work.problems[work.heaviest()]);
         if let Some(schedule) = self.store.get(key) {
             return Choice::Tuned(schedule);
         } else if self.budget.is_zero() {
@@ -107,7 +101,7 @@ impl Tuner {
         let mut best = (by_rule, rule_time);
         // Each schedule that was timed, and whether its neighbours were.
         let mut timed = vec![(by_rule, rule_time, false)];
-        let mut pending: Vec<_> = problem.starting_points().collect();
+        let mut pending: Vec<_> = rule::starting_points(problem).into_iter().map(Schedule::with_sizes).collect();
         while start.elapsed() < self.budget {
             pending.retain(|schedule| timed.iter().all(|(other, ..)| other != schedule));
             let batch: Vec<_> = pending.drain(..pending.len().min(rayon::current_num_threads())).collect();
@@ -127,7 +121,8 @@ impl Tuner {
                 else {
                     break;
                 };
-                (pending, *expanded) = (problem.neighbours(*schedule), true);
+                let neighbours = schedule.exact().into_iter().flat_map(|exact| rule::neighbours(problem, exact));
+                (pending, *expanded) = (neighbours.map(Schedule::with_sizes).collect(), true);
             }
         }
         log::info!(

@@ -3,12 +3,12 @@
 //! Lines are only appended, each in one write, so processes need no lock. The last line for a key
 //! wins, and a line that is damaged or of another version is passed over and left as it is.
 
-use super::key::hash;
 use crate::{Error, Result, Schedule};
 use std::collections::HashMap;
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use tile_abi::fingerprint;
 
 const VERSION: &str = "tile-tuning-1";
 /// About 500,000 winners.
@@ -55,7 +55,7 @@ impl Store {
         self.lock().winners.insert(key, schedule);
         let entry = format!("{VERSION} {key:016x} {schedule}");
         // The line break comes first, to end whatever a crash left half written.
-        let saved = self.append(&format!("\n{entry} {:016x}", hash(&entry)));
+        let saved = self.append(&format!("\n{entry} {:016x}", fingerprint(&entry)));
         saved.map_err(|error| Error::NotSaved { path: self.path.clone(), reason: error.to_string() })
     }
 
@@ -82,7 +82,7 @@ impl Store {
 fn parse(line: &str) -> Option<(u64, Schedule)> {
     let (entry, checksum) = line.rsplit_once(' ')?;
     let [VERSION, key, schedule] = entry.split(' ').collect::<Vec<_>>()[..] else { return None };
-    let is_intact = u64::from_str_radix(checksum, 16) == Ok(hash(entry));
+    let is_intact = u64::from_str_radix(checksum, 16) == Ok(fingerprint(entry));
     is_intact.then_some((u64::from_str_radix(key, 16).ok()?, schedule.parse().ok()?))
 }
 

@@ -2,12 +2,13 @@
 
 use crate::call::Call;
 use crate::gpu::{Buffer, Gpu, Use};
-use crate::plan::{Blueprint, Choice, Placement, Plan, Planner, Problem, Request};
+use crate::plan::{Blueprint, Choice, Plan, Planner, Request, Work};
 use crate::{Result, Schedule};
 use rayon::prelude::*;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 use tile_abi::Role;
+use tile_backend::launch::{Placement, Problem};
 
 /// More than a device's cache holds, so that schedules are compared at the speed of memory.
 const ROTATED_BYTES: u64 = 128 << 20;
@@ -21,7 +22,7 @@ pub(super) struct Trial<'a> {
     gpu: &'a Gpu,
     request: Request<'a>,
     call: &'a Call<'a>,
-    problems: Vec<Problem<'a>>,
+    work: Work,
     /// Buffers for each tensor, to take in turn. What they hold is never read back.
     buffers: Vec<Vec<Buffer>>,
     /// The launches so far.
@@ -36,7 +37,7 @@ impl<'a> Trial<'a> {
             Placement { offset, bytes: (elements.max(1) as u64 * tensor.dtype.size() as u64).next_multiple_of(16) }
         };
         let placements: Vec<_> = call.tensors().map(placement).collect();
-        let problems = Problem::all(request, call, &placements, gpu.capabilities())?;
+        let work = Work::new(request, call, &placements, gpu.capabilities().limits, None)?;
         let tensors = || call.tensors().map(|tensor| tensor.role == Role::In).zip(&placements);
         let read: u64 = tensors().filter(|(is_input, _)| *is_input).map(|(_, placement)| placement.bytes).sum();
         let copies = ROTATED_BYTES.div_ceil(read.max(1)).min(MAX_COPIES);
@@ -46,17 +47,17 @@ impl<'a> Trial<'a> {
             (0..if is_input { copies } else { 1 }).map(|_| gpu.scratch(placement.bytes)).collect()
         };
         let buffers = tensors().map(allocate).collect::<Result<_>>()?;
-        Ok(Self { planner, gpu, request, call, problems, buffers, turn: AtomicUsize::new(0) })
+        Ok(Self { planner, gpu, request, call, work, buffers, turn: AtomicUsize::new(0) })
     }
 
     /// The rule's schedule, and the pass that it is for.
     pub fn by_rule(&self) -> Result<(Schedule, &Problem<'_>)> {
-        let blueprint = Blueprint::new(self.request, self.call, &self.problems, Choice::Rule)?;
+        let blueprint = Blueprint::new(self.request, &self.work, Choice::Rule)?;
         Ok((blueprint.schedule, blueprint.main))
     }
 
     pub fn build(&self, schedule: Schedule) -> Result<Plan> {
-        let blueprint = Blueprint::new(self.request, self.call, &self.problems, Choice::Tuned(schedule))?;
+        let blueprint = Blueprint::new(self.request, &self.work, Choice::Tuned(schedule))?;
         let mut plan = self.planner.build(self.gpu, self.request, self.call, &blueprint)?;
         plan.uses.iter_mut().filter(|usage| **usage == Use::Overwrite).for_each(|usage| *usage = Use::Write);
         Ok(plan)

@@ -63,10 +63,11 @@ fn compile(program: &Program) -> Result<Kernel, String> {
     let descriptor = tile_compiler::compile(attribute, function).map_err(|error| format!("refused: {error}"))?;
     let mut functions: Vec<&Function> = Vec::new();
     for called in descriptor.functions.iter() {
-        let (_, helper) = program.helpers.iter().find(|(name, _)| called.ends_with(&format!("{name}_fn"))).unwrap();
-        let wgsl =
+        let (_, helper) = program.helpers.iter().find(|(name, _)| called.starts_with(&format!("{name}_call"))).unwrap();
+        let it =
             tile_compiler::compile_function(helper.parse().unwrap()).map_err(|error| format!("refused: {error}"))?;
-        functions.push(Box::leak(Box::new(Function { wgsl: wgsl.leak(), calls: &[] })));
+        let function = Function { wgsl: it.wgsl.leak(), cost: it.cost, fingerprint: it.fingerprint, calls: &[] };
+        functions.push(Box::leak(Box::new(function)));
     }
     // SAFETY: the descriptor and the functions are the compiler's, and generated helpers call no others.
     Ok(unsafe { Kernel::new(Box::leak(Box::new(descriptor)), functions.leak()) })

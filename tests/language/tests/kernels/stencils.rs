@@ -55,24 +55,24 @@ fn noise<T: Element>(device: &Device, shape: &[usize], seed: u64) -> Result<Tens
     Tensor::from_vec(device, shape, (0..shape.iter().product()).map(|_| T::from_f64(rng.u8(..100).into())).collect())
 }
 
-/// Runs `work` on each adapter by rule and under `schedules`, and gives the shaders that ran.
+/// Runs `work` on each adapter by rule and under `schedules`, and gives the instances that ran.
 fn agrees_with_the_cpu(what: &str, schedules: &[String], work: impl Fn(&Device) -> Result<Vec<f64>>) -> Vec<String> {
-    let (expected, mut shaders) = (work(&devices()[0]).unwrap(), Vec::new());
+    let (expected, mut instances) = (work(&devices()[0]).unwrap(), Vec::new());
     for (gpu, index) in gpus().iter().flat_map(|gpu| (0..=schedules.len()).map(move |index| (gpu, index))) {
         let schedule = schedules.get(index).map(|text| text.parse::<Schedule>().unwrap());
         match explain(|| schedule.map_or_else(|| work(gpu), |schedule| schedule.pin(|| work(gpu)))) {
             (Err(Error::Schedule { .. }), _) => {}
             (found, launches) => {
                 assert!(found.unwrap() == expected, "{what} on {gpu} under {schedule:?}");
-                shaders.extend(launches.into_iter().map(|launch| launch.wgsl));
+                instances.extend(launches.into_iter().map(|launch| launch.instance.to_string()));
             }
         }
     }
-    shaders
+    instances
 }
 
 fn check_stencils<T: Element>(stencils: &[Stencil<T>], seed: u64) {
-    let (rng, mut shaders) = (&mut Rng::with_seed(seed), Vec::new());
+    let (rng, mut instances) = (&mut Rng::with_seed(seed), Vec::new());
     let mut pick = |choices: &[usize]| choices[rng.usize(..choices.len())];
     for (index, stencil) in stencils.iter().cycle().take(2 * stencils.len()).enumerate() {
         let is_planar = index < stencils.len();
@@ -85,7 +85,7 @@ fn check_stencils<T: Element>(stencils: &[Stencil<T>], seed: u64) {
 
         let (stored, seen) = if is_planar { ([2, 0, 1], [1, 2, 0]) } else { ([0, 1, 2], [0, 1, 2]) };
         let in_memory = |shape: &[usize]| stored.map(|axis| shape[axis]);
-        shaders.extend(agrees_with_the_cpu(
+        instances.extend(agrees_with_the_cpu(
             &format!("stencil {index}, {window:?} on {shape:?}"),
             &schedules,
             |device| {
@@ -97,8 +97,10 @@ fn check_stencils<T: Element>(stencils: &[Stencil<T>], seed: u64) {
             },
         ));
     }
-    for form in ["line: fold0_Inputs", "line: array<fold0_Total", "INSIDE_END", "abs(extent - 1"] {
-        assert!(gpus().is_empty() || shaders.iter().any(|wgsl| wgsl.contains(form)), "no shader has `{form}`");
+    for border in ["skipping", "clamped", "reflected", "wrapped"].into_iter().filter(|_| !gpus().is_empty()) {
+        for kernel in [format!("{border}_filter/"), format!("{border}_sum/")] {
+            assert!(instances.iter().any(|it| it.starts_with(&kernel) && it.contains("rows=")), "no rows for {kernel}");
+        }
     }
 }
 
@@ -133,14 +135,14 @@ fn folds_over_the_channels_of_pixels() {
             let whole = format!("direct:threads=64,run=4,chunk={}", $channels);
             let others = ["direct:threads=64", "direct:threads=64,run=2,chunk=2", "cooperative", "split"];
             let schedules = Vec::from_iter(others.map(str::to_owned).into_iter().chain([whole]));
-            let shaders = agrees_with_the_cpu(stringify!($T $pixels $channels), &schedules, |device| {
+            let instances = agrees_with_the_cpu(stringify!($T $pixels $channels), &schedules, |device| {
                 let (x, bias) = (noise::<$T>(device, &[$pixels, $channels], 1)?, noise(device, &[$channels], 2)?);
                 let (mut channel, mut shortfall) = (Tensor::zeros(device, [$pixels])?, Tensor::zeros(device, x.shape())?);
                 strongest::launch(device, &x, &bias, &mut channel, &mut shortfall)?;
                 let channel = channel.to_vec()?.into_iter().map(f64::from);
                 Ok(channel.chain(shortfall.to_vec()?.into_iter().map(<$T as Element>::to_f64)).collect())
             });
-            assert!(gpus().is_empty() || shaders.iter().any(|wgsl| wgsl.contains("RUN = 4i")), "no run of pixels");
+            assert!(gpus().is_empty() || instances.iter().any(|it| it.contains("run=4")), "no run of pixels");
         };
     }
     check!(u8, 301, 3);
@@ -177,13 +179,13 @@ fn long_windows_share_their_loads_by_rule() {
         let (length, taps, stride) = forms[index % forms.len()];
         let (shape, window) = ([40, length, 1], Geometry::sliding([1, taps, 1]).stride([1, stride, 1]));
         let window = window.pad([0, taps / 2, 0]);
-        let shaders = agrees_with_the_cpu(&format!("stencil {index}, {window:?} on {shape:?}"), &[], |device| {
+        let instances = agrees_with_the_cpu(&format!("stencil {index}, {window:?} on {shape:?}"), &[], |device| {
             let (x, weights) = (noise::<f32>(device, &shape, 1)?, noise::<f32>(device, &[1, taps, 1], 2)?);
             let mut out = Tensor::zeros(device, window.output_shape(shape)?)?;
             stencil(device, x.as_view(), &window, weights.as_view(), out.as_view_mut())?;
             Ok(out.to_vec()?.into_iter().map(f64::from).collect())
         });
-        let is_shared = |wgsl: &String| !wgsl.contains("const RUN = 1i") && wgsl.contains("const LANES = 1i");
-        assert!(shaders.iter().all(is_shared), "stencil {index}");
+        let is_shared = |instance: &String| instance.contains("/direct:") && instance.contains("run=");
+        assert!(instances.iter().all(is_shared), "stencil {index}");
     }
 }

@@ -1,5 +1,5 @@
 use super::*;
-use crate::geometry::WindowAxis;
+use tile_abi::WindowAxis;
 
 type Line<V> = Tile<V, (A,)>;
 

@@ -6,7 +6,7 @@ use crate::gpu::faults::Faults;
 use crate::gpu::{Capabilities, Gpu, MAX_BINDINGS, adapter};
 use crate::{AdapterInfo, DeviceOptions, Error, Result};
 use std::sync::Arc;
-use tile_abi::Dialect;
+use tile_backend::launch::Limits;
 
 const NVIDIA: u32 = 0x10de;
 
@@ -64,7 +64,7 @@ async fn choose(instance: &wgpu::Instance, options: &DeviceOptions) -> Result<wg
 pub(super) fn adopt(driver: Driver) -> Result<Gpu> {
     let (info, faults) = (driver.device.adapter_info(), driver.faults.clone());
     let capabilities = capabilities(&info, &driver.device.limits(), driver.device.features());
-    if capabilities.max_threads == 0 || capabilities.storage_buffers == 0 {
+    if capabilities.limits.max_threads == 0 || capabilities.limits.storage_buffers == 0 {
         return Err(Error::Unsupported("compute shaders".to_owned()));
     }
     Gpu::new(Box::new(driver), faults, describe(&info), capabilities)
@@ -78,7 +78,7 @@ fn capabilities(info: &wgpu::AdapterInfo, limits: &wgpu::Limits, features: Featu
     let has_subgroups = features.contains(Features::SUBGROUP)
         && info.subgroup_min_size == info.subgroup_max_size
         && info.subgroup_min_size >= 8;
-    Capabilities {
+    let limits = Limits {
         max_threads: limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x) as usize,
         workgroup_bytes: limits.max_compute_workgroup_storage_size as usize,
         max_groups: limits.max_compute_workgroups_per_dimension as usize,
@@ -90,9 +90,11 @@ fn capabilities(info: &wgpu::AdapterInfo, limits: &wgpu::Limits, features: Featu
         halves: features.contains(Features::SHADER_I16),
         // Under DirectX 12 another compiler comes first, and FXC folds an overflow to 65504.
         exact_pack: info.vendor == NVIDIA && info.backend == wgpu::Backend::Vulkan,
-        dialect: if info.backend == wgpu::Backend::BrowserWebGpu { Dialect::Browser } else { Dialect::Naga },
-        identity: format!("{adapter}, {}", adapter.driver),
-    }
+        simplifies: std::env::var_os("TILE_SIMPLIFY").is_none_or(|value| value != "0"),
+    };
+    let (is_webgpu, identity) =
+        (info.backend == wgpu::Backend::BrowserWebGpu, format!("{adapter}, {}", adapter.driver));
+    Capabilities { limits, is_webgpu, identity }
 }
 
 fn describe(info: &wgpu::AdapterInfo) -> AdapterInfo {
@@ -120,7 +122,7 @@ mod tests {
     fn packing_is_trusted_only_on_nvidia_under_vulkan() {
         for (vendor, backend) in [NVIDIA, 0x1002].into_iter().flat_map(|vendor| Backend::ALL.map(|it| (vendor, it))) {
             let info = AdapterInfo { vendor, ..AdapterInfo::new(DeviceType::DiscreteGpu, backend) };
-            let is_trusted = capabilities(&info, &Limits::default(), Features::empty()).exact_pack;
+            let is_trusted = capabilities(&info, &Limits::default(), Features::empty()).limits.exact_pack;
             assert_eq!(is_trusted, (vendor, backend) == (NVIDIA, Backend::Vulkan), "{vendor:x} under {backend}");
         }
     }
@@ -134,7 +136,7 @@ mod tests {
                 max_buffers_and_acceleration_structures_per_shader_stage: all,
                 ..Limits::default()
             };
-            assert_eq!(capabilities(&info, &limits, Features::empty()).storage_buffers, storage);
+            assert_eq!(capabilities(&info, &limits, Features::empty()).limits.storage_buffers, storage);
         }
     }
 }

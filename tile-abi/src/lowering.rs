@@ -1,0 +1,35 @@
+use std::fmt;
+
+/// A way to run a kernel's folds. They differ in speed and in rounding, and in nothing else.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Lowering {
+    /// Each thread makes a short run of outputs on its own.
+    Direct,
+    /// Windows are folded down their columns into workgroup memory, and then along their rows.
+    Staged,
+    /// The threads of a workgroup share each output.
+    Cooperative,
+    /// Several workgroups share each output, and a later dispatch combines their parts.
+    Split,
+}
+
+impl Lowering {
+    /// Every lowering.
+    pub const ALL: &[Self] = &[Self::Direct, Self::Staged, Self::Cooperative, Self::Split];
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Direct => "direct",
+            Self::Staged => "staged",
+            Self::Cooperative => "cooperative",
+            Self::Split => "split",
+        }
+    }
+}
+
+impl fmt::Display for Lowering {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}

@@ -1,3 +1,0 @@
-fn #beyond(strip: Strip, first: i32) -> $Vector {
-    return $Vector();
-}

@@ -1,0 +1,109 @@
+//! Loops that stay loops.
+
+use super::{Dims, Graph, Id, Op, Type};
+use std::collections::BTreeSet;
+
+/// Tells loops apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Region(usize);
+
+/// What a turn makes of one value that a loop carries.
+#[derive(Clone, Copy)]
+pub struct Turn {
+    /// From [`Graph::carried`].
+    pub carried: Id,
+    /// Its value before the first turn.
+    pub initial: Id,
+    /// Its value after this turn, if that stops the loop, and if not.
+    pub stopped: Id,
+    pub next: Id,
+}
+
+/// The operands of an [`Op::Loop`]. Each list has an item for each [`Turn`].
+pub struct LoopParts {
+    /// The most turns: a constant, or a uniform.
+    pub count: Id,
+    /// Whether this turn is the last.
+    pub stops: Id,
+    pub carried: Vec<Id>,
+    pub initial: Vec<Id>,
+    pub stopped: Vec<Id>,
+    pub next: Vec<Id>,
+}
+
+impl Graph {
+    pub fn open_loop(&mut self) -> Region {
+        self.regions += 1;
+        Region(self.regions)
+    }
+
+    /// The value numbered `field` at the start of a turn. `dims` are those of its tile, and none for a scalar.
+    pub fn carried(&mut self, region: Region, field: usize, ty: Type, dims: Dims) -> Id {
+        self.add(Op::Carried(region, field, dims), ty, &[])
+    }
+
+    /// The carried values after the loop. `stops` depends on no tile.
+    ///
+    /// A loop without folds runs inside each lane, so values of different shapes get a loop each.
+    pub fn close_loop(&mut self, region: Region, count: Id, stops: Id, turns: &[Turn]) -> Vec<Id> {
+        let whole = self.loop_of(region, Dims::default(), count, stops, turns);
+        let is_whole = self.holds_folds(whole);
+        let mut results: Vec<_> = turns.iter().map(|turn| turn.initial).collect();
+        let mut shapes: Vec<_> = turns.iter().map(|turn| self.dims(turn.carried)).collect();
+        while let Some(&shape) = shapes.first() {
+            shapes.retain(|&other| !is_whole && other != shape);
+            let wanted = (0..turns.len()).filter(|&field| is_whole || self.dims(turns[field].carried) == shape);
+            let wanted: Vec<_> = wanted.collect();
+            let fields = self.needed_turns(stops, turns, &wanted);
+            let node = self.loop_of(
+                region,
+                Dims::default(),
+                count,
+                stops,
+                &Vec::from_iter(fields.iter().map(|&field| turns[field])),
+            );
+            for (position, field) in fields.into_iter().enumerate().filter(|(_, field)| wanted.contains(field)) {
+                results[field] = self.add(Op::Field(position), self[turns[field].carried].ty, &[node]);
+            }
+        }
+        results
+    }
+
+    /// One node for all of `turns`, whose results vary along `dims` at least.
+    pub fn loop_of(&mut self, region: Region, dims: Dims, count: Id, stops: Id, turns: &[Turn]) -> Id {
+        let parts: [fn(&Turn) -> Id; 4] = [|it| it.carried, |it| it.initial, |it| it.stopped, |it| it.next];
+        let lists = parts.into_iter().flat_map(|part| turns.iter().map(part));
+        self.add(Op::Loop(region, dims), Type::Several, &Vec::from_iter([count, stops].into_iter().chain(lists)))
+    }
+
+    /// `wanted`, and the turns that those or `stops` depend on.
+    fn needed_turns(&self, stops: Id, turns: &[Turn], wanted: &[usize]) -> BTreeSet<usize> {
+        let mut needed = BTreeSet::from_iter(wanted.iter().copied());
+        loop {
+            let roots = needed.iter().flat_map(|&field| [turns[field].stopped, turns[field].next]).chain([stops]);
+            let (used, before) = (self.reachable(&Vec::from_iter(roots), true), needed.len());
+            needed.extend((0..turns.len()).filter(|&field| used.binary_search(&turns[field].carried).is_ok()));
+            if needed.len() == before {
+                return needed;
+            }
+        }
+    }
+
+    pub fn loop_parts(&self, id: Id) -> LoopParts {
+        let (head, lists) = self[id].operands.split_at(2);
+        let length = lists.len() / 4;
+        let [carried, initial, stopped, next] = [0, 1, 2, 3].map(|list| lists[list * length..][..length].to_vec());
+        LoopParts { count: head[0], stops: head[1], carried, initial, stopped, next }
+    }
+
+    /// Whether a node is a loop with a fold that differs from turn to turn. Each of its turns is then some passes.
+    pub fn holds_folds(&self, id: Id) -> bool {
+        self.loops_with_folds.contains(&id)
+    }
+
+    /// The same for a loop that is about to be added.
+    pub(super) fn would_hold_folds(&self, region: Region, operands: &[Id]) -> bool {
+        let is_fold = |id: Id| matches!(self[id].op, Op::Fold(_)) || self.holds_folds(id);
+        self.reachable(operands, false).into_iter().any(|id| is_fold(id) && self.regions(id).contains(&region))
+    }
+}

@@ -1,0 +1,95 @@
+//! The numbers under which a pass's direct module serves tensors of any shape and strides, on any WebGPU device.
+
+use super::Arguments;
+use super::vectors::buffer;
+use crate::layout::{self, Access, Bound, Motion, Piece, Steps, Thread};
+use crate::lowering::direct;
+use crate::numbers::{Number, Uniform};
+use tile_abi::{Axis, DType, Descriptor, IndexedBy, Memory, Module, ParamKind, Pass, Space, Target, WindowSource};
+
+const THREADS: usize = 64;
+
+/// The module with its header. A thread makes one output, and takes one tap a round. There is an axis for each of the
+/// pass's dimensions, the last declared first.
+pub fn general_module(kernel: &Descriptor, pass: &Pass, types: &[DType]) -> String {
+    let (mut dims, mut window) = (pass.grid.to_vec(), None);
+    match &pass.space {
+        Space::None => {}
+        Space::Dims(folded) => dims.extend(folded.iter()),
+        Space::Window(index) => window = Some(&kernel.windows[*index]),
+    }
+    dims.sort_unstable_by(|a, b| b.cmp(a));
+    let rank = dims.len().max(1);
+    // Which of the window's axes each is.
+    let own = |axis: usize| window?.dims.iter().position(|dim| Some(dim) == dims.get(axis));
+
+    let (any, unused) = (Number::varying(0), Uniform(0));
+    let roundings = pass.roundings.iter().map(|(_, dtype)| dtype.resolve(types)).collect();
+    let (scalars, flags) = (vec![any; pass.scalars.len()], vec![false; pass.flags.len()]);
+    let mut settings = Arguments { scalars, flags, roundings, functions: Vec::new() }.settings(pass);
+    settings.set(Thread {
+        rank,
+        threads: THREADS,
+        run: 1,
+        span: 1,
+        tail: false,
+        grain: 1,
+        grain_lead: 0,
+        inside_end: 0,
+        near: false,
+        filled: true,
+        exact_pack: false,
+    });
+    settings.set(Steps { chunk: 1, unroll: 1, rounds: any, ragged: false, even: true, separable: true, keep: false });
+    settings.set(Piece { tile_count: unused, groups: any, step_count: any, has_inverses: false });
+    settings.set(direct::Numbers { block: 1 });
+    settings.set_axes((0..rank).map(|axis| {
+        let pad = match (window.map(|window| &window.source), own(axis)) {
+            (Some(WindowSource::Around(radii)), Some(own)) => radii[own],
+            _ => 0,
+        };
+        layout::Axis {
+            tile: Number::fixed(1),
+            tiles: any,
+            tiles_inverse: unused,
+            origin: Number::fixed(0),
+            end: any,
+            outputs: unused,
+            steps: any,
+            steps_inverse: unused,
+            first_tap: Number::fixed(0),
+            size: any,
+            extent: any,
+            stride: 1,
+            dilation: 1,
+            pad,
+            padding: 2 * pad,
+            padded: own(axis).is_some(),
+            overhangs: own(axis).is_some(),
+            adaptive: false,
+            numbered: own(axis).map_or(0, |own| own + 1),
+        }
+    }));
+    for binding in pass.bindings.iter() {
+        settings.set_of(&binding.name, [buffer(binding.dtype.resolve(types), 1, false)]);
+        settings.set_of(&binding.name, [Bound { start: unused }]);
+    }
+    for access in pass.accesses.iter() {
+        let by_tap = |axis: usize| match (access.by, access.target, own(axis)) {
+            (IndexedBy::Tap, Target::Binding(binding), Some(own)) => is_tap(kernel, pass.bindings[binding].memory, own),
+            _ => false,
+        };
+        settings.set_of(&access.name, [Access { length: 1, lead: 0, partial: false }]);
+        settings.set_of(&access.name, (0..rank).map(|axis| Motion { stride: any, by_tap: by_tap(axis) }));
+    }
+
+    let atomics = pass.bindings.iter().any(|binding| binding.written && binding.dtype.resolve(types).size() < 4);
+    let is_wanted = |module: &&Module| module.lowering == direct::NAME && module.atomics == atomics;
+    let module = pass.modules.iter().find(is_wanted).expect("the direct lowering applies to every pass");
+    settings.header(module) + &module.wgsl
+}
+
+fn is_tap(kernel: &Descriptor, memory: Memory, axis: usize) -> bool {
+    let Memory::Param(param) = memory else { return false };
+    matches!(&kernel.params[param].kind, ParamKind::Tensor { axes, .. } if axes[axis] == Axis::Tap)
+}

@@ -1,0 +1,120 @@
+//! What a schedule means for a problem: the modules, their numbers, and the pieces.
+
+use super::vectors::{self, Lines, alignment};
+use super::{Cut, PerAxis, Piece, Problem, halvings};
+use crate::layout::{Thread, Unrolling};
+use crate::lowering::Sizes;
+use crate::numbers::{Number, Settings};
+use tile_abi::{Lowering, MAX_RANK, Module};
+
+/// lavapipe silently ends an invocation's loops after twice this many turns.
+const MAX_TURNS: u64 = 32_768;
+/// A module with more of the author's operations than this, once unrolled, goes to the driver as it is.
+const MAX_UNROLLED: u64 = 16_384;
+/// The longest private array, in words. Longer ones leave the registers.
+pub const MAX_REGISTERS: usize = 160;
+
+pub struct Mapping<'a> {
+    pub lowering: Lowering,
+    pub sizes: Sizes,
+    pub cut: Cut,
+    /// The dispatches of each piece, in order.
+    pub phases: Vec<Phase<'a>>,
+    /// The words of memory in which they hand results on. If there are any, each has them as its last binding.
+    pub scratch_words: usize,
+}
+
+pub struct Phase<'a> {
+    pub module: &'a Module,
+    pub is_simplified: bool,
+    /// Whether it goes over the fold's space, and so runs for each piece of that.
+    pub walks: bool,
+    pub(super) draft: Draft<'a>,
+}
+
+/// Sets the numbers of a lowering that differ from piece to piece.
+pub(crate) type PieceNumbers = fn(&mut Settings, &Problem, &Mapping, &Piece);
+
+/// A phase, as a lowering describes it.
+pub(crate) struct Draft<'a> {
+    /// The lowering's own numbers.
+    pub settings: Settings<'a>,
+    pub piece_numbers: PieceNumbers,
+    pub threads: usize,
+    pub chunk: usize,
+    pub tail: bool,
+    pub inputs: Lines,
+    pub outputs: Lines,
+    /// The outputs of a tile along each axis, and whether the pipeline is built for that.
+    pub tile: [Number; MAX_RANK],
+    pub tiles_per_group: usize,
+    /// The workgroups that share a tile.
+    pub parts: usize,
+    /// The axes whose taps a thread does not take in steps, one bit for each.
+    pub unstepped: usize,
+    pub subgroups: bool,
+    pub walks: bool,
+}
+
+impl<'a> Draft<'a> {
+    /// Each thread makes a tile of its own.
+    pub fn new(problem: &Problem<'a>, threads: usize, [inputs, outputs]: [Lines; 2], tile: PerAxis) -> Self {
+        Self {
+            settings: problem.arguments.settings(problem.pass),
+            piece_numbers: |_, _, _, _| {},
+            threads,
+            chunk: 1,
+            tail: !problem.window(0).outputs.is_multiple_of(outputs.length),
+            inputs,
+            outputs,
+            tile: tile.map(Number::fixed),
+            tiles_per_group: threads,
+            parts: 1,
+            unstepped: 0,
+            subgroups: false,
+            walks: true,
+        }
+    }
+
+    /// The steps along each axis.
+    pub fn step_counts(&self, taps: PerAxis) -> PerAxis {
+        let along = |axis: usize| taps[axis].div_ceil(if axis == 0 { self.chunk } else { 1 });
+        std::array::from_fn(|axis| if self.unstepped >> axis & 1 == 1 { 1 } else { along(axis) })
+    }
+
+    /// Picks among the modules that the lowering named `lowering` wrote. `None` if that would cost too much.
+    pub fn finish(mut self, problem: &Problem<'a>, lowering: &str) -> Option<Phase<'a>> {
+        let atomics = vectors::set(&mut self.settings, problem, self.chunk, [self.inputs, self.outputs]);
+        self.settings.set(self.thread(problem));
+        let is_wanted = |it: &&Module| (&*it.lowering, it.subgroups, it.atomics) == (lowering, self.subgroups, atomics);
+        let module = problem.pass.modules.iter().find(is_wanted)?;
+        let is_simplified =
+            problem.limits.simplifies && self.settings.evaluate(&module.cost.operations) <= MAX_UNROLLED;
+        self.settings.set(Unrolling { rolled: (!is_simplified).into() });
+        let fits = self.threads <= problem.limits.max_threads
+            && self.settings.evaluate(&module.cost.turns) <= MAX_TURNS
+            && self.settings.evaluate(&module.workgroup_bytes) <= problem.limits.workgroup_bytes as u64;
+        fits.then_some(Phase { module, is_simplified, walks: self.walks, draft: self })
+    }
+
+    fn thread(&self, problem: &Problem) -> Thread {
+        let (inner, inputs) = (&problem.axes[0], self.inputs);
+        let shares = |&grain: &usize| inner.window.extent.is_multiple_of(grain) && inputs.lead(grain).is_some();
+        let grain = halvings(alignment(problem, problem.lead)).find(shares).filter(|_| inner.is_padded()).unwrap_or(1);
+        // A tile that is wider than a run has spans that lie anywhere in it.
+        let is_regular = !self.tail && !inner.window.adaptive && self.unstepped & 1 == 0;
+        Thread {
+            rank: problem.axes.len(),
+            threads: self.threads,
+            run: self.outputs.length,
+            span: inputs.length,
+            tail: self.tail,
+            grain,
+            grain_lead: inputs.lead(grain).unwrap_or(0),
+            inside_end: if is_regular { inputs.length.saturating_sub(inner.excess()) } else { 0 },
+            near: problem.axes.iter().all(|axis| axis.window.pad_begin.max(axis.excess()) < axis.window.extent),
+            filled: problem.axes.iter().all(|axis| axis.window.extent > 0),
+            exact_pack: problem.limits.exact_pack,
+        }
+    }
+}

@@ -1,0 +1,29 @@
+//! What lowerings share at a launch: a [`Problem`], and the working out of what some sizes mean for it.
+
+mod axis;
+mod dispatch;
+mod general;
+pub(crate) mod h100;
+mod mapping;
+mod pieces;
+mod problem;
+pub(crate) mod vectors;
+pub(crate) mod walk;
+pub(crate) mod walk_rule;
+
+pub use axis::Axis;
+pub use dispatch::{Dispatch, Piece};
+pub use general::general_module;
+pub(crate) use mapping::{Draft, MAX_REGISTERS};
+pub use mapping::{Mapping, Phase};
+pub use pieces::{Cut, PerAxis, Ranges, pieces};
+pub use problem::{Arguments, Limits, Operand, Placement, Problem, binding_of};
+
+/// The powers of two from `widest` down to 1.
+pub(crate) fn halvings(widest: usize) -> impl Iterator<Item = usize> {
+    std::iter::successors(Some(widest), |width| (*width > 1).then_some(width / 2))
+}
+
+pub(crate) fn floor_power(value: usize) -> usize {
+    1 << value.max(1).ilog2()
+}

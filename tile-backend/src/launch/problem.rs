@@ -1,0 +1,165 @@
+//! One pass of one launch, in terms of memory: what every schedule for it starts from.
+
+use super::{Axis, PerAxis, h100};
+use crate::layout::{Callee, Rounding};
+use crate::numbers::{Format, Number, Settings};
+use tile_abi::{Access, DType, Function, IndexedBy, Pass, Target, Usage, WindowAxis};
+
+/// What may be asked of a device.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// In a one-dimensional workgroup.
+    pub max_threads: usize,
+    pub workgroup_bytes: usize,
+    /// Along each dimension of a dispatch.
+    pub max_groups: usize,
+    pub storage_buffers: usize,
+    pub binding_bytes: u64,
+    pub buffer_bytes: u64,
+    pub offset_alignment: u64,
+    /// The size of a subgroup, or 0 if they are missing, narrow or of varying size.
+    pub subgroup: usize,
+    /// Whether buffers can hold 16-bit integers.
+    pub halves: bool,
+    /// Whether `pack2x16float` is known to handle overflow, infinities and NaN.
+    pub exact_pack: bool,
+    /// Whether modules may be simplified before the driver gets them.
+    pub simplifies: bool,
+}
+
+/// Where a tensor argument lies in its buffer.
+#[derive(Clone, Copy)]
+pub struct Placement {
+    /// In elements.
+    pub offset: usize,
+    /// The size of the buffer.
+    pub bytes: u64,
+}
+
+/// What one of the pass's bindings is given.
+pub struct Operand {
+    /// Among the plan's buffers.
+    pub buffer: usize,
+    pub dtype: DType,
+    pub placement: Placement,
+    /// From its first element to one past its last.
+    pub span: usize,
+    pub elements: usize,
+}
+
+/// A value for each item of the pass's lists of the same names.
+pub struct Arguments<'a> {
+    pub scalars: Vec<Number>,
+    pub flags: Vec<bool>,
+    pub roundings: Vec<DType>,
+    /// The kernel's functions, by the names that it calls them.
+    pub functions: Vec<(&'a str, &'a Function)>,
+}
+
+impl<'a> Arguments<'a> {
+    pub(super) fn settings(&self, pass: &'a Pass) -> Settings<'a> {
+        let mut settings = Settings::default();
+        pass.scalars.iter().zip(&self.scalars).for_each(|((name, _), &value)| settings.set_named(name, value));
+        pass.flags.iter().zip(&self.flags).for_each(|((name, _), &value)| settings.set_named(name, value));
+        for ((name, _), &dtype) in pass.roundings.iter().zip(&self.roundings) {
+            settings.set_of(name, [Rounding { rounding: Format(dtype) }]);
+        }
+        for (name, function) in &self.functions {
+            let costs = [function.measure(|cost| &cost.turns), function.measure(|cost| &cost.operations)];
+            let [turns, operations] = costs.map(|cost| cost.min(u32::MAX.into()) as usize);
+            settings.set_of(name, [Callee { turns, operations }]);
+        }
+        settings
+    }
+}
+
+pub struct Problem<'a> {
+    pub pass: &'a Pass,
+    pub limits: Limits,
+    /// There is at least one, and none lacks outputs.
+    pub axes: Vec<Axis>,
+    pub operands: Vec<Operand>,
+    /// The access that moves the most, and whose order in memory the axes have.
+    pub lead: usize,
+    /// For each access, a bit for each axis along which it moves with the tap alone.
+    pub tap_axes: Vec<usize>,
+    pub arguments: Arguments<'a>,
+}
+
+impl Problem<'_> {
+    pub fn operand_of(&self, access: usize) -> Option<&Operand> {
+        binding_of(&self.pass.accesses[access]).map(|binding| &self.operands[binding])
+    }
+
+    pub fn outputs(&self) -> usize {
+        self.axes.iter().map(|axis| axis.window.outputs).product()
+    }
+
+    /// In one fold.
+    pub fn taps(&self) -> usize {
+        if self.pass.levels.is_empty() { 1 } else { self.axes.iter().map(|axis| axis.taps.len()).product() }
+    }
+
+    pub fn is_bound_whole(&self, bytes: u64) -> bool {
+        bytes <= self.limits.binding_bytes
+    }
+
+    /// In the totals of all levels.
+    pub fn words(&self) -> usize {
+        self.pass.levels.iter().sum()
+    }
+
+    pub(crate) fn window(&self, axis: usize) -> WindowAxis {
+        self.axes[axis].window
+    }
+
+    pub(crate) fn per_axis(&self, value: impl Fn(&Axis) -> usize) -> PerAxis {
+        std::array::from_fn(|index| self.axes.get(index).map_or(1, &value))
+    }
+
+    /// Read and written, once each.
+    pub(crate) fn bytes(&self) -> u64 {
+        self.operands.iter().map(|operand| operand.elements as u64 * operand.dtype.size() as u64).sum()
+    }
+
+    pub(crate) fn is_large(&self) -> bool {
+        self.bytes() >= h100::LARGE_BYTES
+    }
+
+    /// Those of an element of the lead access.
+    pub(crate) fn element_bytes(&self) -> usize {
+        self.operand_of(self.lead).map_or(4, |operand| operand.dtype.size())
+    }
+
+    /// Whether it stores along the folded dimensions, as softmax does.
+    pub(crate) fn stores_elements(&self) -> bool {
+        self.pass.accesses.iter().any(|access| (access.usage, access.by) == (Usage::Store, IndexedBy::Input))
+    }
+
+    /// How often a thread goes over the fold's space.
+    pub(crate) fn walks(&self) -> usize {
+        self.pass.levels.len() + usize::from(self.stores_elements())
+    }
+
+    /// Whether an input is read through a border that moves its taps.
+    pub(crate) fn has_border(&self) -> bool {
+        self.pass.accesses.iter().any(|access| access.usage.has_border())
+    }
+
+    /// Whether the author's code has a loop, so that arithmetic and not memory sets the pace.
+    pub fn has_loops(&self) -> bool {
+        let loops = |(_, function): &(_, &Function)| function.measure(|cost| &cost.turns) > 0;
+        self.pass.has_loops || self.arguments.functions.iter().any(loops)
+    }
+
+    /// Whether the inner axis is the channels of a picture. A program meets few counts of those, so pipelines are built
+    /// for them, though never for a picture's width or height.
+    pub(crate) fn has_fixed_channels(&self) -> bool {
+        let slides = |axis: &Axis| axis.is_folded() && !axis.window.is_spanning() && !axis.window.adaptive;
+        self.axes.iter().position(slides) == Some(1) && self.axes.iter().filter(|axis| slides(axis)).count() > 1
+    }
+}
+
+pub fn binding_of(access: &Access) -> Option<usize> {
+    if let Target::Binding(binding) = access.target { Some(binding) } else { None }
+}

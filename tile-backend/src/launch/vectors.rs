@@ -1,0 +1,106 @@
+//! How wide each load and store can be.
+
+use super::{Problem, binding_of, halvings};
+use crate::layout::{Access, Buffer};
+use crate::numbers::{Alias, Format, ONE_HALF, Settings};
+use tile_abi::{DType, IndexedBy, Usage};
+
+pub const VECTOR_BYTES: usize = 16;
+pub const WORD_BYTES: usize = 4;
+
+/// Where along the inner axis the lines of one kind of access start.
+#[derive(Clone, Copy)]
+pub struct Lines {
+    pub length: usize,
+    /// The start of the first.
+    pub first: i64,
+    /// The others start a multiple of this from it. It is 0 if there are no others.
+    pub spacing: usize,
+}
+
+impl Lines {
+    /// How far into an aligned group of `width` every line starts, if they all agree.
+    pub fn lead(self, width: usize) -> Option<usize> {
+        self.spacing.is_multiple_of(width).then(|| self.first.rem_euclid(width as i64) as usize)
+    }
+}
+
+/// The most elements that the layout of an access's tensor lets one load or store move.
+pub fn alignment(problem: &Problem, access: usize) -> usize {
+    let (Some(operand), inner) = (problem.operand_of(access), &problem.axes[0]) else { return 1 };
+    let is_input = problem.pass.accesses[access].by == IndexedBy::Input;
+    if inner.strides[access] != 1 || (is_input && problem.tap_axes[access] != 0) {
+        return 1;
+    }
+    let (size, placement) = (operand.dtype.size(), operand.placement);
+    let fits = |width: &usize| {
+        let end = (placement.offset + operand.span).next_multiple_of(*width);
+        placement.offset.is_multiple_of(*width)
+            && problem.axes[1..].iter().all(|axis| axis.strides[access].is_multiple_of(*width))
+            && (!is_input || !inner.is_padded() || inner.window.extent.is_multiple_of(*width))
+            && end.max(*width) as u64 * size as u64 <= placement.bytes
+    };
+    halvings(VECTOR_BYTES / size).find(fits).unwrap_or(1)
+}
+
+/// A buffer whose moves have `width` elements.
+pub fn buffer(dtype: DType, width: usize, as_halves: bool) -> Buffer {
+    let (format, bytes) = (Format(dtype), width * dtype.size());
+    match as_halves && bytes == 2 {
+        true => Buffer { vector: ONE_HALF, word: Alias("u16"), width, pack: 1, format },
+        false => {
+            let (vector, pack) = (Alias::vector(bytes.div_ceil(WORD_BYTES)), WORD_BYTES / dtype.size());
+            Buffer { vector, word: Alias("u32"), width, pack, format }
+        }
+    }
+}
+
+/// Sets the type of each buffer and the form of each access. Returns whether stores must be atomic.
+pub fn set<'a>(
+    settings: &mut Settings<'a>,
+    problem: &Problem<'a>,
+    chunk: usize,
+    [inputs, outputs]: [Lines; 2],
+) -> bool {
+    let (pass, inner) = (problem.pass, &problem.axes[0]);
+    let lines = |access: usize| match pass.accesses[access].by {
+        IndexedBy::Input => inputs,
+        IndexedBy::Tap if problem.tap_axes[access] & 1 == 1 => {
+            let spacing = if inner.taps.len() > chunk { chunk } else { 0 };
+            Lines { length: chunk, first: inner.taps.start as i64, spacing }
+        }
+        IndexedBy::Tap | IndexedBy::Output => outputs,
+    };
+    let widest = |access: usize| {
+        let lines = lines(access);
+        let fits = |&width: &usize| match pass.accesses[access].usage {
+            Usage::Store => lines.lead(width) == Some(0) && lines.length.is_multiple_of(width),
+            _ => lines.lead(width).is_some() && width <= lines.length.next_power_of_two(),
+        };
+        halvings(alignment(problem, access)).find(fits).unwrap_or(1)
+    };
+    let size = |binding: usize| problem.operands[binding].dtype.size();
+    let width_of = |binding: usize| {
+        let accesses = (0..pass.accesses.len()).filter(|&access| binding_of(&pass.accesses[access]) == Some(binding));
+        let width = accesses.map(widest).min().filter(|_| !pass.bindings[binding].gathered).unwrap_or(1);
+        if width * size(binding) < WORD_BYTES { 1 } else { width }
+    };
+    let widths: Vec<_> = (0..pass.bindings.len()).map(width_of).collect();
+
+    let shares_words = |(binding, &width): (usize, &usize)| {
+        let bytes = width * size(binding);
+        pass.bindings[binding].written && bytes < WORD_BYTES && !(bytes == 2 && problem.limits.halves)
+    };
+    let atomics = widths.iter().enumerate().any(shares_words);
+    for ((binding, operand), &width) in pass.bindings.iter().zip(&problem.operands).zip(&widths) {
+        let as_halves = problem.limits.halves && !(atomics && binding.written);
+        settings.set_of(&binding.name, [buffer(operand.dtype, width, as_halves)]);
+    }
+    for (index, access) in pass.accesses.iter().enumerate() {
+        let (width, lines) = (binding_of(access).map_or(1, |binding| widths[binding]), lines(index));
+        let end = if access.by == IndexedBy::Input { inner.window.extent } else { inner.window.outputs };
+        let (length, lead) = (lines.length, lines.lead(width).unwrap_or(0));
+        settings.set_of(&access.name, [Access { length, lead, partial: !end.is_multiple_of(width) }]);
+    }
+    atomics
+}

@@ -1,0 +1,157 @@
+//! The sizes that the rule gives a walk, and those that are worth timing beside them.
+
+use super::vectors::{VECTOR_BYTES, WORD_BYTES, alignment};
+use super::walk::Walk;
+use super::{Problem, floor_power, h100, halvings};
+use crate::lowering::Sizes;
+use tile_abi::{Sharing, gcd};
+
+/// The elements that a thread had best move at once.
+pub fn width(problem: &Problem) -> usize {
+    alignment(problem, problem.lead).min(h100::WIDEST_MOVE)
+}
+
+/// Whether the inner axis is a long fold, which a thread takes a vector at a time.
+fn is_row(problem: &Problem) -> bool {
+    let (taps, window) = (problem.axes[0].taps.len(), problem.window(0));
+    let lies_apart = taps >= h100::SEPARATE_ROW_TAPS && window.stride >= taps;
+    let is_long = window.is_spanning() || window.adaptive || taps > h100::ROW_TAPS || lies_apart;
+    !problem.pass.levels.is_empty() && taps > 1 && is_long
+}
+
+/// For a thread that has its outputs to itself, or that `will_share` them.
+pub fn alone(problem: &Problem, will_share: bool) -> Walk {
+    let (taps, width) = (problem.axes[0].taps.len(), width(problem));
+    let plain = Walk::plain(h100::THREADS.min(floor_power(problem.limits.max_threads)));
+    if problem.has_loops() {
+        return plain;
+    } else if !is_row(problem) {
+        let chunk = if problem.pass.levels.is_empty() { 1 } else { taps.max(1) };
+        return Walk { chunk, run: run(problem, width, will_share), ..plain };
+    }
+    let is_jagged = problem.taps() > taps && taps >= h100::JAGGED_ROW && taps.is_multiple_of(2 * width);
+    let chunk = if taps >= h100::ROW_VECTORS * width || taps.is_multiple_of(width) { width } else { 1 };
+    Walk { chunk: if is_jagged { (2 * chunk).min(h100::WIDEST_MOVE) } else { chunk }, ..plain }
+}
+
+/// The outputs whose inputs fill a vector, or fewer where that leaves the device idle.
+fn run(problem: &Problem, width: usize, will_share: bool) -> usize {
+    let (window, bytes, taps) = (problem.window(0), problem.element_bytes(), problem.taps());
+    let is_long = taps > h100::LONG_FOLD && !problem.axes[0].is_folded();
+    let widest = match width {
+        _ if window.adaptive || window.outputs == 1 => return 1,
+        1 if is_long => 1,
+        1 if window.outputs <= h100::PIXEL_CHANNELS && window.is_plain() => window.outputs,
+        1 => h100::UNALIGNED_RUN,
+        _ if taps <= 1 => width,
+        _ if is_long => width.min(h100::LONG_FOLD_BYTES / if window.outputs < h100::WARP { 2 } else { 1 } / bytes),
+        _ => {
+            let longest = h100::WINDOW_RUN / if taps > h100::FEW_TAPS { 2 } else { 1 };
+            (width / gcd(width, window.stride)).max(WORD_BYTES / bytes).min(longest)
+        }
+    };
+    let sharing = if will_share && is_long { taps / h100::ROW_STEPS } else { 1 };
+    let enough = if !is_long && taps > h100::CHEAP_TAPS { h100::BUSY_WITH_TAPS } else { h100::BUSY };
+    let fills = |run: usize| (problem.outputs() / run).saturating_mul(sharing) >= enough;
+    let is_least = |run: usize| run * bytes <= WORD_BYTES && width > 1 && problem.outputs() >= h100::WORD_RUN_OUTPUTS;
+    halvings(widest).find(|&run| run <= window.outputs && (fills(run) || is_least(run))).unwrap_or(1)
+}
+
+/// For a long window that slides along the inner axis alone, as a moving average or a filter does. A run then loads an
+/// input once for all the windows that hold it.
+pub fn sliding(problem: &Problem) -> Option<Walk> {
+    let (taps, window) = (problem.axes[0].taps.len(), problem.window(0));
+    let is_aligned = alignment(problem, problem.lead) > 1;
+    let (widest, longest) = match problem.pass.sharing {
+        Sharing::Nothing => return None,
+        Sharing::Loads => (h100::SLIDING_RUN / 2, h100::SLIDING_CHUNK / 2),
+        Sharing::Totals => (h100::SLIDING_RUN / if is_aligned { 1 } else { 2 }, h100::SLIDING_CHUNK),
+    };
+    let overlaps = match is_aligned {
+        true => taps / window.stride >= h100::ALIGNED_OVERLAP && taps > h100::FEW_TAPS,
+        false => taps / window.stride >= h100::UNALIGNED_OVERLAP,
+    };
+    if !overlaps || taps != problem.taps() || window.adaptive || window.dilation > 1 || window.stride > widest / 2 {
+        return None;
+    }
+    let run = widest / window.stride.next_power_of_two();
+    let vector = VECTOR_BYTES / WORD_BYTES;
+    let chunk = if taps <= longest { taps } else { taps.div_ceil(taps.div_ceil(longest)).next_multiple_of(vector) };
+    let fills = window.outputs >= h100::SLIDING_RUNS * run && problem.outputs() / run >= h100::SLIDING_FILL;
+    fills.then_some(Walk { run, chunk, ..Walk::plain(h100::THREADS) })
+}
+
+/// For threads that share their outputs, and with `may_split` for workgroups that do.
+pub fn shared(problem: &Problem, may_split: bool) -> Walk {
+    let (alone, is_row) = (alone(problem, true), is_row(problem));
+    let (tiles, steps) = (problem.outputs().div_ceil(alone.run), (problem.taps() / alone.chunk).max(1));
+    let to_fill = floor_power(h100::FILL / tiles).min(floor_power(steps / h100::LEAST_STEPS));
+    let has_window = problem.axes.iter().any(|axis| axis.is_folded() && !axis.window.is_spanning());
+    let is_small_window = !is_row && steps <= h100::SMALL_WINDOW_STEPS && has_window;
+    let lanes = if is_small_window { 1 } else { lanes(problem, alone.chunk, steps).max(to_fill) };
+    let stretch = h100::STRETCH / if problem.bytes() >= h100::STRETCH_BYTES { 1 } else { 2 };
+    let side_by_side =
+        if is_row { 1 } else { problem.window(0).outputs.div_ceil(alone.run).next_power_of_two().min(stretch) };
+
+    let mut walk = alone;
+    if lanes * side_by_side > alone.threads
+        && (tiles * alone.threads / side_by_side < h100::FILL || problem.walks() > 1)
+    {
+        walk.threads = floor_power(problem.limits.max_threads).min(h100::MAX_THREADS).min(lanes * side_by_side);
+    }
+    walk.lanes = lanes.min(walk.threads / side_by_side).max(1);
+    if may_split && problem.bytes() >= h100::SPLIT_BYTES && tiles * walk.lanes < h100::BUSY {
+        walk.threads = alone.threads;
+        walk.lanes = walk.lanes.min(alone.threads / side_by_side).max(1);
+        let most = floor_power(steps / walk.lanes / h100::LEAST_PART_STEPS);
+        walk.parts = floor_power(2 * h100::FILL / (tiles * walk.lanes)).min(most);
+    }
+    walk
+}
+
+/// The threads for each output, if there are outputs enough to fill the device.
+fn lanes(problem: &Problem, chunk: usize, steps: usize) -> usize {
+    let bytes = problem.element_bytes();
+    if !is_row(problem) {
+        steps.div_ceil(h100::COLUMN_STEPS).next_power_of_two()
+    } else if problem.walks() > 1 {
+        let to_keep = floor_power(steps * chunk / h100::KEPT_ELEMENTS);
+        to_keep.max(floor_power(steps / h100::LEAST_PART_STEPS).min(h100::WARP))
+    } else {
+        let to_coalesce = floor_power(problem.axes[0].taps.len() * bytes / VECTOR_BYTES).min(h100::SECTOR_LANES);
+        let each = if chunk * bytes < WORD_BYTES { h100::NARROW_ROW_STEPS } else { h100::ROW_STEPS };
+        floor_power(steps / each).max(to_coalesce)
+    }
+}
+
+/// `wanted`, and then ever plainer walks in ever smaller workgroups. If they `share`, a workgroup has one output.
+pub fn fallbacks(wanted: Walk, share: bool) -> impl Iterator<Item = Walk> {
+    let plainer = halvings(wanted.threads).flat_map(move |threads| {
+        let lanes = if share { threads } else { 1 };
+        [Walk { threads, lanes, ..wanted }, Walk { lanes, ..Walk::plain(threads) }]
+    });
+    std::iter::once(wanted).chain(plainer)
+}
+
+/// Each size doubled and halved, alone and against another. Many of them will not fit.
+pub fn neighbours(problem: &Problem, sizes: Sizes) -> Vec<Sizes> {
+    let Sizes { threads, run, chunk, lanes, parts, rows, .. } = sizes;
+    let (taps, [double, halve]) = (problem.axes[0].taps.len(), Sizes::SCALINGS);
+    let mut changed = Vec::new();
+    for (scale, inverse) in [(double, halve), (halve, double)] {
+        changed.extend([
+            Sizes { threads: scale(threads), ..sizes },
+            Sizes { run: scale(run), ..sizes },
+            Sizes { rows: scale(rows), ..sizes },
+            Sizes { rows: scale(rows), run: inverse(run), ..sizes },
+            Sizes { lanes: scale(lanes), ..sizes },
+            Sizes { parts: scale(parts), ..sizes },
+            Sizes { threads: scale(threads), lanes: scale(lanes), ..sizes },
+            Sizes { run: scale(run), lanes: scale(lanes), ..sizes },
+            Sizes { lanes: scale(lanes), parts: inverse(parts), ..sizes },
+        ]);
+        changed.extend((chunk != taps || chunk.is_power_of_two()).then_some(Sizes { chunk: scale(chunk), ..sizes }));
+    }
+    changed.retain(|sizes| sizes.run <= h100::LONGEST_RUN && sizes.chunk <= taps.max(1));
+    changed
+}

@@ -1,0 +1,22 @@
+//! tile's back end. Use `tile-core`: nothing here is a stable interface.
+//!
+//! A `lowering` is one way to lay a pass onto threads, and has two halves that share its `numbers`.
+//!
+//! - While a crate builds, it turns a pass of the tile `ir` into `loops`, out of the pieces in `write`. One printer
+//!   makes a WGSL module of those. All of that is behind the feature `write`.
+//! - At a launch, it picks sizes for a problem and sets the module's numbers, with the help of `launch`. The `rule`
+//!   chooses among the lowerings.
+
+#[macro_use]
+pub mod numbers;
+
+#[cfg(feature = "write")]
+pub mod ir;
+pub mod launch;
+mod layout;
+#[cfg(feature = "write")]
+mod loops;
+pub mod lowering;
+pub mod rule;
+#[cfg(feature = "write")]
+pub mod write;

@@ -1,0 +1,242 @@
+//! Builds the loop IR. Nesting in the module is nesting of closures here.
+
+use super::expr::{self, Node};
+use super::{Block, Expr, Function, Global, Printed, Statement, Type, call, print};
+use std::collections::HashMap;
+
+#[derive(Default)]
+pub struct Builder {
+    globals: Vec<Global>,
+    functions: Vec<Function>,
+    open: OpenFunction,
+}
+
+#[derive(Default)]
+struct OpenFunction {
+    parameters: Vec<(Expr, Type, Option<&'static str>)>,
+    block: Block,
+    /// How often each name has been wanted in the scopes that are open, and the order of that.
+    wanted: HashMap<String, usize>,
+    order: Vec<String>,
+    /// Whether some threads of the workgroup may not be here.
+    is_divergent: bool,
+    has_returned_early: bool,
+    /// The author's line that was quoted last.
+    quoted: usize,
+}
+
+impl Builder {
+    /// A whole module, whose entry point has `threads` threads in a workgroup.
+    pub fn module(threads: fn() -> Expr, main: impl FnOnce(&mut Self)) -> Printed {
+        let mut builder = Self::default();
+        builder.function("main", None, main);
+        let printed = print::module(&builder.globals, &builder.functions, threads());
+        expr::forget_all();
+        printed
+    }
+
+    /// One function, and what it needs of the library under names that start with its own.
+    pub fn alone(name: &str, result: impl FnOnce() -> Type, body: impl FnOnce(&mut Self)) -> Printed {
+        let mut builder = Self::default();
+        builder.function(name, Some(result()), body);
+        let printed = print::function(&builder.functions[0]);
+        expr::forget_all();
+        printed
+    }
+
+    /// Defines a function, unless it has been.
+    pub fn function(&mut self, name: &str, result: Option<Type>, body: impl FnOnce(&mut Self)) {
+        if self.functions.iter().all(|function| function.name != name) {
+            let outer = std::mem::take(&mut self.open);
+            // Its callers are not known.
+            self.open.is_divergent = name != "main";
+            body(self);
+            let OpenFunction { parameters, block, .. } = std::mem::replace(&mut self.open, outer);
+            self.functions.push(Function { name: name.to_owned(), parameters, result, body: block });
+        }
+    }
+
+    pub fn parameter(&mut self, name: &str, ty: Type) -> Expr {
+        let name = self.fresh(name, false);
+        self.open.parameters.push((name, ty, None));
+        name
+    }
+
+    /// naga's HLSL misses subgroup built-ins that are members of a struct, so each is a parameter.
+    pub fn built_in(&mut self, built_in: &'static str, ty: Type) -> Expr {
+        let name = self.fresh(built_in, built_in == "workgroup_id");
+        self.open.parameters.push((name, ty, Some(built_in)));
+        name
+    }
+
+    pub fn storage(&mut self, name: &str, binding: usize, element: Type, is_written: bool) -> Expr {
+        if !self.globals.iter().any(|global| matches!(global, Global::Storage { name: other, .. } if other == name)) {
+            self.globals.push(Global::Storage { name: name.to_owned(), binding, element, is_written });
+        }
+        Node::Name { name: name.to_owned(), is_uniform: false }.into()
+    }
+
+    /// An array of `length` elements of `words` words each.
+    pub fn workgroup(&mut self, name: &str, element: Type, words: Expr, length: Expr) -> Expr {
+        self.globals.push(Global::Workgroup { name: name.to_owned(), element, words, length });
+        Node::Name { name: name.to_owned(), is_uniform: false }.into()
+    }
+
+    /// A name that shadows no other. A number goes before the `_` that ends one of the author's.
+    fn fresh(&mut self, wanted: &str, is_uniform: bool) -> Expr {
+        let count = self.open.wanted.entry(wanted.to_owned()).or_default();
+        *count += 1;
+        self.open.order.push(wanted.to_owned());
+        match (*count, wanted.strip_suffix('_')) {
+            (1, _) => Node::Name { name: wanted.to_owned(), is_uniform }.into(),
+            (count, Some(stem)) => self.fresh(&format!("{stem}{count}_"), is_uniform),
+            (count, None) => self.fresh(&format!("{wanted}{count}"), is_uniform),
+        }
+    }
+
+    fn push(&mut self, statement: Statement) {
+        self.open.block.push(statement);
+    }
+
+    /// Names a value, unless that would gain nothing.
+    pub fn bind(&mut self, name: &str, value: Expr) -> Expr {
+        if value.is_plain() { value } else { self.snapshot(name, value) }
+    }
+
+    /// Names what a value is now.
+    pub fn snapshot(&mut self, name: &str, value: Expr) -> Expr {
+        let name = self.fresh(name, value.is_uniform());
+        self.push(Statement::Let(name, value));
+        name
+    }
+
+    pub fn var(&mut self, name: &str, value: impl Into<Expr>) -> Expr {
+        let name = self.fresh(name, false);
+        self.push(Statement::Var(name, value.into()));
+        name
+    }
+
+    /// The caller assigns every part: Chromium does not zero a variable again in a loop's next turn.
+    pub fn unset(&mut self, name: &str, ty: Type) -> Expr {
+        let name = self.fresh(name, false);
+        self.push(Statement::Declare(name, ty));
+        name
+    }
+
+    pub fn assign(&mut self, place: Expr, value: impl Into<Expr>) {
+        self.push(Statement::Assign(place, "", value.into()));
+    }
+
+    /// `place operator= value`.
+    pub fn update(&mut self, place: Expr, operator: &'static str, value: Expr) {
+        self.push(Statement::Assign(place, operator, value));
+    }
+
+    pub fn call(&mut self, function: impl Into<String>, arguments: impl IntoIterator<Item = Expr>) {
+        self.push(Statement::Call(call(function, arguments)));
+    }
+
+    fn nested(&mut self, is_uniform: bool, body: impl FnOnce(&mut Self)) -> Block {
+        let open = &mut self.open;
+        let (outer, names, was_divergent) = (std::mem::take(&mut open.block), open.order.len(), open.is_divergent);
+        (open.is_divergent, open.quoted) = (was_divergent || !is_uniform, 0);
+        body(self);
+        let open = &mut self.open;
+        for name in open.order.drain(names..) {
+            open.wanted.entry(name).and_modify(|count| *count -= 1);
+        }
+        open.is_divergent = was_divergent;
+        std::mem::replace(&mut open.block, outer)
+    }
+
+    pub fn when(&mut self, condition: Expr, then: impl FnOnce(&mut Self)) {
+        self.branch(condition, then, |_| {});
+    }
+
+    pub fn branch(&mut self, condition: Expr, then: impl FnOnce(&mut Self), otherwise: impl FnOnce(&mut Self)) {
+        match condition.as_bool() {
+            Some(true) => then(self),
+            Some(false) => otherwise(self),
+            None => {
+                let is_uniform = condition.is_uniform();
+                let (then, otherwise) = (self.nested(is_uniform, then), self.nested(is_uniform, otherwise));
+                self.push(Statement::If { condition, then, otherwise });
+            }
+        }
+    }
+
+    /// A loop to unroll, whose counter may index private arrays. `count` is constant in a pipeline.
+    pub fn each(&mut self, counter: &str, count: Expr, body: impl FnOnce(&mut Self, Expr)) {
+        match count.as_integer() {
+            Some(1) => body(self, 0.into()),
+            _ => self.each_from(counter, 0, count, body),
+        }
+    }
+
+    pub fn each_from(&mut self, counter: &str, from: i64, to: Expr, body: impl FnOnce(&mut Self, Expr)) {
+        self.counted(counter, from, to, true, body);
+    }
+
+    /// A loop that stays one.
+    pub fn repeat(&mut self, counter: &str, count: Expr, body: impl FnOnce(&mut Self, Expr)) {
+        self.counted(counter, 0, count, false, |b, counter| body(b, Type::I32.of([counter])));
+    }
+
+    fn counted(&mut self, name: &str, from: i64, to: Expr, is_unrolled: bool, body: impl FnOnce(&mut Self, Expr)) {
+        let mut counter = to;
+        let body = self.nested(true, |b| {
+            counter = b.fresh(name, true);
+            body(b, counter);
+        });
+        self.push(Statement::For { counter, from, to, is_unrolled, body });
+    }
+
+    /// Leaves a loop that holds no barrier.
+    pub fn leave(&mut self) {
+        self.push(Statement::Break);
+    }
+
+    pub fn give(&mut self, value: Expr) {
+        self.push(Statement::Return(Some(value)));
+    }
+
+    /// Ends the thread.
+    pub fn stop(&mut self) {
+        self.open.has_returned_early |= self.open.is_divergent;
+        self.push(Statement::Return(None));
+    }
+
+    fn expect_whole_workgroup(&self) {
+        assert!(!self.open.is_divergent && !self.open.has_returned_early, "only some threads would get here");
+    }
+
+    pub fn barrier(&mut self) {
+        self.expect_whole_workgroup();
+        self.push(Statement::Barrier);
+    }
+
+    /// The word of the thread of this subgroup whose number differs from this one's in the bits of `mask`.
+    pub fn shuffle(&mut self, word: Expr, mask: Expr) -> Expr {
+        self.expect_whole_workgroup();
+        let name = self.fresh("shuffled", false);
+        self.push(Statement::Let(name, call("subgroupShuffleXor", [word, Type::U32.of([mask])])));
+        name
+    }
+
+    pub fn comment(&mut self, text: impl Into<String>) {
+        self.push(Statement::Comment(text.into()));
+    }
+
+    /// Quotes one of the author's lines, unless the code above comes from it too.
+    pub fn quote(&mut self, line: usize, text: &str) {
+        if std::mem::replace(&mut self.open.quoted, line) != line {
+            self.comment(text);
+        }
+    }
+
+    pub fn count_work(&mut self, operations: usize) {
+        if operations > 0 {
+            self.push(Statement::Work(operations));
+        }
+    }
+}

@@ -1,0 +1,55 @@
+const F32 = 0; const F16 = 1; const BF16 = 2;
+
+fn decode_float(format: i32, word: u32, slot: i32) -> f32 {
+    let bits = select(word, select(word << 16u, word & 0xffff0000u, slot == 1), format == BF16);
+    return select(bitcast<f32>(bits), select(unpack2x16float(word).x, unpack2x16float(word).y, slot == 1), format == F16);
+}
+
+// WGSL does not define the packing of what rounds past 65504.
+fn f16_bits(bits: u32) -> u32 {
+    let special = ((bits >> 16u) & 0x8000u) | select(0x7c00u, 0x7e00u, (bits & 0x7fffffffu) > 0x7f800000u);
+    let finite = pack2x16float(vec2(clamp(bitcast<f32>(bits), -65504.0, 65504.0), 0.0));
+    return select(finite, special, (bits & 0x7fffffffu) >= 0x477ff000u);
+}
+
+// Rounds the upper half to nearest even. The carry would turn some NaNs into other values.
+fn bf16_nearest(bits: u32) -> u32 {
+    return select(bits + 0x7fffu + ((bits >> 16u) & 1u), 0x7fc00000u, (bits & 0x7fffffffu) > 0x7f800000u);
+}
+
+fn encode_floats(format: i32, low: f32, high: f32, exact_pack: bool) -> u32 {
+    let bits = vec2(bitcast<u32>(low), bitcast<u32>(high));
+    let halves = select(f16_bits(bits.x) | (f16_bits(bits.y) << 16u), pack2x16float(vec2(low, high)), exact_pack);
+    let tops = (bf16_nearest(bits.x) >> 16u) | (bf16_nearest(bits.y) & 0xffff0000u);
+    return select(select(bits.x, tops, format == BF16), halves, format == F16);
+}
+
+// By its bits, since NVIDIA's driver takes packing and unpacking again to change nothing.
+fn nearest_f16(value: f32) -> f32 {
+    let bits = bitcast<u32>(value);
+    let magnitude = bits & 0x7fffffffu;
+    let normal = (magnitude + 0xfffu + ((magnitude >> 13u) & 1u)) & 0xffffe000u;
+    let subnormal = bitcast<u32>(round(bitcast<f32>(min(magnitude, 0x38800000u)) * 0x1p24f) * 0x1p-24f);
+    let special = select(0x7f800000u, 0x7fc00000u, magnitude > 0x7f800000u);
+    let rounded = select(select(normal, subnormal, (magnitude < 0x38800000u)), special, magnitude >= 0x477ff000u);
+    return bitcast<f32>((bits & 0x80000000u) | rounded);
+}
+
+fn nearest(format: i32, value: f32) -> f32 {
+    let top = bitcast<f32>(bf16_nearest(bitcast<u32>(value)) & 0xffff0000u);
+    return select(select(value, top, format == BF16), nearest_f16(value), format == F16);
+}
+
+// The element in a slot of a word that holds `pack` of them.
+fn slot_bits(word: u32, slot: i32, pack: i32) -> u32 {
+    return (word >> u32(slot * (32 / pack))) & low_bits(32 / pack);
+}
+
+fn encode_bytes(a: u32, b: u32, c: u32, d: u32) -> u32 {
+    return (a & 0xffu) | ((b & 0xffu) << 8u) | ((c & 0xffu) << 16u) | (d << 24u);
+}
+
+fn low_bits(count: i32) -> u32 { return select((1u << u32(max(count, 0))) - 1u, 0xffffffffu, count >= 32); }
+
+// The lowest `count` bits of `fresh`, and the rest of `old`.
+fn blend(fresh: u32, old: u32, count: i32) -> u32 { return (fresh & low_bits(count)) | (old & ~low_bits(count)); }

@@ -1,0 +1,74 @@
+const VARIES = -1;
+fn known(fixed: i32, given: i32) -> i32 { return select(fixed, given, fixed == VARIES); }
+
+fn below(index: i32, end: i32) -> bool { return u32(index) < u32(end); }
+
+fn quotient(a: i32, b: i32) -> i32 { return i32(u32(a) / u32(b)); }
+
+fn remainder(a: i32, b: i32) -> i32 { return i32(u32(a) % u32(b)); }
+
+fn vectors(elements: i32, width: i32) -> i32 { return elements >> firstTrailingBit(u32(width)); }
+
+// Whether `origin + offset` is in `0..end`, for an origin of at least `-pad`.
+fn lands(origin: i32, offset: i32, pad: i32, end: i32) -> bool {
+    return select(below(origin + offset, end), (offset < end - origin), (offset >= pad));
+}
+
+// `lands` in other terms. A driver that kept the guard of each of many loads for its mask would run out of flags,
+// and wait for some loads before it started the rest.
+fn has_landed(origin: i32, offset: i32, pad: i32, end: i32) -> bool {
+    return select((offset >= -origin) & (offset < end - origin), below(origin + offset, end), (offset >= pad));
+}
+
+// Takes the lowest digit off a mixed-radix number, or all of it for a radix of 0. An inverse spares a long division.
+fn digit(rest: ptr<function, i32>, fixed: i32, radix: i32, inverse: i32, has_inverse: bool) -> i32 {
+    let whole = *rest;
+    let guess = i32(f32(whole) * bitcast<f32>(inverse));
+    let quick = guess + i32(whole - guess * radix >= radix);
+    *rest = select(select(quotient(whole, known(fixed, radix)), quick, has_inverse && fixed == VARIES), 0, fixed == 0);
+    return whole - *rest * known(fixed, radix);
+}
+
+// `digit` for a number of at most 15 bits, whose quotient is a product and a shift.
+fn short_digit(rest: ptr<function, i32>, fixed: i32, radix: i32, factor: i32, shift: i32) -> i32 {
+    let whole = *rest;
+    let quick = i32(u32(whole * factor) >> u32(shift));
+    *rest = select(select(quotient(whole, fixed), quick, fixed == VARIES), 0, fixed == 0);
+    return whole - *rest * known(fixed, radix);
+}
+
+// The quotient and remainder of `(a * b + more) / c`, for `a` up to 65,536 and the others below `c`.
+fn divided(a: u32, b: u32, more: u32, c: u32) -> vec2u {
+    let guess = u32((f32(a) * f32(b) + f32(more)) / f32(c) * 0x1.ffffp-1f);
+    let left = a * b + more - guess * c;
+    return select(vec2(guess, left), vec2(guess + 1u, left - c), left >= c);
+}
+
+// `(a * b + more) / c`, whose product may not fit a word.
+fn scaled(a: i32, b: i32, more: i32, c: i32) -> i32 {
+    let high = divided(u32(a) >> 16u, u32(b) % u32(c), 0u, u32(c));
+    let low = divided(u32(a) & 0xffffu, u32(b) % u32(c), u32(more), u32(c));
+    return a * quotient(b, c) + i32((high.x << 16u) + low.x + divided(0x10000u, high.y, low.y, u32(c)).x);
+}
+
+// How many taps of a window are in `0..end`.
+fn taps_within(start: i32, size: i32, dilation: i32, end: i32) -> i32 {
+    let before = quotient(max(-start, 0) + dilation - 1, dilation);
+    return max(min(size, quotient(max(end - start, 0) + dilation - 1, dilation)) - before, 0);
+}
+
+fn clamped(position: i32, extent: i32) -> i32 { return max(min(position, extent - 1), 0); }
+
+// `near` says that no position is a whole extent outside.
+fn reflected(position: i32, extent: i32, near: bool) -> i32 {
+    let period = select(2 * (extent - 1), 1, extent <= 1);
+    let phase = remainder(abs(position), period);
+    let far = select(period - phase, phase, below(phase, extent));
+    return select(far, extent - 1 - abs(extent - 1 - abs(position)), near);
+}
+
+fn wrapped(position: i32, extent: i32, near: bool) -> i32 {
+    let turned = remainder(select(position, -1 - position, (position < 0)), max(extent, 1));
+    let far = select(turned, extent - 1 - turned, (position < 0));
+    return select(far, position + select(select(0, -extent, position >= extent), extent, (position < 0)), near);
+}

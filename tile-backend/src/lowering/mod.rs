@@ -1,0 +1,88 @@
+//! The ways to lay a pass onto threads. Each is one file, and one line of the [`REGISTRY`].
+
+#[macro_use]
+mod sizes;
+
+mod cooperative;
+pub(crate) mod direct;
+mod rows;
+mod split;
+pub(crate) mod staged;
+
+pub use sizes::Sizes;
+
+use crate::launch::{Cut, Draft, Mapping, Problem};
+#[cfg(feature = "write")]
+use crate::{loops::Builder, write::Writer};
+use tile_abi::{Lowering, Pass};
+
+/// The tuner's winners hold for one version. A change that makes other sizes the fastest takes a new one.
+pub const VERSION: u32 = 2;
+
+/// Entries that answer to one name in a schedule are asked in this order.
+pub(crate) const REGISTRY: [Entry; 5] = [
+    Entry::of::<rows::Rows>(),
+    Entry::of::<direct::Direct>(),
+    Entry::of::<staged::Staged>(),
+    Entry::of::<cooperative::Cooperative>(),
+    Entry::of::<split::Split>(),
+];
+
+/// A lowering, as the type of its sizes.
+trait Lower: Copy + Into<Sizes> + TryFrom<Sizes> {
+    /// What its modules are called.
+    const NAME: &str;
+    /// What a schedule calls it.
+    const LOWERING: Lowering;
+    /// Whether it has a form with subgroups.
+    const SHUFFLES: bool = false;
+
+    fn applies(pass: &Pass) -> bool;
+
+    #[cfg(feature = "write")]
+    fn write(b: &mut Builder, w: Writer);
+
+    /// Best first. They need not fit.
+    fn candidates(problem: &Problem) -> Vec<Self>;
+
+    /// What is worth timing beside these sizes.
+    fn neighbours(self, problem: &Problem) -> Vec<Sizes>;
+
+    /// `None` if the sizes do not fit.
+    fn map<'a>(self, problem: &Problem<'a>) -> Option<Mapping<'a>>;
+}
+
+#[cfg_attr(not(feature = "write"), expect(dead_code))]
+pub(crate) struct Entry {
+    pub name: &'static str,
+    pub lowering: Lowering,
+    pub shuffles: bool,
+    pub applies: fn(&Pass) -> bool,
+    #[cfg(feature = "write")]
+    pub write: fn(&mut Builder, Writer),
+    pub candidates: fn(&Problem) -> Vec<Sizes>,
+    pub neighbours: fn(&Problem, Sizes) -> Vec<Sizes>,
+    pub map: for<'a> fn(&Problem<'a>, Sizes) -> Option<Mapping<'a>>,
+}
+
+impl Entry {
+    const fn of<L: Lower>() -> Self {
+        Self {
+            name: L::NAME,
+            lowering: L::LOWERING,
+            shuffles: L::SHUFFLES,
+            applies: L::applies,
+            #[cfg(feature = "write")]
+            write: L::write,
+            candidates: |problem| L::candidates(problem).into_iter().map(L::into).collect(),
+            neighbours: |problem, sizes| L::try_from(sizes).map(|own| own.neighbours(problem)).unwrap_or_default(),
+            map: |problem, sizes| L::try_from(sizes).ok()?.map(problem),
+        }
+    }
+}
+
+/// The mapping of a lowering whose pieces take one dispatch each.
+fn in_one_phase<'a, L: Lower>(sizes: L, problem: &Problem<'a>, cut: Cut, draft: Draft<'a>) -> Option<Mapping<'a>> {
+    let phases = vec![draft.finish(problem, L::NAME)?];
+    Some(Mapping { lowering: L::LOWERING, sizes: sizes.into(), cut, phases, scratch_words: 0 })
+}

@@ -1,0 +1,638 @@
+//! Windows are folded down their columns into workgroup memory, and then along their rows out of it. For tall windows
+//! that overlap, and for large tensors of odd width.
+//!
+//! ```text
+//! for each tile of WIDTH × HEIGHT × DEPTH outputs, on one workgroup
+//!     for each item of SPAN columns × ROWS outputs, on one thread
+//!         for line in 0..COLUMN, load SPAN inputs
+//!         for each column, slide down it, and stage ROWS totals
+//!     barrier
+//!     for each item of RUN outputs, on one thread
+//!         read LINE totals, slide along them, and store
+//! ```
+//!
+//! The axis `ACROSS` is folded out of workgroup memory, and the next one into it. That is axis 0, unless it has no
+//! window. A tile's extents are uniforms, so that one pipeline serves pictures of many widths.
+
+use super::{Lower, Sizes, in_one_phase};
+use crate::launch::vectors::{Lines, VECTOR_BYTES, WORD_BYTES, alignment};
+use crate::launch::walk::Walk;
+use crate::launch::{Axis, Draft, MAX_REGISTERS, Mapping, Problem, h100, halvings};
+use crate::layout::Steps;
+use crate::numbers::{Alias, Number, Settings, Uniform};
+use tile_abi::{Lowering, MAX_ELEMENTS, MAX_RANK, Pass, Sharing, WindowAxis, gcd};
+
+/// The most taps along the axes that are not staged.
+const MAX_OTHER_TAPS: usize = 16;
+/// The most lines that an item loads, or a quarter of that through a border. A driver can take minutes over more.
+const MAX_LINES: usize = 256;
+/// Items are numbered in this many bits, which makes their digits cheap.
+const ITEM_BITS: u32 = 15;
+
+sizes! {
+    pub struct Staged {
+        threads,
+        run,
+        /// The columns of an item.
+        chunk,
+        /// The outputs down each.
+        rows,
+        /// A tile's outputs along the three innermost axes.
+        width,
+        height,
+        depth,
+    }
+}
+
+numbers! {
+    struct Numbers {
+        across: usize,
+        across_size: usize,
+        across_stride: usize,
+        down_size: usize,
+        down_stride: usize,
+        /// The neighbouring windows that share a core, along each of the two.
+        across_group: usize,
+        down_group: usize,
+        rows: usize,
+        /// The lines that an item loads, and the staged totals that a run reads.
+        column: usize,
+        line: usize,
+        /// The totals that one access to workgroup memory moves, and its type.
+        cell: usize,
+        cells: Alias,
+        /// How far before its first window a staged row starts.
+        stage_lead: usize,
+        /// How far before its row a tile's first window starts, if padding is not staged.
+        stage_pad: usize,
+        /// How far into a cell that window starts.
+        line_lead: usize,
+        /// In cells: all of them for one word of the totals, the identities that lie between two rows in place of
+        /// padding, and the distance between two rows and two planes.
+        capacity: usize,
+        gap: Number,
+        row_cells: Number,
+        plane_cells: Number,
+    }
+}
+
+numbers! {
+    /// A box of items that a workgroup's threads share.
+    struct Items {
+        items: Number,
+        item_rounds: Number,
+    }
+}
+
+numbers! {
+    /// Its side along an axis, and how to divide by that.
+    struct Side {
+        side: Number,
+        factor: Uniform,
+        shift: Uniform,
+    }
+}
+
+/// `None` if the problem cannot be staged.
+fn across(problem: &Problem) -> Option<usize> {
+    let across = usize::from(!problem.axes[0].is_folded());
+    let is_regular = |axis: &Axis| !axis.window.adaptive && axis.taps.len() == axis.window.size;
+    let fits = Staged::applies(problem.pass)
+        && problem.axes.iter().all(is_regular)
+        && problem.axes.iter().take(across + 2).all(|axis| axis.window.dilation == 1)
+        && problem.axes.get(across)?.window.size > 1
+        && (across == 0 || problem.axes[0].window.is_plain())
+        && problem.taps() > 0
+        && other_taps(problem, across) <= MAX_OTHER_TAPS;
+    fits.then_some(across)
+}
+
+fn other_taps(problem: &Problem, across: usize) -> usize {
+    problem.axes.iter().skip(across + 2).map(|axis| axis.window.size).product()
+}
+
+/// NVIDIA's shader compiler, in driver 580, can crash on a staged row of only one or two runs of four or more.
+fn is_safe_run(run: usize, width: usize) -> bool {
+    run < 4 || width > 2 * run
+}
+
+pub fn is_worthwhile(problem: &Problem, has_rows: impl FnOnce() -> bool) -> bool {
+    let Some(across) = across(problem) else { return false };
+    let (side, down, is_narrow) =
+        (problem.window(across), problem.window(across + 1), problem.element_bytes() < WORD_BYTES);
+    let overlap = |window: WindowAxis| window.size as f32 / window.stride as f32;
+    match across {
+        _ if side.outputs == 1 || down.outputs == 1 => false,
+        0 if alignment(problem, problem.lead) == 1 && problem.is_large() => {
+            overlap(down) >= if is_narrow { h100::NARROW_ODD_OVERLAP } else { h100::ODD_OVERLAP }
+        }
+        0 if is_narrow && down.size.max(side.size) <= h100::ROWS_WINDOW && has_rows() => false,
+        0 => down.size > h100::ROWS_OVERLAP && overlap(down) >= h100::STAGED_OVERLAP,
+        _ => overlap(down) * overlap(side) > h100::PIXEL_OVERLAP,
+    }
+}
+
+impl Lower for Staged {
+    const NAME: &str = "staged";
+    const LOWERING: Lowering = Lowering::Staged;
+
+    fn applies(pass: &Pass) -> bool {
+        pass.sharing == Sharing::Totals
+    }
+
+    #[cfg(feature = "write")]
+    fn write(b: &mut crate::loops::Builder, w: crate::write::Writer) {
+        text::module(b, w.with_columns(Numbers::stage_lead()));
+    }
+
+    fn candidates(problem: &Problem) -> Vec<Self> {
+        let Some(across) = across(problem) else { return Vec::new() };
+        let (side, down) = (problem.window(across), problem.window(across + 1));
+        let chunk = alignment(problem, problem.lead)
+            .min(h100::ITEM_COLUMNS / if down.size > h100::TALL_WINDOW { 2 } else { 1 });
+        let is_narrow = problem.element_bytes() < WORD_BYTES;
+        let (is_dense, (least, most)) = (is_narrow && problem.is_large(), h100::ITEM_ROWS);
+        let rows = match (across, chunk) {
+            (1, _) | (_, 1) => h100::ITEM_OUTPUTS * if is_dense { 2 } else { 1 } / chunk,
+            (_, 2) => down.size.clamp(least, h100::TALL_WINDOW).max(down.size / 3).min(most),
+            _ => h100::ITEM_OUTPUTS / chunk,
+        };
+        let rows = (rows / down.stride).max(1);
+        let is_halved =
+            across == 0 && side.size <= h100::NARROW_WINDOW && (chunk == 2 || (is_dense && down.stride == 1));
+        let mut all = Vec::new();
+        for (chunk, rows) in [(chunk, rows), (chunk.min(2), rows.min(least)), (1, 1)] {
+            let run = match chunk {
+                _ if across == 1 => chunk,
+                1 if side.size > h100::ODD_RUN => h100::ODD_RUN,
+                1 if is_narrow => h100::NARROW_ODD_RUN,
+                1 => 1,
+                _ => h100::WINDOW_RUN,
+            };
+            let run = if across == 1 || is_safe_run(run, side.outputs) { run } else { run - 2 };
+            for items in [h100::THREADS / if is_halved { 2 } else { 1 }, h100::THREADS / 2, h100::WARP] {
+                if items * chunk * rows * problem.words() <= h100::STAGED_WORDS || items < h100::THREADS {
+                    let threads = items.max(h100::MIN_THREADS);
+                    all.push(
+                        Self { threads, run, chunk, rows, width: h100::WARP, height: 1, depth: 1 }
+                            .tiled(problem, items),
+                    );
+                }
+            }
+        }
+        all
+    }
+
+    fn neighbours(self, problem: &Problem) -> Vec<Sizes> {
+        let (Self { threads, run, chunk, rows, width, .. }, [double, halve]) = (self, Sizes::SCALINGS);
+        let (items, is_tied) = (self.items(problem), across(problem) == Some(1));
+        let mut changed = Vec::new();
+        for (scale, inverse) in [(double, halve), (halve, double)] {
+            changed.push(Self { threads: scale(threads), ..self });
+            let retiled = [
+                (self, scale(items)),
+                (Self { threads: scale(threads), ..self }, scale(items)),
+                (Self { rows: scale(rows), ..self }, items),
+                (Self { rows: scale(rows), threads: inverse(threads), ..self }, inverse(items)),
+                (Self { chunk: scale(chunk), run: if is_tied { scale(chunk) } else { run }, ..self }, items),
+                (if is_tied { Self { width: scale(width), ..self } } else { Self { run: scale(run), ..self } }, items),
+            ];
+            changed.extend(retiled.map(|(sizes, items)| sizes.tiled(problem, items)));
+        }
+        let runs = [run + 1, run + 2, run.saturating_sub(2).max(1)].into_iter().filter(|_| !is_tied);
+        changed.extend(runs.map(|run| Self { run, ..self }.tiled(problem, items)));
+        changed.into_iter().map(Sizes::from).collect()
+    }
+
+    fn map<'a>(self, problem: &Problem<'a>) -> Option<Mapping<'a>> {
+        let (Self { threads, run, chunk: span, rows, width, height, depth }, across) = (self, across(problem)?);
+        let (inner, side, down) = (problem.window(0), problem.window(across), problem.window(across + 1));
+        let mut tile = [1; MAX_RANK];
+        tile[..3].copy_from_slice(&[width, height, depth]);
+        let fits = threads.is_power_of_two()
+            && span.is_power_of_two()
+            && width.is_multiple_of(run)
+            && tile[across + 1].is_multiple_of(rows)
+            && if across == 0 { is_safe_run(run, width) } else { span == run }
+            && inner.extent + inner.pad_begin + span <= MAX_ELEMENTS
+            && [side.size, side.stride, down.size, down.stride, run, rows, span]
+                .iter()
+                .all(|&size| size <= MAX_REGISTERS);
+        let stage = Stage::new(self, problem, across).filter(|_| fits)?;
+        let (column, unroll) = (down.reach(rows), other_taps(problem, across));
+        let cells = (stage.row_cells() * stage.extents[1]).saturating_mul(stage.extents[2]).saturating_add(stage.gap);
+        if column * unroll > MAX_LINES / if problem.has_border() { 4 } else { 1 }
+            || (column * span).max(stage.line) * problem.words() > MAX_REGISTERS
+            || cells.saturating_mul(stage.cell) > 1 << (ITEM_BITS - 1)
+        {
+            return None;
+        }
+
+        let spacing = if width >= inner.outputs { 0 } else { width * inner.stride };
+        let inputs = Lines {
+            length: span,
+            first: inner.start(0) + stage.pad as i64 - stage.lead as i64,
+            spacing: gcd(spacing, span),
+        };
+        let mut draft = Draft::new(problem, threads, [inputs, Lines { length: run, first: 0, spacing: run }], tile);
+        (draft.tiles_per_group, draft.unstepped) = (1, (1 << (across + 2)) - 1);
+        let is_fixed = |axis: usize| (axis == 0 && problem.has_fixed_channels()) || (axis == 2 && depth == 1);
+        (0..3).for_each(|axis| draft.tile[axis].is_fixed = is_fixed(axis));
+        draft.settings.set(Steps { unroll, ..Walk::plain(threads).single_steps(problem, Number::fixed(1)) });
+        draft.settings.set(Numbers {
+            across,
+            across_size: side.size,
+            across_stride: side.stride,
+            down_size: down.size,
+            down_stride: down.stride,
+            across_group: group(side, run),
+            down_group: group(down, rows),
+            rows,
+            column,
+            line: stage.line,
+            cell: stage.cell,
+            cells: Alias::vector(stage.cell),
+            stage_lead: stage.lead,
+            stage_pad: stage.pad,
+            line_lead: stage.line_lead,
+            capacity: self.capacity(problem, cells, stage.cell),
+            gap: Number::fixed_if(stage.gap == 0, stage.gap),
+            row_cells: Number::fixed_if(is_fixed(0), stage.row_cells()),
+            plane_cells: Number::varying(stage.row_cells() * stage.extents[1]),
+        });
+        let mut columns = stage.extents;
+        (columns[0], columns[across + 1]) = (columns[0] / span, columns[across + 1] / rows);
+        let gaps = [stage.gap, stage.extents[1] * stage.extents[2] + 1, 1];
+        for (name, sides) in [("columns", columns), ("runs", [width / run, height, depth]), ("gaps", gaps)] {
+            set_items(&mut draft.settings, problem, (name, threads), sides);
+        }
+        in_one_phase(self, problem, Walk::cut(problem, tile)?, draft)
+    }
+}
+
+/// The totals that a workgroup keeps in its memory.
+struct Stage {
+    extents: [usize; 3],
+    cell: usize,
+    lead: usize,
+    pad: usize,
+    line_lead: usize,
+    line: usize,
+    /// In cells.
+    gap: usize,
+}
+
+impl Stage {
+    fn new(
+        Staged { run, chunk: span, width, height, depth, .. }: Staged,
+        problem: &Problem,
+        across: usize,
+    ) -> Option<Self> {
+        let inner = problem.window(0);
+        let fits = |&cell: &usize| span.is_multiple_of(cell) && run.saturating_mul(inner.stride).is_multiple_of(cell);
+        let cell = halvings(VECTOR_BYTES / WORD_BYTES).find(fits)?;
+        if across == 1 {
+            let extents = [width, problem.window(1).reach(height), depth];
+            return Some(Self { extents, cell, lead: 0, pad: 0, line_lead: 0, line: run, gap: 0 });
+        }
+        // A tile that spans its row stages no padding.
+        let (lead, pad, row) =
+            match width >= inner.outputs && problem.pass.skips_outside && inner.pad_begin > 0 && inner.extent > 0 {
+                true => (0, inner.pad_begin, inner.extent.next_multiple_of(span)),
+                false => {
+                    let lead = inner.start(0).rem_euclid(span as i64) as usize;
+                    (lead, 0, (lead + inner.reach(width)).next_multiple_of(span))
+                }
+            };
+        let line_lead = (lead as i64 - pad as i64).rem_euclid(cell as i64) as usize;
+        let line = (line_lead + inner.reach(run)).next_multiple_of(cell);
+        let after = (width.saturating_sub(run) * inner.stride + line).saturating_sub(pad + line_lead + row);
+        let gap = if pad > 0 { (pad + line_lead).max(after) / cell } else { 0 };
+        Some(Self { extents: [row, height, depth], cell, lead, pad, line_lead, line, gap })
+    }
+
+    fn row_cells(&self) -> usize {
+        self.extents[0] / self.cell + self.gap
+    }
+}
+
+impl Staged {
+    /// Gives the sizes a tile with about `items` columns' items: whole rows, then whole planes. Where the inner axis has
+    /// no window, the width that they have is the most that they get.
+    fn tiled(mut self, problem: &Problem, items: usize) -> Self {
+        let [first, second, third] = [0, 1, 2].map(|axis| problem.window(axis));
+        // The longest multiple of `grain` up to `room`, evened out over the tiles that it takes.
+        let spread = |outputs: usize, room: usize, grain: usize| {
+            let tiles = outputs.div_ceil((room / grain).max(1) * grain);
+            outputs.div_ceil(tiles).next_multiple_of(grain)
+        };
+        let evened = |outputs: usize, rows: usize| outputs.div_ceil(outputs.div_ceil(rows + rows / h100::ROWS_SLACK));
+        let columns = items * self.chunk;
+        if across(problem) == Some(1) {
+            self.rows = evened(third.outputs, self.rows);
+            self.width = spread(first.outputs, self.width, self.run);
+            let room = (columns / self.width).max(2 * second.size).saturating_sub(second.size - 1);
+            self.height = spread(second.outputs, room / second.stride, 1);
+            let row = self.width * second.reach(self.height);
+            self.depth = spread(third.outputs, columns / row * self.rows, self.rows);
+        } else {
+            self.rows = evened(second.outputs, self.rows);
+            let room = columns.max(h100::PIECE_WINDOWS * first.size) / first.stride;
+            self.width = if first.outputs <= room.min(h100::WHOLE_ROW) {
+                first.outputs.next_multiple_of(self.run)
+            } else {
+                // The halo comes out of the room, so that no thread has a second item.
+                let halo = (first.size + self.chunk).div_ceil(first.stride);
+                spread(first.outputs, room.min(h100::ROW_PIECE).saturating_sub(halo), self.run * self.chunk)
+            };
+            let bands = columns / first.reach(self.width).min(first.extent.max(1));
+            self.height = spread(second.outputs, bands * self.rows, self.rows);
+            let planes = bands * self.rows / self.height;
+            self.depth = if self.height >= second.outputs { spread(third.outputs, planes, 1) } else { 1 };
+        }
+        self
+    }
+
+    /// About what [`tiled`](Self::tiled) was given.
+    fn items(self, problem: &Problem) -> usize {
+        let (first, second) = (problem.window(0), problem.window(1));
+        let plane = match across(problem) {
+            Some(0) => first.reach(self.width).min(first.extent) * self.height,
+            _ => self.width * second.reach(self.height),
+        };
+        (plane * self.depth / (self.chunk * self.rows)).next_power_of_two()
+    }
+
+    /// At least `cells`: as many more as leave the same number of workgroups on a multiprocessor.
+    fn capacity(self, problem: &Problem, cells: usize, cell: usize) -> usize {
+        let cell_bytes = cell * WORD_BYTES * problem.words();
+        let resident = h100::MULTIPROCESSOR_BYTES / (cells * cell_bytes);
+        let resident = resident.clamp(1, (h100::MULTIPROCESSOR_THREADS / self.threads).max(1));
+        let bytes = (h100::MULTIPROCESSOR_BYTES / resident).min(problem.limits.workgroup_bytes);
+        cells.max(bytes / VECTOR_BYTES * VECTOR_BYTES / cell_bytes)
+    }
+}
+
+/// How many of some neighbouring windows go in one group, all of which have a tap in common.
+fn group(window: WindowAxis, outputs: usize) -> usize {
+    outputs.div_ceil(outputs.div_ceil(window.size.div_ceil(window.stride)))
+}
+
+fn set_items<'a>(settings: &mut Settings<'a>, problem: &Problem, (name, threads): (&'a str, usize), sides: [usize; 3]) {
+    let items: usize = sides.iter().product();
+    let rounds = items.div_ceil(threads);
+    let item_rounds = Number::fixed_if(rounds == 0 || (rounds == 1 && name == "columns"), rounds);
+    settings.set_of(name, [Items { items: Number::varying(items), item_rounds }]);
+    let last = sides.iter().rposition(|&side| side > 1).unwrap_or(0);
+    let side = |axis: usize| {
+        let length = sides.get(axis).map_or(1, |&side| side.max(1));
+        let shift = ITEM_BITS + length.next_power_of_two().ilog2();
+        let side = match axis.cmp(&last) {
+            std::cmp::Ordering::Less => Number::fixed_if(axis == 0 && problem.has_fixed_channels(), length),
+            std::cmp::Ordering::Equal => Number::fixed(0),
+            std::cmp::Ordering::Greater => Number::fixed(1),
+        };
+        Side { side, factor: Uniform((1_usize << shift).div_ceil(length)), shift: Uniform(shift as usize) }
+    };
+    settings.set_of(name, (0..problem.axes.len()).map(side));
+}
+
+#[cfg(feature = "write")]
+mod text {
+    use super::{Items, Numbers as N, Side};
+    use crate::layout::{Axis, Piece, Steps, Thread};
+    use crate::loops::{Builder, Expr, Type, call, select};
+    use crate::write::{Level, Place, Point, Share, Tiles, Totals, Writer};
+
+    pub fn module(b: &mut Builder, w: Writer) {
+        let (Tiles { group, thread, .. }, level) = (Tiles::new(b, None), &w.body().levels[0]);
+        b.comment("An early return would do, but Tint cannot tell that it is uniform.");
+        let [groups, _] = Piece::groups().halves();
+        let live = b.bind("live", groups.eq(0).or(group.below(Piece::tile_count())));
+        let tile = Tiles::first_output(b, group, |_| 0.into());
+        let memory =
+            b.workgroup("stage", Type::Alias(N::cells()), N::cell(), N::capacity() * Expr::count(level.words()));
+        let stage = Stage { w, level, memory, tile, live };
+
+        let rows_along = |axis: Expr| select(axis.eq(N::across() + 1), N::rows(), 1);
+        each_item(
+            b,
+            "columns",
+            thread,
+            |axis| select(axis.eq(0), Thread::span(), rows_along(axis)),
+            |b, at| {
+                stage.within_tile(
+                    b,
+                    |axis| select(axis.eq(N::across()), 0, at.at(axis)),
+                    |b, place| {
+                        b.update(
+                            place.start.at(N::across()),
+                            "+",
+                            at.at(N::across()) + N::stage_pad() - N::stage_lead(),
+                        );
+                        stage.fold_down(b, place, at);
+                    },
+                );
+            },
+        );
+        each_item(
+            b,
+            "gaps",
+            thread,
+            |_| 1.into(),
+            |b, at| {
+                let first = b.bind("first", at.at(1) * N::row_cells() + at.at(0));
+                stage.put(b, first, |b, _| level.identity(b, w));
+            },
+        );
+        b.barrier();
+        each_item(
+            b,
+            "runs",
+            thread,
+            |axis| select(axis.eq(0), Thread::run(), 1),
+            |b, at| {
+                stage.within_tile(
+                    b,
+                    |axis| at.at(axis),
+                    |b, place| {
+                        let totals = stage.fold_across(b, at);
+                        w.store_outputs(b, place, &[totals], true.into());
+                    },
+                );
+            },
+        );
+    }
+
+    /// Shares a box among the threads. An item is `size` long along each axis, and `body` is told where it starts.
+    fn each_item(
+        b: &mut Builder,
+        name: &str,
+        thread: Expr,
+        size: impl FnOnce(Expr) -> Expr,
+        body: impl FnOnce(&mut Builder, Expr),
+    ) {
+        b.comment(format!("The {name}."));
+        b.repeat("round", Items::item_rounds().of(name), |b, round| {
+            let item = b.bind("item", round * Thread::threads() + thread);
+            let (rest, at) = (b.var("rest", item), b.var("at", Type::I32.array(3).zero()));
+            b.each("axis", 3.into(), |b, axis| {
+                let [side, factor, shift] =
+                    [Side::side(), Side::factor(), Side::shift()].map(|it| it.of(name).along(axis));
+                let [fixed, given] = side.halves();
+                let index = b.snapshot("index", call("short_digit", [rest.prefixed("&"), fixed, given, factor, shift]));
+                b.assign(at.at(axis), index * size(axis));
+            });
+            b.when(item.lt(Items::items().of(name)), |b| body(b, at));
+        });
+    }
+
+    #[derive(Clone, Copy)]
+    struct Stage<'a> {
+        w: Writer<'a>,
+        level: &'a Level,
+        memory: Expr,
+        /// The tile's first output.
+        tile: Expr,
+        live: Expr,
+    }
+
+    impl Stage<'_> {
+        /// Runs `body` at the output that lies `within` the tile, if that is in the grid.
+        fn within_tile(
+            &self,
+            b: &mut Builder,
+            within: impl FnOnce(Expr) -> Expr,
+            body: impl FnOnce(&mut Builder, Place),
+        ) {
+            let (output, exists) = (b.var("output", self.tile), b.var("exists", self.live));
+            b.each("axis", 3.into(), |b, axis| {
+                let [tile, _] = Axis::tile().along(axis).halves();
+                b.update(output.at(axis), "+", within(axis));
+                b.assign(exists, exists.and(tile.eq(1).or(output.at(axis).below(Axis::end().along(axis)))));
+            });
+            b.when(exists, |b| {
+                let place = self.w.place(b, output, true.into());
+                body(b, place);
+            });
+        }
+
+        fn first_cell(y: Expr, z: Expr) -> Expr {
+            z * N::plane_cells() + y * N::row_cells() + N::gap()
+        }
+
+        fn cell(&self, word: usize, index: Expr) -> Expr {
+            self.memory.at(index + Expr::count(word) * N::capacity())
+        }
+
+        /// Writes a cell, whose entry `e` is `total(e)`.
+        fn put(&self, b: &mut Builder, index: Expr, total: impl FnOnce(&mut Builder, Expr) -> Vec<Expr>) {
+            let cells: Vec<_> = (0..self.level.words()).map(|_| b.unset("cell", Type::Alias(N::cells()))).collect();
+            b.each("e", N::cell(), |b, e| {
+                let total = total(b, e);
+                let words = self.level.pack(b, self.w, &total);
+                cells.iter().zip(words).for_each(|(cell, word)| b.assign(cell.at(e), word));
+            });
+            cells.into_iter().enumerate().for_each(|(word, cell)| b.assign(self.cell(word, index), cell));
+        }
+
+        fn fold_down(&self, b: &mut Builder, place: Place, at: Expr) {
+            let (Self { w, level, .. }, span, down) = (*self, Thread::span(), N::across() + 1);
+            let lines = level.blank(b, w, "lines", N::column() * span);
+            b.each("turn", Steps::unroll(), |b, turn| {
+                let top = w.step(b, place, Share::all(), 0.into(), turn);
+                b.comment("All are loaded before any is masked, so that their loads overlap.");
+                let values = level.blank(b, w, "values", N::column() * span);
+                b.each("line", N::column(), |b, line| {
+                    let step = top.moved(b, down, line);
+                    let loaded = w.load_inputs(b, &level.values, |b, id| w.load_input(b, id, place, step));
+                    b.each("k", span, |b, k| {
+                        let value = w.evaluate(b, &level.values, Point::input(place, &loaded, step, k));
+                        values.set(b, line * span + k, &value);
+                    });
+                });
+                b.each("line", N::column(), |b, line| {
+                    let step = top.moved(b, down, line);
+                    b.each("k", span, |b, k| {
+                        let counts = w.counts(b, level, step, k);
+                        let value = level.masked(b, w, values.at(line * span + k), counts);
+                        level.set_or_add(b, w, turn.eq(0), &lines.at(line * span + k), &value);
+                    });
+                });
+            });
+            let totals = level.blank(b, w, "columns", N::rows() * span);
+            b.each("k", span, |b, k| {
+                let window = [N::rows(), N::down_group(), N::down_size(), N::down_stride()];
+                self.slide(b, window, |line| lines.at(line * span + k), |row| totals.at(row * span + k));
+            });
+            let first = b.bind("first", Self::first_cell(at.at(1), at.at(2)) + at.at(0).quotient(N::cell()));
+            b.each("row", N::rows(), |b, row| {
+                let further = row * select(N::across().eq(0), N::row_cells(), N::plane_cells());
+                b.each("i", span / N::cell(), |b, i| {
+                    self.put(b, first + further + i, |_, e| totals.at(row * span + i * N::cell() + e));
+                });
+            });
+        }
+
+        /// Where `ACROSS` is 1, each tap along it has a line of its own, with a total for each output.
+        fn fold_across(&self, b: &mut Builder, at: Expr) -> Totals {
+            let (Self { w, level, .. }, is_inner) = (*self, N::across().eq(0));
+            let row = Self::first_cell(at.at(1) * select(is_inner, 1, N::across_stride()), at.at(2));
+            let lead = (N::stage_lead() - N::stage_pad() - N::line_lead()) / N::cell();
+            let first = b.bind("first", row + (at.at(0) * w.stride(0)).quotient(N::cell()) + lead);
+            let totals = level.blank(b, w, "total", Thread::run());
+            b.each("tap", N::across() * (N::across_size() - 1) + 1, |b, tap| {
+                let line = level.blank(b, w, "line", N::line());
+                b.each("i", N::line() / N::cell(), |b, i| {
+                    let cell = |word| b.var("cell", self.cell(word, first + tap * N::row_cells() + i));
+                    let cells: Vec<_> = (0..level.words()).map(cell).collect();
+                    b.each("e", N::cell(), |b, e| {
+                        let total = level.unpack(b, w, &Vec::from_iter(cells.iter().map(|cell| cell.at(e))));
+                        line.set(b, i * N::cell() + e, &total);
+                    });
+                });
+                let window = [Thread::run(), N::across_group(), N::across_size(), N::across_stride()];
+                b.branch(
+                    is_inner,
+                    |b| self.slide(b, window, |index| line.at(N::line_lead() + index), |r| totals.at(r)),
+                    |b| {
+                        b.each("r", Thread::run(), |b, r| level.set_or_add(b, w, tap.eq(0), &totals.at(r), &line.at(r)))
+                    },
+                );
+            });
+            totals
+        }
+
+        /// Folds `outputs` neighbouring windows. Those of a `group` share a core, and each adds what lies before and
+        /// after it. Nothing is subtracted, so a NaN stays local.
+        fn slide(
+            &self,
+            b: &mut Builder,
+            [outputs, group, size, stride]: [Expr; 4],
+            value: impl Fn(Expr) -> Vec<Expr>,
+            total: impl Fn(Expr) -> Vec<Expr>,
+        ) {
+            let Self { w, level, .. } = *self;
+            b.each("g", outputs.div_ceil(group), |b, g| {
+                let first = b.bind("member0", g * group);
+                let members = b.bind("members", call("min", [group, outputs - first]));
+                let [before, after] = ["before", "after"].map(|name| level.variable(b, w, name));
+                b.each("back", size, |b, back| {
+                    let tap = b.bind("from_start", size - 1 - back);
+                    level.set_or_add(b, w, back.eq(0), &before, &value(first * stride + tap));
+                    let starts_window = (tap % stride).eq(0).and((tap / stride).lt(members));
+                    b.when(starts_window, |b| {
+                        level.set_or_add(b, w, true.into(), &total(first + tap / stride), &before)
+                    });
+                });
+                b.each("beyond", (group - 1) * stride, |b, beyond| {
+                    b.when(beyond.lt((members - 1) * stride), |b| {
+                        level.set_or_add(b, w, beyond.eq(0), &after, &value(first * stride + size + beyond));
+                        let ends_window = ((beyond + 1) % stride).eq(0);
+                        b.when(ends_window, |b| level.add(b, w, &total(first + (beyond + 1) / stride), &after));
+                    });
+                });
+            });
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! Picks a lowering and its sizes from the shapes alone, and lists the others that are worth timing.
+
+use crate::launch::{Mapping, Problem, h100, walk_rule};
+use crate::lowering::{Entry, REGISTRY, Sizes, staged};
+use tile_abi::{Lowering, Pass};
+
+/// A lowering with all its sizes.
+pub type Exact = (Lowering, Sizes);
+
+fn entries(pass: &Pass, lowering: Lowering) -> impl Iterator<Item = &'static Entry> {
+    REGISTRY.iter().filter(move |entry| entry.lowering == lowering && (entry.applies)(pass))
+}
+
+pub fn applies(pass: &Pass, lowering: Lowering) -> bool {
+    entries(pass, lowering).next().is_some()
+}
+
+/// What some sizes mean for a problem, or without any the lowering's best. `None` if they do not fit.
+pub fn fit<'a>(problem: &Problem<'a>, lowering: Lowering, sizes: Option<Sizes>) -> Option<Mapping<'a>> {
+    if problem.pass.bindings.len() > problem.limits.storage_buffers {
+        return None;
+    }
+    entries(problem.pass, lowering).find_map(|entry| {
+        let candidates = sizes.map_or_else(|| (entry.candidates)(problem), |sizes| vec![sizes]);
+        candidates.into_iter().find_map(|sizes| (entry.map)(problem, sizes))
+    })
+}
+
+pub fn choose<'a>(problem: &Problem<'a>) -> Option<Mapping<'a>> {
+    let lowerings = [preferred(problem).0, Lowering::Direct, Lowering::Cooperative, Lowering::Split];
+    lowerings.into_iter().find_map(|lowering| fit(problem, lowering, None))
+}
+
+/// With the reason.
+pub fn preferred(problem: &Problem) -> (Lowering, &'static str) {
+    let has_rows = || fit(problem, Lowering::Direct, None).is_some_and(|mapping| mapping.sizes.rows > 1);
+    if problem.taps() <= 1 {
+        return (Lowering::Direct, "there is nothing to fold");
+    } else if staged::is_worthwhile(problem, has_rows) {
+        return (Lowering::Staged, "tall windows overlap, so neighbours share their columns");
+    } else if walk_rule::sliding(problem).is_some() {
+        return (Lowering::Direct, "long windows overlap, so a thread's outputs share their loads");
+    }
+    let shared = walk_rule::shared(problem, true);
+    match (shared.parts, shared.lanes) {
+        (1, 1) => (Lowering::Direct, "there are enough outputs, or few enough taps, for a thread each"),
+        (1, _) => (Lowering::Cooperative, "the folds are long enough for threads to share them"),
+        _ => (Lowering::Split, "there are too few outputs to fill the device"),
+    }
+}
+
+/// The best sizes of each lowering that fits, and the direct one with several rows.
+pub fn starting_points(problem: &Problem) -> Vec<Exact> {
+    let best = |lowering, sizes| fit(problem, lowering, sizes).map(|mapping| (lowering, mapping.sizes));
+    let mut points: Vec<_> = Lowering::ALL.iter().filter_map(|&lowering| best(lowering, None)).collect();
+    if let Some(&(Lowering::Direct, sizes)) = points.first() {
+        points.extend(best(Lowering::Direct, Some(Sizes { rows: sizes.rows.max(h100::ROWS), ..sizes })));
+    }
+    points
+}
+
+/// The schedules that fit and are one change away.
+pub fn neighbours(problem: &Problem, (lowering, sizes): Exact) -> Vec<Exact> {
+    let mut found = Vec::new();
+    for changed in entries(problem.pass, lowering).flat_map(|entry| (entry.neighbours)(problem, sizes)) {
+        let is_new = changed != sizes && changed.threads >= h100::MIN_THREADS && !found.contains(&(lowering, changed));
+        if is_new && fit(problem, lowering, Some(changed)).is_some() {
+            found.push((lowering, changed));
+        }
+    }
+    found
+}
+
+/// `chosen`, the starting points, and the neighbours of each.
+pub fn alternatives(problem: &Problem, chosen: Exact) -> Vec<Exact> {
+    let mut all = Vec::new();
+    for start in std::iter::once(chosen).chain(starting_points(problem)) {
+        for schedule in std::iter::once(start).chain(neighbours(problem, start)) {
+            if !all.contains(&schedule) {
+                all.push(schedule);
+            }
+        }
+    }
+    all
+}

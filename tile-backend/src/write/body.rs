@@ -1,0 +1,162 @@
+//! A pass, as every lowering sees it.
+
+use super::resources::{Resources, Site};
+use super::{Context, Level};
+use crate::ir::{Domain, Graph, Id, Op, Over, Pass, Store, Tap, values_of};
+use crate::layout::Axis;
+use crate::loops::Expr;
+use std::collections::HashMap;
+use std::ops::Deref;
+use tile_abi::{Access, IndexedBy, Sharing, Usage};
+
+pub struct Body<'a> {
+    pub graph: &'a Graph,
+    pub context: &'a Context<'a>,
+    pub domain: Domain,
+    pub levels: Vec<Level>,
+    /// The stores that have the grid's dimensions alone, and those that have the folded ones too, each with its access.
+    pub outputs: Vec<(Store, usize)>,
+    pub elements: Vec<(Store, usize)>,
+    pub resources: Resources,
+    /// For each node that needs one of the resources, its position in their list of that kind.
+    slots: HashMap<Id, usize>,
+    pub sharing: Sharing,
+    pub loads_ahead: bool,
+    pub has_loops: bool,
+}
+
+impl<'a> Body<'a> {
+    pub fn new(graph: &'a mut Graph, pass: &Pass, context: &'a Context<'a>) -> Self {
+        let (domain, grid) = (pass.domain, pass.domain.grid);
+        let levels: Vec<_> = pass.levels.iter().map(|folds| Level::new(graph, grid, folds)).collect();
+        let (graph, mut resources) = (&*graph, Resources::default());
+        let nodes = graph.reachable(&values_of(&pass.stores), true);
+        let slot = |&id: &Id| match Site::of(graph, grid, id) {
+            Some(site) => Some((id, resources.access(context, site))),
+            None => Some((id, resources.global(context, graph[id].op)?)),
+        };
+        let slots = nodes.iter().filter_map(slot).collect();
+        let stores = pass.stores.iter().map(|store| (*store, resources.access(context, Site::of_store(grid, store))));
+        let (outputs, elements) = stores.partition(|(store, _)| store.dims == grid);
+        let has_loops = nodes.iter().any(|&id| matches!(graph[id].op, Op::Loop(..)));
+        let (sharing, loads_ahead) = (Sharing::Nothing, false);
+        let mut body = Self {
+            graph,
+            context,
+            domain,
+            levels,
+            outputs,
+            elements,
+            resources,
+            slots,
+            sharing,
+            loads_ahead,
+            has_loops,
+        };
+        if let (Some(Over::Window(_)), [level]) = (domain.over, &body.levels[..]) {
+            body.sharing = body.sharing_of(level);
+        }
+        body.loads_ahead = body.levels.len() == 1 && body.elements.is_empty() && body.sharing == Sharing::Nothing;
+        body
+    }
+
+    fn sharing_of(&self, level: &Level) -> Sharing {
+        let depends_on_window = |id: Id| {
+            let op = self.graph[id].op;
+            matches!(
+                op,
+                Op::Load(..) | Op::Coordinate(_) | Op::Count { .. } | Op::Tap(_, Tap::Number(_) | Tap::Weight(_))
+            )
+        };
+        let loads = |by| !self.loads(&level.values, by).is_empty();
+        if !self.graph.reachable(&level.values, false).into_iter().any(depends_on_window) {
+            Sharing::Totals
+        } else if loads(IndexedBy::Input) && !loads(IndexedBy::Output) {
+            Sharing::Loads
+        } else {
+            Sharing::Nothing
+        }
+    }
+
+    pub fn slot(&self, id: Id) -> usize {
+        self.slots[&id]
+    }
+
+    pub fn access(&self, id: Id) -> &Access {
+        &self.resources.accesses[self.slot(id)]
+    }
+
+    /// The loads of one kind that `roots` need.
+    pub fn loads(&self, roots: &[Id], by: IndexedBy) -> Vec<Id> {
+        let is_wanted = |&id: &Id| {
+            Site::of(self.graph, self.domain.grid, id)
+                .is_some_and(|site| site.by == by && matches!(site.usage, Usage::Load(_)))
+        };
+        self.graph.reachable(roots, false).into_iter().filter(is_wanted).collect()
+    }
+
+    pub fn has_window(&self) -> bool {
+        matches!(self.domain.over, Some(Over::Window(_)))
+    }
+}
+
+/// Writes one module of a pass.
+#[derive(Clone, Copy)]
+pub struct Writer<'a> {
+    body: &'a Body<'a>,
+    pub subgroups: bool,
+    pub atomics: bool,
+    /// Whether a thread loads many lines of inputs, one under another.
+    pub loads_columns: bool,
+    /// How far before its first window a thread's inputs can start.
+    pub lead: Expr,
+}
+
+impl<'a> Deref for Writer<'a> {
+    type Target = Body<'a>;
+
+    fn deref(&self) -> &Body<'a> {
+        self.body
+    }
+}
+
+/// Only a window has a geometry. Without one these are known, and leave nothing in the text.
+impl<'a> Writer<'a> {
+    pub fn new(body: &'a Body<'a>, subgroups: bool, atomics: bool) -> Self {
+        Self { body, subgroups, atomics, loads_columns: false, lead: 0.into() }
+    }
+
+    pub fn with_columns(self, lead: Expr) -> Self {
+        Self { loads_columns: true, lead, ..self }
+    }
+
+    pub fn body(self) -> &'a Body<'a> {
+        self.body
+    }
+
+    fn of_window(self, number: Expr, axis: impl Into<Expr>, otherwise: impl Into<Expr>) -> Expr {
+        if self.has_window() { number.along(axis) } else { otherwise.into() }
+    }
+
+    pub fn is_padded(self, axis: impl Into<Expr>) -> Expr {
+        self.of_window(Axis::padded(), axis, false)
+    }
+
+    pub fn pad(self, axis: impl Into<Expr>) -> Expr {
+        self.of_window(Axis::pad(), axis, 0)
+    }
+
+    pub fn dilation(self, axis: impl Into<Expr>) -> Expr {
+        self.of_window(Axis::dilation(), axis, 1)
+    }
+
+    /// Windows that share their loads all have one size.
+    pub fn is_adaptive(self, axis: impl Into<Expr>) -> Expr {
+        if self.loads_columns { false.into() } else { self.of_window(Axis::adaptive(), axis, false) }
+    }
+
+    /// A short fold over dimensions is run as a window with a stride.
+    pub fn stride(self, axis: impl Into<Expr>) -> Expr {
+        if self.domain.over.is_some() { Axis::stride().along(axis) } else { 1.into() }
+    }
+}

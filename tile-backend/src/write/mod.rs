@@ -1,0 +1,91 @@
+//! The pieces that lowerings are written with, in the loop IR.
+//!
+//! A thread makes `RUN` outputs, numbered `r`. It takes a fold in rounds of `UNROLL` steps. A step has `CHUNK` taps,
+//! numbered `c`, in the window of each output, and loads `SPAN` inputs, numbered `k`.
+
+mod body;
+mod function;
+mod lanes;
+mod level;
+mod memory;
+mod namer;
+mod operations;
+mod place;
+mod point;
+mod resources;
+mod source;
+mod step;
+mod values;
+mod walk;
+
+pub use function::{Written, function, stub};
+pub use namer::stem;
+pub use resources::{Context, Parameter};
+pub use source::Source;
+
+pub(crate) use body::{Body, Writer};
+pub(crate) use lanes::Team;
+pub(crate) use level::{Level, Totals};
+pub(crate) use place::{Place, Tiles, index_type};
+pub(crate) use point::{Loaded, Point};
+pub(crate) use step::{Share, Step};
+pub(crate) use walk::Walk;
+
+use crate::ir::{Graph, Over, Pass, values_of};
+use crate::layout::Thread;
+use crate::loops::Builder;
+use crate::lowering::REGISTRY;
+use tile_abi::{Module, Space};
+
+/// A pass, with a module for each lowering that applies to it and each kind of adapter.
+pub fn pass(graph: &mut Graph, pass: &Pass, context: &Context) -> tile_abi::Pass {
+    let body = Body::new(graph, pass, context);
+    let stores: Vec<_> = pass.stores.iter().map(|store| (store.memory, store.dims)).collect();
+    let description = format!("{:?} {stores:?} {:?}", pass.domain, body.graph.describe(&values_of(&pass.stores)));
+    let resources = body.resources.clone();
+    let mut described = tile_abi::Pass {
+        grid: pass.domain.grid.iter().collect(),
+        space: match pass.domain.over {
+            None => Space::None,
+            Some(Over::Dims(dims)) => Space::Dims(dims.iter().collect()),
+            Some(Over::Window(window)) => Space::Window(window.index),
+        },
+        levels: body.levels.iter().map(Level::words).collect(),
+        skips_outside: body.levels.iter().all(|level| level.skips_outside),
+        bindings: resources.bindings.into(),
+        accesses: resources.accesses.into(),
+        scalars: resources.scalars.into(),
+        flags: resources.flags.into(),
+        roundings: resources.roundings.into(),
+        sharing: body.sharing,
+        loads_ahead: body.loads_ahead,
+        has_loops: body.has_loops,
+        fingerprint: tile_abi::fingerprint(&description),
+        modules: Vec::new().into(),
+    };
+    let may_need_atomics =
+        described.bindings.iter().any(|binding| binding.written && context.may_be_narrow(binding.dtype));
+    let choices = |has_two: bool| [false, true].into_iter().take(1 + usize::from(has_two));
+    let mut modules = Vec::new();
+    for entry in REGISTRY.iter().filter(|entry| (entry.applies)(&described)) {
+        for (subgroups, atomics) in
+            choices(entry.shuffles).flat_map(|it| choices(may_need_atomics).map(move |other| (it, other)))
+        {
+            let printed =
+                Builder::module(Thread::threads, |b| (entry.write)(b, Writer::new(&body, subgroups, atomics)));
+            modules.push(Module {
+                lowering: entry.name.into(),
+                subgroups,
+                atomics,
+                constants: printed.constants.join(" ").into(),
+                uniforms: printed.uniforms.join(" ").into(),
+                axis_uniforms: printed.axis_uniforms.join(" ").into(),
+                wgsl: printed.wgsl.into(),
+                cost: printed.cost,
+                workgroup_bytes: printed.workgroup_bytes,
+            });
+        }
+    }
+    described.modules = modules.into();
+    described
+}

@@ -1,0 +1,238 @@
+//! The author's code at one output, or at one tap of its window.
+
+use super::memory::Line;
+use super::operations::{bitcast, loop_type};
+use super::{Level, Place, Step, Totals, Writer, index_type, values};
+use crate::ir::{Id, Op, Store, Tap, Type};
+use crate::layout::{Axis, Motion, Rounding, Steps, Thread};
+use crate::loops::{Builder, Expr, call, select};
+use crate::numbers::{Class, Format};
+use std::collections::HashMap;
+use tile_abi::{IndexedBy, Scalar, Sharing, TypeRef};
+
+/// The array that holds each load.
+pub type Loaded = HashMap<Id, Expr>;
+
+#[derive(Clone, Copy)]
+pub struct Point<'a> {
+    pub place: Place,
+    pub loaded: &'a Loaded,
+    /// Those of the levels so far.
+    pub totals: &'a [Totals],
+    pub r: Expr,
+    /// Inside a fold: the step, `c` and `k`.
+    pub tap: Option<(Step, Expr, Expr)>,
+}
+
+impl<'a> Point<'a> {
+    /// Input `k` of a step, for code that depends on nothing else.
+    pub fn input(place: Place, loaded: &'a Loaded, step: Step, k: Expr) -> Self {
+        Self { place, loaded, totals: &[], r: 0.into(), tap: Some((step, 0.into(), k)) }
+    }
+}
+
+impl Writer<'_> {
+    /// Nodes that see only scalars, and the arguments of a combiner.
+    pub(super) fn apply(self, b: &mut Builder, roots: &[Id], arguments: &[Expr]) -> Vec<Expr> {
+        values::write(b, self.graph, self.context.source, roots, &mut |b, id, operands| match self.graph[id].op {
+            Op::Argument(index) => arguments[index],
+            _ => self.global(b, id, operands),
+        })
+    }
+
+    fn global(self, b: &mut Builder, id: Id, operands: &[Expr]) -> Expr {
+        let (resources, node) = (&self.resources, &self.graph[id]);
+        match node.op {
+            Op::Uniform(scalar) => {
+                let class = if matches!(scalar, Scalar::Turns(_) | Scalar::Window(..)) {
+                    Class::Either
+                } else {
+                    Class::Uniform
+                };
+                let word = Expr::number(&*resources.scalars[self.slot(id)].0, class);
+                if node.ty == Type::I32 { word } else { bitcast(node.ty, word) }
+            }
+            // A `let` hides the constant from the shader compiler, which refuses a division by zero even in dead code.
+            Op::Flag(_) => {
+                let name = &resources.flags[self.slot(id)].0;
+                b.snapshot(name, Expr::number(&**name, Class::Constant))
+            }
+            Op::Round(TypeRef::Fixed(dtype)) => call("nearest", [Expr::literal(Format(dtype).name()), operands[0]]),
+            Op::Round(_) => {
+                call("nearest", [Rounding::rounding().of(&resources.roundings[self.slot(id)].0), operands[0]])
+            }
+            Op::Read(memory) => {
+                let (_, word, words) = self.context.locate(memory);
+                self.read(b, self.slot(id), operands[0] * Expr::count(words) + Expr::count(word), operands[1])
+            }
+            Op::Call(callee) => call(&self.context.functions[callee], operands.to_vec()),
+            op => unreachable!("{op:?} depends on where it stands"),
+        }
+    }
+
+    pub fn evaluate(self, b: &mut Builder, roots: &[Id], point: Point) -> Vec<Expr> {
+        let Point { place, loaded, totals, r, tap } = point;
+        let tap = || tap.expect("only a fold, or a store along one, depends on a tap");
+        values::write(b, self.graph, self.context.source, roots, &mut |b, id, operands| match self.graph[id].op {
+            Op::Load(..) | Op::Tap(_, Tap::Input { .. } | Tap::Weight(_)) => {
+                let access = self.access(id);
+                loaded[&id].at(match access.by {
+                    IndexedBy::Output => r,
+                    IndexedBy::Input => tap().2,
+                    IndexedBy::Tap => select(Motion::by_tap().of(&access.name).along(0), tap().1, r),
+                })
+            }
+            Op::Coordinate(_) | Op::Tap(_, Tap::Position(_)) => match self.access(id) {
+                access if access.by == IndexedBy::Output => self.number(b, access, outputs_of(place), r),
+                access => self.number(b, access, inputs_of(place, tap().0), tap().2),
+            },
+            Op::Tap(_, Tap::IsInside) => self.is_inside(b, tap().0, tap().2),
+            Op::Tap(_, Tap::Number(own)) => tap_number(b, tap().0, tap().1, own),
+            Op::Count { padded, .. } => self.count(b, place, r, padded),
+            Op::Field(field) => {
+                let wanted = (self.graph[id].operands[0], field);
+                let find = |(level, totals): (&Level, &Totals)| {
+                    Some(totals.at(r)[level.fields.iter().position(|&field| field == wanted)?])
+                };
+                self.levels.iter().zip(totals).find_map(find).expect("a pass computes the folds that it reads")
+            }
+            _ => self.global(b, id, operands),
+        })
+    }
+
+    fn name_of_lanes(self, id: Id) -> String {
+        format!("{}_lanes", self.access(id).name)
+    }
+
+    /// Makes the loads at a thread's outputs that `roots` need.
+    pub fn load_outputs(self, b: &mut Builder, roots: &[Id], place: Place) -> Loaded {
+        let load = |id| {
+            let lanes = self.load(b, self.access(id), outputs_of(place));
+            (id, b.var(&self.name_of_lanes(id), lanes))
+        };
+        self.loads(roots, IndexedBy::Output).into_iter().map(load).collect()
+    }
+
+    pub fn load_input(self, b: &mut Builder, id: Id, place: Place, step: Step) -> Expr {
+        self.load(b, self.access(id), inputs_of(place, step))
+    }
+
+    /// Makes the loads of a step's inputs that `roots` need, each by `load`.
+    pub fn load_inputs(self, b: &mut Builder, roots: &[Id], mut load: impl FnMut(&mut Builder, Id) -> Expr) -> Loaded {
+        let load = |id| {
+            let lanes = load(b, id);
+            (id, b.var(&self.name_of_lanes(id), lanes))
+        };
+        self.loads(roots, IndexedBy::Input).into_iter().map(load).collect()
+    }
+
+    fn load_weights(self, b: &mut Builder, id: Id, place: Place, step: Step) -> Expr {
+        let access = self.access(id);
+        let [origin, offset] = ["weight_origin", "weight_offset"].map(|name| b.var(name, index_type().zero()));
+        b.each("axis", Thread::rank(), |b, axis| {
+            let (by_tap, tap) = (Motion::by_tap().of(&access.name).along(axis), step.tap.at(axis));
+            b.assign(origin.at(axis), select(by_tap, select(axis.eq(0), tap, 0), place.output.at(axis)));
+            b.assign(offset.at(axis), select(by_tap.and(axis.gt(0)), tap, 0));
+        });
+        let lanes = self.load(b, access, Line { origin, offset: Some(offset), live: true.into() });
+        b.var(&self.name_of_lanes(id), lanes)
+    }
+
+    /// What an input adds to every window that holds it: the identity, if it does not count.
+    pub fn input_total(self, b: &mut Builder, level: &Level, point: Point) -> Vec<Expr> {
+        let (step, _, k) = point.tap.expect("an input is one of a step's");
+        let (value, counts) = (self.evaluate(b, &level.values, point), self.counts(b, level, step, k));
+        level.masked(b, self, value, counts)
+    }
+
+    /// Combines the taps of a step, whose inputs are loaded, into the total of each output.
+    pub fn take_taps(self, b: &mut Builder, level: &Level, point: Point, step: Step, totals: &Totals) {
+        let mut loaded = point.loaded.clone();
+        for id in self.loads(&level.values, IndexedBy::Tap) {
+            loaded.insert(id, self.load_weights(b, id, point.place, step));
+        }
+        self.each_tap(b, step, Point { loaded: &loaded, ..point }, |b, point, c, k| {
+            let (value, counts) = (self.evaluate(b, &level.values, point), self.counts(b, level, step, k));
+            // An input that several windows hold is masked once for all of them.
+            let is_shared = if self.sharing == Sharing::Totals { Steps::chunk().gt(1) } else { false.into() };
+            let counts = b.bind("is_counted", counts);
+            let value = level.masked(b, self, value, is_shared.implies(counts));
+            let value: Vec<_> = value.into_iter().map(|field| b.bind("term", field)).collect();
+            self.context.source.quote(b, self.graph.line_of(level.fields[0].0));
+            let is_taken = step.has_tap(point.place, c).and(is_shared.or(counts));
+            b.when(is_taken, |b| level.add(b, self, &totals.at(point.r), &value));
+        });
+    }
+
+    fn each_tap(self, b: &mut Builder, step: Step, point: Point, body: impl FnOnce(&mut Builder, Point, Expr, Expr)) {
+        b.each("r", Thread::run(), |b, r| {
+            b.each("c", Steps::chunk(), |b, c| {
+                let k = b.bind("k", self.input_of(r, c));
+                body(b, Point { r, tap: Some((step, c, k)), ..point }, c, k);
+            });
+        });
+    }
+
+    /// The stores that have the grid's dimensions alone. Only an `owner` of the outputs makes them.
+    pub fn store_outputs(self, b: &mut Builder, place: Place, totals: &[Totals], owner: Expr) {
+        if self.outputs.is_empty() {
+            return;
+        }
+        let roots: Vec<_> = self.outputs.iter().map(|(store, _)| store.value).collect();
+        let (loaded, results) = (self.load_outputs(b, &roots, place), self.results(b, &self.outputs));
+        b.each("r", Thread::run(), |b, r| {
+            self.compute(b, &self.outputs, &results, Point { place, loaded: &loaded, totals, r, tap: None }, r);
+        });
+        self.store_results(b, &self.outputs, results, Line { live: place.live.and(owner), ..outputs_of(place) });
+    }
+
+    /// The stores that have the folded dimensions too, at a step whose inputs are loaded.
+    pub(super) fn store_elements(self, b: &mut Builder, point: Point, step: Step) {
+        let results = self.results(b, &self.elements);
+        self.each_tap(b, step, point, |b, point, _, k| self.compute(b, &self.elements, &results, point, k));
+        self.store_results(b, &self.elements, results, inputs_of(point.place, step));
+    }
+
+    fn results(self, b: &mut Builder, stores: &[(Store, usize)]) -> Vec<Expr> {
+        let declare = |&(store, access): &(Store, usize)| {
+            let access = &self.resources.accesses[access];
+            b.var(
+                &format!("{}_results", access.name),
+                loop_type(self.graph[store.value].ty).array(self.length(access)).zero(),
+            )
+        };
+        stores.iter().map(declare).collect()
+    }
+
+    fn compute(self, b: &mut Builder, stores: &[(Store, usize)], results: &[Expr], point: Point, index: Expr) {
+        let values = self.evaluate(b, &Vec::from_iter(stores.iter().map(|(store, _)| store.value)), point);
+        for (((store, _), results), value) in stores.iter().zip(results).zip(values) {
+            self.context.source.quote(b, store.line);
+            b.assign(results.at(index), value);
+        }
+    }
+
+    fn store_results(self, b: &mut Builder, stores: &[(Store, usize)], results: Vec<Expr>, line: Line) {
+        for (&(_, access), results) in stores.iter().zip(results) {
+            self.store(b, &self.resources.accesses[access], line, results);
+        }
+    }
+}
+
+fn outputs_of(place: Place) -> Line {
+    Line { origin: place.output, offset: None, live: place.live }
+}
+
+fn inputs_of(place: Place, step: Step) -> Line {
+    Line { origin: step.origin, offset: Some(step.offset), live: place.live.and(step.counts) }
+}
+
+/// The number of tap `c` of a step along an axis of the kernel's window.
+fn tap_number(b: &mut Builder, step: Step, c: Expr, own: usize) -> Expr {
+    let number = b.var("number", 0);
+    b.each("axis", Thread::rank(), |b, axis| {
+        let is_wanted = Axis::numbered().along(axis).eq(Expr::count(own + 1));
+        b.when(is_wanted, |b| b.assign(number, step.tap.at(axis) + select(axis.eq(0), c, 0)));
+    });
+    number
+}

@@ -1,0 +1,104 @@
+//! Where a thread is in a fold.
+
+use super::place::{digit, index_type};
+use super::{Level, Place, Writer};
+use crate::layout::{Axis, Piece, Steps, Thread};
+use crate::loops::{Builder, Expr, Type, call, select};
+
+/// Which steps of a fold are a thread's. Neighbouring lanes take neighbouring steps, and a part is a stretch of rounds.
+#[derive(Clone, Copy)]
+pub struct Share {
+    pub lanes: Expr,
+    pub lane: Expr,
+    pub part: Expr,
+}
+
+impl Share {
+    pub fn all() -> Self {
+        Self { lanes: 1.into(), lane: 0.into(), part: 0.into() }
+    }
+}
+
+/// `CHUNK` taps along axis 0, in the window of each of a thread's outputs.
+#[derive(Clone, Copy)]
+pub struct Step {
+    /// The first of them.
+    pub tap: Expr,
+    /// Where that is in the input, for the first output: `origin + offset`. Drivers do not regroup integer sums, so what
+    /// a round's loads have in common is kept apart from what tells them apart, which is often constant.
+    pub origin: Expr,
+    pub offset: Expr,
+    /// False past the end of the fold.
+    pub counts: Expr,
+}
+
+impl Step {
+    /// The step that lies `lines` further along an axis.
+    pub fn moved(self, b: &mut Builder, axis: Expr, lines: Expr) -> Self {
+        let offset = b.var("offset", self.offset);
+        b.update(offset.at(axis), "+", lines);
+        Self { offset, ..self }
+    }
+
+    /// Whether tap `c` is within the window's length on axis 0.
+    pub fn has_tap(self, place: Place, c: Expr) -> Expr {
+        Steps::ragged().implies(c.lt(place.size(0) - self.tap.at(0)))
+    }
+}
+
+impl Writer<'_> {
+    /// Step `turn` of a round.
+    pub fn step(self, b: &mut Builder, place: Place, share: Share, round: Expr, turn: Expr) -> Step {
+        let first = (share.part * Steps::rounds() + round) * Steps::unroll() * share.lanes + share.lane;
+        let (first, further) = (b.bind("first", first), turn * share.lanes);
+        let counts = b.var("counts", Steps::even().or(further.lt(Piece::step_count() - first)));
+        let near = b.var("near", select(Steps::separable(), first, first + further));
+        let far = b.var("far", select(Steps::separable(), further, 0));
+        let [tap, origin, offset] = ["tap", "origin", "offset"].map(|name| b.var(name, index_type().zero()));
+        b.each("axis", Thread::rank(), |b, axis| {
+            let (steps, inverse) = (Axis::steps().along(axis), Axis::steps_inverse().along(axis));
+            let [near, far] =
+                [("near_step", near), ("far_step", far)].map(|(name, rest)| digit(b, name, rest, steps, inverse));
+            let taps = select(axis.eq(0), Steps::chunk(), 1);
+            let (near, far) = (b.bind("near_tap", near * taps + Axis::first_tap().along(axis)), far * taps);
+            b.assign(tap.at(axis), near + far);
+            b.assign(origin.at(axis), place.start.at(axis) + near * self.dilation(axis));
+            b.assign(offset.at(axis), far * self.dilation(axis));
+            b.when(self.is_adaptive(axis), |b| b.assign(counts, counts.and(tap.at(axis).lt(place.size(axis)))));
+        });
+        Step { tap, origin, offset, counts }
+    }
+
+    /// The input of a step that is tap `c` of output `r`.
+    pub fn input_of(self, r: Expr, c: Expr) -> Expr {
+        r * self.stride(0) + c * self.dilation(0)
+    }
+
+    /// Whether input `k` of a step is in the tensor.
+    pub(super) fn is_inside(self, b: &mut Builder, step: Step, k: Expr) -> Expr {
+        b.function("is_inside", Some(Type::BOOL), |b| {
+            let [origin, offset] = ["origin", "offset"].map(|name| b.parameter(name, index_type()));
+            let (k, grain, lead) = (b.parameter("k", Type::I32), Thread::grain(), Thread::grain_lead());
+            b.comment("The inputs of a vector share one comparison.");
+            let rounded = b.bind("rounded", (k + lead) / grain * grain - lead);
+            let inner = [origin.at(0), offset.at(0) + rounded, self.pad(0) + self.lead, Axis::extent().along(0)];
+            let inside = b.var("inside", self.is_padded(0).implies(call("lands", inner)));
+            b.each_from("axis", 1, Thread::rank(), |b, axis| {
+                let outer = [origin.at(axis), offset.at(axis), self.pad(axis), Axis::extent().along(axis)];
+                let lands = call(if self.loads_columns { "has_landed" } else { "lands" }, outer);
+                b.assign(inside, inside.and(self.is_padded(axis).implies(lands)));
+            });
+            b.give(inside);
+        });
+        call("is_inside", [step.origin, step.offset, k])
+    }
+
+    /// Whether input `k` of a step is to be combined into a level's total.
+    pub fn counts(self, b: &mut Builder, level: &Level, step: Step, k: Expr) -> Expr {
+        match (level.zero_is_identity, level.skips_outside) {
+            (true, _) => true.into(),
+            (false, true) => step.counts.and(self.is_inside(b, step, k)),
+            (false, false) => step.counts,
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! Writes nodes of the tile IR as statements and expressions.
+
+use super::Source;
+use super::namer::stem;
+use super::operations::pure;
+use crate::ir::{Graph, Id, LoopParts, Op, Region, Type};
+use crate::loops::{Builder, Expr, operations_of};
+use std::collections::{BTreeSet, HashMap};
+
+/// An expression of more operations than this gets a name.
+const MAX_UNNAMED: usize = 6;
+
+/// Gives the nodes whose meaning depends on where the code stands, from their operands.
+pub type Leaf<'a> = dyn FnMut(&mut Builder, Id, &[Expr]) -> Expr + 'a;
+
+/// Writes what `roots` need, and gives an expression for each.
+pub fn write(b: &mut Builder, graph: &Graph, source: &Source, roots: &[Id], leaf: &mut Leaf) -> Vec<Expr> {
+    let mut uses = HashMap::new();
+    let needed = graph.reachable(roots, false).into_iter().filter(|&id| !matches!(graph[id].op, Op::Fold(_)));
+    for &id in needed.flat_map(|id| &graph[id].operands).chain(roots) {
+        *uses.entry(id).or_insert(0) += 1;
+    }
+    Scope { graph, source, leaf, uses, written: HashMap::new(), open: Vec::new() }.write(b, roots)
+}
+
+#[derive(Clone)]
+enum Written {
+    /// With the number of its operations that have no name.
+    Value(Expr, usize),
+    /// The variables of a loop.
+    Several(Vec<Expr>),
+}
+
+struct Scope<'a, 'b> {
+    graph: &'a Graph,
+    source: &'a Source,
+    leaf: &'a mut Leaf<'b>,
+    uses: HashMap<Id, usize>,
+    written: HashMap<Id, Written>,
+    /// The loops that the code is in.
+    open: Vec<Region>,
+}
+
+impl Scope<'_, '_> {
+    fn write(&mut self, b: &mut Builder, roots: &[Id]) -> Vec<Expr> {
+        let graph = self.graph;
+        let (mut needed, mut pending) = (BTreeSet::new(), roots.to_vec());
+        while let Some(id) = pending.pop() {
+            if !self.written.contains_key(&id) && !matches!(graph[id].op, Op::Fold(_)) && needed.insert(id) {
+                pending.extend(&graph[id].operands);
+            }
+        }
+        // What changes from turn to turn is left to its loop, and all else is made before that.
+        needed.retain(|&id| graph.regions(id).iter().all(|region| self.open.contains(region)));
+        for id in needed {
+            let written = match graph[id].op {
+                Op::Loop(region, _) => Written::Several(self.write_loop(b, id, region)),
+                _ => self.write_node(b, id),
+            };
+            self.written.insert(id, written);
+        }
+        roots.iter().map(|&root| self.value(root).expect("a root is a scalar").0).collect()
+    }
+
+    fn value(&self, id: Id) -> Option<(Expr, usize)> {
+        if let &Written::Value(value, size) = self.written.get(&id)? { Some((value, size)) } else { None }
+    }
+
+    fn write_node(&mut self, b: &mut Builder, id: Id) -> Written {
+        let (graph, node) = (self.graph, &self.graph[id]);
+        let (operands, sizes): (Vec<_>, Vec<_>) =
+            node.operands.iter().filter_map(|&operand| self.value(operand)).unzip();
+        let from = node.operands.first().map_or(node.ty, |&operand| graph[operand].ty);
+        let value = match (node.op, node.operands.first().and_then(|whole| self.written.get(whole))) {
+            (Op::Field(field), Some(Written::Several(variables))) => return Written::Value(variables[field], 0),
+            (Op::Field(word), Some(&Written::Value(words, _))) => {
+                return Written::Value(words.at(Expr::count(word)), 0);
+            }
+            (op, _) => pure(op, node.ty, from, &operands).unwrap_or_else(|| (self.leaf)(b, id, &operands)),
+        };
+        if !operands.is_empty() {
+            b.count_work(value.callee().map_or(1, |name| operations_of(&name)));
+        }
+        let size = 1 + sizes.iter().sum::<usize>();
+        let is_given = matches!(node.op, Op::Constant(_) | Op::Argument(_) | Op::Uniform(_) | Op::Flag(_));
+        let is_shared = self.uses[&id] > 1 && !operands.is_empty();
+        if is_given || (graph.name(id).is_none() && !is_shared && size <= MAX_UNNAMED && node.ty != Type::Several) {
+            return Written::Value(value, size);
+        }
+        self.source.quote(b, graph.line_of(id));
+        Written::Value(b.snapshot(&self.name(id), value), 0)
+    }
+
+    fn name(&self, id: Id) -> String {
+        stem(self.graph.name(id).unwrap_or("value")) + "_"
+    }
+
+    fn write_loop(&mut self, b: &mut Builder, id: Id, region: Region) -> Vec<Expr> {
+        let LoopParts { count, stops, carried, initial, stopped, next } = self.graph.loop_parts(id);
+        self.source.quote(b, self.graph.line_of(id));
+        let initial = self.write(b, &initial);
+        let variables: Vec<_> = carried.iter().zip(initial).map(|(&id, value)| b.var(&self.name(id), value)).collect();
+        let count =
+            self.graph.as_constant(count).map_or_else(|| (self.leaf)(b, count, &[]), |it| Expr::count(it as usize));
+        let hand_on = |this: &mut Self, b: &mut Builder, values: &[Id]| {
+            let changed = (0..values.len()).filter(|&field| values[field] != carried[field]);
+            let values = this.write(b, values);
+            changed.for_each(|field| b.assign(variables[field], values[field]));
+        };
+        let outside = self.written.clone();
+        self.open.push(region);
+        b.repeat("turn", count, |b, _| {
+            for (&id, &variable) in carried.iter().zip(&variables) {
+                let value = b.snapshot(&self.name(id), variable);
+                self.written.insert(id, Written::Value(value, 0));
+            }
+            if self.graph.as_constant(stops) != Some(0) {
+                let (stops, before) = (self.write(b, &[stops])[0], self.written.clone());
+                b.when(stops, |b| {
+                    hand_on(self, b, &stopped);
+                    b.leave();
+                });
+                self.written = before;
+            }
+            hand_on(self, b, &next);
+        });
+        self.open.pop();
+        self.written = outside;
+        variables
+    }
+}

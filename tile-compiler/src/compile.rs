@@ -1,0 +1,140 @@
+//! Takes a kernel or a `#[tile_fn]` through the stages.
+
+use crate::front::{self, Callee, Interface, Kind, Signature};
+use crate::ir::{self, FoldKind, Graph, Op, values_of};
+use crate::passes::{self, Nesting, Passes};
+use crate::validate::validate;
+use proc_macro2::TokenStream;
+use tile_abi::{DType, Descriptor, Program, Temporary, Variant};
+use tile_backend::launch::general_module;
+use tile_backend::write::{self, Context, Parameter, Source};
+
+pub struct Kernel {
+    pub signature: Signature,
+    pub descriptor: Descriptor,
+    pub interface: Interface,
+}
+
+impl Kernel {
+    pub fn compile(attribute: TokenStream, item: &mut syn::ItemFn) -> syn::Result<Self> {
+        let signature = Signature::parse(attribute, item)?;
+        front::prepare(&mut item.block);
+        let (source, mut interface) = (source_of(&item.block), Interface::default());
+        let (mut variants, mut kinds) = (Vec::new(), Vec::new());
+        for types in signature.variants() {
+            let program = front::evaluate_kernel(&signature, &types, &item.block, &mut interface)?;
+            kinds = fold_kinds(&program);
+            variants.push(variant(program, types, &signature, &interface, &source));
+        }
+        let mut folds: Vec<_> = kinds.iter().map(|kind| kind.name()).collect();
+        let mut seen = std::collections::HashSet::new();
+        folds.retain(|name| seen.insert(*name));
+        let functions = function_names(&interface.functions);
+        let stubs = stubs(&functions, &interface.functions);
+        let descriptor = Descriptor {
+            name: syn::ext::IdentExt::unraw(&signature.name).to_string().into(),
+            dims: signature.described_dims(),
+            params: signature.described_params(),
+            windows: interface.windows.clone().into(),
+            folds: folds.join("+").into(),
+            indices: kinds.iter().any(|kind| matches!(kind, FoldKind::Search(_))),
+            functions: functions.into_iter().map(Into::into).collect(),
+            variants: variants.into(),
+        };
+        // naga is slow inside a macro. The other modules hold the same code of the author's, and tests cover the rest.
+        for variant in descriptor.variants.iter() {
+            let types: Vec<_> = variant.types.iter().map(|list| list[0]).collect();
+            for pass in variant.programs.iter().flat_map(|program| program.passes.iter()) {
+                validate(&(general_module(&descriptor, pass, &types) + &stubs), &signature.name)?;
+            }
+        }
+        Ok(Self { signature, descriptor, interface })
+    }
+}
+
+fn variant(
+    program: ir::Program,
+    types: Vec<Vec<DType>>,
+    signature: &Signature,
+    interface: &Interface,
+    source: &Source,
+) -> Variant {
+    let ir::Program { mut graph, stores } = program;
+    let stored = passes::group(&mut graph, &stores, None);
+    let nesting = Nesting { signature, windows: &interface.windows };
+    let nested = (!stored.buffers.is_empty()).then(|| passes::group(&mut graph, &stores, Some(&nesting)));
+
+    let parameter = |param: &front::Param| {
+        let dtype = if let Kind::Tensor { dtype, .. } = param.kind { Some(dtype) } else { None };
+        Parameter { name: param.name.to_string(), dtype }
+    };
+    let (params, dims) = (Vec::from_iter(signature.params.iter().map(parameter)), signature.described_dims());
+    let functions = function_names(&interface.functions);
+    let context = Context { params: &params, dims: &dims, types: &types, functions: &functions, homes: &[], source };
+    let programs = std::iter::once(stored).chain(nested.filter(|nested| nested.has_nested));
+    let programs = programs.map(|passes| write_program(&mut graph, passes, &context)).collect();
+    Variant { types: types.into_iter().map(Into::into).collect(), programs }
+}
+
+fn write_program(
+    graph: &mut Graph,
+    Passes { passes, repeats, buffers, homes, .. }: Passes,
+    context: &Context,
+) -> Program {
+    let temporary = |passes::Buffer { dims, words, line }| {
+        let text = context.source.line(line).unwrap_or_default().to_owned();
+        Temporary { dims: dims.iter().collect(), words, line: (line, text.into()) }
+    };
+    let context = Context { homes: &homes, ..*context };
+    Program {
+        temporaries: buffers.into_iter().map(temporary).collect(),
+        passes: passes.iter().map(|pass| write::pass(graph, pass, &context)).collect(),
+        repeats: repeats.into(),
+    }
+}
+
+fn source_of(block: &syn::Block) -> Source {
+    let span = block.brace_token.span.join();
+    Source::new(span.start().line, &span.source_text().unwrap_or_default())
+}
+
+fn fold_kinds(program: &ir::Program) -> Vec<FoldKind> {
+    let nodes = program.graph.reachable(&values_of(&program.stores), true).into_iter();
+    nodes.filter_map(|id| if let Op::Fold(fold) = program.graph[id].op { Some(fold.kind) } else { None }).collect()
+}
+
+fn function_names(functions: &[Callee]) -> Vec<String> {
+    let name = |(index, callee): (usize, &Callee)| {
+        let last = callee.path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default();
+        tile_abi::Function::callee(&write::stem(&last), index)
+    };
+    functions.iter().enumerate().map(name).collect()
+}
+
+fn stubs(names: &[String], functions: &[Callee]) -> String {
+    names
+        .iter()
+        .zip(functions)
+        .map(|(name, callee)| write::stub(name, &callee.arguments, callee.result_words))
+        .collect()
+}
+
+pub struct Function {
+    pub written: write::Written,
+    pub interface: Interface,
+}
+
+impl Function {
+    pub fn compile(attribute: TokenStream, item: &mut syn::ItemFn) -> syn::Result<Self> {
+        if !attribute.is_empty() {
+            return Err(syn::Error::new_spanned(attribute, "`#[tile_fn]` takes no arguments but `crate = path`"));
+        }
+        front::prepare(&mut item.block);
+        let mut interface = Interface::default();
+        let written = write::function(&front::evaluate_function(item, &mut interface)?, &source_of(&item.block));
+        let callee = |index| tile_abi::Function::callee(tile_abi::Function::SELF, index);
+        let callees: Vec<_> = (0..interface.functions.len()).map(callee).collect();
+        validate(&(stubs(&callees, &interface.functions) + &written.wgsl), &item.sig.ident)?;
+        Ok(Self { written, interface })
+    }
+}

@@ -1,0 +1,121 @@
+//! Packs temporaries into buffers, so that no pass binds more than WebGPU promises.
+
+use super::Grouper;
+use crate::ir::{Dims, Domain, Home, Id, Op, Store, Tap, Type, values_of};
+use std::collections::HashMap;
+use tile_abi::Memory;
+
+/// The buffers that any WebGPU device can bind, less one for the parts of a split fold.
+const BINDINGS: usize = 7;
+
+/// Some words, side by side, at each point of some dimensions.
+pub struct Buffer {
+    pub dims: Dims,
+    pub words: usize,
+    /// The author's line that makes the first of them.
+    pub line: usize,
+}
+
+/// A temporary of the IR is one word.
+#[derive(Default)]
+pub struct Temporaries {
+    buffers: Vec<Buffer>,
+    /// The buffer of each and its word there, once it is known.
+    homes: Vec<Option<(usize, usize)>>,
+}
+
+impl Temporaries {
+    pub fn fresh(&mut self, count: usize) -> Vec<Memory> {
+        let first = self.homes.len();
+        self.homes.resize(first + count, None);
+        (first..first + count).map(Memory::Temporary).collect()
+    }
+
+    /// Puts what `stores` write along the same dimensions into one new buffer, and returns the new buffers.
+    pub fn place(&mut self, stores: &[Store]) -> std::ops::Range<usize> {
+        let first = self.buffers.len();
+        for &Store { memory, dims, line, .. } in stores {
+            let Memory::Temporary(index) = memory else { continue };
+            if self.homes[index].is_none() {
+                let buffer = (first..self.buffers.len()).find(|&buffer| self.buffers[buffer].dims == dims);
+                let buffer = buffer.unwrap_or_else(|| {
+                    self.buffers.push(Buffer { dims, words: 0, line });
+                    self.buffers.len() - 1
+                });
+                self.homes[index] = Some((buffer, self.buffers[buffer].words));
+                self.buffers[buffer].words += 1;
+            }
+        }
+        first..self.buffers.len()
+    }
+
+    /// What tells buffers apart, for memory that is used along `dims`. One that is yet to be placed has only those.
+    fn buffer_of(&self, memory: Memory, dims: Dims) -> (Option<Memory>, Dims) {
+        let Memory::Temporary(index) = memory else { return (Some(memory), Dims::default()) };
+        self.homes[index]
+            .map_or((None, dims), |(buffer, _)| (Some(Memory::Temporary(buffer)), self.buffers[buffer].dims))
+    }
+
+    pub fn finish(self) -> (Vec<Buffer>, Vec<Home>) {
+        let home = |home: Option<(usize, usize)>| {
+            let (buffer, word) = home.expect("every temporary is stored");
+            Home { buffer, word, words: self.buffers[buffer].words }
+        };
+        let homes = self.homes.into_iter().map(home).collect();
+        (self.buffers, homes)
+    }
+}
+
+impl Grouper<'_> {
+    /// If a pass would bind too many buffers, its loads from some temporaries that one buffer can replace.
+    pub(super) fn loads_to_join(&self, domain: Domain, stores: &[Store]) -> Option<Vec<Id>> {
+        let mut buffers: Vec<((Option<Memory>, Dims), Vec<Id>)> = Vec::new();
+        let reads =
+            self.graph.reachable(&values_of(stores), true).into_iter().filter_map(|id| match self.graph[id].op {
+                Op::Load(memory @ Memory::Temporary(_), dims) => Some((memory, dims, Some(id))),
+                Op::Load(memory, _) | Op::Read(memory) => Some((memory, Dims::default(), None)),
+                Op::Tap(_, Tap::Input { param, .. } | Tap::Weight(param)) => {
+                    Some((Memory::Param(param), Dims::default(), None))
+                }
+                _ => None,
+            });
+        for (memory, dims, load) in reads.chain(stores.iter().map(|store| (store.memory, store.dims, None))) {
+            let buffer = self.temporaries.buffer_of(memory, dims);
+            match buffers.iter_mut().find(|(other, _)| *other == buffer) {
+                Some((_, loads)) => loads.extend(load),
+                None => buffers.push((buffer, Vec::from_iter(load))),
+            }
+        }
+        if buffers.len() <= BINDINGS {
+            return None;
+        }
+        buffers.retain(|(_, loads)| !loads.is_empty());
+        let largest_group = |are_alike: &dyn Fn(Dims, Dims) -> bool| {
+            let group =
+                |dims| buffers.iter().filter(|((_, other), _)| are_alike(dims, *other)).take(BINDINGS - 1).collect();
+            let groups = buffers.iter().map(|((_, dims), _)| group(*dims));
+            groups.filter(|group: &Vec<_>| group.len() > 1).max_by_key(Vec::len)
+        };
+        // Failing that, values are repeated along more dimensions, but not newly along those that are folded.
+        let group = largest_group(&|a, b| a == b)
+            .or_else(|| largest_group(&|a, b| domain.grid.includes(a) == domain.grid.includes(b)))?;
+        Some(group.into_iter().flat_map(|(_, loads)| loads).copied().collect())
+    }
+
+    /// Adds a pass that copies what `loads` read into one buffer, and has `stores` read that.
+    pub(super) fn join_buffers(&mut self, stores: Vec<Store>, loads: &[Id]) -> Vec<Store> {
+        let dims = loads.iter().fold(Dims::default(), |dims, &load| dims.with(self.graph.dims(load)));
+        let (mut copies, mut moved) = (Vec::new(), HashMap::new());
+        for &load in loads {
+            let memory = self.temporaries.fresh(1)[0];
+            copies.push(Store { memory, dims, value: load, line: self.graph.line_of(load) });
+            moved.insert(load, self.graph.add(Op::Load(memory, dims), Type::U32, &[]));
+        }
+        self.add_passes(copies);
+        if loads.iter().all(|&load| self.graph.dims(load) == dims) {
+            let (values, reads): (Vec<_>, Vec<_>) = self.known.iter().unzip();
+            self.known = values.into_iter().zip(self.graph.substitute(&reads, moved.clone(), false)).collect();
+        }
+        self.substituted(stores, moved)
+    }
+}

@@ -1,0 +1,188 @@
+//! Groups a program's stores into passes. A pass walks one grid and folds over one space. Any other fold that it needs
+//! is computed by an earlier pass and read from a temporary, or else is run as a loop inside it: see `nesting`.
+
+mod buffers;
+mod nesting;
+mod repeats;
+
+pub use buffers::Buffer;
+pub use nesting::Nesting;
+
+use crate::ir::{Dims, Domain, Graph, Home, Id, Op, Over, Pass, Store, Type, values_of};
+use buffers::Temporaries;
+use std::collections::HashMap;
+use tile_abi::{Memory, Repeat};
+
+pub struct Passes {
+    pub passes: Vec<Pass>,
+    pub repeats: Vec<Repeat>,
+    pub buffers: Vec<Buffer>,
+    /// One for each of the IR's temporaries.
+    pub homes: Vec<Home>,
+    /// Whether a fold was run as a loop.
+    pub has_nested: bool,
+}
+
+/// Without `nesting`, every fold has a pass.
+pub fn group(graph: &mut Graph, stores: &[Store], nesting: Option<&Nesting>) -> Passes {
+    let (passes, repeats, temporaries, known, has_nested) = Default::default();
+    let mut grouper = Grouper { graph, nesting, passes, repeats, temporaries, known, has_nested };
+    let stores = grouper.with_repeats_done(stores.to_vec());
+    let stores = grouper.snapshot_in_outs(stores);
+    grouper.add_passes(stores);
+    let Grouper { passes, repeats, temporaries, has_nested, .. } = grouper;
+    let (buffers, homes) = temporaries.finish();
+    Passes { passes, repeats, buffers, homes, has_nested }
+}
+
+struct Grouper<'a> {
+    graph: &'a mut Graph,
+    nesting: Option<&'a Nesting<'a>>,
+    passes: Vec<Pass>,
+    repeats: Vec<Repeat>,
+    temporaries: Temporaries,
+    /// What stands for a value outside its own pass: a load from a temporary, or a loop.
+    known: HashMap<Id, Id>,
+    has_nested: bool,
+}
+
+impl Grouper<'_> {
+    /// An element that is updated in place is safe only if one thread loads it and then stores it.
+    fn snapshot_in_outs(&mut self, stores: Vec<Store>) -> Vec<Store> {
+        let first = self.domain_for(&stores[0]);
+        let is_one_walk = stores.iter().all(|store| store.dims == stores[0].dims && self.domain_for(store) == first);
+        if is_one_walk && self.nesting.is_none() {
+            return stores;
+        }
+        let is_stored = |memory| stores.iter().any(|store| store.memory == memory);
+        let mut loads = self.graph.reachable(&values_of(&stores), true);
+        loads.retain(|&id| matches!(self.graph[id].op, Op::Load(memory, _) if is_stored(memory)));
+        self.save(&loads);
+        self.reading_known(stores, &loads)
+    }
+
+    fn add_passes(&mut self, stores: Vec<Store>) {
+        let mut groups: Vec<(Domain, Vec<Store>)> = Vec::new();
+        for store in stores {
+            let domain = self.domain_for(&store);
+            match groups.iter_mut().find(|(other, _)| *other == domain) {
+                Some((_, group)) => group.push(store),
+                None => groups.push((domain, vec![store])),
+            }
+        }
+        for (domain, stores) in groups {
+            let foreign = self.foreign_values(Some(domain), values_of(&stores));
+            self.make_known(&foreign);
+            let mut stores = self.reading_known(stores, &Vec::from_iter(foreign.iter().map(|&(id, _)| id)));
+            while let Some(loads) = self.loads_to_join(domain, &stores) {
+                stores = self.join_buffers(stores, &loads);
+            }
+            self.temporaries.place(&stores);
+            let levels = self.levels(&stores);
+            self.passes.push(Pass { domain, levels, stores });
+        }
+    }
+
+    /// Where a fold or a count must be computed.
+    fn home(&self, id: Id) -> Option<Domain> {
+        let over = match self.graph[id].op {
+            Op::Fold(fold) => fold.over,
+            Op::Count { window, .. } => Over::Window(window),
+            _ => return None,
+        };
+        Some(Domain { grid: self.graph.dims(id), over: Some(over) })
+    }
+
+    /// The home of the last fold that makes the store's own points, if there is one.
+    fn domain_for(&self, store: &Store) -> Domain {
+        let fits = |domain: &Domain| match domain.over {
+            Some(Over::Dims(folded)) => store.dims == domain.grid || store.dims == domain.grid.with(folded),
+            _ => store.dims == domain.grid,
+        };
+        let needed = self.graph.reachable(&[store.value], false);
+        needed
+            .iter()
+            .rev()
+            .filter_map(|&id| self.home(id))
+            .find(fits)
+            .unwrap_or(Domain { grid: store.dims, over: None })
+    }
+
+    /// The results that `roots` need from other domains, each with whether a fold of this domain needs it.
+    fn foreign_values(&self, domain: Option<Domain>, mut roots: Vec<Id>) -> Vec<(Id, bool)> {
+        let (mut foreign, mut entered) = (Vec::<(Id, bool)>::new(), Vec::new());
+        while !roots.is_empty() {
+            let is_inside = domain.is_none() || !entered.is_empty();
+            for id in self.graph.reachable(&std::mem::take(&mut roots), false) {
+                let source = match self.graph[id].op {
+                    Op::Field(_) => self.graph[id].operands[0],
+                    Op::Count { .. } => id,
+                    _ => continue,
+                };
+                match (self.home(source), foreign.iter_mut().find(|(other, _)| *other == id)) {
+                    (None, _) => {}
+                    (_, Some((_, was_inside))) => *was_inside |= is_inside,
+                    (home, None) if home != domain => foreign.push((id, is_inside)),
+                    _ if !entered.contains(&source) => {
+                        entered.push(source);
+                        roots.extend(&self.graph[source].operands);
+                    }
+                    _ => {}
+                }
+            }
+        }
+        foreign
+    }
+
+    fn make_known(&mut self, foreign: &[(Id, bool)]) {
+        let nests =
+            |&&(id, is_inside): &&(Id, bool)| self.nesting.is_some_and(|it| it.takes(self.graph.dims(id), is_inside));
+        let (nested, saved): (Vec<_>, Vec<_>) = foreign.iter().partition(nests);
+        self.save(&Vec::from_iter(saved.into_iter().map(|(id, _): (Id, bool)| id)));
+        nested.into_iter().for_each(|(id, _)| self.nest(id));
+    }
+
+    fn save(&mut self, values: &[Id]) {
+        let (mut stores, mut loads) = (Vec::new(), Vec::new());
+        for &value in values.iter().filter(|value| !self.known.contains_key(value)) {
+            let (dims, line) = (self.graph.dims(value), self.graph.line_of(value));
+            let words = self.temporaries.fresh(self.graph[value].ty.words());
+            stores.extend(store_words(self.graph, &words, dims, value, line));
+            let load = |graph: &mut Graph, word: usize| graph.add(Op::Load(words[word], dims), Type::U32, &[]);
+            loads.push((value, self.graph.join_words(&[self.graph[value].ty], load)[0]));
+        }
+        self.add_passes(stores);
+        self.known.extend(loads);
+    }
+
+    fn reading_known(&mut self, stores: Vec<Store>, known: &[Id]) -> Vec<Store> {
+        let replacements = known.iter().map(|id| (*id, self.known[id])).collect();
+        self.substituted(stores, replacements)
+    }
+
+    fn substituted(&mut self, stores: Vec<Store>, replacements: HashMap<Id, Id>) -> Vec<Store> {
+        let values = self.graph.substitute(&values_of(&stores), replacements, true);
+        stores.into_iter().zip(values).map(|(store, value)| Store { value, ..store }).collect()
+    }
+
+    fn levels(&self, stores: &[Store]) -> Vec<Vec<Id>> {
+        let mut levels: Vec<Vec<Id>> = Vec::new();
+        let mut needed_levels = HashMap::new();
+        for id in self.graph.reachable(&values_of(stores), true) {
+            let mut needed = self.graph[id].operands.iter().map(|operand| needed_levels[operand]).max().unwrap_or(0);
+            if matches!(self.graph[id].op, Op::Fold(_)) {
+                levels.resize(levels.len().max(needed + 1), Vec::new());
+                levels[needed].push(id);
+                needed += 1;
+            }
+            needed_levels.insert(id, needed);
+        }
+        levels
+    }
+}
+
+fn store_words(graph: &mut Graph, words: &[Memory], dims: Dims, value: Id, line: usize) -> Vec<Store> {
+    graph.line = line;
+    let values = graph.split_into_words(&[value]);
+    words.iter().zip(values).map(|(&memory, value)| Store { memory, dims, value, line }).collect()
+}

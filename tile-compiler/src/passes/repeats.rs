@@ -1,0 +1,92 @@
+//! Makes passes of a loop that holds folds, for a launch to repeat.
+//!
+//! What the loop carries has two sets of temporaries, which change places before each turn. A turn reads the first and
+//! writes the second, so the second also takes the initial values, and in the end holds the results.
+
+use super::{Grouper, store_words};
+use crate::ir::{Binary, Dims, Graph, Id, LoopParts, Op, Store, Type, Unary, values_of};
+use std::collections::HashMap;
+use tile_abi::{Memory, Repeat};
+
+impl Grouper<'_> {
+    /// Adds the passes of the loops that `stores` need, and has them read the results.
+    pub(super) fn with_repeats_done(&mut self, mut stores: Vec<Store>) -> Vec<Store> {
+        loop {
+            let needed = self.graph.reachable(&values_of(&stores), true);
+            let is_ready = |&&id: &&Id| self.graph.holds_folds(id) && self.graph.regions(id).is_empty();
+            let Some(&id) = needed.iter().find(is_ready) else { return stores };
+            let results = self.repeat(id);
+            let result = |&user: &Id| match self.graph[user].op {
+                Op::Field(field) if self.graph[user].operands[0] == id => Some((user, results[field])),
+                _ => None,
+            };
+            let replacements = needed.iter().filter_map(result).collect();
+            stores = self.substituted(stores, replacements);
+        }
+    }
+
+    fn repeat(&mut self, id: Id) -> Vec<Id> {
+        let (line, count, parts) = (self.graph.line_of(id), self.graph[id].operands[0], self.graph.loop_parts(id));
+        let turns = self.graph.as_constant(count).expect("only the author's loops hold folds") as usize;
+        let [carried, initial, next] = without_stop(self.graph, id, parts);
+        let mut fresh =
+            || Vec::from_iter(carried.iter().map(|&value| self.temporaries.fresh(self.graph[value].ty.words())));
+        let (read, written) = (fresh(), fresh());
+        let stores = |graph: &mut Graph, words: &[Vec<Memory>], values: &[Id]| -> Vec<_> {
+            let fields = 0..carried.len();
+            fields
+                .flat_map(|field| store_words(graph, &words[field], graph.dims(carried[field]), values[field], line))
+                .collect()
+        };
+        let loads = |graph: &mut Graph, words: &[Vec<Memory>]| -> Vec<_> {
+            carried
+                .iter()
+                .zip(words)
+                .map(|(&value, words)| load_words(graph, words, graph.dims(value), value))
+                .collect()
+        };
+        let buffers = [&read, &written].map(|words| self.temporaries.place(&stores(self.graph, words, &carried)));
+        let [first, second] = buffers;
+
+        let first_turn = stores(self.graph, &written, &initial);
+        self.add_passes(first_turn);
+        let (index, start) = (self.repeats.len(), self.passes.len());
+        self.repeats.push(Repeat { passes: (start, start), turns, swaps: first.zip(second).collect() });
+        let before: HashMap<_, _> = carried.iter().copied().zip(loads(self.graph, &read)).collect();
+        let turn = stores(self.graph, &written, &next);
+        let turn = self.substituted(turn, before);
+        let turn = self.with_repeats_done(turn);
+        self.add_passes(turn);
+        self.repeats[index].passes.1 = self.passes.len();
+        loads(self.graph, &written)
+    }
+}
+
+/// The carried, initial and next values of a loop that takes all its turns. Those after a stop change nothing.
+fn without_stop(graph: &mut Graph, id: Id, parts: LoopParts) -> [Vec<Id>; 3] {
+    let LoopParts { stops, mut carried, mut initial, stopped, mut next, .. } = parts;
+    if let (Op::Loop(region, _), false) = (graph[id].op, graph.as_constant(stops) == Some(0)) {
+        let is_running = graph.carried(region, usize::MAX, Type::Bool, Dims::default());
+        for field in 0..carried.len() {
+            let changed = graph.select(stops, stopped[field], next[field]);
+            next[field] = graph.select(is_running, changed, carried[field]);
+        }
+        let goes_on = graph.unary(Unary::Not, stops);
+        next.push(graph.binary(Binary::And, is_running, goes_on));
+        initial.push(graph.boolean(true));
+        carried.push(is_running);
+    }
+    [carried, initial, next]
+}
+
+/// A value of the type of `like`. A scalar is read by its place, which code can do wherever it stands.
+fn load_words(graph: &mut Graph, words: &[Memory], dims: Dims, like: Id) -> Id {
+    let load = |graph: &mut Graph, word: usize| {
+        if dims != Dims::default() {
+            return graph.add(Op::Load(words[word], dims), Type::U32, &[]);
+        }
+        let operands = [graph.constant(Type::I32, 0), graph.boolean(true)];
+        graph.add(Op::Read(words[word]), Type::U32, &operands)
+    };
+    graph.join_words(&[graph[like].ty], load)[0]
+}

@@ -1,0 +1,26 @@
+//! From one of the macro's modules to the text that wgpu is given.
+
+use super::blueprint::Step;
+use crate::{Error, Kernel, Result};
+
+pub(super) struct Shader {
+    pub wgsl: String,
+    /// For each word of its uniform buffer, which of a step's it is.
+    pub uniform_words: Vec<usize>,
+}
+
+/// Tint needs `enable subgroups;`, and naga refuses it.
+pub(super) fn shader(kernel: &Kernel, step: &Step, is_for_tint: bool) -> Result<Shader> {
+    let wgsl = kernel.with_functions(step.header.clone() + &step.module.wgsl);
+    let mut shader = if step.is_simplified {
+        let tile_simplifier::Simplified { wgsl, uniform_words } =
+            tile_simplifier::simplify(&wgsl).map_err(Error::Pipeline)?;
+        Shader { wgsl, uniform_words }
+    } else {
+        Shader { wgsl, uniform_words: (0..step.uniforms.len()).collect() }
+    };
+    if step.module.subgroups && is_for_tint {
+        shader.wgsl.insert_str(0, "enable subgroups;\n");
+    }
+    Ok(shader)
+}

@@ -1,0 +1,96 @@
+//! Which of a kernel's programs a launch runs, and the problems of its passes.
+
+use super::Request;
+use super::problem::{Buffers, problem};
+use crate::call::Call;
+use crate::tensor::merged;
+use crate::{Error, Result, Schedule};
+use tile_abi::{MAX_ELEMENTS, Program, Scalar, Temporary};
+use tile_backend::launch::{Limits, Placement, Problem};
+use tile_backend::rule;
+
+pub(crate) struct Work {
+    pub(super) program: &'static Program,
+    /// The words of each of its temporaries.
+    pub(super) temporaries: Vec<usize>,
+    /// For the passes that have anything to do. There is at least one.
+    pub problems: Vec<Problem<'static>>,
+}
+
+impl Work {
+    /// Folds are run inside each other where a temporary would outweigh the tensors, unless that cannot be done.
+    pub fn new(
+        request: Request,
+        call: &Call,
+        tensors: &[Placement],
+        limits: Limits,
+        pin: Option<Schedule>,
+    ) -> Result<Self> {
+        let of = |program| Self::of(request, call, program, tensors, limits);
+        let [stored, nested @ ..] = &*request.variant.programs else { unreachable!("a kernel has a program") };
+        let bytes = |tensor: crate::call::TensorArgument| {
+            (tensor.place.elements().min(tensor.place.end() - tensor.place.offset) * tensor.dtype.size()) as u128
+        };
+        let room = call.tensors().map(bytes).sum::<u128>().min(largest_temporary(limits).into());
+        let is_wasteful = stored.temporaries.iter().any(|temporary| bytes_of(temporary, call) > room);
+        let nested = nested.first().filter(|_| is_wasteful).and_then(|program| of(program).ok());
+        nested.filter(|work| work.can_run_nested(call, pin)).map_or_else(|| of(stored), Ok)
+    }
+
+    fn of(
+        request: Request,
+        call: &Call,
+        program: &'static Program,
+        tensors: &[Placement],
+        limits: Limits,
+    ) -> Result<Self> {
+        let words = |temporary: &Temporary| {
+            let (bytes, (line, text)) = (bytes_of(temporary, call), &temporary.line);
+            let what = format_args!("the size in bytes of the temporary for line {line}, `{text}`,");
+            Error::check_limit(what, bytes, largest_temporary(limits)).map(|()| (bytes / 4) as usize)
+        };
+        let temporaries = program.temporaries.iter().map(words).collect::<Result<Vec<_>>>()?;
+        let buffers = Buffers { tensors, temporaries: &temporaries };
+        let busy = program.passes.iter().filter(|pass| pass.grid.iter().all(|&dim| call.extents[dim] > 0));
+        let problems =
+            busy.map(|pass| problem(request, call, (program, pass), &buffers, limits)).collect::<Result<_>>()?;
+        Ok(Self { program, temporaries, problems })
+    }
+
+    /// An inner fold is one thread's loop, which finds an element by one stride for each axis of a tensor that it sees whole.
+    fn can_run_nested(&self, call: &Call, pin: Option<Schedule>) -> bool {
+        let is_regular = |&(_, scalar): &(_, Scalar)| match scalar {
+            Scalar::Stride(param, axis) => merged(call.tensor(param).place.axis(axis)).len() <= 1,
+            Scalar::Window(window, axis, _) => !call.windows[window][axis].adaptive,
+            _ => true,
+        };
+        let can_run = |problem: &Problem| {
+            let mut read = problem.pass.bindings.iter().zip(&problem.operands).filter(|(binding, _)| binding.gathered);
+            let room = problem.limits.binding_bytes.saturating_sub(2 * problem.limits.offset_alignment.max(16));
+            problem.pass.scalars.iter().all(is_regular)
+                && read.all(|(_, it)| {
+                    problem.is_bound_whole(it.placement.bytes) || (it.span * it.dtype.size()) as u64 <= room
+                })
+                && rule::choose(problem).is_some()
+        };
+        self.problems.iter().all(can_run)
+            && pin.is_none_or(|pin| self.problems.iter().any(|problem| pin.fit(problem).is_some()))
+    }
+
+    /// Which of the passes has the most to do.
+    pub fn heaviest(&self) -> usize {
+        let work = |index: &usize| self.problems[*index].outputs() as u64 * self.problems[*index].taps() as u64;
+        (0..self.problems.len()).max_by_key(work).unwrap_or(0)
+    }
+}
+
+fn bytes_of(temporary: &Temporary, call: &Call) -> u128 {
+    temporary
+        .dims
+        .iter()
+        .fold(4 * temporary.words as u128, |bytes, &dim| bytes.saturating_mul(call.extents[dim] as u128))
+}
+
+fn largest_temporary(limits: Limits) -> u64 {
+    (limits.buffer_bytes / 16 * 16).min(4 * MAX_ELEMENTS as u64)
+}

@@ -1,0 +1,176 @@
+//! What is left to do at run time: scalars and vectors that are each given one value, under structured control.
+
+use foldhash::HashMap;
+use naga::{BinaryOperator, GlobalVariable, Handle, Scalar, UnaryOperator};
+use std::ops::Index;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Id(pub usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Type {
+    pub scalar: Scalar,
+    /// 1 for a scalar.
+    pub lanes: u8,
+}
+
+impl Type {
+    pub const BOOL: Self = Self::of(Scalar::BOOL);
+
+    pub const fn of(scalar: Scalar) -> Self {
+        Self { scalar, lanes: 1 }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Node {
+    pub op: Op,
+    pub ty: Type,
+    pub operands: Vec<Id>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    /// The bits of a scalar.
+    Literal(u32),
+    /// A parameter of the entry point.
+    Input(usize),
+    /// A word of the uniform buffer.
+    Uniform(usize),
+    /// Changed by [`Statement::Assign`]. Only what follows the last of those uses it as an operand.
+    Variable,
+    /// What a variable holds at the top of a loop.
+    Snapshot,
+    /// The operands are indices.
+    Load(Handle<GlobalVariable>),
+    AtomicLoad(Handle<GlobalVariable>),
+    ShuffleXor,
+    Compose,
+    Extract(u8),
+    Unary(UnaryOperator),
+    Binary(BinaryOperator),
+    /// The operands are in WGSL's order.
+    Select,
+    Convert,
+    Bitcast,
+    BuiltIn(&'static str),
+}
+
+impl Op {
+    /// Whether it is in scope everywhere, with no statement of its own.
+    pub fn is_global(self) -> bool {
+        matches!(self, Self::Literal(_) | Self::Input(_) | Self::Uniform(_))
+    }
+
+    /// Whether it can be computed anywhere that its operands can.
+    pub fn is_pure(self) -> bool {
+        !matches!(self, Self::Variable | Self::Snapshot | Self::Load(_) | Self::AtomicLoad(_) | Self::ShuffleXor)
+    }
+}
+
+pub enum Statement {
+    Let(Id),
+    Declare {
+        variable: Id,
+        value: Id,
+    },
+    Assign {
+        variable: Id,
+        value: Id,
+    },
+    /// Through the atomic function that it names, if any.
+    Store {
+        global: Handle<GlobalVariable>,
+        indices: Vec<Id>,
+        value: Id,
+        atomic: Option<&'static str>,
+    },
+    Barrier,
+    If {
+        condition: Id,
+        accept: Block,
+        reject: Block,
+    },
+    Loop(Block),
+    Break,
+    Return,
+}
+
+pub type Block = Vec<Statement>;
+
+#[derive(Default)]
+pub struct Program<'a> {
+    nodes: Vec<Node>,
+    /// What the source first called each node.
+    pub names: Vec<Option<&'a str>>,
+    in_scope: Vec<bool>,
+    known: HashMap<Node, Id>,
+    /// The block that is being written, and in the end the entry point's.
+    pub block: Block,
+}
+
+impl Index<Id> for Program<'_> {
+    type Output = Node;
+
+    fn index(&self, id: Id) -> &Node {
+        &self.nodes[id.0]
+    }
+}
+
+impl Program<'_> {
+    pub fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// A node that equals no other.
+    pub fn unique(&mut self, node: Node) -> Id {
+        let id = Id(self.nodes.len());
+        if !node.op.is_global() && node.op != Op::Variable {
+            self.block.push(Statement::Let(id));
+        }
+        self.nodes.push(node);
+        self.names.push(None);
+        self.in_scope.push(true);
+        id
+    }
+
+    /// An equal node that is in scope, or else a new one.
+    pub fn shared(&mut self, node: Node) -> Id {
+        self.known.get(&node).copied().filter(|&id| self.is_in_scope(id)).unwrap_or_else(|| {
+            let id = self.unique(node.clone());
+            self.known.insert(node, id);
+            id
+        })
+    }
+
+    pub fn declare(&mut self, value: Id) -> Id {
+        let variable = self.unique(Node { op: Op::Variable, ty: self[value].ty, operands: Vec::new() });
+        self.block.push(Statement::Declare { variable, value });
+        variable
+    }
+
+    pub fn is_in_scope(&self, id: Id) -> bool {
+        self.in_scope[id.0]
+    }
+
+    /// Ends the block that is being written, and goes on with `outer`.
+    pub fn close(&mut self, outer: Block) -> Block {
+        let block = std::mem::replace(&mut self.block, outer);
+        self.set_scope(&block, false);
+        block
+    }
+
+    /// Puts the statements of a closed block into the one that is being written.
+    pub fn splice(&mut self, block: Block) {
+        self.set_scope(&block, true);
+        self.block.extend(block);
+    }
+
+    fn set_scope(&mut self, block: &Block, in_scope: bool) {
+        for statement in block {
+            if let Statement::Let(id) | Statement::Declare { variable: id, .. } = statement {
+                self.in_scope[id.0] = in_scope;
+            }
+        }
+    }
+}
