@@ -40,6 +40,7 @@ const FRAGMENTS: &[&str] = &[
     "(1, 2)",
     "[1; 1024]",
     "0..3",
+    "0..30",
     "return",
     "break",
     "continue",
@@ -228,9 +229,11 @@ fn what_would_exhaust_the_stack_or_the_author_is_refused() {
         format!("{} y *= 2.0", "let f = |v: f32| v;".repeat(20_000)),
         "let f = |f| f(f); f(f)".to_owned(),
         "for _ in 0..1000 { for _ in 0..1000 { for _ in 0..1000 {} } }".to_owned(),
-        "let a = [[1.0; 1000]; 4]; for i in 0..1000 { for _ in 0..9 { if n == i { y *= 2.0; } } }".to_owned(),
-        "for _ in 0..1000 { y -= y.sum::<A>(); y -= y.sum::<B>(); }".to_owned(),
-        "for _ in 0..1000 { y -= y.max::<A>(); }".to_owned(),
+        "let a = [[1.0; 1000]; 4]; for i in [0; 1000] { for _ in 0..8 { if n == i { y *= 2.0; } } }".to_owned(),
+        "for _ in [0; 1000] { y -= y.sum::<A>(); y -= y.sum::<B>(); }".to_owned(),
+        "for i in 0..1000 { y -= y.max::<A>() * [1.0, 2.0][i % 2]; }".to_owned(),
+        format!("{} y *= 2.0; {}", "for _ in 0..2 {".repeat(40), "}".repeat(40)),
+        format!("{} y *= 2; {}", "for _ in 0..2 {".repeat(14), "}".repeat(14)),
     ];
     for body in bodies {
         let start = String::from_iter(body.chars().take(60));
@@ -247,7 +250,11 @@ fn long_but_reasonable_bodies_compile() {
         format!("const K: [f32; 1024] = [{}]; for k in K {{ y = y * 0.5 + k; }}", "-1.0, ".repeat(1024)),
         format!("const K: [f32; 625] = [{}]; for i in 0..625 {{ y += K[i]; }}", "0.5, ".repeat(625)),
         "let w = x.around([3, 3]); for i in -3..=3 { for j in -3..=3 { y += w.at([i, j]); } }".to_owned(),
-        "for _ in 0..10 { y /= y.sum::<A>(); y /= y.sum::<B>(); }".to_owned(),
+        "for _ in [0; 10] { y /= y.sum::<A>(); y /= y.sum::<B>(); }".to_owned(),
+        "for _ in 0..16_384 { y /= y.sum::<A>(); y /= y.sum::<B>(); }".to_owned(),
+        format!("{} y *= 2.0; {}", "for _ in 0..2 {".repeat(14), "}".repeat(14)),
+        "for _ in 0..20 { for i in 0..1000 { if i == 2 { break; } y *= 2.0; } }".to_owned(),
+        "for i in 0..9 { y += [1.0; 9][i]; }".repeat(100),
     ];
     for body in bodies {
         assert_eq!(message_for(body), None);

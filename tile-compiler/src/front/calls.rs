@@ -108,11 +108,8 @@ impl<'a> Evaluator<'a, '_> {
                 (0..).zip(items).map(|(index, item)| Value::Tuple(vec![Value::index(index), item])).collect()
             }
             "step_by" => {
-                let [(step, tokens)] = method.arguments("step")?;
-                match self.as_known(step).and_then(|step| usize::try_from(step).ok()) {
-                    Some(step @ 1..) => items.into_iter().step_by(step).collect(),
-                    _ => return refuse(tokens, "a step must be a constant above 0"),
-                }
+                let [step] = method.arguments("step")?;
+                items.into_iter().step_by(self.step(step)?).collect()
             }
             _ => {
                 return method.unknown(
@@ -263,6 +260,10 @@ impl<'a> Evaluator<'a, '_> {
         let captured = std::mem::replace(&mut self.captured, closure.captured.len());
         let result = self.scope(Scope::Function, syntax.inputs_begin.span, |this| {
             syntax.inputs.iter().zip(values).try_for_each(|(pattern, value)| this.bind(pattern, value))?;
+            // Another call may give the parameters their types.
+            let parameters = &this.state.variables[this.captured..];
+            parameters.iter().flat_map(|parameter| &parameter.value).for_each(Value::doubt_literals);
+            this.coverage.note::<Expr>(&syntax.body);
             let expected = if let syn::ReturnType::Type(_, ty) = &syntax.output { this.lane_type_of(ty) } else { None };
             this.expecting(&syntax.body, expected)
         });
@@ -288,7 +289,7 @@ impl<'a> Evaluator<'a, '_> {
         let mut scalars = Vec::new();
         for value in values {
             let ty = self.expect_lane(value, tokens)?;
-            if value.has_literal() {
+            if !value.literals().is_empty() {
                 let fix = "give the integer literals that it takes a suffix, as in `3_i32`";
                 return refuse(tokens, format_args!("the macro cannot see this function's signature: {fix}"));
             }

@@ -1,10 +1,8 @@
-//! Branches, loops, and the ways out of them.
+//! Branches, and the ways out of loops and functions.
 
-use super::limits::check_length;
-use super::literal::Literal;
 use super::value::Value;
 use super::{Evaluator, Flow, LaneType, State, Stop, refuse};
-use crate::ir::{Id, Type, Unary};
+use crate::ir::{Binary, Id, Type, Unary};
 use proc_macro2::Span;
 use quote::ToTokens;
 use syn::Expr;
@@ -27,9 +25,9 @@ pub struct Exits<'a> {
     taken: Vec<(Id, Outcome<'a>)>,
 }
 
-struct Outcome<'a> {
-    state: State<'a>,
-    value: Value<'a>,
+pub struct Outcome<'a> {
+    pub(super) state: State<'a>,
+    pub value: Value<'a>,
 }
 
 impl<'a> Evaluator<'a, '_> {
@@ -40,18 +38,47 @@ impl<'a> Evaluator<'a, '_> {
         end: Span,
         body: impl FnOnce(&mut Self) -> Flow<Value<'a>>,
     ) -> Flow<Value<'a>> {
-        let (conditions, variables) = (self.conditions.len(), self.state.variables.len());
-        self.exits.push(Exits { scope, conditions, variables, taken: Vec::new() });
-        let flow = body(self);
-        let taken = self.exits.pop().map(|exits| exits.taken).unwrap_or_default();
+        let (flow, taken) = self.with_exits(scope, body);
         if taken.is_empty() {
             return flow;
         }
-        let mut outcome = self.outcome(flow)?;
-        for (condition, early) in taken.into_iter().rev() {
-            outcome = self.merge(condition, Some(early), outcome, &syn::token::Semi(end))?;
-        }
+        let last = self.outcome(flow)?;
+        let outcome = self.merge_exits(taken, last, end)?;
         self.resume(outcome)
+    }
+
+    /// Runs `body`, and keeps its early exits from `scope` apart: whether any is taken, and what comes of that.
+    pub(super) fn catch<T>(
+        &mut self,
+        scope: Scope,
+        end: Span,
+        body: impl FnOnce(&mut Self) -> syn::Result<T>,
+    ) -> syn::Result<(T, Option<(Id, Outcome<'a>)>)> {
+        let (result, taken) = self.with_exits(scope, body);
+        let (result, never) = (result?, self.graph.boolean(false));
+        let any = taken.iter().fold(never, |any, &(condition, _)| self.graph.binary(Binary::Or, any, condition));
+        Ok((result, self.merge_exits(taken, None, end)?.map(|outcome| (any, outcome))))
+    }
+
+    fn with_exits<T>(&mut self, scope: Scope, body: impl FnOnce(&mut Self) -> T) -> (T, Vec<(Id, Outcome<'a>)>) {
+        let (conditions, variables) = (self.conditions.len(), self.state.variables.len());
+        self.exits.push(Exits { scope, conditions, variables, taken: Vec::new() });
+        (body(self), self.exits.pop().map(|exits| exits.taken).unwrap_or_default())
+    }
+
+    fn merge_exits(
+        &mut self,
+        taken: Vec<(Id, Outcome<'a>)>,
+        last: Option<Outcome<'a>>,
+        end: Span,
+    ) -> syn::Result<Option<Outcome<'a>>> {
+        let merge = |later, (condition, early)| self.merge(condition, Some(early), later, &syn::token::Semi(end));
+        taken.into_iter().rev().try_fold(last, merge)
+    }
+
+    /// What a `return` would leave.
+    pub(super) fn function_scope(&self) -> Scope {
+        if self.exits.iter().any(|exits| exits.scope == Scope::Function) { Scope::Function } else { Scope::Kernel }
     }
 
     pub(super) fn leave(&mut self, target: Scope, value: Value<'a>, token: &dyn ToTokens) -> Flow<Value<'a>> {
@@ -81,7 +108,7 @@ impl<'a> Evaluator<'a, '_> {
         Err(Stop::Left)
     }
 
-    fn outcome(&mut self, flow: Flow<Value<'a>>) -> syn::Result<Option<Outcome<'a>>> {
+    pub(super) fn outcome(&mut self, flow: Flow<Value<'a>>) -> syn::Result<Option<Outcome<'a>>> {
         match flow {
             Ok(value) => Ok(Some(Outcome { state: self.state.clone(), value })),
             Err(Stop::Left) => Ok(None),
@@ -186,66 +213,15 @@ impl<'a> Evaluator<'a, '_> {
         let [arm, rest @ ..] = arms else { return refuse(token, "this `match` needs an arm") };
         let mut bindings = Vec::new();
         let matches = self.test(&arm.pat, subject.clone(), &mut bindings)?;
-        let body = |this: &mut Self| this.with_bindings(bindings, |this| this.expression(&arm.body));
+        let body = |this: &mut Self| {
+            this.coverage.note::<Expr>(&arm.body);
+            this.with_bindings(bindings, |this| this.expression(&arm.body))
+        };
         // rustc checks that the last arm takes whatever is left.
         if rest.is_empty() {
             body(self)
         } else {
             self.branch(matches, token, body, |this| this.nested(token, |this| this.arms(token, subject, rest)))
         }
-    }
-
-    pub(super) fn for_loop(&mut self, syntax: &'a syn::ExprForLoop) -> Flow<Value<'a>> {
-        let items = match self.expression(&syntax.expr)? {
-            Value::Array(items) => items,
-            other => {
-                let what = self.describe(&other);
-                return refuse(
-                    &syntax.expr,
-                    format_args!(
-                        "cannot loop over {what}: use `map` or a reduction; `for` takes a constant range or an array"
-                    ),
-                );
-            }
-        };
-        let end = syntax.for_token.span;
-        self.scope(Scope::Loop, end, |this| {
-            for item in items {
-                this.scope(Scope::Iteration, end, |this| {
-                    this.with_own_variables(|this| {
-                        this.bind(&syntax.pat, item)?;
-                        this.block(&syntax.body).map(|_| Value::UNIT)
-                    })
-                })?;
-            }
-            Ok(Value::UNIT)
-        })
-    }
-
-    /// A range is the array of its numbers.
-    pub(super) fn range(&mut self, syntax: &'a syn::ExprRange) -> Flow<Value<'a>> {
-        let (Some(start), Some(end)) = (&syntax.start, &syntax.end) else {
-            return refuse(syntax, "a range in a kernel needs both ends");
-        };
-        let (mut ty, family) = (None, Literal::new(0));
-        let mut bound = |expression: &'a Expr| -> Flow<i128> {
-            let value = self.expression(expression)?;
-            match &value {
-                Value::Lane(id) => ty = Some(self.graph[*id].ty),
-                Value::Literal(literal) => family.join(literal),
-                _ => {}
-            }
-            let fix = "use a literal or a `const` inside the kernel, or reduce along a `Whole` dimension";
-            self.as_known(&value)
-                .map_or_else(|| refuse(expression, format_args!("a loop's range must be constant: {fix}")), Ok)
-        };
-        let first = bound(start)?;
-        let last = bound(end)?.saturating_add(matches!(syntax.limits, syn::RangeLimits::Closed(_)).into());
-        check_length(last.saturating_sub(first), syntax)?;
-        let number = |number| match ty {
-            Some(ty) => Value::Lane(self.graph.constant(ty, number as i64)),
-            None => Value::Literal(family.sibling(number)),
-        };
-        Ok(Value::Array((first..last).map(number).collect()))
     }
 }

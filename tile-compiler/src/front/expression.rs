@@ -2,6 +2,7 @@
 
 use super::control::Scope;
 use super::limits::check_length;
+use super::literal::Literal;
 use super::value::{Closure, Value};
 use super::{Evaluator, Flow, LaneType, refuse, types};
 use crate::ir::Type;
@@ -45,7 +46,7 @@ impl<'a> Evaluator<'a, '_> {
             Expr::Tuple(tuple) => Ok(Value::Tuple(self.each(&tuple.elems)?)),
             Expr::Array(array) => self.array(array),
             Expr::Repeat(repeat) => self.repeat(repeat),
-            Expr::Range(range) => self.range(range),
+            Expr::Range(range) => self.range_as_array(range),
             Expr::Field(syn::ExprField { base, .. }) | Expr::Index(syn::ExprIndex { expr: base, .. }) => {
                 let whole = self.expression(base)?;
                 let index = self.member(expression, &whole)?;
@@ -145,6 +146,8 @@ impl<'a> Evaluator<'a, '_> {
         for pair in items.windows(2) {
             if let [Value::Literal(a), Value::Literal(b)] = pair {
                 a.join(b);
+            } else {
+                pair.iter().for_each(Value::doubt_literals);
             }
         }
         Ok(Value::Array(items))
@@ -155,7 +158,9 @@ impl<'a> Evaluator<'a, '_> {
         let outer = std::mem::replace(&mut self.in_const, true);
         let length = self.expression(&repeat.len);
         self.in_const = outer;
-        let Some(length) = self.as_known(&length?) else {
+        let length = length?;
+        length.literals().into_iter().for_each(Literal::use_as_usize);
+        let Some(length) = self.constant_integer(&length) else {
             return refuse(&repeat.len, "an array's length must be constant");
         };
         Ok(Value::Array(vec![item; check_length(length, &repeat.len)?]))
@@ -169,7 +174,7 @@ impl<'a> Evaluator<'a, '_> {
             }
             (Expr::Index(syn::ExprIndex { index, .. }), Value::Array(items)) => {
                 let value = self.expression(index)?;
-                let Some(known) = self.as_known(&value) else {
+                let Some(known) = self.constant_integer(&value) else {
                     return refuse(
                         index,
                         "an array's index must be constant: choose with `match`, or `gather` from a tensor",
@@ -210,7 +215,7 @@ impl<'a> Evaluator<'a, '_> {
                 let scalar = self.any_scalar(&value, &cast.expr)?;
                 Ok(Value::Lane(self.graph.convert(scalar, ty)))
             }
-            _ if name == "usize" => match self.as_known(&value) {
+            _ if name == "usize" => match self.constant_integer(&value) {
                 Some(index @ 0..) => Ok(Value::index(index)),
                 _ => refuse(
                     &cast.ty,

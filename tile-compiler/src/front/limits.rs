@@ -5,8 +5,10 @@ use super::{Evaluator, Variable, refuse};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::ToTokens;
 
-/// Of a loop or an array.
-const MAX_LENGTH: usize = 1024;
+/// Of an unrolled loop or an array.
+pub const MAX_LENGTH: usize = 1024;
+/// Of a nest of loops. lavapipe stops a thread after 65,535 turns, and a schedule needs some of those.
+const MAX_TURNS: i128 = 16_384;
 const MAX_STEPS: usize = 50_000;
 const MAX_DEPTH: usize = 256;
 const MAX_FOLDS: usize = 256;
@@ -25,7 +27,7 @@ const TOO_DEEP: &str = "this is nested too deeply: name some parts with `let`";
 pub struct Spent {
     steps: usize,
     depth: usize,
-    copied: usize,
+    pub copied: usize,
 }
 
 impl<'a> Evaluator<'a, '_> {
@@ -55,6 +57,11 @@ impl<'a> Evaluator<'a, '_> {
         Ok(value)
     }
 
+    /// Whether the body is too long, with the loops that were unrolled.
+    pub(super) fn is_exhausted(&self) -> bool {
+        self.spent.steps > MAX_STEPS || self.spent.copied > MAX_COPIED || self.graph.folds > MAX_FOLDS
+    }
+
     pub(super) fn count_copy_of_variables(&mut self) {
         let size = |variable: &Variable| variable.value.as_ref().map_or(1, Value::size);
         self.spent.copied += self.state.variables.iter().map(size).sum::<usize>();
@@ -62,14 +69,19 @@ impl<'a> Evaluator<'a, '_> {
 }
 
 pub fn check_length(length: i128, tokens: &dyn ToTokens) -> syn::Result<usize> {
-    let fix = "use windows or a reduction";
+    let fix = "pass a tensor, or write the range in the `for` itself";
     match usize::try_from(length.max(0)) {
         Ok(length @ 0..=MAX_LENGTH) => Ok(length),
-        _ => refuse(
-            tokens,
-            format_args!("loops and arrays are unrolled, so they hold at most {MAX_LENGTH} items: {fix}"),
-        ),
+        _ => refuse(tokens, format_args!("arrays, and ranges used as arrays, hold at most {MAX_LENGTH} items: {fix}")),
     }
+}
+
+pub fn check_turns(turns: i128, tokens: &dyn ToTokens) -> syn::Result<()> {
+    if turns <= MAX_TURNS {
+        return Ok(());
+    }
+    let (limit, fix) = ("a loop and the loops around it take at most", "use a reduction, or launch more than once");
+    refuse(tokens, format_args!("{limit} {MAX_TURNS} turns together, and this makes {turns}: {fix}"))
 }
 
 pub fn check_conditions(count: usize, last: &TokenStream) -> syn::Result<()> {

@@ -3,10 +3,13 @@
 //! Rust infers their types from any use, later ones too, while types here only flow forward. So that
 //! the two cannot disagree in silence, the integers that Rust gives one type form a family, and a
 //! family that is used as two types is refused.
+//!
+//! An integer that varies with the turn of a loop needs a type before its family has one. That type
+//! is a guess, which is checked at the end, and put right in the next [attempt](super::attempts).
 
 use super::value::Value;
 use super::{Evaluator, refuse};
-use crate::ir::{Id, Type};
+use crate::ir::{Binary, Id, Type};
 use proc_macro2::Span;
 use quote::ToTokens;
 use std::cell::{Cell, OnceCell};
@@ -24,6 +27,8 @@ pub struct Literal {
 enum Number {
     Known(i128),
     Either(Id, Rc<[Number; 2]>),
+    /// A node, whose type was guessed.
+    Varying(Id),
 }
 
 /// A node of a union-find forest. Only the root's facts count.
@@ -33,6 +38,16 @@ struct Family {
     descendants: Cell<usize>,
     ty: Cell<Option<Type>>,
     is_usize: Cell<bool>,
+    is_doubtful: Cell<bool>,
+}
+
+/// An integer that was made a node before its type was settled.
+pub struct Guess {
+    literal: Literal,
+    ty: Type,
+    span: Span,
+    /// What an operator made of it.
+    result: Option<Id>,
 }
 
 impl Number {
@@ -40,6 +55,15 @@ impl Number {
         match self {
             Self::Known(number) => vec![*number],
             Self::Either(_, choices) => choices.iter().flat_map(Self::choices).collect(),
+            Self::Varying(_) => Vec::new(),
+        }
+    }
+
+    fn nodes(&self) -> Vec<Id> {
+        match self {
+            Self::Known(_) => Vec::new(),
+            Self::Either(condition, choices) => choices.iter().flat_map(Self::nodes).chain([*condition]).collect(),
+            Self::Varying(id) => vec![*id],
         }
     }
 }
@@ -55,6 +79,19 @@ impl Literal {
 
     pub fn known(&self) -> Option<i128> {
         if let Number::Known(number) = self.number { Some(number) } else { None }
+    }
+
+    pub fn varying(&self) -> Option<Id> {
+        if let Number::Varying(id) = self.number { Some(id) } else { None }
+    }
+
+    pub fn nodes(&self) -> Vec<Id> {
+        self.number.nodes()
+    }
+
+    /// An integer of the same type that varies.
+    pub fn with_node(&self, id: Id) -> Self {
+        Self { number: Number::Varying(id), ..self.clone() }
     }
 
     /// Another number of the same type.
@@ -75,6 +112,21 @@ impl Literal {
         self.root().is_usize.set(true);
     }
 
+    /// Notes that rustc may take its type from something that is not followed here.
+    pub fn doubt(&self) {
+        self.root().is_doubtful.set(true);
+    }
+
+    /// Whether rustc may compute with it in another type than that of its nodes. `i32` may be no more than the default.
+    fn is_unsure(&self) -> bool {
+        self.root().is_usize.get() || (self.root().is_doubtful.get() && self.ty() == Type::I32)
+    }
+
+    /// The type of its nodes, by the uses so far.
+    fn node_type(&self) -> Type {
+        if self.root().is_usize.get() { Type::U32 } else { self.ty() }
+    }
+
     pub fn join(&self, other: &Self) {
         let mut roots = [self.root(), other.root()];
         roots.sort_by_key(|root| root.descendants.get());
@@ -83,12 +135,8 @@ impl Literal {
             root.descendants.set(root.descendants.get() + child.descendants.get() + 1);
             root.ty.set(root.ty.get().or(child.ty.get()));
             root.is_usize.set(root.is_usize.get() || child.is_usize.get());
+            root.is_doubtful.set(root.is_doubtful.get() || child.is_doubtful.get());
         }
-    }
-
-    /// A type that holds it, for a use whose result is the same in any such type.
-    fn holder(&self) -> Type {
-        if self.number.choices().into_iter().all(|number| fits(number, self.ty())) { self.ty() } else { Type::I64 }
     }
 }
 
@@ -106,21 +154,70 @@ impl<'a> Evaluator<'a, '_> {
     }
 
     fn number_node(&mut self, number: &Number, ty: Type, tokens: &dyn ToTokens) -> syn::Result<Id> {
-        match number {
-            &Number::Known(number) if fits(number, ty) => Ok(self.graph.constant(ty, number as i64)),
-            Number::Known(number) => refuse(tokens, does_not_fit(*number, ty.name())),
-            Number::Either(condition, choices) => {
-                let then = self.number_node(&choices[0], ty, tokens)?;
-                let otherwise = self.number_node(&choices[1], ty, tokens)?;
-                Ok(self.graph.select(*condition, then, otherwise))
-            }
+        match number.choices().into_iter().find(|&number| !fits(number, ty)) {
+            Some(number) => refuse(tokens, does_not_fit(number, ty.name())),
+            None => Ok(self.wrapped(number, ty)),
         }
+    }
+
+    fn wrapped(&mut self, number: &Number, ty: Type) -> Id {
+        match number {
+            Number::Known(number) => self.graph.constant(ty, *number as i64),
+            Number::Either(condition, choices) => {
+                let [then, otherwise] = choices.each_ref().map(|choice| self.wrapped(choice, ty));
+                self.graph.select(*condition, then, otherwise)
+            }
+            Number::Varying(id) => self.graph.convert(*id, ty),
+        }
+    }
+
+    /// A type that holds some integers of one family, for a use whose result is the same in any such type.
+    fn holder(&self, literals: &[&Literal]) -> Type {
+        let ty = literals.iter().find_map(|it| it.varying()).map_or(literals[0].ty(), |id| self.graph[id].ty);
+        let mut numbers = literals.iter().flat_map(|literal| literal.number.choices());
+        if numbers.all(|number| fits(number, ty)) { ty } else { Type::I64 }
+    }
+
+    /// A node of the type that the literal is thought to have. It stays free.
+    pub(super) fn guess_type(&mut self, literal: &Literal, span: Span) -> Id {
+        let ty = self.choices.types.get(self.guesses.len()).copied().unwrap_or_else(|| literal.node_type());
+        self.guesses.push(Guess { literal: literal.clone(), ty, span, result: None });
+        self.wrapped(&literal.number, ty)
+    }
+
+    /// The same for two of one family.
+    fn guess_types(&mut self, literals: [&Literal; 2], span: Span) -> [Id; 2] {
+        literals[0].join(literals[1]);
+        let [a, b] = literals.map(|literal| self.guess_type(literal, span));
+        [a, self.graph.convert(b, self.graph[a].ty)]
+    }
+
+    /// A lane in place of an integer that varies, once a use has given it a type.
+    pub(super) fn settled(&mut self, value: Value<'a>) -> Value<'a> {
+        match &value {
+            Value::Literal(literal) if let (Some(ty), false) = (literal.root().ty.get(), literal.is_unsure()) => {
+                Value::Lane(self.wrapped(&literal.number, ty))
+            }
+            _ => value,
+        }
+    }
+
+    /// `a op b`, where one of them varies.
+    pub(super) fn varying_arithmetic(&mut self, op: Binary, a: &Literal, b: &Literal, operator: Span) -> Value<'a> {
+        let guess = self.guesses.len();
+        let [left, right] = match op {
+            Binary::Shl | Binary::Shr => [self.guess_type(a, operator), self.wrapped(&b.number, Type::U32)],
+            _ => self.guess_types([a, b], operator),
+        };
+        let result = self.graph.binary(op, left, right);
+        self.guesses[guess].result = Some(result);
+        Value::Literal(a.with_node(result))
     }
 
     /// A scalar whose value alone matters, as for a cast or a shift amount. A literal stays free.
     pub(super) fn any_scalar(&mut self, value: &Value, tokens: &dyn ToTokens) -> syn::Result<Id> {
         match value {
-            Value::Literal(literal) => self.number_node(&literal.number, literal.holder(), tokens),
+            Value::Literal(literal) => self.number_node(&literal.number, self.holder(&[literal]), tokens),
             _ => self.scalar(value, tokens),
         }
     }
@@ -133,15 +230,25 @@ impl<'a> Evaluator<'a, '_> {
     ) -> syn::Result<[Id; 2]> {
         let (Value::Literal(first), Value::Literal(second)) = (a.0, b.0) else { return self.alike(a, b) };
         first.join(second);
-        let ty = if first.holder() == second.holder() { first.holder() } else { Type::I64 };
+        let ty = self.holder(&[first, second]);
         Ok([self.number_node(&first.number, ty, a.1)?, self.number_node(&second.number, ty, b.1)?])
     }
 
     /// `None` if there would be too many choices to keep without a type.
-    pub(super) fn choose_literal(&self, condition: Id, then: &Literal, otherwise: &Literal) -> Option<Literal> {
+    pub(super) fn choose_literal(
+        &mut self,
+        condition: Id,
+        then: &Literal,
+        otherwise: &Literal,
+        tokens: &dyn ToTokens,
+    ) -> Option<Literal> {
         then.join(otherwise);
         let number = match self.graph.as_constant(condition) {
             Some(0) => otherwise.number.clone(),
+            None if then.number != otherwise.number && then.varying().or(otherwise.varying()).is_some() => {
+                let [then, otherwise] = self.guess_types([then, otherwise], syn::spanned::Spanned::span(tokens));
+                Number::Varying(self.graph.select(condition, then, otherwise))
+            }
             None if then.number != otherwise.number => {
                 Number::Either(condition, Rc::new([then.number.clone(), otherwise.number.clone()]))
             }
@@ -156,8 +263,36 @@ impl<'a> Evaluator<'a, '_> {
         Value::Literal(result)
     }
 
-    /// The CPU runs arithmetic on literals as it is written, and would panic on overflow.
-    pub(super) fn check_computed_literals(&self) -> syn::Result<()> {
+    /// The types that should have been guessed, if any guess was wrong.
+    pub(super) fn better_guesses(&self) -> Option<Vec<Type>> {
+        let types = Vec::from_iter(self.guesses.iter().map(|guess| guess.literal.node_type()));
+        self.guesses.iter().zip(&types).any(|(guess, &ty)| guess.ty != ty).then_some(types)
+    }
+
+    /// At the end of `body`, when every family has its type.
+    pub(super) fn check_literals(&mut self, body: &syn::Block) -> syn::Result<()> {
+        let has_unseen_code = !self.guesses.is_empty() && !self.coverage.is_all_of(body);
+        for &Guess { ref literal, ty, span, result } in &self.guesses {
+            let is_unsure = literal.is_unsure() || (has_unseen_code && ty == Type::I32);
+            let message = if ty != literal.node_type() || (result.is_some() && is_unsure) {
+                match literal.root().is_usize.get() {
+                    true => "`usize` is only for constant indices: convert this integer with `as i32`",
+                    false => "the macro cannot tell this integer's type: give its literal a suffix, as in `0_i32`",
+                }
+                .to_owned()
+            } else if let Some(number) = literal.number.choices().into_iter().find(|&number| !fits(number, ty)) {
+                does_not_fit(number, ty.name())
+            } else {
+                continue;
+            };
+            self.not_constant = Vec::from_iter(result);
+            return Err(syn::Error::new(span, message));
+        }
+        self.check_computed_literals()
+    }
+
+    /// The CPU runs arithmetic on known literals as it is written, and would panic on overflow.
+    fn check_computed_literals(&self) -> syn::Result<()> {
         for (literal, operator) in &self.computed {
             let number = literal.known().unwrap_or(0);
             let (ty, fits) = match literal.root().is_usize.get() {

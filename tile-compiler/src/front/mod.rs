@@ -1,19 +1,24 @@
 //! Checks a body and builds its IR, by running it on symbols. Types only flow forward. Closures are
-//! inlined, loops unrolled, and both sides of a branch are run and then merged with selects.
+//! inlined, and both sides of a branch are run and then merged with selects.
 
+mod attempts;
 mod attributes;
 mod calls;
+mod carry;
 mod conditions;
 mod control;
+mod coverage;
 mod expression;
 mod lanes;
 mod limits;
 mod literal;
+mod loops;
 mod operators;
 mod paths;
 mod pattern;
 mod prepare;
 mod printing;
+mod range;
 mod shape;
 mod signature;
 mod statement;
@@ -24,6 +29,7 @@ mod value;
 mod windows;
 
 pub use attributes::check_attributes;
+pub use carry::assigned_by;
 pub use conditions::{configure, split_at_commas};
 pub use limits::check_height;
 pub use prepare::prepare;
@@ -41,7 +47,7 @@ use tile_abi::{DType, Memory, Role, Scalar};
 use value::Value;
 
 /// What a body needs from outside. The variants of a kernel share it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Interface {
     pub windows: Vec<tile_abi::Window>,
     pub functions: Vec<Callee>,
@@ -54,12 +60,14 @@ pub struct Interface {
 }
 
 /// A `#[tile_fn]`, with the types that its use implies. Tuples are flattened.
+#[derive(Clone)]
 pub struct Callee {
     pub path: syn::Path,
     pub arguments: Vec<Type>,
     pub result_words: usize,
 }
 
+#[derive(Clone)]
 pub enum Rewrite {
     /// Scalar arithmetic that could panic.
     Wrapping,
@@ -88,6 +96,11 @@ type Flow<T> = Result<T, Stop>;
 
 fn error(tokens: impl quote::ToTokens, message: impl Display) -> syn::Error {
     syn::Error::new_spanned(tokens, message)
+}
+
+fn with_note(error: &syn::Error, note: &str) -> syn::Error {
+    // These tokens have the error's own first and last spans.
+    syn::Error::new_spanned(error.to_compile_error(), format_args!("{error}\n{note}"))
 }
 
 fn refuse<T, E: From<syn::Error>>(tokens: impl quote::ToTokens, message: impl Display) -> Result<T, E> {
@@ -120,7 +133,7 @@ struct State<'a> {
 }
 
 struct Evaluator<'a, 'b> {
-    signature: &'b Signature,
+    signature: &'a Signature,
     /// The element types that each type parameter may be in this variant. They have one lane type.
     types: &'b [Vec<DType>],
     interface: &'b mut Interface,
@@ -137,13 +150,27 @@ struct Evaluator<'a, 'b> {
     in_const: bool,
     /// The results of arithmetic on literals, each with its operator.
     computed: Vec<(literal::Literal, Span)>,
+    guesses: Vec<literal::Guess>,
+    coverage: coverage::Coverage,
+    choices: attempts::Choices,
+    nest: loops::Nest,
+    /// The loops that were not unrolled.
+    kept: Vec<loops::Kept>,
+    /// What had to be constant and was not, if that ended the evaluation.
+    not_constant: Vec<Id>,
     spent: limits::Spent,
 }
 
 impl<'a, 'b> Evaluator<'a, 'b> {
-    fn new(signature: &'b Signature, types: &'b [Vec<DType>], interface: &'b mut Interface) -> Self {
+    fn new(
+        signature: &'a Signature,
+        types: &'b [Vec<DType>],
+        interface: &'b mut Interface,
+        choices: attempts::Choices,
+    ) -> Self {
         let state = State { variables: Vec::new(), stored: vec![None; signature.params.len()] };
         let (graph, conditions, exits, captured, in_lane, in_const, computed, spent) = Default::default();
+        let (guesses, coverage, nest, kept, not_constant) = Default::default();
         Self {
             signature,
             types,
@@ -156,6 +183,12 @@ impl<'a, 'b> Evaluator<'a, 'b> {
             in_lane,
             in_const,
             computed,
+            guesses,
+            coverage,
+            choices,
+            nest,
+            kept,
+            not_constant,
             spent,
         }
     }
@@ -185,7 +218,7 @@ impl<'a, 'b> Evaluator<'a, 'b> {
     }
 
     /// The first output that has not been stored yet.
-    fn unstored(&self) -> Option<&'b syn::Ident> {
+    fn unstored(&self) -> Option<&'a syn::Ident> {
         let is_missing = |(param, stored): &(&signature::Param, &Option<_>)| {
             matches!(param.kind, Kind::Tensor { role: Role::Out | Role::InOut, .. }) && stored.is_none()
         };
@@ -225,8 +258,7 @@ pub fn evaluate_kernel(
             "note: that is where {choices}; to suit every listed type, convert a tile with `.cast::<f32>()`, \
              or make a constant with `splat(2).cast::<{name}>()`"
         );
-        // These tokens have the error's own first and last spans.
-        syn::Error::new_spanned(error.to_compile_error(), format_args!("{error}\n{note}"))
+        with_note(&error, &note)
     })
 }
 
@@ -236,7 +268,12 @@ fn evaluate_variant(
     body: &syn::Block,
     interface: &mut Interface,
 ) -> syn::Result<Program> {
-    let mut evaluator = Evaluator::new(signature, types, interface);
+    let (graph, stores) = attempts::evaluate(signature, types, interface, body, |evaluator| stores(evaluator, body))?;
+    Ok(Program { graph, stores })
+}
+
+fn stores<'a>(evaluator: &mut Evaluator<'a, '_>, body: &'a syn::Block) -> syn::Result<Vec<Store>> {
+    let signature = evaluator.signature;
     for (index, param) in signature.params.iter().enumerate() {
         let value = Some(evaluator.parameter(index));
         evaluator.state.variables.push(Variable::new(&param.name, value, param.mutable));
@@ -251,16 +288,14 @@ fn evaluate_variant(
             None => Ok(result),
         }
     }))?;
-    evaluator.check_computed_literals()?;
     let store = |(param, stored): (usize, &Option<(Id, usize)>)| {
         let (value, line) = (*stored)?;
         Some(Store { memory: Memory::Param(param), dims: shape::dims(signature.axes(param)), value, line })
     };
-    let stores = evaluator.state.stored.iter().enumerate().filter_map(store).collect();
-    Ok(Program { graph: evaluator.graph, stores })
+    Ok(evaluator.state.stored.iter().enumerate().filter_map(store).collect())
 }
 
-pub fn evaluate_function<'a>(item: &'a syn::ItemFn, interface: &mut Interface) -> syn::Result<Function> {
+pub fn evaluate_function(item: &syn::ItemFn, interface: &mut Interface) -> syn::Result<Function> {
     signature::check_plain_function(&item.sig)?;
     if let Some(generic) = item.sig.generics.params.first() {
         return refuse(generic, "a `#[tile_fn]` cannot be generic: write it for `f32`, which every float loads as");
@@ -269,7 +304,14 @@ pub fn evaluate_function<'a>(item: &'a syn::ItemFn, interface: &mut Interface) -
         return refuse(&item.sig.ident, "a `#[tile_fn]` has no effects, so it must return a value");
     };
     let signature = Signature::of_function(item.sig.ident.clone());
-    let mut evaluator = Evaluator::new(&signature, &[], interface);
+    let (mut graph, [arguments, results]) =
+        attempts::evaluate(&signature, &[], interface, &item.block, |evaluator| call(evaluator, item, result))?;
+    let result_words = graph.split_into_words(&results);
+    Ok(Function { graph, arguments, result_words })
+}
+
+/// The scalars of a `#[tile_fn]`'s arguments, and those of its result.
+fn call<'a>(evaluator: &mut Evaluator<'a, '_>, item: &'a syn::ItemFn, result: &syn::Type) -> syn::Result<[Vec<Id>; 2]> {
     evaluator.in_lane = true;
     let lane_type = |evaluator: &Evaluator, ty: &syn::Type| {
         let message = "a `#[tile_fn]` takes and returns `f32`, `i32`, `u32`, `i64`, `bool` and tuples of them; \
@@ -279,17 +321,14 @@ pub fn evaluate_function<'a>(item: &'a syn::ItemFn, interface: &mut Interface) -
     let mut arguments = Vec::new();
     for input in &item.sig.inputs {
         let syn::FnArg::Typed(input) = input else { return refuse(input, "a `#[tile_fn]` cannot take `self`") };
-        let ty = lane_type(&evaluator, &input.ty)?;
+        let ty = lane_type(evaluator, &input.ty)?;
         let first = arguments.len();
         let argument = |(index, ty)| evaluator.graph.add(Op::Argument(first + index), ty, &[]);
         arguments.extend(ty.scalars().into_iter().enumerate().map(argument));
         finished(evaluator.bind(&input.pat, ty.assemble(&arguments[first..])))?;
     }
-    let result_type = lane_type(&evaluator, result)?;
+    let result_type = lane_type(evaluator, result)?;
     let body = |evaluator: &mut Evaluator<'a, '_>| evaluator.block_expecting(&item.block, Some(result_type.clone()));
     let value = finished(evaluator.scope(Scope::Function, result.span(), body))?;
-    let scalars = evaluator.scalars_of_type(&value, &result_type, result)?;
-    evaluator.check_computed_literals()?;
-    let result_words = evaluator.graph.split_into_words(&scalars);
-    Ok(Function { graph: evaluator.graph, arguments, result_words })
+    Ok([arguments, evaluator.scalars_of_type(&value, &result_type, result)?])
 }

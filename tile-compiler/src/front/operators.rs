@@ -52,6 +52,10 @@ impl<'a> Evaluator<'a, '_> {
             Value::Literal(literal) if let (Some(number), Unary::Neg) = (literal.known(), op) => {
                 return Ok(Value::Literal(literal.sibling(number.saturating_neg())));
             }
+            Value::Literal(literal) if let (Some(_), Unary::Neg) = (literal.varying(), op) => {
+                self.rewrite(whole, Rewrite::Wrapping);
+                return Ok(self.varying_arithmetic(Binary::Sub, &literal.sibling(0), literal, syntax.op.span()));
+            }
             Value::Literal(_) if op == Unary::Not => {
                 return refuse(&syntax.expr, "`!` depends on the integer's type: give it a suffix, as in `!0_u32`");
             }
@@ -79,7 +83,11 @@ impl<'a> Evaluator<'a, '_> {
             }
             BinOp::Or(_) => {
                 let (first, always) = (self.boolean(left)?, Value::Lane(self.graph.boolean(true)));
-                return self.branch(first, token, |_| Ok(always), |this| Ok(Value::Lane(this.boolean(right)?)));
+                let second = |this: &mut Self| {
+                    this.coverage.note::<Expr>(right);
+                    this.boolean(right).map(Value::Lane)
+                };
+                return self.branch(first, token, |_| Ok(always), second);
             }
             _ => {}
         }
@@ -107,9 +115,16 @@ impl<'a> Evaluator<'a, '_> {
                 this.arithmetic(op, token, (&lanes[0], left), (&lanes[1], right))
             })?,
         };
-        if matches!(result, Value::Lane(id) if self.graph[id].ty.is_integer())
-            && !matches!(op, Binary::And | Binary::Or | Binary::Xor)
-        {
+        if let (Value::Tile(..), Binary::Shl | Binary::Shr) = (&a, op) {
+            // The amount has the type of the tile.
+            b.doubt_literals();
+        }
+        let may_panic = match &result {
+            Value::Lane(id) => self.graph[*id].ty.is_integer(),
+            Value::Literal(literal) => literal.varying().is_some(),
+            _ => false,
+        };
+        if may_panic && !matches!(op, Binary::And | Binary::Or | Binary::Xor) {
             self.rewrite(whole, Rewrite::Wrapping);
         }
         if assigns { self.assign(left, result).map(|()| Value::UNIT) } else { Ok(result) }
@@ -129,6 +144,9 @@ impl<'a> Evaluator<'a, '_> {
             return Ok(self.computed_literal(a.sibling(result), token.span()));
         }
         let [a, b] = match (a.0, b.0) {
+            (Value::Literal(a), Value::Literal(b)) if a.varying().or(b.varying()).is_some() => {
+                return Ok(self.varying_arithmetic(op, a, b, token.span()));
+            }
             (Value::Literal(_), _) if is_shift => {
                 return refuse(a.1, "a shift depends on the integer's type: give it a suffix, as in `1_u32`");
             }

@@ -49,6 +49,7 @@ impl<'a> Evaluator<'a, '_> {
     pub(super) fn and_then(&mut self, first: Id, second: &'a Expr, bindings: &mut Vec<Variable<'a>>) -> Flow<Id> {
         let mut both = first;
         let evaluate = |this: &mut Self| {
+            this.coverage.note(second);
             let second = this.condition(second, bindings)?;
             both = this.graph.binary(Binary::And, first, second);
             Ok(Value::UNIT)

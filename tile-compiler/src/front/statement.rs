@@ -12,9 +12,10 @@ impl<'a> Evaluator<'a, '_> {
 
     pub(super) fn block_expecting(&mut self, block: &'a syn::Block, expected: Option<LaneType>) -> Flow<Value<'a>> {
         self.with_own_variables(|this| {
-            this.items(block)?;
+            this.declare_items(block)?;
             let mut result = Value::UNIT;
             for (index, statement) in block.stmts.iter().enumerate() {
+                this.coverage.note(statement);
                 result = match statement {
                     Stmt::Expr(last, None) if index + 1 == block.stmts.len() && expected.is_some() => {
                         return this.expecting(last, expected);
@@ -34,7 +35,7 @@ impl<'a> Evaluator<'a, '_> {
     }
 
     /// Items are visible in the whole of their block, to each other too.
-    fn items(&mut self, block: &'a syn::Block) -> Flow<()> {
+    fn declare_items(&mut self, block: &'a syn::Block) -> Flow<()> {
         let constant = |statement: &'a Stmt| match statement {
             Stmt::Item(Item::Const(item)) => Some(Ok(item)),
             Stmt::Item(Item::Fn(item)) => {
@@ -217,6 +218,7 @@ impl<'a> Evaluator<'a, '_> {
     pub(super) fn name_value(&mut self, value: &Value, name: &syn::Ident) {
         match value {
             Value::Lane(id) => self.graph.set_name(*id, &name.to_string()),
+            Value::Literal(literal) if let Some(id) = literal.varying() => self.graph.set_name(id, &name.to_string()),
             Value::Tile(lanes, _) => self.name_value(lanes, name),
             Value::Windows(windows) => self.name_value(&windows.taps, name),
             _ => {}

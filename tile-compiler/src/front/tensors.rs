@@ -7,8 +7,8 @@ use super::{Evaluator, Flow, Kind, refuse};
 use crate::ir::{Binary, Id, Op, Type};
 use tile_abi::{Axis, Memory, Role, Scalar, TypeRef};
 
-impl<'a, 'b> Evaluator<'a, 'b> {
-    pub(super) fn tensor(&self, param: usize) -> (Role, TypeRef, &'b [Axis]) {
+impl<'a> Evaluator<'a, '_> {
+    pub(super) fn tensor(&self, param: usize) -> (Role, TypeRef, &'a [Axis]) {
         match &self.signature.params[param].kind {
             Kind::Tensor { role, dtype, axes } => (*role, *dtype, axes),
             _ => unreachable!("only a tensor parameter evaluates to a tensor"),

@@ -224,7 +224,10 @@ impl<'a> Evaluator<'a, '_> {
                 literal.use_as_usize();
                 Value::Literal(literal)
             }
-            (value, _) => value,
+            (value, _) => {
+                value.doubt_literals();
+                value
+            }
         })
     }
 }

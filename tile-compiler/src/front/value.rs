@@ -15,7 +15,7 @@ pub enum Value<'a> {
     /// An integer that has no type yet. It takes that of what it meets.
     Literal(Literal),
     Tuple(Vec<Value<'a>>),
-    /// An array, or a range.
+    /// An array, or a range outside a `for`.
     Array(Vec<Value<'a>>),
     /// The value of each lane, and the shape.
     Tile(Box<Value<'a>>, Shape),
@@ -56,12 +56,33 @@ impl Value<'_> {
         Self::Literal(literal)
     }
 
-    pub fn has_literal(&self) -> bool {
-        if let Self::Tuple(fields) = self {
-            fields.iter().any(Self::has_literal)
-        } else {
-            matches!(self, Self::Literal(_))
+    pub fn literals(&self) -> Vec<&Literal> {
+        match self {
+            Self::Literal(literal) => vec![literal],
+            Self::Tuple(items) | Self::Array(items) => items.iter().flat_map(Self::literals).collect(),
+            Self::Tile(inner, _) | Self::Option(_, Some(inner)) | Self::Border(_, Some(inner)) => inner.literals(),
+            Self::Windows(windows) => windows.taps.literals(),
+            _ => Vec::new(),
         }
+    }
+
+    /// See [`Literal::doubt`].
+    pub fn doubt_literals(&self) {
+        self.literals().into_iter().for_each(Literal::doubt);
+    }
+
+    /// What a scalar is made of.
+    pub fn nodes(&self) -> Vec<Id> {
+        match self {
+            Self::Lane(id) => vec![*id],
+            Self::Literal(literal) => literal.nodes(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Another scalar of this one's type.
+    pub fn with_node(&self, id: Id) -> Self {
+        if let Self::Literal(literal) = self { Self::Literal(literal.with_node(id)) } else { Self::Lane(id) }
     }
 
     pub fn tile(lane: Id, shape: Shape) -> Self {
@@ -117,13 +138,17 @@ impl<'a> Evaluator<'a, '_> {
         }
     }
 
-    /// An integer that is known at compile time.
-    pub(super) fn as_known(&self, value: &Value) -> Option<i128> {
-        match value {
+    /// An integer that must be known at compile time. If it is not, unrolling may make it so.
+    pub(super) fn constant_integer(&mut self, value: &Value) -> Option<i128> {
+        let known = match value {
             Value::Literal(literal) => literal.known(),
             Value::Lane(id) if self.graph[*id].ty.is_integer() => self.graph.as_constant(*id).map(i128::from),
             _ => None,
+        };
+        if known.is_none() {
+            self.not_constant = value.nodes();
         }
+        known
     }
 
     /// `then` where `condition` holds, and `otherwise` elsewhere.
@@ -141,7 +166,9 @@ impl<'a> Evaluator<'a, '_> {
         Ok(match (then, otherwise) {
             (Tuple(a), Tuple(b)) if a.len() == b.len() => Tuple(each(self, a, b)?),
             (Array(a), Array(b)) if a.len() == b.len() => Array(each(self, a, b)?),
-            (Literal(a), Literal(b)) if let Some(chosen) = self.choose_literal(condition, a, b) => Literal(chosen),
+            (Literal(a), Literal(b)) if let Some(chosen) = self.choose_literal(condition, a, b, tokens) => {
+                Literal(chosen)
+            }
             (Lane(_) | Literal(_), Lane(_) | Literal(_)) => {
                 let [a, b] = self.alike((then, tokens), (otherwise, tokens))?;
                 Lane(self.graph.select(condition, a, b))

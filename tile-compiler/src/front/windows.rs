@@ -1,6 +1,7 @@
 //! Windows and their methods.
 
 use super::calls::Method;
+use super::literal::Literal;
 use super::operators::Operand;
 use super::shape::{self, Shape};
 use super::tiles::fold_kind;
@@ -53,6 +54,7 @@ impl<'a> Evaluator<'a, '_> {
             return refuse(method.ident, "`around` needs a name for every axis of its input; use a `Window` otherwise");
         }
         let known = self.constants(radii, axes.len())?;
+        radii.0.literals().into_iter().for_each(Literal::use_as_usize);
         if known.iter().any(|radius| !(0..=MAX_RADIUS).contains(radius)) {
             return refuse(radii.1, format_args!("a radius is from 0 to {MAX_RADIUS}"));
         }
@@ -63,12 +65,12 @@ impl<'a> Evaluator<'a, '_> {
         ))
     }
 
-    fn constants(&self, (array, tokens): Operand<'_, 'a>, count: usize) -> Flow<Vec<i128>> {
+    fn constants(&mut self, (array, tokens): Operand<'_, 'a>, count: usize) -> Flow<Vec<i128>> {
         let items = match array {
             Value::Array(items) if items.len() == count => items,
             _ => return refuse(tokens, format_args!("expected an array of {count} integers, one for each axis")),
         };
-        let known = items.iter().map(|item| self.as_known(item)).collect::<Option<_>>();
+        let known = items.iter().map(|item| self.constant_integer(item)).collect::<Option<_>>();
         known.map_or_else(
             || refuse(tokens, "these must be constant integers; a `Window` and `gather` take theirs at run time"),
             Ok,

@@ -1,8 +1,9 @@
 //! Has the Rust copy of a kernel report its loops, and what they assign, so that the CPU can free tiles between turns.
 
-use quote::{ToTokens, quote};
+use crate::front::assigned_by;
+use quote::quote;
+use syn::Expr;
 use syn::visit_mut::{self, VisitMut};
-use syn::{BinOp, Expr};
 
 pub fn report(body: &mut syn::Block, root: &syn::Path) {
     Reporter { root, is_in_loop: false, assignments: 0 }.visit_block_mut(body);
@@ -39,9 +40,7 @@ impl VisitMut for Reporter<'_> {
                 self.is_in_loop = was_in_loop;
                 return;
             }
-            Expr::Assign(assignment) => variables(&assignment.left),
-            Expr::Binary(binary) if assigns(binary.op) => variables(&binary.left),
-            _ => Vec::new(),
+            _ => assigned_by(expression),
         };
         visit_mut::visit_expr_mut(self, expression);
         if self.is_in_loop && !assigned.is_empty() {
@@ -51,24 +50,5 @@ impl VisitMut for Reporter<'_> {
             let keep = assigned.iter().zip(numbers).map(keep);
             *expression = Expr::Verbatim(quote!({ #expression; #(#keep)* }));
         }
-    }
-}
-
-fn assigns(operator: BinOp) -> bool {
-    !matches!(operator, BinOp::Eq(_) | BinOp::Ne(_) | BinOp::Le(_) | BinOp::Ge(_))
-        && operator.to_token_stream().to_string().ends_with('=')
-}
-
-/// Those that the left side of an assignment changes, in whole or in part.
-fn variables(place: &Expr) -> Vec<syn::ExprPath> {
-    match place {
-        Expr::Path(name) => vec![name.clone()],
-        Expr::Field(syn::ExprField { base: whole, .. })
-        | Expr::Index(syn::ExprIndex { expr: whole, .. })
-        | Expr::Paren(syn::ExprParen { expr: whole, .. }) => variables(whole),
-        Expr::Tuple(syn::ExprTuple { elems, .. }) | Expr::Array(syn::ExprArray { elems, .. }) => {
-            elems.iter().flat_map(variables).collect()
-        }
-        _ => Vec::new(),
     }
 }

@@ -1,0 +1,14 @@
+use tile_core::prelude::*;
+
+#[tile_kernel]
+fn kernel<N: Grid>(x: In<f32, (N,)>, out: Out<f32, (N,)>) {
+    let mut y = x.load();
+    for _ in 0..1000 {
+        for _ in 0..16 {
+            y *= 2;
+        }
+    }
+    out.store(y);
+}
+
+fn main() {}

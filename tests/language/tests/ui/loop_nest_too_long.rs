@@ -1,0 +1,14 @@
+use tile_core::prelude::*;
+
+#[tile_kernel]
+fn kernel<N: Grid>(x: In<f32, (N,)>, out: Out<f32, (N,)>) {
+    let mut y = x.load();
+    for _ in 0..200 {
+        for _ in 0..100 {
+            y *= 0.5;
+        }
+    }
+    out.store(y);
+}
+
+fn main() {}

@@ -1,0 +1,111 @@
+//! Constant ranges, which cost nothing for their length until they are made into arrays.
+
+use super::limits::check_length;
+use super::literal::Literal;
+use super::operators::Operand;
+use super::value::Value;
+use super::{Evaluator, Flow, refuse};
+use crate::ir::Type;
+use syn::Expr;
+
+/// `count` integers, from `first` on.
+pub struct Range {
+    first: i128,
+    pub stride: i128,
+    pub count: i128,
+    /// Of a bound that has one.
+    ty: Option<Type>,
+    family: Literal,
+}
+
+/// Whether an expression is a range as it stands, perhaps reversed or with a step.
+pub fn is_range(expression: &Expr) -> bool {
+    match expression {
+        Expr::Paren(inner) => is_range(&inner.expr),
+        Expr::MethodCall(call) => match (call.method.to_string().as_str(), call.args.len()) {
+            ("rev" | "into_iter", 0) | ("step_by", 1) => is_range(&call.receiver),
+            _ => false,
+        },
+        _ => matches!(expression, Expr::Range(_)),
+    }
+}
+
+impl Range {
+    fn number(&self, index: i128) -> i128 {
+        self.first.saturating_add(index.saturating_mul(self.stride))
+    }
+}
+
+impl<'a> Evaluator<'a, '_> {
+    /// For an expression that [`is_range`].
+    pub(super) fn range(&mut self, expression: &'a Expr) -> Flow<Range> {
+        let call = match expression {
+            Expr::Range(syntax) => return self.bounds(syntax),
+            Expr::Paren(inner) => return self.range(&inner.expr),
+            Expr::MethodCall(call) => call,
+            _ => unreachable!("nothing else is a range"),
+        };
+        let range = self.range(&call.receiver)?;
+        Ok(if let Some(step) = call.args.first() {
+            let value = self.expression(step)?;
+            let step = self.step((&value, step))? as i128;
+            let count = range.count / step + i128::from(range.count % step > 0);
+            Range { stride: range.stride.saturating_mul(step), count, ..range }
+        } else if call.method == "rev" {
+            Range { first: range.number(range.count - 1), stride: range.stride.saturating_neg(), ..range }
+        } else {
+            range
+        })
+    }
+
+    fn bounds(&mut self, syntax: &'a syn::ExprRange) -> Flow<Range> {
+        let (Some(start), Some(end)) = (&syntax.start, &syntax.end) else {
+            return refuse(syntax, "a range in a kernel needs both ends");
+        };
+        let (mut ty, family) = (None, Literal::new(0));
+        let mut bound = |expression: &'a Expr| -> Flow<i128> {
+            let value = self.expression(expression)?;
+            match &value {
+                Value::Lane(id) => {
+                    ty = Some(self.graph[*id].ty);
+                    family.doubt();
+                }
+                Value::Literal(literal) => family.join(literal),
+                _ => {}
+            }
+            let fix = "use a literal or a `const` inside the kernel, or reduce along a `Whole` dimension";
+            self.constant_integer(&value)
+                .map_or_else(|| refuse(expression, format_args!("a loop's range must be constant: {fix}")), Ok)
+        };
+        let first = bound(start)?;
+        let end = bound(end)?.saturating_add(matches!(syntax.limits, syn::RangeLimits::Closed(_)).into());
+        Ok(Range { first, stride: 1, count: end.saturating_sub(first).max(0), ty, family })
+    }
+
+    /// The argument of `step_by`.
+    pub(super) fn step(&mut self, (step, tokens): Operand<'_, 'a>) -> Flow<usize> {
+        step.literals().into_iter().for_each(Literal::use_as_usize);
+        match self.constant_integer(step).and_then(|step| usize::try_from(step).ok()) {
+            Some(step @ 1..) => Ok(step),
+            _ => refuse(tokens, "a step must be a constant above 0"),
+        }
+    }
+
+    pub(super) fn item(&mut self, range: &Range, index: i128) -> Value<'a> {
+        match range.ty {
+            Some(ty) => Value::Lane(self.graph.constant(ty, range.number(index) as i64)),
+            None => Value::Literal(range.family.sibling(range.number(index))),
+        }
+    }
+
+    pub(super) fn items(&mut self, range: &Range) -> Vec<Value<'a>> {
+        (0..range.count).map(|index| self.item(range, index)).collect()
+    }
+
+    /// Anywhere but in a `for`, a range is the array of its numbers.
+    pub(super) fn range_as_array(&mut self, syntax: &'a syn::ExprRange) -> Flow<Value<'a>> {
+        let range = self.bounds(syntax)?;
+        check_length(range.count, syntax)?;
+        Ok(Value::Array(self.items(&range)))
+    }
+}
