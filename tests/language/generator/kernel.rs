@@ -38,6 +38,8 @@ pub struct Param {
 pub struct Generator {
     pub rng: Rng,
     pub dims: Vec<Dim>,
+    /// Two dimensions that few tensors have both of, so that a temporary with both would be larger than the tensors.
+    pub apart: Option<[usize; 2]>,
     pub params: Vec<Param>,
     pub statements: Vec<String>,
     /// The variables that hold tiles.
@@ -58,11 +60,28 @@ pub struct Generator {
 impl Generator {
     pub fn new(seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
-        let (dims, generic) = (random_dims(&mut rng), rng.one_in(4).then(|| rng.pick(Element::ALL)));
+        let apart = rng.one_in(4).then_some([0, 1]);
+        let dims = if apart.is_some() { dims_for_nested_folds(&mut rng) } else { random_dims(&mut rng) };
+        let generic = rng.one_in(4).then(|| rng.pick(Element::ALL));
         let mut names = NAMES.to_vec();
         rng.shuffle(&mut names);
         let (params, statements, tiles, windows, helpers, scalars, values, named) = Default::default();
-        Self { rng, dims, params, statements, tiles, windows, helpers, seed, scalars, values, generic, names, named }
+        Self {
+            rng,
+            dims,
+            apart,
+            params,
+            statements,
+            tiles,
+            windows,
+            helpers,
+            seed,
+            scalars,
+            values,
+            generic,
+            names,
+            named,
+        }
     }
 
     pub fn extent(&self, axis: Option<usize>) -> usize {
@@ -95,6 +114,11 @@ impl Generator {
         fitting.filter(|_| !self.rng.one_in(4)).unwrap_or_else(|| self.rng.pick(Element::ALL))
     }
 
+    /// The dimensions that are kept apart, if a shape has both.
+    pub fn joined_by(&self, shape: &Shape) -> Option<[usize; 2]> {
+        self.apart.filter(|dims| dims.iter().all(|&dim| shape.contains(&Some(dim))))
+    }
+
     /// An input whose shape is not that of a tile.
     pub fn add_input(&mut self, element: Element, shape: &str, extents: &[usize]) -> (String, Tensor) {
         let factors: Vec<_> = extents.iter().map(|&extent| vec![extent]).collect();
@@ -125,22 +149,19 @@ impl Generator {
     pub fn scalar_code<R>(&mut self, arguments: &[(&str, Type)], write: impl FnOnce(&mut Writer) -> R) -> R {
         let arguments = arguments.iter().map(|&(name, ty)| Variable { name: name.to_owned(), ty, mutable: false });
         let variables = self.scalars.iter().cloned().chain(arguments).collect();
-        write(&mut Writer { rng: &mut self.rng, variables, returns: None, in_loop: false })
+        write(&mut Writer { rng: &mut self.rng, variables, returns: None, loops: 0 })
     }
 
-    pub fn closure_body(&mut self, arguments: &[(&str, Type)], ty: Type) -> Code {
-        self.scalar_code(arguments, |writer| {
-            writer.returns = Some(ty);
-            if writer.rng.one_in(3) { writer.block(ty, 2) } else { writer.expression(ty, 2) }
-        })
+    pub fn closure_body(&mut self, arguments: &[(&str, Type)], ty: Type, calls: usize) -> Code {
+        self.scalar_code(arguments, |writer| writer.function_body(ty, calls))
     }
 
     /// A `#[tile_fn]` of a pair: its name, and its body.
-    pub fn add_helper(&mut self, [first, second]: [Type; 2], ty: Type) -> (String, Code) {
+    pub fn add_helper(&mut self, [first, second]: [Type; 2], ty: Type, calls: usize) -> (String, Code) {
         let variables =
             [("p", first), ("q", second)].map(|(name, ty)| Variable { name: name.to_owned(), ty, mutable: false });
-        let body =
-            Writer { rng: &mut self.rng, variables: variables.into(), returns: Some(ty), in_loop: false }.block(ty, 2);
+        let body = Writer { rng: &mut self.rng, variables: variables.into(), returns: None, loops: 0 }
+            .function_body(ty, calls);
         let name = format!("helper_{}_{}", self.seed, self.helpers.len());
         self.helpers
             .push((name.clone(), format!("fn {name}((p, q): ({first}, {second})) -> {ty} {{ {} }}\n", body.text)));
@@ -197,6 +218,7 @@ impl Generator {
     fn add_output(&mut self) -> usize {
         let mut shape: Shape =
             (0..self.dims.len()).filter(|&dim| !self.dims[dim].whole || self.rng.one_in(3)).map(Some).collect();
+        shape.retain(|&axis| axis != self.apart.map(|[_, whole]| whole));
         if self.rng.one_in(3) {
             self.rng.shuffle(&mut shape);
         }
@@ -244,7 +266,8 @@ impl Generator {
     pub fn finish(mut self, name: String) -> Program {
         (0..self.rng.usize(..5)).for_each(|_| self.add_scalar());
         let outputs: Vec<_> = (0..self.rng.pick(&[1, 1, 1, 2, 2, 3])).map(|_| self.add_output()).collect();
-        let depth = self.rng.usize(1..=if outputs.len() == 1 { 4 } else { 3 });
+        let least = if self.apart.is_some() { 3 } else { 1 };
+        let depth = self.rng.usize(least..=if outputs.len() == 1 { 4 } else { 3 });
         let (mut stores, mut buffers) = self.stores(&outputs, depth);
         if self.rng.one_in(6) {
             let ((condition, holds), (early, early_buffers)) = (self.scalar(Type::Bool), self.stores(&outputs, 1));
@@ -296,6 +319,14 @@ impl Generator {
 
 pub fn tuple<T: ToString>(items: impl ExactSizeIterator<Item = T>) -> String {
     if items.len() == 1 { format!("({},)", list(items)) } else { format!("({})", list(items)) }
+}
+
+/// As in a sum over pairs: a `Grid` and a `Whole` dimension that are long, and one or two that are short.
+fn dims_for_nested_folds(rng: &mut Rng) -> Vec<Dim> {
+    let (short, least) = (rng.usize(1..=2), usize::from(!rng.one_in(4)));
+    let dims = [("A", false, 16..40), ("Row", true, 16..40), ("D", true, 1..4), ("Col", rng.bool(), least..4)];
+    let dim = |(name, whole, extents)| Dim { name, whole, factors: vec![rng.usize(extents)] };
+    dims.into_iter().take(2 + short).map(dim).collect()
 }
 
 /// Extents that are tiny, aligned for vectors, odd, or long enough to be shared among threads.

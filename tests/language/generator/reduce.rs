@@ -23,13 +23,19 @@ struct Monoid {
     op: &'static str,
     ty: Type,
     identity: (String, Lane),
+    /// The turn of a loop at which the combiner does its work, if it has one.
+    turn: Option<i32>,
 }
 
 impl Monoid {
-    fn combine(&self, a: &str, b: &str) -> String {
+    /// `may_return` is for a combiner that has no other field.
+    fn combine(&self, a: &str, b: &str, may_return: bool) -> String {
         // Any scalar is an identity of this, so the combiner can capture one.
         let text = binary_text(self.op, a, b);
-        if self.op == "^" { binary_text("^", &text, &self.identity.0) } else { text }
+        let text = if self.op == "^" { binary_text("^", &text, &self.identity.0) } else { text };
+        let Some(turn) = self.turn else { return text };
+        let work = if may_return { format!("return {text};") } else { format!("both = {text}; break;") };
+        format!("({{ let mut both = {a}; for at in 0..12 {{ if at < {turn} {{ continue; }} {work} }} both }})")
     }
 
     fn fold(&self, lanes: &[Lane]) -> Lane {
@@ -63,6 +69,10 @@ impl Generator {
     pub fn reduction(&mut self, ty: Type, shape: &Shape, depth: usize) -> Option<Tile> {
         let mut reduced: Vec<_> = (0..self.dims.len()).filter(|&dim| self.dims[dim].whole).collect();
         self.rng.shuffle(&mut reduced);
+        if let Some([_, whole]) = self.apart.filter(|_| !self.rng.one_in(4)) {
+            // First the long dimension, and inside that a short one.
+            reduced.sort_by_key(|&dim| (dim == whole) == shape.contains(&Some(whole)));
+        }
         reduced.truncate(self.rng.pick(&[1, 1, 1, 2, 3]));
         let mut inner = shape.clone();
         for &dim in reduced.iter().filter(|&&dim| !shape.contains(&Some(dim))) {
@@ -96,7 +106,7 @@ impl Generator {
         Some(tile)
     }
 
-    fn along(&self, tile: &Tile, dim: usize) -> Groups {
+    pub fn along(&self, tile: &Tile, dim: usize) -> Groups {
         let shape = tile.shape.iter().map(|axis| axis.filter(|&own| own != dim)).collect();
         let group = |mut point: super::choice::Index| {
             let lane = |coordinate| {
@@ -133,15 +143,16 @@ impl Generator {
             Type::Bool => &["&", "|", "^"],
             _ => &["+", "*", "&", "|", "^", "max", "min"],
         });
+        let turn = self.rng.one_in(5).then(|| self.rng.i32(0..12));
         let identity = match op {
-            "^" => return Monoid { op, ty, identity: self.scalar(ty) },
+            "^" => return Monoid { op, ty, identity: self.scalar(ty), turn },
             "max" | "min" if ty == Type::F32 => Lane::F32(f32::NAN),
             "max" | "min" => ty.limit(op == "max"),
             "*" => ty.of(1),
             "&" => ty.of(-1),
             _ => ty.of(0),
         };
-        Monoid { op, ty, identity: (identity.literal(), identity) }
+        Monoid { op, ty, identity: (identity.literal(), identity), turn }
     }
 
     /// A `reduce`, of the lanes themselves or of tuples that are made from them.
@@ -149,7 +160,8 @@ impl Generator {
         let Groups { text, turbofish, .. } = groups;
         if self.rng.one_in(3) {
             let monoid = self.monoid(groups.ty);
-            let text = format!("{text}.reduce{turbofish}({}, |a, b| {})", monoid.identity.0, monoid.combine("a", "b"));
+            let text =
+                format!("{text}.reduce{turbofish}({}, |a, b| {})", monoid.identity.0, monoid.combine("a", "b", true));
             return self.fold(text, groups.ty, groups, |lanes| monoid.fold(lanes));
         }
         let mut fields = Vec::new();
@@ -159,7 +171,7 @@ impl Generator {
             fields.push((self.fresh_name(), value, self.monoid(ty)));
         }
         let combine = |(index, (.., monoid)): (usize, &(_, _, Monoid))| {
-            monoid.combine(&format!("a.{index}"), &format!("b.{index}"))
+            monoid.combine(&format!("a.{index}"), &format!("b.{index}"), false)
         };
         self.statements.push(format!(
             "let ({}) = {text}.map(|v| ({})).reduce{turbofish}(({}), |a, b| ({})).unzip();",

@@ -1,12 +1,12 @@
 //! Scalar code: its text, and a closure that does what Rust would do with it.
 
-use super::choice::{Choose, list};
+use super::choice::Choose;
 use super::lane::{Lane, Type};
 use fastrand::Rng;
 use std::rc::Rc;
 
 /// Why code did not reach its end.
-enum Exit {
+pub enum Exit {
     Return(Lane),
     Break,
     Continue,
@@ -20,10 +20,10 @@ type Run<T> = Rc<dyn Fn(&mut Vec<Lane>) -> Result<T, Exit>>;
 #[derive(Clone)]
 pub struct Code<T = Lane> {
     pub text: String,
-    run: Run<T>,
+    pub run: Run<T>,
 }
 
-fn code<T>(text: String, run: impl Fn(&mut Vec<Lane>) -> Result<T, Exit> + 'static) -> Code<T> {
+pub fn code<T>(text: String, run: impl Fn(&mut Vec<Lane>) -> Result<T, Exit> + 'static) -> Code<T> {
     Code { text, run: Rc::new(run) }
 }
 
@@ -35,7 +35,7 @@ impl Code {
         }
     }
 
-    fn holds(&self, variables: &mut Vec<Lane>) -> Result<bool, Exit> {
+    pub fn holds(&self, variables: &mut Vec<Lane>) -> Result<bool, Exit> {
         (self.run)(variables)?.truth().ok_or(Exit::Lost)
     }
 }
@@ -52,7 +52,8 @@ pub struct Writer<'a> {
     pub variables: Vec<Variable>,
     /// What `return` gives, where it may be used.
     pub returns: Option<Type>,
-    pub in_loop: bool,
+    /// How many loops the code is in.
+    pub loops: usize,
 }
 
 const COMPARISONS: &[&str] = &["==", "!=", "<", "<=", ">", ">="];
@@ -91,7 +92,7 @@ impl Writer<'_> {
     }
 
     /// A float is divided exactly only by a power of two.
-    fn right_of(&mut self, op: &str, ty: Type, depth: usize) -> Code {
+    pub fn right_of(&mut self, op: &str, ty: Type, depth: usize) -> Code {
         match op {
             "/" if ty == Type::F32 => constant(Lane::F32(self.rng.pick(&[0.5, 2.0, -4.0]))),
             _ if ty.is_integer() && self.rng.one_in(5) => {
@@ -102,13 +103,13 @@ impl Writer<'_> {
         }
     }
 
-    fn visible(&self) -> Vec<usize> {
+    pub fn visible(&self) -> Vec<usize> {
         let all = &self.variables;
         (0..all.len()).filter(|&index| all[index + 1..].iter().all(|later| later.name != all[index].name)).collect()
     }
 
     /// It favours the latest variables, which are a closure's own.
-    fn leaf(&mut self, ty: Type) -> Code {
+    pub fn leaf(&mut self, ty: Type) -> Code {
         let visible = self.visible();
         let first = if self.rng.one_in(4) { 0 } else { visible.len().saturating_sub(2) };
         match self.rng.any(&visible[first..]).filter(|_| !self.rng.one_in(4)) {
@@ -161,137 +162,13 @@ impl Writer<'_> {
             (arms[arm].run)(variables)
         })
     }
-
-    /// A block whose statements change a variable that its value is made from.
-    pub fn block(&mut self, ty: Type, depth: usize) -> Code {
-        let (outer, first) = (self.variables.len(), self.leaf(ty));
-        let name = self.declare(ty, true);
-        let (statements, last) = (self.statements(depth), self.leaf(ty));
-        self.variables.truncate(outer);
-        let text = format!("({{ let mut {name} = {}; {} {} }})", first.text, statements.text, last.text);
-        code(text, move |variables| {
-            scoped(variables, |variables| {
-                let first = (first.run)(variables)?;
-                variables.push(first);
-                (statements.run)(variables)?;
-                (last.run)(variables)
-            })
-        })
-    }
-
-    /// The names are few, so that they shadow each other.
-    fn declare(&mut self, ty: Type, mutable: bool) -> String {
-        let name = self.rng.pick(&["t", "u", "w", "total", "select", "r#loop"]).to_owned();
-        self.variables.push(Variable { name: name.clone(), ty, mutable });
-        name
-    }
-
-    fn statements(&mut self, depth: usize) -> Code<()> {
-        let statements: Vec<_> = (0..self.rng.usize(1..=3)).map(|_| self.statement(depth)).collect();
-        let text = statements.iter().map(|statement| statement.text.as_str()).collect::<Vec<_>>().join(" ");
-        code(text, move |variables| statements.iter().try_for_each(|statement| (statement.run)(variables)))
-    }
-
-    fn body(&mut self, depth: usize) -> Code<()> {
-        let outer = self.variables.len();
-        let statements = self.statements(depth);
-        self.variables.truncate(outer);
-        code(format!("{{ {} }}", statements.text), move |variables| scoped(variables, &*statements.run))
-    }
-
-    fn statement(&mut self, depth: usize) -> Code<()> {
-        let mutable: Vec<_> = self.visible().into_iter().filter(|&index| self.variables[index].mutable).collect();
-        match (self.rng.u8(..11), depth.checked_sub(1), self.rng.any(mutable)) {
-            (0, Some(depth), _) => {
-                let (condition, a, b) = (self.expression(Type::Bool, 1), self.body(depth), self.body(depth));
-                code(format!("if {} {} else {}", condition.text, a.text, b.text), move |variables| {
-                    if condition.holds(variables)? { (a.run)(variables) } else { (b.run)(variables) }
-                })
-            }
-            (1..=3, Some(depth), _) => self.for_loop(depth),
-            (4 | 5, ..) if self.in_loop || self.returns.is_some() => self.exit(),
-            (0..=3, ..) if self.in_loop => self.exit(),
-            (..10, _, Some(index)) => {
-                let Variable { name, ty, .. } = self.variables[index].clone();
-                let op = if self.rng.one_in(5) { "" } else { self.rng.pick(ty.operators()) };
-                let value = self.right_of(op, ty, depth.min(1));
-                code(format!("{name} {op}= {};", value.text), move |variables| {
-                    let value = (value.run)(variables)?;
-                    variables[index] = if op.is_empty() { value } else { variables[index].binary(op, value) };
-                    Ok(())
-                })
-            }
-            _ => {
-                let ty = self.rng.pick(Type::ALL);
-                let (value, other) = (self.expression(ty, depth), constant(ty.small(self.rng)).text);
-                let (name, given) = (self.declare(ty, false), &value.text);
-                let text = match self.rng.u8(..4) {
-                    0 => format!("let (_, {name}) = ({other}, {given});"),
-                    1 => format!("let {name} = [{other}, {given}][1];"),
-                    2 => format!("let {name}: {ty} = {given};"),
-                    _ => format!("let {name} = {given};"),
-                };
-                code(text, move |variables| (value.run)(variables).map(|value| variables.push(value)))
-            }
-        }
-    }
-
-    fn exit(&mut self) -> Code<()> {
-        let condition = self.expression(Type::Bool, 1);
-        let value = self.returns.filter(|_| !self.in_loop || self.rng.one_in(3)).map(|ty| self.leaf(ty));
-        let breaks = self.rng.bool();
-        let exit = match &value {
-            Some(value) => format!("return {}", value.text),
-            None => if breaks { "break" } else { "continue" }.to_owned(),
-        };
-        code(format!("if {} {{ {exit}; }}", condition.text), move |variables| match &value {
-            _ if !condition.holds(variables)? => Ok(()),
-            Some(value) => Err(Exit::Return((value.run)(variables)?)),
-            None => Err(if breaks { Exit::Break } else { Exit::Continue }),
-        })
-    }
-
-    fn for_loop(&mut self, depth: usize) -> Code<()> {
-        let (first, end) = (self.rng.i32(-1..=1), self.rng.i32(1..=3));
-        let (range, numbers): (_, Vec<_>) = match self.rng.u8(..4) {
-            0 => (format!("{first}_i32..={end}"), (first..=end).collect()),
-            1 => (format!("({first}_i32..{end}).rev()"), (first..end).rev().collect()),
-            2 => (format!("[{}]", list([end, first].map(|number| format!("{number}_i32")))), vec![end, first]),
-            _ => (format!("{first}_i32..{end}"), (first..end).collect()),
-        };
-        let (name, outer) = (self.declare(Type::I32, false), std::mem::replace(&mut self.in_loop, true));
-        let body = self.body(depth);
-        self.in_loop = outer;
-        self.variables.pop();
-        code(format!("for {name} in {range} {}", body.text), move |variables| {
-            for &number in &numbers {
-                let turn = scoped(variables, |variables| {
-                    variables.push(Lane::I32(number));
-                    (body.run)(variables)
-                });
-                match turn {
-                    Ok(()) | Err(Exit::Continue) => {}
-                    Err(Exit::Break) => break,
-                    Err(exit) => return Err(exit),
-                }
-            }
-            Ok(())
-        })
-    }
 }
 
-fn scoped<T>(variables: &mut Vec<Lane>, run: impl FnOnce(&mut Vec<Lane>) -> T) -> T {
-    let outer = variables.len();
-    let result = run(variables);
-    variables.truncate(outer);
-    result
-}
-
-fn constant(lane: Lane) -> Code {
+pub fn constant(lane: Lane) -> Code {
     code(lane.literal(), move |_| Ok(lane))
 }
 
-fn converted(value: Code, from: Type, to: Type) -> Code {
+pub fn converted(value: Code, from: Type, to: Type) -> Code {
     match (from, to) {
         _ if from == to => value,
         (_, Type::Bool) => binary(">", value, constant(from.of(1))),
@@ -316,6 +193,6 @@ fn unary(op: &'static str, a: Code) -> Code {
     code(unary_text(op, &a.text), move |variables| Ok((a.run)(variables)?.unary(op)))
 }
 
-fn binary(op: &'static str, a: Code, b: Code) -> Code {
+pub fn binary(op: &'static str, a: Code, b: Code) -> Code {
     code(binary_text(op, &a.text, &b.text), move |variables| Ok((a.run)(variables)?.binary(op, (b.run)(variables)?)))
 }

@@ -44,6 +44,10 @@ impl Tile {
         Self { text, ty, lanes: self.lanes.iter().copied().map(change).collect(), ..self.clone() }
     }
 
+    pub fn is_nearly_exact(&self) -> bool {
+        self.lanes.iter().filter(|lane| !lane.is_exact()).count() <= self.lanes.len() / 16
+    }
+
     pub fn with_text(self, text: String) -> Self {
         Self { text, ..self }
     }
@@ -77,6 +81,10 @@ pub fn index_of(shape: &Shape, point: &Index) -> Index {
 }
 
 impl Generator {
+    pub fn lanes(&self, shape: &Shape) -> usize {
+        shape.iter().map(|&axis| self.extent(axis)).product()
+    }
+
     /// In row-major order.
     pub fn points(&self, shape: &Shape) -> Vec<Index> {
         let extents: Vec<_> = shape.iter().map(|&axis| self.extent(axis)).collect();
@@ -124,7 +132,7 @@ impl Generator {
         loop {
             let before = (self.params.len(), self.statements.len(), self.tiles.len(), self.windows.len());
             if let Some(tile) = self.attempt(ty, shape, depth)
-                && tile.lanes.iter().filter(|lane| !lane.is_exact()).count() <= tile.lanes.len() / 16
+                && tile.is_nearly_exact()
             {
                 let tile = if depth > 0 && self.rng.one_in(3) { self.bind(tile) } else { tile };
                 return self.reshaped(tile.converted(ty), shape);
@@ -140,7 +148,11 @@ impl Generator {
     /// A tile of any type that has no dimension but those of `shape`.
     fn attempt(&mut self, ty: Type, shape: &Shape, depth: usize) -> Option<Tile> {
         let Some(depth) = depth.checked_sub(1) else { return self.leaf(ty, shape) };
-        Some(match self.rng.u8(..26) {
+        if self.apart.is_some() && !self.rng.one_in(3) {
+            let pools = self.joined_by(shape).is_some() && self.rng.one_in(3);
+            return if pools { self.pooling(ty, shape, depth) } else { self.reduction(ty, shape, depth) };
+        }
+        Some(match self.rng.u8(..28) {
             0 => self.leaf(ty, shape)?,
             1 => self.tile(ty, shape, depth).unary(self.rng.pick(ty.functions()), ty),
             2..=5 => self.arithmetic(ty, shape, depth),
@@ -149,14 +161,21 @@ impl Generator {
             8 => self.selection(ty, shape, depth),
             9..=11 => self.mapping(ty, shape, depth),
             12 => self.gather(ty, shape, depth)?,
-            13 | 14 => self.control(ty, shape, depth),
-            15..=20 => self.reduction(ty, shape, depth)?,
+            13 => self.control(ty, shape, depth),
+            14..=16 => self.tile_loop(ty, shape, depth)?,
+            17..=22 => self.reduction(ty, shape, depth)?,
             _ => self.pooling(ty, shape, depth)?,
         })
     }
 
     fn leaf(&mut self, ty: Type, shape: &Shape) -> Option<Tile> {
         let fits = |inner: &Shape, all: bool| is_within(inner, shape) && (!all || is_within(shape, inner));
+        if let Some(apart) = self.joined_by(shape) {
+            let without = |dim| shape.iter().map(|axis| axis.filter(|&own| own != dim)).collect();
+            let [a, b] = apart.map(|dim| self.tile(ty, &without(dim), 0));
+            let op = self.rng.pick(ty.operators());
+            return Some(self.binary(op, &a, &b, ty, shape));
+        }
         let all = !self.rng.one_in(3);
         Some(match self.rng.u8(..12) {
             0 => {
@@ -218,6 +237,10 @@ impl Generator {
             ),
             (_, 0) if ty.is_integer() => {
                 self.rng.pick(&[1, 3, 33, 255].map(|number| (number.to_string(), ty.of(number))))
+            }
+            ("", 0) => {
+                let infinity = ty.limit(self.rng.bool());
+                (infinity.literal(), infinity)
             }
             (_, 0..=2) => self.scalar(ty),
             _ => return self.narrower(ty, shape, depth),
@@ -296,16 +319,18 @@ impl Generator {
     fn mapping(&mut self, ty: Type, shape: &Shape, depth: usize) -> Tile {
         let [first, second] = [(); 2].map(|()| self.rng.pick(Type::ALL));
         let a = self.tile(first, shape, depth);
+        let lanes = self.lanes(shape);
         if self.rng.one_in(4) {
-            let (b, (name, body)) = (self.narrower(second, shape, depth), self.add_helper([first, second], ty));
+            let (b, (name, body)) = (self.narrower(second, shape, depth), self.add_helper([first, second], ty, lanes));
             let text = format!("{}.zip({}).map::<{ty}>({name})", a.text, b.text);
             return self.tabulate(text, ty, shape, |point| body.evaluate(&[], &[a.at(point), b.at(point)]));
         } else if self.rng.bool() {
-            let body = self.closure_body(&[("v", first)], ty);
+            let body = self.closure_body(&[("v", first)], ty, lanes);
             return a
                 .map(format!("{}.map(|v| {})", a.text, body.text), ty, |lane| body.evaluate(&self.values, &[lane]));
         }
-        let (b, body) = (self.narrower(second, shape, depth), self.closure_body(&[("p", first), ("q", second)], ty));
+        let (b, body) =
+            (self.narrower(second, shape, depth), self.closure_body(&[("p", first), ("q", second)], ty, lanes));
         let text = format!("{}.zip({}).map(|(p, q)| {})", a.text, b.text, body.text);
         self.tabulate(text, ty, shape, |point| body.evaluate(&self.values, &[a.at(point), b.at(point)]))
     }

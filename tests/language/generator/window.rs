@@ -3,7 +3,7 @@
 use super::Argument;
 use super::choice::{Choose, Index, list};
 use super::kernel::{Generator, Param, tuple};
-use super::lane::{Lane, Type};
+use super::lane::{Element, Lane, Type};
 use super::layout::{Geometry, Tap};
 use super::reduce::{Groups, first_extreme};
 use super::scalar::binary_text;
@@ -89,6 +89,18 @@ impl Generator {
         })
     }
 
+    /// A function from a tile of `shape` to the sum of windows that it is combined with, for a loop to call.
+    pub fn pooling_with(&mut self, ty: Type, shape: &Shape) -> Option<impl Fn(&Self, &Tile) -> Tile + use<>> {
+        let window = self.window(shape).filter(|window| is_within(shape, &window.shape))?;
+        let (windows, name) = (self.open(&window, ty)?, self.rng.pick(&["sum", "max"]));
+        Some(move |this: &Self, tile: &Tile| {
+            let text = binary_text("-", &windows.text, &this.reshaped(tile.clone(), &window.shape).text);
+            let lanes = window.each(|point, _| Some(tile.at(point)));
+            let differences = windows.clone().zip(&lanes, text, ty, |a, b| a.binary("-", b));
+            this.reshaped(this.fold_built_in(name, &differences.groups(&window)), &tile.shape)
+        })
+    }
+
     fn window(&mut self, shape: &Shape) -> Option<Window> {
         let known = self.rng.any(self.windows.iter().filter(|window| is_within(&window.shape, shape)));
         if let Some(window) = known.filter(|_| self.rng.bool()) {
@@ -127,6 +139,9 @@ impl Generator {
         }
         let (element, shape) =
             (self.element_for(ty), if window.param.is_some() { rank } else { self.show(&window.shape) });
+        // With its narrow elements it is still smaller than a temporary.
+        let element =
+            self.joined_by(&window.shape).map_or(element, |_| self.rng.pick(&[Element::U8, Element::U8, Element::F16]));
         let input = self.add_input(element, &shape, &extents);
         self.params.last_mut()?.shape = window.param.is_none().then(|| window.shape.clone());
         Some(input)
@@ -162,10 +177,11 @@ impl Generator {
     /// Windows of `ty` that are made from `windows`.
     fn changed(&mut self, window: &Window, mut windows: Windows, ty: Type, depth: usize) -> Option<Windows> {
         let op = self.rng.pick(if ty == Type::F32 { &["+", "-", "*"][..] } else { &["+", "-", "*", "/"] });
+        let taps = windows.lanes.iter().map(Vec::len).sum();
         let spread = |tile: Tile| (tile.text.clone(), tile.ty, window.each(|point, _| Some(tile.at(point))));
         let (other, other_ty, lanes) = match self.rng.u8(..12) {
             0 => {
-                let body = self.closure_body(&[("v", windows.ty)], ty);
+                let body = self.closure_body(&[("v", windows.ty)], ty, taps);
                 let text = format!("{}.map(|v| {})", windows.text, body.text);
                 return Some(windows.map(text, ty, |lane| body.evaluate(&self.values, &[lane])));
             }
@@ -192,7 +208,7 @@ impl Generator {
             let text = binary_text(op, &windows.text, &other);
             return Some(windows.zip(&lanes, text, ty, |a, b| a.binary(op, b)));
         }
-        let body = self.closure_body(&[("p", windows.ty), ("q", other_ty)], ty);
+        let body = self.closure_body(&[("p", windows.ty), ("q", other_ty)], ty, taps);
         let text = format!("{}.zip({other}).map(|(p, q)| {})", windows.text, body.text);
         Some(windows.zip(&lanes, text, ty, |a, b| body.evaluate(&self.values, &[a, b])))
     }

@@ -20,7 +20,7 @@ use generator::{Argument, Lane, Program};
 use rayon::prelude::*;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use tile_core::__private::abi::Function;
+use tile_core::__private::abi::{Descriptor, Function};
 use tile_core::{Device, Error, Kernel, Lowering, Result, Schedule, explain};
 use tile_test_support::{devices, gpus, save_launches};
 
@@ -58,9 +58,10 @@ fn failures(
     seeds.filter(fails).collect()
 }
 
-fn compile(program: &Program) -> Result<Kernel, String> {
+fn compile(program: &Program) -> Result<(Kernel, &'static Descriptor), String> {
     let [attribute, function] = [&program.attribute, &program.function].map(|text| text.parse().unwrap());
     let descriptor = tile_compiler::compile(attribute, function).map_err(|error| format!("refused: {error}"))?;
+    let descriptor = &*Box::leak(Box::new(descriptor));
     let mut functions: Vec<&Function> = Vec::new();
     for called in descriptor.functions.iter() {
         let (_, helper) = program.helpers.iter().find(|(name, _)| called.starts_with(&format!("{name}_call"))).unwrap();
@@ -70,7 +71,7 @@ fn compile(program: &Program) -> Result<Kernel, String> {
         functions.push(Box::leak(Box::new(function)));
     }
     // SAFETY: the descriptor and the functions are the compiler's, and generated helpers call no others.
-    Ok(unsafe { Kernel::new(Box::leak(Box::new(descriptor)), functions.leak()) })
+    Ok((unsafe { Kernel::new(descriptor, functions.leak()) }, descriptor))
 }
 
 /// The rule takes this form only for tensors that are larger than the programs'.
@@ -78,9 +79,20 @@ fn has_rows(schedule: &Schedule) -> bool {
     schedule.lowering() == Lowering::Direct && schedule.to_string().contains("rows=")
 }
 
-/// Launches under the rule, each lowering that fits, and some more schedules. Gives how many ran.
-fn check_schedules(seed: u64, program: &Program, device: &Device) -> Result<usize, String> {
-    let kernel = compile(program)?;
+/// What the programs came to on the adapters.
+#[derive(Debug, Default)]
+struct Tally {
+    launches: AtomicUsize,
+    /// The programs that ran a fold as a loop, and those that could have but kept its result in memory.
+    nested: AtomicUsize,
+    stored: AtomicUsize,
+    /// The programs with a loop that repeats passes.
+    repeated: AtomicUsize,
+}
+
+/// Launches under the rule, each lowering that fits, and some more schedules.
+fn check_schedules(seed: u64, program: &Program, device: &Device, tally: &Tally) -> Result<(), String> {
+    let (kernel, descriptor) = compile(program)?;
     let types = Vec::from_iter(program.types.iter().copied().map(arguments::dtype));
     let launch = |bound: &mut [Bound]| {
         let arguments = Vec::from_iter(bound.iter_mut().map(Bound::untyped));
@@ -100,7 +112,11 @@ fn check_schedules(seed: u64, program: &Program, device: &Device) -> Result<usiz
             Err(error) => Err(format!("on {device} under {under}: {error}")),
         }
     };
-    let Some(by_rule) = attempt(None, true)? else { return Ok(1) };
+    let Some(by_rule) = attempt(None, true)? else { return Ok(()) };
+    let forms = &descriptor.variants[0].programs;
+    tally.repeated.fetch_add((!forms[0].repeats.is_empty()).into(), Ordering::Relaxed);
+    let form = if by_rule.temporaries.len() < forms[0].temporaries.len() { &tally.nested } else { &tally.stored };
+    form.fetch_add(forms.len() - 1, Ordering::Relaxed);
     let mut done = vec![by_rule.instance.schedule()];
     for &lowering in Lowering::ALL.iter().filter(|&&lowering| lowering != by_rule.instance.schedule().lowering()) {
         done.extend(attempt(Some(lowering.into()), false)?.map(|explanation| explanation.instance.schedule()));
@@ -113,12 +129,13 @@ fn check_schedules(seed: u64, program: &Program, device: &Device) -> Result<usiz
         attempt(Some(schedule), true)?;
         done.push(schedule);
     }
-    Ok(done.len())
+    tally.launches.fetch_add(done.len(), Ordering::Relaxed);
+    Ok(())
 }
 
 #[test]
 fn every_schedule_gives_the_expected_outputs() {
-    let (first, count, launches) = (setting("TILE_FIRST_SEED", 0), setting("TILE_PROGRAMS", 40), AtomicUsize::new(0));
+    let (first, count, tally) = (setting("TILE_FIRST_SEED", 0), setting("TILE_PROGRAMS", 40), Tally::default());
     let failed = failures((first..first + count).par_bridge(), |seed, program| {
         // A driver that crashes leaves no other clue.
         if std::env::var_os("TILE_PROGRAMS").is_some() {
@@ -126,12 +143,12 @@ fn every_schedule_gives_the_expected_outputs() {
         }
         // The adapter's own limits and WebGPU's default ones take turns.
         let Some(device) = gpus().get(seed as usize % gpus().len().max(1)) else { return compile(program).map(drop) };
-        let ran = check_schedules(seed, program, device)?;
-        launches.fetch_add(ran, Ordering::Relaxed);
-        Ok(())
+        check_schedules(seed, program, device, &tally)
     });
-    println!("{count} programs, {} launches, {} failed", launches.into_inner(), failed.len());
+    println!("{count} programs, {} failed: {tally:?}", failed.len());
     assert!(failed.is_empty(), "these seeds failed: {failed:?}");
+    let counts = [tally.nested, tally.stored, tally.repeated].map(AtomicUsize::into_inner);
+    assert!(count < 40 || gpus().is_empty() || !counts.contains(&0), "a form of kernel went untested");
 }
 
 #[test]
@@ -152,7 +169,7 @@ const COVERED: &[&str] = &[
     "In<f32 In<f16 In<bf16 In<i32 In<u32 In<u8 Out<f16 Out<bf16 Out<u8 InOut< Float Num Element T::Acc Option< Nan::",
     "cast::<i64> cast::<f16> cast::<bf16> cast::<u8> cast::<T> f32::NAN f32::NEG_INFINITY to_bits from_bits is_nan",
     "<< >> % .clamp( .maximum( .select( .mul_add( .round() .abs() .exp() .tanh() .powf( .zip( .unzip() .map(",
-    "#[tile_fn] return; return break continue match && || .rev() const unwrap_or len::< splat( .full( .coord::< .to::< .gather(",
+    "#[tile_fn] return; return break continue match && || .rev() .step_by( const unwrap_or len::< splat( .full( .coord::< .to::< .gather(",
     ".sum::< .max::< .min::< .argmax::< .argmin::< .reduce::< .windows( .around( .taps() .at( .count() .padded_count()",
     ".sum() .max() .reduce( .max_with( .min_with( .argmax( .argmin( ::Constant( ::Clamp ::Reflect ::Wrap One Whole",
 ];

@@ -5,7 +5,9 @@
 mod arithmetic;
 mod conditions;
 mod helpers;
+mod loops;
 mod names;
+mod nested_folds;
 mod rust;
 mod stencils;
 mod windows;

@@ -1,0 +1,198 @@
+//! The blocks, loops and exits of scalar code.
+
+use super::choice::{Choose, list};
+use super::lane::{Lane, Type};
+use super::scalar::{Code, Exit, Variable, Writer, binary, code, constant, converted};
+use std::ops::Range;
+
+/// Turns enough for a loop not to be unrolled.
+pub const LONG_LOOP: Range<i32> = 9..14;
+
+impl Writer<'_> {
+    /// The body of a closure or of a `#[tile_fn]`. One that has many `calls` is seldom a loop, for the time that takes.
+    pub fn function_body(&mut self, ty: Type, calls: usize) -> Code {
+        self.returns = Some(ty);
+        match self.rng.u8(if calls > 3000 { 3..12 } else { 0..10 }) {
+            0..3 => self.accumulation(ty),
+            3 => self.untyped_loop(ty),
+            4..8 => self.block(ty, 2),
+            _ => self.expression(ty, 2),
+        }
+    }
+
+    /// A block whose statements change a variable that its value is made from.
+    pub fn block(&mut self, ty: Type, depth: usize) -> Code {
+        let (outer, first) = (self.variables.len(), self.leaf(ty));
+        let name = self.declare(ty, true);
+        let (statements, last) = (self.statements(depth), self.leaf(ty));
+        self.variables.truncate(outer);
+        let text = format!("({{ let mut {name} = {}; {} {} }})", first.text, statements.text, last.text);
+        code(text, move |variables| {
+            scoped(variables, |variables| {
+                let first = (first.run)(variables)?;
+                variables.push(first);
+                (statements.run)(variables)?;
+                (last.run)(variables)
+            })
+        })
+    }
+
+    /// The names are few, so that they shadow each other.
+    fn declare(&mut self, ty: Type, mutable: bool) -> String {
+        let name = self.rng.pick(&["t", "u", "w", "total", "select", "r#loop"]).to_owned();
+        self.variables.push(Variable { name: name.clone(), ty, mutable });
+        name
+    }
+
+    fn statements(&mut self, depth: usize) -> Code<()> {
+        let statements: Vec<_> = (0..self.rng.usize(1..=3)).map(|_| self.statement(depth)).collect();
+        let text = statements.iter().map(|statement| statement.text.as_str()).collect::<Vec<_>>().join(" ");
+        code(text, move |variables| statements.iter().try_for_each(|statement| (statement.run)(variables)))
+    }
+
+    fn body(&mut self, depth: usize) -> Code<()> {
+        let outer = self.variables.len();
+        let statements = self.statements(depth);
+        self.variables.truncate(outer);
+        code(format!("{{ {} }}", statements.text), move |variables| scoped(variables, &*statements.run))
+    }
+
+    fn statement(&mut self, depth: usize) -> Code<()> {
+        let mutable: Vec<_> = self.visible().into_iter().filter(|&index| self.variables[index].mutable).collect();
+        match (self.rng.u8(..11), depth.checked_sub(1), self.rng.any(mutable)) {
+            (0, Some(depth), _) => {
+                let (condition, a, b) = (self.expression(Type::Bool, 1), self.body(depth), self.body(depth));
+                code(format!("if {} {} else {}", condition.text, a.text, b.text), move |variables| {
+                    if condition.holds(variables)? { (a.run)(variables) } else { (b.run)(variables) }
+                })
+            }
+            (1..=3, Some(depth), _) => self.for_loop(|this| this.body(depth)),
+            (4 | 5, ..) if self.loops > 0 || self.returns.is_some() => self.exit(),
+            (0..=3, ..) if self.loops > 0 => self.exit(),
+            (..10, _, Some(index)) => {
+                let Variable { name, ty, .. } = self.variables[index].clone();
+                let op = if self.rng.one_in(5) { "" } else { self.rng.pick(ty.operators()) };
+                let value = self.right_of(op, ty, depth.min(1));
+                code(format!("{name} {op}= {};", value.text), move |variables| {
+                    let value = (value.run)(variables)?;
+                    variables[index] = if op.is_empty() { value } else { variables[index].binary(op, value) };
+                    Ok(())
+                })
+            }
+            _ => {
+                let ty = self.rng.pick(Type::ALL);
+                let (value, other) = (self.expression(ty, depth), constant(ty.small(self.rng)).text);
+                let (name, given) = (self.declare(ty, false), &value.text);
+                let text = match self.rng.u8(..4) {
+                    0 => format!("let (_, {name}) = ({other}, {given});"),
+                    1 => format!("let {name} = [{other}, {given}][1];"),
+                    2 => format!("let {name}: {ty} = {given};"),
+                    _ => format!("let {name} = {given};"),
+                };
+                code(text, move |variables| (value.run)(variables).map(|value| variables.push(value)))
+            }
+        }
+    }
+
+    fn exit(&mut self) -> Code<()> {
+        let condition = self.expression(Type::Bool, 1);
+        let value = self.returns.filter(|_| self.loops == 0 || self.rng.one_in(3)).map(|ty| self.leaf(ty));
+        let breaks = self.rng.bool();
+        let exit = match &value {
+            Some(value) => format!("return {}", value.text),
+            None => if breaks { "break" } else { "continue" }.to_owned(),
+        };
+        code(format!("if {} {{ {exit}; }}", condition.text), move |variables| match &value {
+            _ if !condition.holds(variables)? => Ok(()),
+            Some(value) => Err(Exit::Return((value.run)(variables)?)),
+            None => Err(if breaks { Exit::Break } else { Exit::Continue }),
+        })
+    }
+
+    /// A block that is little but a loop, each turn of which adds to its value.
+    fn accumulation(&mut self, ty: Type) -> Code {
+        let (first, index) = (self.leaf(ty), self.variables.len());
+        let name = format!("sum{index}");
+        self.variables.push(Variable { name: name.clone(), ty, mutable: true });
+        let op = if ty == Type::Bool { "^" } else { "+" };
+        let all = self.for_loop(|this| {
+            let term =
+                if this.loops < 2 && this.rng.one_in(4) { this.accumulation(ty) } else { this.expression(ty, 1) };
+            let (before, after) = (this.exit(), this.body(1));
+            code(format!("{{ {} {name} {op}= {}; {} }}", before.text, term.text, after.text), move |variables| {
+                (before.run)(variables)?;
+                let term = (term.run)(variables)?;
+                variables[index] = variables[index].binary(op, term);
+                (after.run)(variables)
+            })
+        });
+        self.variables.pop();
+        code(format!("({{ let mut {name} = {}; {} {name} }})", first.text, all.text), move |variables| {
+            scoped(variables, |variables| {
+                let first = (first.run)(variables)?;
+                variables.push(first);
+                (all.run)(variables).map(|()| variables[index])
+            })
+        })
+    }
+
+    /// A loop on integers without a suffix, which take their type from what comes after it.
+    fn untyped_loop(&mut self, ty: Type) -> Code {
+        let own = self.rng.pick(&[Type::I32, Type::U32, Type::I64]);
+        // An `i32` may be no more than Rust's default. The loop is then unrolled, and overflow is refused.
+        let factor = if own == Type::I32 { 2 } else { self.rng.i64(1000..100_000) };
+        let (turns, limit) = (self.rng.i32(LONG_LOOP), self.leaf(Type::F32));
+        let step = format!("if nth as f32 > {} + 8.0 {{ break; }} hash = (hash * {factor} - nth) / 3 * 3;", limit.text);
+        let hash =
+            code(format!("({{ let mut hash = 1; for nth in 0..{turns} {{ {step} }} hash }})"), move |variables| {
+                let (mut hash, limit) = (own.of(1), (limit.run)(variables)?.binary("+", Lane::F32(8.0)));
+                for nth in 0..turns.into() {
+                    if Type::F32.of(nth).binary(">", limit).truth().ok_or(Exit::Lost)? {
+                        break;
+                    }
+                    let steps = [("*", factor), ("-", nth), ("/", 3), ("*", 3)];
+                    hash = steps.into_iter().fold(hash, |hash, (op, number)| hash.binary(op, own.of(number)));
+                }
+                Ok(hash)
+            });
+        converted(binary("+", hash, self.leaf(own)), own, ty)
+    }
+
+    fn for_loop(&mut self, body: impl FnOnce(&mut Self) -> Code<()>) -> Code<()> {
+        let (first, is_long) = (self.rng.i32(-1..=1), self.loops < 2 && !self.rng.one_in(3));
+        let end = if is_long { first + self.rng.i32(LONG_LOOP) } else { self.rng.i32(1..=3) };
+        let (range, numbers): (_, Vec<_>) = match self.rng.u8(..7) {
+            0 => (format!("{first}_i32..={end}"), (first..=end).collect()),
+            1 => (format!("({first}_i32..{end}).rev()"), (first..end).rev().collect()),
+            2 => (format!("[{}]", list([end, first].map(|number| format!("{number}_i32")))), vec![end, first]),
+            3 => (format!("({first}_i32..3 * {end}).step_by(3)"), (first..3 * end).step_by(3).collect()),
+            _ => (format!("{first}_i32..{end}"), (first..end).collect()),
+        };
+        let name = self.declare(Type::I32, false);
+        self.loops += 1;
+        let body = body(self);
+        self.loops -= 1;
+        self.variables.pop();
+        code(format!("for {name} in {range} {}", body.text), move |variables| {
+            for &number in &numbers {
+                let turn = scoped(variables, |variables| {
+                    variables.push(Lane::I32(number));
+                    (body.run)(variables)
+                });
+                match turn {
+                    Ok(()) | Err(Exit::Continue) => {}
+                    Err(Exit::Break) => break,
+                    Err(exit) => return Err(exit),
+                }
+            }
+            Ok(())
+        })
+    }
+}
+
+fn scoped<T>(variables: &mut Vec<Lane>, run: impl FnOnce(&mut Vec<Lane>) -> T) -> T {
+    let outer = variables.len();
+    let result = run(variables);
+    variables.truncate(outer);
+    result
+}

@@ -1,0 +1,301 @@
+//! Loops that stay loops, and those that must be unrolled after all.
+
+use crate::check;
+use tile_core::prelude::*;
+use tile_test_support::{devices, gpus};
+
+fn wgsl(kernel: &tile_core::Kernel) -> String {
+    kernel.wgsl().concat()
+}
+
+/// The length of a kernel's WGSL, but for the digits of its numbers.
+fn length(kernel: &tile_core::Kernel) -> usize {
+    wgsl(kernel).chars().filter(|letter| !letter.is_ascii_digit()).count()
+}
+
+macro_rules! mandelbrot {
+    ($module:ident, $turns:literal) => {
+        mod $module {
+            use tile_core::prelude::*;
+
+            #[tile_kernel]
+            pub fn mandelbrot<H: Grid, W: Grid>(corner: f32, spacing: f32, out: Out<u32, (H, W)>) {
+                let [real, imaginary] = [out.coord::<W>().cast::<f32>(), out.coord::<H>().cast::<f32>()];
+                out.store((real * spacing + corner).zip(imaginary * spacing + corner).map(|c| {
+                    let (mut z, mut survived) = ((0.0, 0.0), 0);
+                    for _ in 0..$turns {
+                        if z.0 * z.0 + z.1 * z.1 > 4.0 {
+                            break;
+                        }
+                        z = (z.0 * z.0 - z.1 * z.1 + c.0, 2.0 * z.0 * z.1 + c.1);
+                        survived += 1;
+                    }
+                    survived
+                }));
+            }
+        }
+    };
+}
+
+mandelbrot!(shallow, 256);
+mandelbrot!(deep, 4096);
+
+#[test]
+fn mandelbrot_leaves_its_loop() {
+    let text = wgsl(deep::mandelbrot::kernel());
+    assert!(text.contains("4096") && text.contains("break;") && text.contains("survived"), "{text}");
+    assert_eq!(length(deep::mandelbrot::kernel()), length(shallow::mandelbrot::kernel()));
+
+    // No point of this grid is so near the edge of the set that rounding decides its count.
+    let survived = |index: u32, most: u32| {
+        let c = [index % 12, index / 12].map(|step| f64::from(step) * 0.25 - 1.8125);
+        let orbit = std::iter::successors(Some((0.0, 0.0)), |&(x, y)| Some((x * x - y * y + c[0], 2.0 * x * y + c[1])));
+        orbit.take(most as usize).take_while(|(x, y)| x * x + y * y <= 4.0).count() as u32
+    };
+    let [few, many] = [256, 4096].map(|most| Vec::from_iter((0..144).map(|index| survived(index, most))));
+    assert!(many.contains(&4096) && many.iter().any(|count| (5..256).contains(count)));
+    check::<f32, _>(
+        &[],
+        |device, _, out| shallow::mandelbrot::launch(device, -1.8125, 0.25, out.view_mut([12, 12])),
+        &few,
+    );
+    check::<f32, _>(
+        &[],
+        |device, _, out| deep::mandelbrot::launch(device, -1.8125, 0.25, out.view_mut([12, 12])),
+        &many,
+    );
+}
+
+macro_rules! sinkhorn {
+    ($module:ident, $turns:literal) => {
+        mod $module {
+            use tile_core::prelude::*;
+
+            #[tile_kernel]
+            pub fn sinkhorn<B: Grid, R: Whole, C: Whole>(x: In<f32, (B, R, C)>, out: Out<f32, (B, R, C)>) {
+                let mut plan = x.load();
+                for _ in 0..$turns {
+                    plan /= plan.sum::<C>();
+                    plan /= plan.sum::<R>();
+                }
+                out.store(plan);
+            }
+        }
+    };
+}
+
+sinkhorn!(rough, 20);
+sinkhorn!(fine, 1000);
+
+#[test]
+fn sinkhorn_repeats_its_passes() {
+    // One pass starts the loop, two make a turn, and one stores the result.
+    let bytes = Vec::from_iter(fine::sinkhorn::kernel().wgsl().iter().map(String::len));
+    assert!(bytes.len() <= 4 && bytes.iter().all(|&bytes| bytes < 20_000), "its modules have {bytes:?} bytes");
+    assert_eq!(length(fine::sinkhorn::kernel()), length(rough::sinkhorn::kernel()));
+
+    // A triangular matrix tends to the identity as 1 / turns, so each turn shows.
+    let entry = |index: usize| if index % 4 >= index / 4 % 4 { 1.0 + (index % 7) as f32 } else { 0.0 };
+    let input = Vec::from_iter((0..48).map(entry));
+    let mut expected = Vec::from_iter(input.iter().copied().map(f64::from));
+    for matrix in expected.chunks_mut(16) {
+        for [line, step] in [[4, 1], [1, 4]].repeat(1000) {
+            for first in (0..4).map(|index| index * line) {
+                let sum: f64 = matrix[first..].iter().step_by(step).take(4).sum();
+                matrix[first..].iter_mut().step_by(step).take(4).for_each(|entry| *entry /= sum);
+            }
+        }
+    }
+    for device in devices() {
+        let x = Tensor::from_slice(device, [3, 4, 4], &input).unwrap();
+        let mut out = Tensor::zeros(device, [3, 4, 4]).unwrap();
+        fine::sinkhorn::launch(device, &x, &mut out).unwrap();
+        for (found, expected) in out.to_vec().unwrap().into_iter().zip(&expected) {
+            assert!((f64::from(found) - expected).abs() <= expected * 2e-4, "{found} is not {expected} on {device}");
+        }
+    }
+}
+
+/// The first divisor and the greatest, up to 2,000. Its loop returns, and carries an `Option` that starts as `None`.
+#[tile_fn]
+fn divisors(number: u32) -> (u32, u32) {
+    let mut least = None;
+    for divisor in 2..2000 {
+        if number % divisor > 0 {
+            continue;
+        }
+        match least {
+            Some(least) if least * divisor == number => return (least, divisor),
+            Some(_) => {}
+            None => least = Some(divisor),
+        }
+    }
+    (least.unwrap_or(0), 0)
+}
+
+#[tile_kernel]
+fn factorise<N: Grid>(x: In<u32, (N,)>, out: Out<u32, (N,)>) {
+    let (least, greatest) = x.load().map::<(u32, u32)>(divisors).unzip();
+    out.store(least * 10_000 + greatest);
+}
+
+#[test]
+fn a_helper_returns_from_its_loop() {
+    let (input, expected) = ([1, 6, 13, 49, 1001, 3998, 4006], [0, 20_003, 130_000, 70_000, 70_143, 21_999, 20_000]);
+    check(&input, |device, x, out| factorise::launch(device, x, out), &expected);
+}
+
+/// Only the last line says that `state` is a `u32` and `wide` an `i64`. `plain` is left an `i32`.
+#[tile_kernel]
+fn late_types<N: Grid>(x: In<u32, (N,)>, out: Out<u32, (N,)>) {
+    const TURNS: usize = 2000;
+    let (mut state, mut wide, mut plain, mut halves) = (3_000_000_000, 1, 7, 0.0);
+    for turn in (0..2000).rev().step_by(3) {
+        state = (state * 1_664_525 - turn) / 3;
+        wide = wide * 5 % 1_000_000_000_039;
+        plain = -plain * 12_345 + (1 << (plain & 63));
+    }
+    for turn in 0..TURNS {
+        halves += turn as f32 * 0.5;
+    }
+    out.store(x.load() + state + (splat(1_i64) * wide / 1000).cast::<u32>() + (plain / 7) as u32 + halves as u32);
+}
+
+#[test]
+fn integers_in_a_loop_wrap_in_the_type_of_a_later_use() {
+    let (mut state, mut wide, mut plain) = (3_000_000_000_u32, 1_i64, 7_i32);
+    for turn in (0..2000).rev().step_by(3) {
+        state = state.wrapping_mul(1_664_525).wrapping_sub(turn) / 3;
+        wide = wide * 5 % 1_000_000_000_039;
+        plain = plain.wrapping_mul(-12_345).wrapping_add(1_i32.wrapping_shl(plain as u32));
+    }
+    let terms = [state, (wide / 1000) as u32, (plain / 7) as u32, 999_500];
+    let expected = [0, 1].map(|x| terms.into_iter().fold(x, u32::wrapping_add));
+    check(&[0, 1], |device, x, out| late_types::launch(device, x, out), &expected);
+}
+
+/// Each loop has a reason to be unrolled, which shows inside it or after it. The one of 2,000 turns has none.
+#[tile_kernel]
+fn needs_constants<N: Grid>(x: In<i32, (N,)>, out: Out<i32, (N,)>) {
+    const DIGITS: [i32; 12] = [3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5, 8];
+    let (mut y, mut taps, mut last) = (x.load(), x.around([0]), 0);
+    for index in 0..12 {
+        y += DIGITS[index];
+    }
+    for _ in 0..11 {
+        last += 1;
+    }
+    for index in 0..DIGITS.len() {
+        y += (index + 1) as i32 * DIGITS[last];
+    }
+    for _ in 0..10 {
+        taps = taps * 2;
+    }
+    for turn in 0..10 {
+        for _ in 0..turn {
+            y += 1;
+        }
+    }
+    for _ in 0..2000 {
+        y += 1;
+    }
+    for turn in 0..20 {
+        y += 1;
+        if turn == 19 {
+            out.store(y + taps.sum());
+        }
+    }
+}
+
+#[test]
+fn loops_that_need_constants_are_unrolled() {
+    let constant = 52 + 78 * 8 + 45 + 2000 + 20;
+    check(&[0, 1], |device, x, out| needs_constants::launch(device, x, out), &[constant, constant + 1025]);
+}
+
+type Count = u64;
+
+/// rustc gives these integers types that the macro cannot see, and in which nothing may be computed on an adapter.
+#[tile_kernel]
+fn hidden_types<N: Grid>(x: In<f32, (N,)>, out: Out<f32, (N,)>) {
+    let (mut count, mut total): (Count, f32) = (0, 0.0);
+    for _ in 0..20 {
+        count += 2;
+    }
+    for index in 0..20 {
+        let next = index + 1;
+        if cfg!(any()) {
+            total = [0.0; 21][next];
+        }
+        total += next as f32;
+    }
+    out.store(x.load() + total + count as f32);
+}
+
+#[test]
+fn integers_of_unknown_types_stay_constants() {
+    check(&[1.0f32], |device, x, out| hidden_types::launch(device, x, out), &[251.0f32]);
+}
+
+/// Moves the largest element of each row to a total, until `limit` turns have been taken, and skips every third turn.
+#[tile_kernel]
+fn take_largest<Row: Grid, Col: Whole>(x: In<i32, (Row, Col)>, limit: i32, out: Out<i32, (Row,)>) {
+    let (mut left, mut taken) = ([x.load()], None);
+    for turn in 0..50 {
+        if turn == limit {
+            break;
+        } else if turn % 3 == 2 {
+            continue;
+        }
+        let largest = left[0].max::<Col>();
+        left[0] = left[0].eq(largest).select(0, left[0]);
+        taken = Some(if let Some(taken) = taken { largest + taken } else { largest });
+    }
+    out.store(taken.unwrap_or(x.load().min::<Col>()));
+}
+
+#[test]
+fn a_loop_with_reductions_breaks_and_continues() {
+    for (limit, expected) in [(0, [1, 10]), (1, [5, 50]), (3, [9, 90]), (4, [12, 120]), (99, [15, 150])] {
+        let input = [2, 5, 1, 4, 3, 10, 20, 30, 40, 50];
+        check(&input, |device, x, out| take_largest::launch(device, x.view([2, 5]), limit, out), &expected);
+    }
+}
+
+#[tile_fn]
+fn count_on(mut count: u32) -> u32 {
+    for _ in 0..10_000 {
+        count = count * 3 + 1;
+    }
+    count
+}
+
+/// Each loop is within the limit, and the macro cannot see that one is inside the other.
+#[tile_kernel]
+fn too_many_turns<N: Grid>(x: In<u32, (N,)>, out: Out<u32, (N,)>) {
+    let mut y = x.load();
+    for _ in 0..10 {
+        y = y.map(count_on);
+    }
+    out.store(y);
+}
+
+/// One thread cannot take all of a row, but several can.
+#[tile_kernel]
+fn sum_of_long_loops<Row: Grid, Col: Whole>(x: In<u32, (Row, Col)>, out: Out<u32, (Row,)>) {
+    out.store(x.load().map(count_on).sum::<Col>());
+}
+
+#[test]
+fn a_loop_is_never_cut_short() {
+    let input = Vec::from_iter(0..40);
+    let sums = Vec::from_iter(input.chunks(20).map(|row| row.iter().copied().map(count_on).fold(0, u32::wrapping_add)));
+    check(&input, |device, x, out| sum_of_long_loops::launch(device, x.view([2, 20]), out), &sums);
+
+    for device in gpus() {
+        let (x, mut out) = (Tensor::zeros(device, [4]).unwrap(), Tensor::zeros(device, [4]).unwrap());
+        let error = too_many_turns::launch(device, &x, &mut out).unwrap_err();
+        assert!(error.to_string().contains("turns"), "{error:?}");
+        assert_eq!(out.to_vec().unwrap(), [0; 4]);
+    }
+}
