@@ -31,7 +31,13 @@ pub fn configured(call: TokenStream) -> TokenStream {
 fn core_path() -> String {
     match crate_name("tile-core") {
         Ok(FoundCrate::Name(name)) => format!("::{name}"),
-        Err(Error::CrateNotFound { .. }) => "__tile_core".to_owned(),
+        Err(Error::CrateNotFound { .. }) if !has_crate_called_tile_core() => "__tile_core".to_owned(),
         Ok(FoundCrate::Itself) | Err(_) => "::tile_core".to_owned(),
     }
+}
+
+/// A re-exporting crate may have been given that name. The manifest is searched by package, so this asks rustc's
+/// own `--extern` arguments.
+fn has_crate_called_tile_core() -> bool {
+    std::env::args_os().any(|argument| argument.as_encoded_bytes().starts_with(b"tile_core="))
 }
