@@ -60,7 +60,7 @@ pub struct Generator {
 impl Generator {
     pub fn new(seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
-        let apart = rng.one_in(4).then_some([0, 1]);
+        let apart = rng.one_in(3).then_some([0, 1]);
         let dims = if apart.is_some() { dims_for_nested_folds(&mut rng) } else { random_dims(&mut rng) };
         let generic = rng.one_in(4).then(|| rng.pick(Element::ALL));
         let mut names = NAMES.to_vec();

@@ -41,7 +41,7 @@ impl Generator {
         let ty =
             if ty == Type::Bool || self.rng.bool() { self.rng.pick(&[Type::I32, Type::U32, Type::I64]) } else { ty };
         let mut shapes = vec![shape.clone()];
-        for _ in 0..self.rng.usize(..3) {
+        for _ in 0..self.rng.pick(&[0, 1, 1, 2]) {
             let is_kept = |&dim: &usize| (shape.contains(&Some(dim)) || self.dims[dim].whole) && !self.rng.one_in(3);
             shapes.push((0..self.dims.len()).filter(is_kept).map(Some).collect());
         }
@@ -66,7 +66,7 @@ impl Generator {
     fn loop_step(&mut self, tiles: &[Tile], counter: usize, levels: usize) -> Step {
         let turns = if self.rng.one_in(5) { self.rng.i32(0..4) } else { self.rng.i32(LONG_LOOP) };
         let mut body = vec![self.tile_step(tiles, 0, counter)];
-        for _ in 0..self.rng.usize(..4) {
+        for _ in 0..self.rng.usize(1..=4) {
             let code = |this: &mut Self, ty| this.scalar_code(&SCALARS[..=counter], |writer| writer.expression(ty, 1));
             body.push(match (self.rng.u8(..8), self.rng.usize(..tiles.len())) {
                 (0 | 1, _) => Step::Exit { condition: code(self, Type::Bool), breaks: self.rng.bool() },
@@ -121,7 +121,7 @@ impl Generator {
         let source = self.rng.any((0..tiles.len()).filter(|&index| fits(&tiles[index]))).unwrap_or(target);
         let mut folds = Vec::new();
         for dim in dims_of(&tiles[source].shape).filter(|&dim| self.dims[dim].whole) {
-            if !shape.contains(&Some(dim)) || self.rng.bool() {
+            if !shape.contains(&Some(dim)) || !self.rng.one_in(3) {
                 folds.push((dim, self.rng.pick(&["sum", "sum", "max", "min"])));
             }
         }

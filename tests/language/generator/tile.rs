@@ -148,11 +148,13 @@ impl Generator {
     /// A tile of any type that has no dimension but those of `shape`.
     fn attempt(&mut self, ty: Type, shape: &Shape, depth: usize) -> Option<Tile> {
         let Some(depth) = depth.checked_sub(1) else { return self.leaf(ty, shape) };
-        if self.apart.is_some() && !self.rng.one_in(3) {
+        if self.dims.iter().any(|dim| dim.whole) && self.rng.one_in(10) {
+            return self.tile_loop(ty, shape, depth);
+        } else if self.apart.is_some() && !self.rng.one_in(3) {
             let pools = self.joined_by(shape).is_some() && self.rng.one_in(3);
             return if pools { self.pooling(ty, shape, depth) } else { self.reduction(ty, shape, depth) };
         }
-        Some(match self.rng.u8(..28) {
+        Some(match self.rng.u8(..27) {
             0 => self.leaf(ty, shape)?,
             1 => self.tile(ty, shape, depth).unary(self.rng.pick(ty.functions()), ty),
             2..=5 => self.arithmetic(ty, shape, depth),
@@ -162,8 +164,8 @@ impl Generator {
             9..=11 => self.mapping(ty, shape, depth),
             12 => self.gather(ty, shape, depth)?,
             13 => self.control(ty, shape, depth),
-            14..=16 => self.tile_loop(ty, shape, depth)?,
-            17..=22 => self.reduction(ty, shape, depth)?,
+            14 | 15 => self.tile_loop(ty, shape, depth)?,
+            16..=21 => self.reduction(ty, shape, depth)?,
             _ => self.pooling(ty, shape, depth)?,
         })
     }
