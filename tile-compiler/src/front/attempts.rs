@@ -37,7 +37,32 @@ pub(super) fn evaluate<'a, T>(
     body: &syn::Block,
     run: impl Fn(&mut Evaluator<'a, '_>) -> syn::Result<T>,
 ) -> syn::Result<(Graph, T)> {
-    let (mut choices, mut reported) = (Choices::default(), None);
+    let search = |choices| search(signature, types, interface, body, choices, &run);
+    let mut best = search(Choices::default())?;
+    if let Some(leaner) = best.leaner.take().and_then(|choices| search(choices).ok()) {
+        best = leaner;
+    }
+    *interface = best.interface;
+    Ok((best.graph, best.result))
+}
+
+struct Success<T> {
+    graph: Graph,
+    result: T,
+    interface: Interface,
+    /// Choices that would take less memory, and may pass a limit.
+    leaner: Option<Choices>,
+}
+
+fn search<'a, T>(
+    signature: &'a Signature,
+    types: &[Vec<DType>],
+    interface: &Interface,
+    body: &syn::Block,
+    mut choices: Choices,
+    run: impl Fn(&mut Evaluator<'a, '_>) -> syn::Result<T>,
+) -> syn::Result<Success<T>> {
+    let mut reported = None;
     loop {
         let mut found = interface.clone();
         let mut evaluator = Evaluator::new(signature, types, &mut found, choices.clone());
@@ -49,9 +74,10 @@ pub(super) fn evaluate<'a, T>(
         let mut error = match result.and_then(|result| evaluator.check_literals(body).map(|()| result)) {
             Err(error) => error,
             Ok(result) => {
-                let graph = evaluator.graph;
-                *interface = found;
-                return Ok((graph, result));
+                let wasteful = evaluator.kept.iter().filter(|kept| kept.wastes_memory).map(|kept| kept.syntax);
+                let unrolled: HashSet<_> = choices.unrolled.iter().copied().chain(wasteful).collect();
+                let leaner = (unrolled != choices.unrolled).then(|| Choices { unrolled, ..Choices::default() });
+                return Ok(Success { graph: evaluator.graph, result, interface: found, leaner });
             }
         };
         (choices.types, choices.failures) = (Vec::new(), choices.failures + 1);

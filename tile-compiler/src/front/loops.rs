@@ -6,13 +6,15 @@ use super::control::{Outcome, Scope};
 use super::limits::{MAX_LENGTH, check_turns};
 use super::range::{Range, is_range};
 use super::value::Value;
-use super::{Evaluator, Flow, State, refuse};
+use super::{Evaluator, Flow, State, refuse, shape};
 use crate::ir::{Binary, Dims, Id, Region, Turn, Type};
 use syn::ExprForLoop;
 
 /// The turns of a loop that is unrolled for being short, and of a nest of those.
 const SHORT: i128 = 8;
 const SHORT_NEST: i128 = 64;
+/// The turns of a loop that is unrolled to keep a tile out of memory, as the tile can then be computed again.
+const AFFORDABLE: i128 = 32;
 
 /// The loops that evaluation is in.
 #[derive(Clone, Copy)]
@@ -35,6 +37,8 @@ pub struct Kept {
     pub can_unroll: bool,
     /// Whether evaluation is still inside it.
     pub is_open: bool,
+    /// Whether it is better unrolled, if the limits allow that.
+    pub wastes_memory: bool,
 }
 
 /// A loop while it is being made. Each of its turns hands on what it was given, until that is changed.
@@ -75,7 +79,7 @@ impl<'a> Evaluator<'a, '_> {
             self.nest.short_turns *= range.count;
         } else if !(can_unroll && self.choices.unrolls(syntax)) {
             let (region, index) = (self.graph.open_loop(), self.kept.len());
-            self.kept.push(Kept { syntax, region, can_unroll, is_open: true });
+            self.kept.push(Kept { syntax, region, can_unroll, is_open: true, wastes_memory: false });
             self.nest.has_kept_loop = true;
             self.enter(syntax, range.count)?;
             let returns = self.keep(syntax, &range, region)?;
@@ -276,7 +280,17 @@ impl<'a> Evaluator<'a, '_> {
             made.turns.push(counter);
         }
         self.at(syntax.for_token.span);
-        let count = self.graph.constant(Type::U32, count as i64);
-        self.graph.close_loop(made.region, count, stops, &made.turns)
+        let most = self.graph.constant(Type::U32, count as i64);
+        let results = self.graph.close_loop(made.region, most, stops, &made.turns);
+        if count <= AFFORDABLE && results.iter().any(|&result| self.may_outgrow_tensors(result)) {
+            self.kept.iter_mut().for_each(|kept| kept.wastes_memory |= kept.region == made.region);
+        }
+        results
+    }
+
+    /// Whether a result of a loop is in memory between turns, with dimensions that no parameter has all of.
+    fn may_outgrow_tensors(&self, result: Id) -> bool {
+        let covers = |param| shape::dims(self.signature.axes(param)).includes(self.graph.dims(result));
+        self.graph.holds_folds(self.graph[result].operands[0]) && !(0..self.signature.params.len()).any(covers)
     }
 }

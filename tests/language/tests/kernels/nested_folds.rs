@@ -96,7 +96,7 @@ fn a_convolution_sums_over_taps_and_channels() {
 #[tile_kernel]
 fn pair_up<A: Whole, B: Whole>(a: In<f32, (A,)>, b: In<f32, (B,)>, out: Out<f32, (A,)>) {
     let mut pairs = a.load().to::<(A, B)>() * b.load();
-    for _ in 0..10 {
+    for _ in 0..40 {
         pairs /= pairs.sum::<A>();
     }
     out.store(pairs.max::<B>());
@@ -114,12 +114,34 @@ fn a_temporary_is_shown_with_its_bytes_and_its_line() {
         let (launched, explanations) = explain(|| launch(32));
         launched.unwrap();
         let largest = explanations[0].temporaries.iter().max_by_key(|temporary| temporary.bytes).unwrap();
-        assert_eq!((largest.bytes, largest.line, largest.source), (4096, LINE_OF_LOOP as usize, "for _ in 0..10 {"));
+        assert_eq!((largest.bytes, largest.line, largest.source), (4096, LINE_OF_LOOP as usize, "for _ in 0..40 {"));
 
         let error = launch(40_000).unwrap_err();
         assert!(matches!(error, Error::TooLarge { size: 6_400_000_000, .. }), "{error:?}");
         let message = error.to_string();
-        let pieces = ["bytes", &format!("line {LINE_OF_LOOP}"), "for _ in 0..10"];
+        let pieces = ["bytes", &format!("line {LINE_OF_LOOP}"), "for _ in 0..40"];
         assert!(pieces.iter().all(|piece| message.contains(piece)), "{message}");
+    }
+}
+
+#[tile_kernel]
+fn pair_up_briefly<A: Whole, B: Whole>(a: In<f32, (A,)>, b: In<f32, (B,)>, out: Out<f32, (A,)>) {
+    let mut pairs = a.load().to::<(A, B)>() * b.load();
+    for _ in 0..9 {
+        pairs /= pairs.sum::<A>();
+    }
+    out.store(pairs.max::<B>());
+}
+
+#[test]
+fn a_loop_of_few_turns_keeps_its_pairs_out_of_memory() {
+    crate::check(
+        &[1.0f32, 3.0],
+        |device, x, out| pair_up_briefly::launch(device, x, x.slice(0, 0..1), out),
+        &[0.25f32, 0.75],
+    );
+    for device in gpus() {
+        let (x, mut out) = (Tensor::zeros(device, [40_000]).unwrap(), Tensor::zeros(device, [40_000]).unwrap());
+        device.prepare(|| pair_up_briefly::launch(device, &x, &x, &mut out)).unwrap();
     }
 }
