@@ -286,8 +286,30 @@ fn sum_of_long_loops<Row: Grid, Col: Whole>(x: In<u32, (Row, Col)>, out: Out<u32
     out.store(x.load().map(count_on).sum::<Col>());
 }
 
+#[tile_kernel]
+fn window_of_long_loops<N: Grid>(x: In<u32, (N,)>, out: Out<u32, (N,)>) {
+    out.store(x.around([4]).border(Border::Wrap).map(count_on).sum());
+}
+
+/// Its inner sum would stay out of memory, if one thread could take that many turns.
+#[tile_kernel]
+fn pairs_of_long_loops<A: Grid, B: Whole, C: Whole>(
+    a: In<u32, (A,)>,
+    b: In<u32, (B,)>,
+    c: In<u32, (C,)>,
+    out: Out<u32, (A,)>,
+) {
+    let triples = a.load().to::<(A, B, C)>() * b.load().to::<(B, C)>() + c.load();
+    out.store(triples.map(count_on).sum::<C>().max::<B>());
+}
+
 #[test]
 fn a_loop_is_never_cut_short() {
+    let (input, total) = (Vec::from_iter(0..9), |first| (first..first + 9).map(count_on).fold(0, u32::wrapping_add));
+    check(&input, |device, x, out| window_of_long_loops::launch(device, x, out), &[total(0); 9]);
+    let expected = Vec::from_iter((0..9).map(|a| (0..9).map(|b| total(a * b)).max().unwrap()));
+    check(&input, |device, x, out| pairs_of_long_loops::launch(device, x, x, x, out), &expected);
+
     let input = Vec::from_iter(0..40);
     let sums = Vec::from_iter(input.chunks(20).map(|row| row.iter().copied().map(count_on).fold(0, u32::wrapping_add)));
     check(&input, |device, x, out| sum_of_long_loops::launch(device, x.view([2, 20]), out), &sums);
