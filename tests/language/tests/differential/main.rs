@@ -27,7 +27,7 @@ use tile_test_support::{devices, gpus, save_launches};
 type Launch = fn(&Device, &mut [Bound]) -> Result<()>;
 
 // The macro leaves code that can never run as it is, a division by zero too.
-#[allow(unused, unconditional_panic, arithmetic_overflow, invalid_nan_comparisons, clippy::all)]
+#[allow(unused, unused_comparisons, unconditional_panic, arithmetic_overflow, invalid_nan_comparisons, clippy::all)]
 mod built {
     use super::Launch;
     use tile_core::prelude::*;
