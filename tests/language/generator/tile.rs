@@ -240,7 +240,7 @@ impl Generator {
             (_, 0) if ty.is_integer() => {
                 self.rng.pick(&[1, 3, 33, 255].map(|number| (number.to_string(), ty.of(number))))
             }
-            ("", 0) => {
+            ("", 0) if ty == Type::F32 => {
                 let infinity = ty.limit(self.rng.bool());
                 (infinity.literal(), infinity)
             }
