@@ -17,6 +17,7 @@ use rayon::prelude::*;
 use report::{Report, Row};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Instant;
 use tile_core::{Device, Schedule, SpeedLimit, Tuner};
 
 const RUNS: usize = 5;
@@ -109,6 +110,10 @@ impl Bench {
     ) -> Result<(Row, Vec<String>)> {
         let (case, checker) = (rotation.case, Checker::new(&rotation)?);
         ensure!(case.operation.shape.elements() > 0, "the result is empty, so there is nothing to time");
+        device.synchronize()?;
+        let start = Instant::now();
+        pinned(self.schedule, || rotation.launch(1)).and_then(|()| device.synchronize())?;
+        log::debug!(target: "tile_bench", "the first call of {} took {:.1} ms", entry.name, start.elapsed().as_secs_f64() * 1e3);
         let explanation = checker.check(device, &rotation, self.schedule)?;
         let us = pinned(self.schedule, || time(device, &mut rotation))?;
         let mut row = Row {
