@@ -11,7 +11,7 @@ pub struct Module {
     pub subgroups: bool,
     /// Whether it stores narrow elements one at a time, into words that threads share.
     pub atomics: bool,
-    /// The names that the header declares, apart by spaces. Those that have a value for each axis end in `[]`.
+    /// The names that the header declares, with a line for each group. Those that have a value for each axis end in `[]`.
     pub constants: Text,
     /// The members of the uniform buffer, and then those that it has for each axis. Each group starts on 16 bytes.
     pub uniforms: Text,

@@ -130,6 +130,11 @@ numbers! {
         width: usize,
         /// The elements in a word.
         pack: usize,
+        /// The words of a vector, and the moves that fall into one word.
+        words: usize,
+        sharers: usize,
+        /// Whether its words are 16-bit integers.
+        halves: bool,
         format: Format,
     }
 }

@@ -11,7 +11,7 @@
 //! | [`Number`] | Both. The `const` is `VARIES` where the pipeline is not built for one value |
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
+
 use tile_abi::{DType, Formula, Module};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -169,27 +169,27 @@ impl<'a> Settings<'a> {
 
     /// What must stand before a module's text, but for `enable subgroups;`, on which naga and Tint disagree.
     pub fn header(&self, module: &'a Module) -> String {
-        let (mut header, rank) = (String::new(), self.bits("rank", 0) as usize);
-        for name in module.constants.split_whitespace() {
+        let rank = self.bits("rank", 0) as usize;
+        let declare = |name: &'a str| {
             let (name, is_per_axis) = name.strip_suffix("[]").map_or((name, false), |name| (name, true));
-            let _ = match self.get(name, 0) {
-                Setting::Alias(Alias(ty)) => writeln!(header, "alias {} = {ty};", alias_name(name)),
-                first if is_per_axis => {
+            match self.get(name, 0) {
+                Setting::Alias(Alias(ty)) => format!("alias {} = {ty};", alias_name(name)),
+                _ if is_per_axis => {
                     let values: Vec<_> = (0..rank).map(|axis| literal(self.get(name, axis))).collect();
-                    let (name, ty) = (name.to_uppercase(), type_name(first));
-                    writeln!(header, "const {name} = array<{ty}, RANK>({});", values.join(", "))
+                    format!("const {} = array({});", name.to_uppercase(), values.join(", "))
                 }
-                only => writeln!(header, "const {}: {} = {};", name.to_uppercase(), type_name(only), literal(only)),
-            };
-        }
+                only => format!("const {} = {};", name.to_uppercase(), literal(only)),
+            }
+        };
+        let mut groups: Vec<Vec<_>> =
+            module.constants.lines().map(|names| names.split(' ').map(declare).collect()).collect();
+        let has = |Alias(ty)| groups.iter().flatten().any(|declared| declared.contains(ty));
+        let (has_word, has_half) = (has(ONE_WORD), has(ONE_HALF));
         // naga takes two aliases of equal arrays for two types, and then writes HLSL that defines a helper twice.
-        if header.contains(ONE_WORD.0) || header.contains(ONE_HALF.0) {
-            header += "alias OneWord = array<u32, 1>;\n";
-        }
-        if header.contains(ONE_HALF.0) {
-            header = format!("enable wgpu_int16;\n{header}alias OneHalf = array<u16, 1>;\n");
-        }
-        header
+        let singles = [(has_word, "alias OneWord = array<u32, 1>;"), (has_half, "alias OneHalf = array<u16, 1>;")];
+        groups[0].extend(singles.into_iter().filter(|(is_used, _)| *is_used).map(|(_, alias)| alias.to_owned()));
+        let directive = has_half.then(|| "enable wgpu_int16;\n".to_owned());
+        directive.into_iter().chain(groups.into_iter().map(|group| fill(group.into_iter(), ""))).collect()
     }
 
     /// The contents of a module's uniform buffer.
@@ -223,13 +223,25 @@ pub(crate) fn alias_name(name: &str) -> String {
     name[..1].to_uppercase() + &name[1..]
 }
 
-fn type_name(setting: Setting) -> &'static str {
-    if let Setting::Flag(_) = setting { "bool" } else { "i32" }
+/// The width of a line of WGSL, where there is a choice.
+pub(crate) const WIDTH: usize = 120;
+
+/// Short declarations, as many to a line as fit.
+pub(crate) fn fill(items: impl Iterator<Item = String>, indent: &str) -> String {
+    let mut lines: Vec<String> = Vec::new();
+    for item in items {
+        match lines.last_mut() {
+            Some(line) if line.len() + item.len() < WIDTH => *line += &format!(" {item}"),
+            Some(_) => lines.push(format!("{indent}{item}")),
+            None => lines.push(item),
+        }
+    }
+    lines.join("\n") + "\n"
 }
 
 fn literal(setting: Setting) -> String {
     match setting {
-        Setting::Number(Number { bits, is_fixed: true }) => (bits as i32).to_string(),
+        Setting::Number(Number { bits, is_fixed: true }) => format!("{}i", bits as i32),
         Setting::Number(_) => "VARIES".to_owned(),
         Setting::Flag(flag) => flag.to_string(),
         Setting::Format(format) => format.name().to_owned(),

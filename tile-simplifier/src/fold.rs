@@ -122,6 +122,19 @@ impl Program<'_> {
                 let (base, earlier) = sum?;
                 again(self, Add, base, self.bits(earlier)?.wrapping_add(bits))
             }
+            // A constant goes last, where a load takes it as an offset, and the sum before it can be shared.
+            (Add, ..) => {
+                let offset = |id: Id| {
+                    (self[id].op == Op::Binary(Add))
+                        .then(|| (self[id].operands[0], self[id].operands[1]))
+                        .filter(|&(_, it)| self.bits(it).is_some())
+                };
+                let (operands, constant) = offset(a)
+                    .map(|(a, constant)| ([a, b], constant))
+                    .or_else(|| offset(b).map(|(b, constant)| ([a, b], constant)))?;
+                let sum = self.add(Op::Binary(Add), ty, &operands);
+                Some(self.add(Op::Binary(Add), ty, &[sum, constant]))
+            }
             (And | InclusiveOr, ..) if a == b => Some(a),
             (Subtract, ..) if a == b => Some(self.zero(ty)),
             (Subtract, ..) => sum.filter(|&(base, _)| base == b).map(|(_, added)| added),

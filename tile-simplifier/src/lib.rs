@@ -8,6 +8,7 @@
 //! - A `for` whose counter is an `i32` and whose bound is constant is unrolled. WGSL has no pragma for that, so a loop
 //!   that is to stay one counts in `u32`.
 //! - Private arrays and structs become scalars.
+//! - Loads go before the arithmetic that they do not need.
 //! - The uniform buffer is packed down to the words that are read.
 //!
 //! Float arithmetic is left exactly as it is written. Anything outside the part of WGSL that tile writes is an error.
@@ -16,6 +17,7 @@ mod control;
 mod evaluate;
 mod fold;
 mod liveness;
+mod order;
 mod print;
 mod program;
 
@@ -39,6 +41,7 @@ pub fn simplify(wgsl: &str) -> Result<Simplified> {
     let [entry] = &module.entry_points[..] else { return unsupported("a module without exactly one entry point") };
     let mut program = evaluate::entry_point(&module, &info)?;
     liveness::drop_dead_code(&mut program);
+    order::load_early(&mut program);
     Ok(print::module(&module, entry, &program))
 }
 

@@ -15,6 +15,8 @@ pub const MAX_THREADS: usize = 1024;
 /// What the workgroups on one multiprocessor share. So small tiles keep more threads busy.
 pub const MULTIPROCESSOR_BYTES: usize = 48 << 10;
 pub const MULTIPROCESSOR_THREADS: usize = 2048;
+/// The unit in which a workgroup is given that memory.
+pub const MEMORY_PAGE: usize = 512;
 /// The threads that load together.
 pub const WARP: usize = 32;
 /// From here on a launch's time is that of its memory, and no longer that of a dispatch.
@@ -150,3 +152,7 @@ pub const ROW_PIECE: usize = 512;
 pub const PIECE_WINDOWS: usize = 4;
 /// An item may have this fraction more rows, if that saves a band of items.
 pub const ROWS_SLACK: usize = 8;
+/// The most lines or totals under an item's windows that are unrolled. The driver takes about a millisecond over each.
+pub const UNROLLED_TAPS: usize = 48;
+/// The lines or cells of a longer window's middle that one round loads, or half as many for totals of several words.
+pub const MIDDLE_BATCH: usize = 4;

@@ -7,8 +7,8 @@ use crate::lowering::Sizes;
 use crate::numbers::{Number, Settings};
 use tile_abi::{Lowering, MAX_RANK, Module};
 
-/// lavapipe silently ends an invocation's loops after twice this many turns.
-const MAX_TURNS: u64 = 32_768;
+/// The most turns of all a thread's loops. lavapipe silently ends them after 65,535.
+pub const MAX_TURNS: u64 = 60_000;
 /// A module with more of the author's operations than this, once unrolled, goes to the driver as it is.
 const MAX_UNROLLED: u64 = 16_384;
 /// The longest private array, in words. Longer ones leave the registers.

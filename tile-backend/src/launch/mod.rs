@@ -15,7 +15,7 @@ pub use axis::Axis;
 pub use dispatch::{Dispatch, Piece};
 pub use general::general_module;
 pub(crate) use mapping::{Draft, MAX_REGISTERS};
-pub use mapping::{Mapping, Phase};
+pub use mapping::{MAX_TURNS, Mapping, Phase};
 pub use pieces::{Cut, PerAxis, Ranges, pieces};
 pub use problem::{Arguments, Limits, Operand, Placement, Problem, binding_of};
 

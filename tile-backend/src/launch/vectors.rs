@@ -45,14 +45,13 @@ pub fn alignment(problem: &Problem, access: usize) -> usize {
 
 /// A buffer whose moves have `width` elements.
 pub fn buffer(dtype: DType, width: usize, as_halves: bool) -> Buffer {
-    let (format, bytes) = (Format(dtype), width * dtype.size());
-    match as_halves && bytes == 2 {
-        true => Buffer { vector: ONE_HALF, word: Alias("u16"), width, pack: 1, format },
-        false => {
-            let (vector, pack) = (Alias::vector(bytes.div_ceil(WORD_BYTES)), WORD_BYTES / dtype.size());
-            Buffer { vector, word: Alias("u32"), width, pack, format }
-        }
-    }
+    let bytes = width * dtype.size();
+    let (halves, words) = (as_halves && bytes == 2, bytes.div_ceil(WORD_BYTES));
+    let (vector, word, pack) = match halves {
+        true => (ONE_HALF, Alias("u16"), 1),
+        false => (Alias::vector(words), Alias("u32"), WORD_BYTES / dtype.size()),
+    };
+    Buffer { vector, word, width, pack, words, sharers: pack.div_ceil(width), halves, format: Format(dtype) }
 }
 
 /// Sets the type of each buffer and the form of each access. Returns whether stores must be atomic.

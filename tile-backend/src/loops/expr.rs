@@ -207,6 +207,11 @@ impl Expr {
         if divisor.as_integer() == Some(1) { 0.into() } else { call("remainder", [self, divisor]) }
     }
 
+    /// The remainder by a power of two.
+    pub fn low_digit(self, radix: Self) -> Self {
+        if radix.as_integer() == Some(1) { 0.into() } else { self & (radix - 1) }
+    }
+
     pub fn div_ceil(self, divisor: Self) -> Self {
         if divisor.as_integer() == Some(1) { self } else { (self + divisor - 1) / divisor }
     }

@@ -2,21 +2,17 @@
 
 use super::expr::Node;
 use super::{Block, Expr, Function, Global, Statement, Type, cost, library};
-use crate::numbers::{Class, alias_name};
+use crate::numbers::{Class, WIDTH, alias_name, fill};
 use std::collections::BTreeSet;
 use std::fmt::Write;
 use tile_abi::{Cost, Formula};
 
-/// A block of one statement shares a line with its head, if they fit.
-const WIDTH: usize = 120;
-
 pub struct Printed {
     pub wgsl: String,
-    /// The numbers that the header must declare. Those that have a value for each axis end in `[]`.
-    pub constants: Vec<String>,
-    /// The members of the uniform buffer, and those that it has for each axis.
-    pub uniforms: Vec<String>,
-    pub axis_uniforms: Vec<String>,
+    /// These three are as in a [`tile_abi::Module`].
+    pub constants: String,
+    pub uniforms: String,
+    pub axis_uniforms: String,
     pub cost: Cost,
     pub workgroup_bytes: Formula,
 }
@@ -39,7 +35,7 @@ pub fn module(globals: &[Global], functions: &[Function], threads: Expr) -> Prin
     // An array in a uniform buffer has a stride of 16 bytes. Immediates would cost an H100 0.4 µs a dispatch.
     axis[0].insert_str(0, "@align(16) ");
     launch.push("@align(16) axes: array<Axis, RANK>,".to_owned());
-    let mut wgsl = format!("\n{}{}", structure("Axis", &axis), structure("Launch", &launch));
+    let mut wgsl = format!("\n{}{}", structure("Axis", axis), structure("Launch", launch));
     wgsl += "@group(0) @binding(0) var<uniform> launch: Launch;\n";
     let _ = writeln!(wgsl, "{}\n", declarations.join("\n"));
     printer.finish(wgsl, cost::of(functions), cost::workgroup_bytes(globals))
@@ -51,15 +47,8 @@ pub fn function(function: &Function) -> Printed {
     printer.finish("\n".to_owned(), cost::of(std::slice::from_ref(function)), cost::workgroup_bytes(&[]))
 }
 
-fn structure(name: &str, members: &[String]) -> String {
-    let mut lines = vec![format!("struct {name} {{")];
-    for member in members.iter().map(String::as_str).chain(["}"]) {
-        match lines.last_mut().filter(|line| line.len() + member.len() < WIDTH) {
-            Some(line) => *line += &format!(" {member}"),
-            None => lines.push(format!("    {member}")),
-        }
-    }
-    lines.join("\n") + "\n"
+fn structure(name: &str, members: Vec<String>) -> String {
+    fill(std::iter::once(format!("struct {name} {{")).chain(members).chain(["}".to_owned()]), "    ")
 }
 
 #[derive(Default)]
@@ -85,9 +74,19 @@ impl Printer {
         wgsl += &self.text;
         let Self { mut constants, uniforms, axis_uniforms, .. } = self;
         // The schedule's numbers, then those of the axes, then each tensor's.
-        constants
-            .sort_by_key(|name| (name.split_once("_of_").map(|(_, of)| of.replace("[]", "")), name.ends_with("[]")));
-        Printed { wgsl, constants, uniforms, axis_uniforms, cost, workgroup_bytes }
+        let group = |name: &String| (name.split_once("_of_").map(|(_, of)| of.replace("[]", "")), name.ends_with("[]"));
+        constants.sort_by_key(group);
+        let paragraphs =
+            constants.chunk_by(|a, b| group(a) == group(b) || group(a).0.is_some_and(|of| group(b).0 == Some(of)));
+        let constants = paragraphs.map(|names| names.join(" ")).collect::<Vec<_>>().join("\n");
+        Printed {
+            wgsl,
+            constants,
+            uniforms: uniforms.join(" "),
+            axis_uniforms: axis_uniforms.join(" "),
+            cost,
+            workgroup_bytes,
+        }
     }
 
     fn global(&mut self, global: &Global) -> String {
@@ -116,6 +115,7 @@ impl Printer {
         self.nest(0, &format!("fn {}({}){result}", function.name, parameters.join(", ")), &function.body);
     }
 
+    /// A block of one short statement shares a line with its head.
     fn nest(&mut self, depth: usize, head: &str, body: &Block) {
         let start = self.text.len();
         self.block(depth + 1, body);

@@ -51,14 +51,17 @@ impl Lower for Direct {
         use write::{Share, Tiles};
 
         let (Tiles { group, thread, .. }, block) = (Tiles::new(b, None), Numbers::block());
-        let tile = b.bind("tile", select(block.gt(1), group, group * Thread::threads() + thread));
-        let across = b.bind("across", thread.remainder(block) * Thread::run());
-        let down = b.bind("down", select(block.gt(1), thread.quotient(block), 0));
-        let output = Tiles::first_output(b, tile, |axis| select(axis.eq(0), across, select(axis.eq(1), down, 0)));
+        let tile = b.var("tile", select(block.gt(1), group, group * Thread::threads() + thread));
         let live = b.var("live", tile.below(Piece::tile_count()));
-        b.each("axis", Thread::rank(), |b, axis| {
-            let is_wide = block.gt(1).and(axis.lt(2));
-            b.when(is_wide, |b| b.assign(live, live.and(output.at(axis).below(Axis::end().along(axis)))));
+        let output = Tiles::output_within(b, tile, |b, axis, output| {
+            b.when(block.gt(1).and(axis.lt(2)), |b| {
+                b.update(
+                    output,
+                    "+",
+                    select(axis.eq(0), thread.low_digit(block) * Thread::run(), thread.quotient(block)),
+                );
+                b.assign(live, live.and(output.below(Axis::end().along(axis))));
+            });
         });
         b.when(!live, loops::Builder::stop);
 

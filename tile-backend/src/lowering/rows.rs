@@ -144,7 +144,7 @@ mod text {
         let (Tiles { group, thread, .. }, level) = (Tiles::new(b, None), &w.body().levels[0]);
         let tile = b.bind("tile", group * Thread::threads() + thread);
         b.when(!tile.below(Piece::tile_count()), Builder::stop);
-        let output = Tiles::first_output(b, tile, |_| 0.into());
+        let output = Tiles::first_output(b, tile);
         let place = w.place(b, output, true.into());
 
         let totals = level.identities(b, w, "total", Numbers::rows() * Thread::run());

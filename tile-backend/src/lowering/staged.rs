@@ -11,6 +11,8 @@
 //!         read LINE totals, slide along them, and store
 //! ```
 //!
+//! The middle of a long window, which all of an item's windows hold, is folded in a loop and then counts as one tap.
+//!
 //! The axis `ACROSS` is folded out of workgroup memory, and the next one into it. That is axis 0, unless it has no
 //! window. A tile's extents are uniforms, so that one pipeline serves pictures of many widths.
 
@@ -47,6 +49,7 @@ sizes! {
 numbers! {
     struct Numbers {
         across: usize,
+        /// The two windows, without their middles.
         across_size: usize,
         across_stride: usize,
         down_size: usize,
@@ -54,6 +57,10 @@ numbers! {
         /// The neighbouring windows that share a core, along each of the two.
         across_group: usize,
         down_group: usize,
+        /// The rounds that their middles take, of `BATCH` lines or cells each.
+        across_rounds: usize,
+        down_rounds: usize,
+        batch: usize,
         rows: usize,
         /// The lines that an item loads, and the staged totals that a run reads.
         column: usize,
@@ -219,10 +226,17 @@ impl Lower for Staged {
                 .iter()
                 .all(|&size| size <= MAX_REGISTERS);
         let stage = Stage::new(self, problem, across).filter(|_| fits)?;
+        let batch = h100::MIDDLE_BATCH / problem.words().min(2);
+        let (down, down_rounds) = without_middle(down, rows, (1, batch), span * problem.words());
+        let (side, across_rounds) = match across {
+            0 => without_middle(side, run, (stage.cell, batch), problem.words()),
+            _ => without_middle(side, 1, (1, batch), run * problem.words()),
+        };
+        let line = stage.line - if across == 0 { across_rounds * batch * stage.cell } else { 0 };
         let (column, unroll) = (down.reach(rows), other_taps(problem, across));
         let cells = (stage.row_cells() * stage.extents[1]).saturating_mul(stage.extents[2]).saturating_add(stage.gap);
         if column * unroll > MAX_LINES / if problem.has_border() { 4 } else { 1 }
-            || (column * span).max(stage.line) * problem.words() > MAX_REGISTERS
+            || (column * span).max(line) * problem.words() > MAX_REGISTERS
             || cells.saturating_mul(stage.cell) > 1 << (ITEM_BITS - 1)
         {
             return None;
@@ -236,6 +250,8 @@ impl Lower for Staged {
         };
         let mut draft = Draft::new(problem, threads, [inputs, Lines { length: run, first: 0, spacing: run }], tile);
         (draft.tiles_per_group, draft.unstepped) = (1, (1 << (across + 2)) - 1);
+        // Such a run is stored an element at a time anyway, so a test for each costs little.
+        draft.tail |= !run.is_power_of_two();
         let is_fixed = |axis: usize| (axis == 0 && problem.has_fixed_channels()) || (axis == 2 && depth == 1);
         (0..3).for_each(|axis| draft.tile[axis].is_fixed = is_fixed(axis));
         draft.settings.set(Steps { unroll, ..Walk::plain(threads).single_steps(problem, Number::fixed(1)) });
@@ -247,9 +263,12 @@ impl Lower for Staged {
             down_stride: down.stride,
             across_group: group(side, run),
             down_group: group(down, rows),
+            across_rounds,
+            down_rounds,
+            batch,
             rows,
             column,
-            line: stage.line,
+            line,
             cell: stage.cell,
             cells: Alias::vector(stage.cell),
             stage_lead: stage.lead,
@@ -363,14 +382,31 @@ impl Staged {
         (plane * self.depth / (self.chunk * self.rows)).next_power_of_two()
     }
 
-    /// At least `cells`: as many more as leave the same number of workgroups on a multiprocessor.
+    /// At least `cells`, and most of what one item for each thread takes. Then as many more as leave the same number of
+    /// workgroups on a multiprocessor.
     fn capacity(self, problem: &Problem, cells: usize, cell: usize) -> usize {
         let cell_bytes = cell * WORD_BYTES * problem.words();
-        let resident = h100::MULTIPROCESSOR_BYTES / (cells * cell_bytes);
+        let usual = self.threads * self.chunk * self.rows / cell;
+        let resident = h100::MULTIPROCESSOR_BYTES / (cells.max(usual * 3 / 4) * cell_bytes);
         let resident = resident.clamp(1, (h100::MULTIPROCESSOR_THREADS / self.threads).max(1));
-        let bytes = (h100::MULTIPROCESSOR_BYTES / resident).min(problem.limits.workgroup_bytes);
-        cells.max(bytes / VECTOR_BYTES * VECTOR_BYTES / cell_bytes)
+        let share = h100::MULTIPROCESSOR_BYTES / resident / h100::MEMORY_PAGE * h100::MEMORY_PAGE;
+        let bytes = share.max((cells * cell_bytes).next_multiple_of(h100::MEMORY_PAGE));
+        cells.max(bytes.min(problem.limits.workgroup_bytes / VECTOR_BYTES * VECTOR_BYTES) / cell_bytes)
     }
+}
+
+/// What is left to unroll of `outputs` neighbouring windows, and the rounds of the loop over the rest. A round takes
+/// `batch` steps of `step` taps, and a tap that is unrolled takes `words` registers.
+fn without_middle(
+    window: WindowAxis,
+    outputs: usize,
+    (step, batch): (usize, usize),
+    words: usize,
+) -> (WindowAxis, usize) {
+    let is_long = window.reach(outputs) > h100::UNROLLED_TAPS || window.reach(outputs) * words > MAX_REGISTERS;
+    let core = window.size.saturating_sub((outputs - 1) * window.stride);
+    let rounds = if is_long { core.saturating_sub(step) / (batch * step) } else { 0 };
+    (WindowAxis { size: window.size - rounds * batch * step, ..window }, rounds)
 }
 
 /// How many of some neighbouring windows go in one group, all of which have a tap in common.
@@ -383,7 +419,7 @@ fn set_items<'a>(settings: &mut Settings<'a>, problem: &Problem, (name, threads)
     let rounds = items.div_ceil(threads);
     let item_rounds = Number::fixed_if(rounds == 0 || (rounds == 1 && name == "columns"), rounds);
     settings.set_of(name, [Items { items: Number::varying(items), item_rounds }]);
-    let last = sides.iter().rposition(|&side| side > 1).unwrap_or(0);
+    let last = if sides[2] > 1 { 2 } else { 1 };
     let side = |axis: usize| {
         let length = sides.get(axis).map_or(1, |&side| side.max(1));
         let shift = ITEM_BITS + length.next_power_of_two().ilog2();
@@ -402,14 +438,14 @@ mod text {
     use super::{Items, Numbers as N, Side};
     use crate::layout::{Axis, Piece, Steps, Thread};
     use crate::loops::{Builder, Expr, Type, call, select};
-    use crate::write::{Level, Place, Point, Share, Tiles, Totals, Writer};
+    use crate::write::{Level, Place, Point, Share, Step, Tiles, Totals, Writer, assign};
 
     pub fn module(b: &mut Builder, w: Writer) {
         let (Tiles { group, thread, .. }, level) = (Tiles::new(b, None), &w.body().levels[0]);
         b.comment("An early return would do, but Tint cannot tell that it is uniform.");
         let [groups, _] = Piece::groups().halves();
         let live = b.bind("live", groups.eq(0).or(group.below(Piece::tile_count())));
-        let tile = Tiles::first_output(b, group, |_| 0.into());
+        let tile = Tiles::first_output(b, group);
         let memory =
             b.workgroup("stage", Type::Alias(N::cells()), N::cell(), N::capacity() * Expr::count(level.words()));
         let stage = Stage { w, level, memory, tile, live };
@@ -536,28 +572,57 @@ mod text {
             cells.into_iter().enumerate().for_each(|(word, cell)| b.assign(self.cell(word, index), cell));
         }
 
+        /// Loads `count` lines, the `i`th of which is `line(i)` under `top`, and hands on what each input adds.
+        fn take_lines(
+            &self,
+            b: &mut Builder,
+            (place, top): (Place, Step),
+            (count, line): (Expr, impl Fn(Expr) -> Expr),
+            take: impl FnOnce(&mut Builder, Expr, Expr, Vec<Expr>),
+        ) {
+            let (Self { w, level, .. }, span, down) = (*self, Thread::span(), N::across() + 1);
+            b.comment("All are loaded before any is masked, so that their loads overlap.");
+            let values = level.blank(b, w, "values", count * span);
+            b.each("i", count, |b, i| {
+                let step = top.moved(b, down, line(i));
+                let loaded = w.load_inputs(b, &level.values, |b, id| w.load_input(b, id, place, step));
+                b.each("k", span, |b, k| {
+                    let value = w.evaluate(b, &level.values, Point::input(place, &loaded, step, k));
+                    values.set(b, i * span + k, &value);
+                });
+            });
+            b.each("i", count, |b, i| {
+                let step = top.moved(b, down, line(i));
+                b.each("k", span, |b, k| {
+                    let counts = w.counts(b, level, step, k);
+                    let value = level.masked(b, w, values.at(i * span + k), counts);
+                    take(b, i, k, value);
+                });
+            });
+        }
+
         fn fold_down(&self, b: &mut Builder, place: Place, at: Expr) {
             let (Self { w, level, .. }, span, down) = (*self, Thread::span(), N::across() + 1);
+            // The first line that every window holds. The middle follows it.
+            let pivot = b.bind("pivot", (N::rows() - 1) * N::down_stride());
             let lines = level.blank(b, w, "lines", N::column() * span);
             b.each("turn", Steps::unroll(), |b, turn| {
                 let top = w.step(b, place, Share::all(), 0.into(), turn);
-                b.comment("All are loaded before any is masked, so that their loads overlap.");
-                let values = level.blank(b, w, "values", N::column() * span);
-                b.each("line", N::column(), |b, line| {
-                    let step = top.moved(b, down, line);
-                    let loaded = w.load_inputs(b, &level.values, |b, id| w.load_input(b, id, place, step));
-                    b.each("k", span, |b, k| {
-                        let value = w.evaluate(b, &level.values, Point::input(place, &loaded, step, k));
-                        values.set(b, line * span + k, &value);
-                    });
+                let line = |i: Expr| i + select(i.gt(pivot), N::down_rounds() * N::batch(), 0);
+                self.take_lines(b, (place, top), (N::column(), line), |b, i, k, value| {
+                    level.set_or_add(b, w, turn.eq(0), &lines.at(i * span + k), &value);
                 });
-                b.each("line", N::column(), |b, line| {
-                    let step = top.moved(b, down, line);
-                    b.each("k", span, |b, k| {
-                        let counts = w.counts(b, level, step, k);
-                        let value = level.masked(b, w, values.at(line * span + k), counts);
-                        level.set_or_add(b, w, turn.eq(0), &lines.at(line * span + k), &value);
-                    });
+                b.repeat("round", N::down_rounds(), |b, round| {
+                    let origin = b.var("origin", top.origin);
+                    b.update(origin.at(down), "+", round * N::batch());
+                    self.take_lines(
+                        b,
+                        (place, Step { origin, ..top }),
+                        (N::batch(), |i| pivot + 1 + i),
+                        |b, _, k, value| {
+                            level.add(b, w, &lines.at(pivot * span + k), &value);
+                        },
+                    );
                 });
             });
             let totals = level.blank(b, w, "columns", N::rows() * span);
@@ -574,33 +639,57 @@ mod text {
             });
         }
 
-        /// Where `ACROSS` is 1, each tap along it has a line of its own, with a total for each output.
+        /// Reads a cell, and hands on each of its entries.
+        fn get(&self, b: &mut Builder, index: Expr, take: impl FnOnce(&mut Builder, Expr, Vec<Expr>)) {
+            let cells: Vec<_> = (0..self.level.words()).map(|word| b.var("cell", self.cell(word, index))).collect();
+            b.each("e", N::cell(), |b, e| {
+                let total = self.level.unpack(b, self.w, &Vec::from_iter(cells.iter().map(|cell| cell.at(e))));
+                take(b, e, total);
+            });
+        }
+
         fn fold_across(&self, b: &mut Builder, at: Expr) -> Totals {
-            let (Self { w, level, .. }, is_inner) = (*self, N::across().eq(0));
+            let is_inner = N::across().eq(0);
             let row = Self::first_cell(at.at(1) * select(is_inner, 1, N::across_stride()), at.at(2));
             let lead = (N::stage_lead() - N::stage_pad() - N::line_lead()) / N::cell();
-            let first = b.bind("first", row + (at.at(0) * w.stride(0)).quotient(N::cell()) + lead);
-            let totals = level.blank(b, w, "total", Thread::run());
-            b.each("tap", N::across() * (N::across_size() - 1) + 1, |b, tap| {
-                let line = level.blank(b, w, "line", N::line());
-                b.each("i", N::line() / N::cell(), |b, i| {
-                    let cell = |word| b.var("cell", self.cell(word, first + tap * N::row_cells() + i));
-                    let cells: Vec<_> = (0..level.words()).map(cell).collect();
-                    b.each("e", N::cell(), |b, e| {
-                        let total = level.unpack(b, w, &Vec::from_iter(cells.iter().map(|cell| cell.at(e))));
-                        line.set(b, i * N::cell() + e, &total);
+            let first = b.bind("first", row + (at.at(0) * self.w.stride(0)).quotient(N::cell()) + lead);
+            let totals = self.level.blank(b, self.w, "total", Thread::run());
+            b.branch(is_inner, |b| self.fold_along_line(b, first, &totals), |b| self.fold_lines(b, first, &totals));
+            totals
+        }
+
+        fn fold_along_line(&self, b: &mut Builder, first: Expr, totals: &Totals) {
+            let Self { w, level, .. } = *self;
+            // The first total that every window holds. The middle follows its cell.
+            let pivot = b.bind("pivot", N::line_lead() + (Thread::run() - 1) * N::across_stride());
+            let line = level.blank(b, w, "line", N::line());
+            b.each("i", N::line() / N::cell(), |b, i| {
+                let skipped = select(i.gt(pivot / N::cell()), N::across_rounds() * N::batch(), 0);
+                self.get(b, first + (i + skipped), |b, e, total| line.set(b, i * N::cell() + e, &total));
+            });
+            b.repeat("round", N::across_rounds(), |b, round| {
+                b.each("i", N::batch(), |b, i| {
+                    let index = first + round * N::batch() + (pivot / N::cell() + 1 + i);
+                    self.get(b, index, |b, _, total| level.add(b, w, &line.at(pivot), &total));
+                });
+            });
+            let window = [Thread::run(), N::across_group(), N::across_size(), N::across_stride()];
+            self.slide(b, window, |index| line.at(N::line_lead() + index), |r| totals.at(r));
+        }
+
+        /// Where `ACROSS` is 1, each tap along it has a line of its own, with a total for each output.
+        fn fold_lines(&self, b: &mut Builder, first: Expr, totals: &Totals) {
+            let take_line = |b: &mut Builder, tap: Expr, is_first: Expr| {
+                b.each("cell_number", Thread::run() / N::cell(), |b, i| {
+                    self.get(b, first + tap * N::row_cells() + i, |b, e, total| {
+                        self.level.set_or_add(b, self.w, is_first, &totals.at(i * N::cell() + e), &total);
                     });
                 });
-                let window = [Thread::run(), N::across_group(), N::across_size(), N::across_stride()];
-                b.branch(
-                    is_inner,
-                    |b| self.slide(b, window, |index| line.at(N::line_lead() + index), |r| totals.at(r)),
-                    |b| {
-                        b.each("r", Thread::run(), |b, r| level.set_or_add(b, w, tap.eq(0), &totals.at(r), &line.at(r)))
-                    },
-                );
+            };
+            b.each("tap", N::across_size(), |b, tap| take_line(b, tap, tap.eq(0)));
+            b.repeat("round", N::across_rounds(), |b, round| {
+                b.each("i", N::batch(), |b, i| take_line(b, round * N::batch() + (N::across_size() + i), false.into()));
             });
-            totals
         }
 
         /// Folds `outputs` neighbouring windows. Those of a `group` share a core, and each adds what lies before and
@@ -621,9 +710,7 @@ mod text {
                     let tap = b.bind("from_start", size - 1 - back);
                     level.set_or_add(b, w, back.eq(0), &before, &value(first * stride + tap));
                     let starts_window = (tap % stride).eq(0).and((tap / stride).lt(members));
-                    b.when(starts_window, |b| {
-                        level.set_or_add(b, w, true.into(), &total(first + tap / stride), &before)
-                    });
+                    b.when(starts_window, |b| assign(b, &total(first + tap / stride), &before));
                 });
                 b.each("beyond", (group - 1) * stride, |b, beyond| {
                     b.when(beyond.lt((members - 1) * stride), |b| {

@@ -20,8 +20,7 @@ impl Team {
         let slot = b.bind("slot", thread.quotient(apart * lanes) * apart + thread.remainder(apart));
         let lane = b.bind("lane", thread.quotient(apart).remainder(lanes));
         let tile = b.bind("tile", group * (Thread::threads() / lanes) + slot);
-        let (output, live) =
-            (Tiles::first_output(b, tile, |_| 0.into()), b.bind("live", tile.below(Piece::tile_count())));
+        let (output, live) = (Tiles::first_output(b, tile), b.bind("live", tile.below(Piece::tile_count())));
         Self { place: w.place(b, output, live), share: Share { lanes, lane, part: 0.into() }, workgroup_id, slot }
     }
 

@@ -81,17 +81,19 @@ impl Level {
 
     /// Combines `value` into `total`.
     pub fn add(&self, b: &mut Builder, w: Writer, total: &[Expr], value: &[Expr]) {
-        let mut combined = w.apply(b, &self.combined, &[total, value].concat());
-        if combined.len() > 1 {
-            // Each field's new value may depend on every old one.
-            combined.iter_mut().for_each(|field| *field = b.snapshot("combined", *field));
-        }
-        assign(b, total, &combined);
+        self.set_or_add(b, w, false.into(), total, value);
     }
 
     /// The first value needs no sum with the identity, which a driver would have to keep for the sign of zero.
     pub fn set_or_add(&self, b: &mut Builder, w: Writer, is_first: Expr, total: &[Expr], value: &[Expr]) {
-        b.branch(is_first, |b| assign(b, total, value), |b| self.add(b, w, total, value));
+        let combined = w.apply(b, &self.combined, &[total, value].concat());
+        let mut fields: Vec<_> =
+            value.iter().zip(combined).map(|(&value, combined)| select(is_first, value, combined)).collect();
+        if fields.len() > 1 {
+            // Each field's new value may depend on every old one.
+            fields.iter_mut().for_each(|field| *field = b.snapshot("combined", *field));
+        }
+        assign(b, total, &fields);
     }
 
     /// One total that is yet to be assigned.
@@ -149,6 +151,6 @@ impl Totals {
     }
 }
 
-fn assign(b: &mut Builder, places: &[Expr], values: &[Expr]) {
+pub fn assign(b: &mut Builder, places: &[Expr], values: &[Expr]) {
     places.iter().zip(values).for_each(|(&place, &value)| b.assign(place, value));
 }

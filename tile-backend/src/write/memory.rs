@@ -7,7 +7,7 @@ use crate::ir;
 use crate::layout::{self, Axis, Bound, Buffer, Motion, Steps, Thread};
 use crate::loops::{Builder, Expr, Type, call, select};
 use crate::numbers::Format;
-use tile_abi::{Access, Border, DType, IndexedBy, Target, Usage};
+use tile_abi::{Access, Border, IndexedBy, Target, Usage};
 
 /// Elements along axis 0, from `origin + offset`.
 #[derive(Clone, Copy)]
@@ -45,6 +45,9 @@ struct Storage {
     is_atomic: bool,
     width: Expr,
     pack: Expr,
+    words: Expr,
+    sharers: Expr,
+    halves: Expr,
     /// `None` if no type that it serves is narrow.
     format: Option<Expr>,
     vector: Expr,
@@ -52,47 +55,39 @@ struct Storage {
 }
 
 impl Storage {
-    fn words(self) -> Expr {
-        self.width.div_ceil(self.pack)
-    }
-
     /// How far into a vector an access starts.
     fn lead(self, access: &Access) -> Expr {
         let is_aligned = access.usage == Usage::Store || self.width.as_integer() == Some(1);
         if is_aligned { 0.into() } else { layout::Access::lead().of(&access.name) }
     }
 
-    /// The moves of one element that fall into each word.
-    fn sharers(self) -> Expr {
-        if self.pack.as_integer() == Some(1) { self.pack } else { self.pack.div_ceil(self.width) }
-    }
-
     /// The vector, and the slot of its word, at which a move starts.
     fn locate(self, at: Expr) -> (Expr, Expr) {
-        let sharers = self.sharers();
-        (self.array.at(vectors(at, sharers)), at.remainder(sharers))
+        (self.array.at(vectors(at, self.sharers)), at.low_digit(self.sharers))
     }
 
-    /// Whether its words are 16-bit integers.
-    fn has_halves(self) -> Expr {
-        match self.format.filter(|_| self.lane == ir::Type::F32 && !self.is_atomic) {
-            Some(format) => self.pack.eq(1).and(format.binary("!=", Expr::literal(Format(DType::F32).name()))),
-            None => false.into(),
-        }
+    /// Where a slot starts in its word, and its bits.
+    fn field(self, slot: Expr) -> [Expr; 2] {
+        let bits = Expr::from(32) / self.pack;
+        [slot * bits, bits].map(|number| Type::U32.of([number]))
+    }
+
+    fn extract(self, word: Expr, slot: Expr) -> Expr {
+        call("extractBits", [word].into_iter().chain(self.field(slot)))
     }
 
     fn as_word(self, bits: Expr) -> Expr {
-        if self.has_halves().as_bool() == Some(false) { bits } else { Type::Alias(self.word).of([bits]) }
+        if self.halves.as_bool() == Some(false) { bits } else { Type::Alias(self.word).of([bits]) }
     }
 
     fn as_bits(self, word: Expr) -> Expr {
-        if self.has_halves().as_bool() == Some(false) { word } else { Type::U32.of([word]) }
+        if self.halves.as_bool() == Some(false) { word } else { Type::U32.of([word]) }
     }
 
     fn decode(self, bits: Expr, slot: Expr) -> Expr {
         match (self.format, self.lane) {
             (Some(format), ir::Type::F32) => call("decode_float", [format, bits, slot]),
-            (Some(_), _) => call("slot_bits", [bits, slot, self.pack]),
+            (Some(_), _) => self.extract(bits, slot),
             (None, ir::Type::U32) => bits,
             (None, lane) => bitcast(lane, bits),
         }
@@ -123,8 +118,11 @@ fn vectors(elements: Expr, width: Expr) -> Expr {
 /// The part of an address that the outer axes give, in the two parts of a [`Line`].
 #[derive(Clone, Copy)]
 struct Address {
+    /// In elements.
     first: Expr,
+    /// In moves of `width` elements.
     further: Expr,
+    width: Expr,
     /// Whether the line is inside the input along those axes.
     present: Expr,
 }
@@ -139,13 +137,22 @@ impl Writer<'_> {
         let element = if is_atomic { Type::Named("atomic<u32>") } else { Type::Alias(vector) };
         let format =
             if let [only] = dtypes[..] { Expr::literal(Format(only).name()) } else { Buffer::format().of(name) };
+        let is_single = is_atomic || described.gathered;
+        let pack = if is_narrow { Buffer::pack().of(name) } else { 1.into() };
         Storage {
             array: b.storage(&format!("{name}_buffer"), binding + 1, element, described.written),
             start: Bound::start().of(name),
             lane,
             is_atomic,
-            width: if is_atomic || described.gathered { 1.into() } else { Buffer::width().of(name) },
-            pack: if is_narrow { Buffer::pack().of(name) } else { 1.into() },
+            width: if is_single { 1.into() } else { Buffer::width().of(name) },
+            pack,
+            words: if is_single { 1.into() } else { Buffer::words().of(name) },
+            sharers: if is_single || !is_narrow { pack } else { Buffer::sharers().of(name) },
+            halves: if is_narrow && lane == ir::Type::F32 && !is_atomic {
+                Buffer::halves().of(name)
+            } else {
+                false.into()
+            },
             format: is_narrow.then_some(format),
             vector,
             word: Buffer::word().of(name),
@@ -184,9 +191,20 @@ impl Writer<'_> {
             .map_or(offset, |moved| select(self.is_padded(axis), moved - origin, offset))
     }
 
-    fn address(self, b: &mut Builder, access: &Access, line: Line, start: Expr) -> Address {
-        let is_clipped =
-            access.by == IndexedBy::Input && access.usage == Usage::Load(Border::Zero) && self.has_window();
+    /// Whether a load is made even where it lies outside the tensor, which WebGPU keeps harmless. Under a window that is
+    /// memory that a neighbour wants anyway, and guards would keep the loads from being in flight together.
+    fn is_unguarded(self, access: &Access) -> bool {
+        access.by == IndexedBy::Input && access.usage == Usage::Load(Border::Zero) && self.has_window()
+    }
+
+    /// Whether a fold counts what lies outside a tensor, as zeros. Any other leaves it out.
+    fn needs_zeros(self) -> bool {
+        self.levels.iter().any(|level| level.zero_is_identity)
+    }
+
+    /// `width` is that of a move.
+    fn address(self, b: &mut Builder, access: &Access, line: Line, start: Expr, width: Expr) -> Address {
+        let is_clipped = self.is_unguarded(access) && self.needs_zeros();
         let first = b.var("first", start + Expr::count(access.word));
         let further = if line.offset.is_some() { b.var("further", 0) } else { 0.into() };
         let present = match access.usage {
@@ -198,7 +216,11 @@ impl Writer<'_> {
             let stride = Motion::stride().of(&access.name).along(axis);
             b.update(first, "+", line.origin.at(axis) * stride);
             if line.offset.is_some() {
-                b.update(further, "+", self.through_border(access, line, axis, line.offset(axis)) * stride);
+                b.update(
+                    further,
+                    "+",
+                    self.through_border(access, line, axis, line.offset(axis)) * vectors(stride, width),
+                );
             }
             if is_clipped {
                 let lands = call(
@@ -208,7 +230,7 @@ impl Writer<'_> {
                 b.assign(present, present.and(self.is_padded(axis).implies(lands)));
             }
         });
-        Address { first, further, present }
+        Address { first, further, width, present }
     }
 
     /// The origin and the offset, along axis 0, of element `k` of a line.
@@ -225,7 +247,7 @@ impl Writer<'_> {
 
     fn element(self, access: &Access, line: Line, address: Address, k: Expr) -> Expr {
         let ([origin, offset], stride) = (self.inner(access, line, k), Motion::stride().of(&access.name).along(0));
-        (address.first + origin * stride) + (address.further + offset * stride)
+        (address.first + origin * stride) + (address.further * address.width + offset * stride)
     }
 
     /// Whether what lies `offset` from a line's origin along axis 0 is in the tensor.
@@ -247,9 +269,9 @@ impl Writer<'_> {
     /// Which of the buffer's moves holds element `k` of a line, where that is `v` moves from its first.
     fn nth_move(self, b: &mut Builder, access: &Access, storage: Storage, at: (Line, Address), v: Expr) -> Expr {
         let ((line, address), name) = (at, &access.name);
-        let stride = Motion::stride().of(name).along(0);
+        let stride = b.bind("stride", Motion::stride().of(name).along(0));
         let first = vectors(address.first + line.origin.at(0) * stride - storage.lead(access), storage.width);
-        let aligned = first + (vectors(address.further + line.offset(0) * stride, storage.width) + v * stride);
+        let aligned = first + address.further + (vectors(line.offset(0), storage.width) + v) * stride;
         let is_linear = access.by != IndexedBy::Input
             || access.usage == Usage::Store
             || (self.has_window() && !access.usage.has_border());
@@ -257,14 +279,15 @@ impl Writer<'_> {
         b.bind("at", if is_linear { aligned } else { select(storage.width.eq(1), single(), aligned) })
     }
 
-    /// The elements of a line, with zeros for those that are outside the tensor and that no border brings in.
+    /// The elements of a line. Those that are outside the tensor, and that no border brings in, are zero if that matters.
     pub fn load(self, b: &mut Builder, access: &Access, line: Line) -> Expr {
         let (name, storage, length) =
             (format!("load_{}", access.name), self.storage_of(b, access), self.length(access));
         let result = loop_type(storage.lane).array(length);
         b.function(&name, Some(result.clone()), |b| {
             let line = Line::parameters(b, access);
-            let (address, values) = (self.address(b, access, line, storage.start), b.var("values", result.zero()));
+            let (address, values) =
+                (self.address(b, access, line, storage.start, storage.width), b.var("values", result.zero()));
             let (lead, width) = (storage.lead(access), storage.width);
             b.each("v", (lead + length).div_ceil(width), |b, v| {
                 let (k, at) = (b.bind("k", v * width - lead), self.nth_move(b, access, storage, (line, address), v));
@@ -273,8 +296,14 @@ impl Writer<'_> {
                     true => select(width.eq(1), self.through_border(access, line, 0.into(), offset), offset),
                     false => offset,
                 };
-                let exists = b.bind("exists", address.present.and(self.reaches(access, line, offset)));
-                let (word, slot) = fetch(b, storage, at, exists, |b, words| {
+                let is_unguarded = self.is_unguarded(access);
+                let exists = match is_unguarded && !self.needs_zeros() {
+                    true => true.into(),
+                    false => b.bind("exists", address.present.and(self.reaches(access, line, offset))),
+                };
+                // A step past the end of the fold would fetch memory that nobody wants.
+                let at = select(Expr::from(is_unguarded).or(storage.halves).implies(line.live), at, 0);
+                let (word, slot) = fetch(b, storage, (at, exists), is_unguarded, |b, words| {
                     if access.usage.has_border() {
                         let is_wanted = width.gt(1).and(self.is_padded(0)).and(address.present);
                         b.when(is_wanted, |b| self.fill_from_border(b, access, storage, (line, address), k, words));
@@ -307,13 +336,9 @@ impl Writer<'_> {
             b.when(k.below(Thread::span()).and(may_be_outside), |b| {
                 let element = b.bind("element", self.element(access, at.0, at.1, k));
                 let word =
-                    storage.as_bits(storage.array.at(element.quotient(width)).at(element.remainder(width) / pack));
-                let bits = call("slot_bits", [word, element.remainder(pack), pack]);
-                b.update(
-                    words.at(e / pack),
-                    "|",
-                    storage.as_word(bits << Type::U32.of([e % pack * (Expr::from(32) / pack)])),
-                );
+                    storage.as_bits(storage.array.at(element.quotient(width)).at(element.low_digit(width) / pack));
+                let bits = storage.extract(word, element.low_digit(pack));
+                b.update(words.at(e / pack), "|", storage.as_word(bits << storage.field(e % pack)[0]));
             });
         });
     }
@@ -324,7 +349,7 @@ impl Writer<'_> {
         b.function(&name, Some(loop_type(storage.lane)), |b| {
             let (distance, wanted) = (b.parameter("distance", Type::I32), b.parameter("wanted", Type::BOOL));
             let at = b.bind("at", storage.start + distance);
-            let (word, slot) = fetch(b, storage, at, wanted, |_, _| {});
+            let (word, slot) = fetch(b, storage, (at, wanted), false, |_, _| {});
             b.give(storage.decode(word(0.into()), slot));
         });
         call(name, [distance, wanted])
@@ -335,7 +360,7 @@ impl Writer<'_> {
         let name = format!("number_{}", access.name);
         b.function(&name, Some(Type::I32), |b| {
             let (line, k) = (Line::parameters(b, access), b.parameter("k", Type::I32));
-            let address = self.address(b, access, line, 0.into());
+            let address = self.address(b, access, line, 0.into(), 1.into());
             b.give(self.element(access, line, address, k));
         });
         call(name, line.indices().chain([k]))
@@ -348,29 +373,40 @@ impl Writer<'_> {
         b.function(&name, None, |b| {
             let (line, values) =
                 (Line::parameters(b, access), b.parameter("values", loop_type(storage.lane).array(length)));
-            let address = self.address(b, access, line, storage.start);
+            let address = self.address(b, access, line, storage.start, storage.width);
             b.each("v", length / width, |b, v| {
                 let (at, offset) = (self.nth_move(b, access, storage, (line, address), v), line.offset(0) + v * width);
-                let ((vector, slot), exists) = (storage.locate(at), line.live.and(self.reaches(access, line, offset)));
-                let bits = Expr::from(32) / pack;
+                let exists = b.bind("exists", line.live.and(self.reaches(access, line, offset)));
                 if storage.is_atomic {
+                    let (vector, slot) = storage.locate(at);
                     return b.when(exists, |b| {
                         b.comment("Other threads may be writing the rest of the word.");
-                        let mask = b.bind("mask", call("low_bits", [bits]) << Type::U32.of([slot * bits]));
+                        let mask = b.bind(
+                            "mask",
+                            call(
+                                "insertBits",
+                                ["0u", "0xffffffffu"].map(Expr::literal).into_iter().chain(storage.field(slot)),
+                            ),
+                        );
                         b.call("atomicAnd", [vector.prefixed("&"), mask.prefixed("~")]);
                         b.call("atomicOr", [vector.prefixed("&"), storage.encode(|_| values.at(v)) & mask]);
                     });
                 }
-                let words = b.unset("words", Type::Alias(storage.vector));
+                let (vector, words) = (storage.array.at(at), b.unset("words", Type::Alias(storage.vector)));
                 let word = |w: Expr| storage.as_word(storage.encode(|slot| values.at(v * width + w * pack + slot)));
-                b.each("w", storage.words(), |b, w| b.assign(words.at(w), word(w)));
                 let end = if access.by == IndexedBy::Input { Axis::extent() } else { Axis::end() };
                 let left = b.bind("left", end.along(0) - line.origin.at(0) - offset);
-                // Rows start on a vector, so what follows a row's end is no other thread's to write.
-                b.when(layout::Access::partial().of(&access.name).and(exists).and(left.lt(width)), |b| {
-                    b.each("w", storage.words(), |b, w| {
+                b.each("w", storage.words, |b, w| {
+                    b.assign(words.at(w), word(w));
+                    // Rows start on a vector, so what follows a row's end is no other thread's to write.
+                    b.when(layout::Access::partial().of(&access.name).and(exists).and(left.lt(width)), |b| {
                         let [new, old] = [words, vector].map(|words| storage.as_bits(words.at(w)));
-                        b.assign(words.at(w), storage.as_word(call("blend", [new, old, (left - w * pack) * bits])));
+                        let slots = call("max", [call("min", [left - w * pack, pack]), 0.into()]);
+                        b.assign(
+                            words.at(w),
+                            storage
+                                .as_word(call("insertBits", [old, new, Expr::literal("0u"), storage.field(slots)[0]])),
+                        );
                     });
                 });
                 b.when(exists, |b| b.assign(vector, words));
@@ -384,22 +420,24 @@ impl Writer<'_> {
 fn fetch<F: FnOnce(&mut Builder, Expr)>(
     b: &mut Builder,
     storage: Storage,
-    at: Expr,
-    exists: Expr,
+    (at, exists): (Expr, Expr),
+    is_unguarded: bool,
     otherwise: F,
 ) -> (impl Fn(Expr) -> Expr + use<F>, Expr) {
-    // Under a branch, drivers widen each half before they start the next few loads. So those are masked instead.
-    let has_halves = b.bind("has_halves", storage.has_halves());
-    let is_masked = has_halves.and(!exists);
-    let (vector, slot) = storage.locate(select(is_masked, 0, at));
+    // Under a branch, drivers widen each half before they start the next few loads. So those are never guarded.
+    let is_unguarded = Expr::from(is_unguarded).or(storage.halves);
+    let is_masked = is_unguarded.and(!exists);
+    let (vector, slot) = storage.locate(at);
     let words = if storage.is_atomic {
         let word = b.var("word", Expr::literal("0u"));
         b.when(exists, |b| b.assign(word, call("atomicLoad", [vector.prefixed("&")])));
         word
+    } else if exists.or(is_unguarded).as_bool() == Some(true) {
+        b.var("words", vector)
     } else {
         let words = b.unset("words", Type::Alias(storage.vector));
-        b.each("w", storage.words(), |b, w| b.assign(words.at(w), 0));
-        b.branch(exists.or(has_halves), |b| b.assign(words, vector), |b| otherwise(b, words));
+        b.each("w", storage.words, |b, w| b.assign(words.at(w), 0));
+        b.branch(exists.or(is_unguarded), |b| b.assign(words, vector), |b| otherwise(b, words));
         words
     };
     let word = move |w| {

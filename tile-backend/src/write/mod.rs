@@ -25,7 +25,7 @@ pub use source::Source;
 
 pub(crate) use body::{Body, Writer};
 pub(crate) use lanes::Team;
-pub(crate) use level::{Level, Totals};
+pub(crate) use level::{Level, Totals, assign};
 pub(crate) use place::{Place, Tiles, index_type};
 pub(crate) use point::{Loaded, Point};
 pub(crate) use step::{Share, Step};
@@ -77,9 +77,9 @@ pub fn pass(graph: &mut Graph, pass: &Pass, context: &Context) -> tile_abi::Pass
                 lowering: entry.name.into(),
                 subgroups,
                 atomics,
-                constants: printed.constants.join(" ").into(),
-                uniforms: printed.uniforms.join(" ").into(),
-                axis_uniforms: printed.axis_uniforms.join(" ").into(),
+                constants: printed.constants.into(),
+                uniforms: printed.uniforms.into(),
+                axis_uniforms: printed.axis_uniforms.into(),
                 wgsl: printed.wgsl.into(),
                 cost: printed.cost,
                 workgroup_bytes: printed.workgroup_bytes,

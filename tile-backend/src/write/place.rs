@@ -50,21 +50,28 @@ impl Tiles {
         Self { group: b.bind("group", y * Piece::groups() + x), thread: b.bind("thread", thread), workgroup_id }
     }
 
-    /// The first output of a tile, moved by `within` along each axis.
-    pub fn first_output(b: &mut Builder, tile: Expr, within: impl FnOnce(Expr) -> Expr) -> Expr {
-        let (rest, output) = (b.var("rest", tile), b.var("output", index_type().zero()));
+    /// The first output of a tile.
+    pub fn first_output(b: &mut Builder, tile: Expr) -> Expr {
+        let rest = b.var("rest", tile);
+        Self::output_within(b, rest, |_, _, _| {})
+    }
+
+    /// An output of the tile whose number is in the variable `rest`. `within` is given each axis and the variable to move along it.
+    pub fn output_within(b: &mut Builder, rest: Expr, within: impl FnOnce(&mut Builder, Expr, Expr)) -> Expr {
+        let output = b.var("output", index_type().zero());
         b.each("axis", Thread::rank(), |b, axis| {
-            let index = digit(b, "index", rest, Axis::tiles().along(axis), Axis::tiles_inverse().along(axis));
-            b.assign(output.at(axis), index * Axis::tile().along(axis) + Axis::origin().along(axis) + within(axis));
+            let index = b.bind("index", digit(rest, Axis::tiles().along(axis), Axis::tiles_inverse().along(axis)));
+            b.assign(output.at(axis), index * Axis::tile().along(axis) + Axis::origin().along(axis));
+            within(b, axis, output.at(axis));
         });
         output
     }
 }
 
 /// Takes the lowest digit off the variable `rest`.
-pub fn digit(b: &mut Builder, name: &str, rest: Expr, radix: Expr, inverse: Expr) -> Expr {
+pub fn digit(rest: Expr, radix: Expr, inverse: Expr) -> Expr {
     let [fixed, given] = radix.halves();
-    b.snapshot(name, call("digit", [rest.prefixed("&"), fixed, given, inverse, Piece::has_inverses()]))
+    call("digit", [rest.prefixed("&"), fixed, given, inverse, Piece::has_inverses()])
 }
 
 impl Writer<'_> {
@@ -75,15 +82,14 @@ impl Writer<'_> {
         let start = b.var("start", index_type().zero());
         let size = (self.is_adaptive(0).as_bool() != Some(false)).then(|| b.var("size", index_type().zero()));
         b.each("axis", Thread::rank(), |b, axis| {
-            b.assign(start.at(axis), output.at(axis) * self.stride(axis) - self.pad(axis));
-            let Some(size) = size else { return };
-            b.assign(size.at(axis), Axis::size().along(axis));
-            b.when(self.is_adaptive(axis), |b| {
-                let (extent, outputs) = (Axis::extent().along(axis), Axis::outputs().along(axis));
-                b.assign(start.at(axis), call("scaled", [output.at(axis), extent, 0.into(), outputs]));
-                let end = call("scaled", [output.at(axis) + 1, extent, outputs - 1, outputs]);
-                b.assign(size.at(axis), end - start.at(axis));
-            });
+            let (index, is_adaptive) = (output.at(axis), self.is_adaptive(axis));
+            let (extent, outputs) = (Axis::extent().along(axis), Axis::outputs().along(axis));
+            let first = call("scaled", [index, extent, 0.into(), outputs]);
+            b.assign(start.at(axis), select(is_adaptive, first, index * self.stride(axis) - self.pad(axis)));
+            if let Some(size) = size {
+                let end = call("scaled", [index + 1, extent, outputs - 1, outputs]);
+                b.assign(size.at(axis), select(is_adaptive, end - start.at(axis), Axis::size().along(axis)));
+            }
         });
         Place { output, start, size, live }
     }
@@ -98,7 +104,7 @@ impl Writer<'_> {
                 true => (start + self.pad(axis), extent + Axis::padding().along(axis), Axis::overhangs().along(axis)),
                 false => (start, extent, self.is_padded(axis)),
             };
-            let within = b.bind("within", call("taps_within", [start, place.size(axis), self.dilation(axis), end]));
+            let within = call("taps_within", [start, place.size(axis), self.dilation(axis), end]);
             b.update(count, "*", select(is_cut, within, place.size(axis)));
         });
         count

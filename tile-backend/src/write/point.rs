@@ -154,8 +154,7 @@ impl Writer<'_> {
         self.each_tap(b, step, Point { loaded: &loaded, ..point }, |b, point, c, k| {
             let (value, counts) = (self.evaluate(b, &level.values, point), self.counts(b, level, step, k));
             // An input that several windows hold is masked once for all of them.
-            let is_shared = if self.sharing == Sharing::Totals { Steps::chunk().gt(1) } else { false.into() };
-            let counts = b.bind("is_counted", counts);
+            let is_shared = Expr::from(self.sharing == Sharing::Totals);
             let value = level.masked(b, self, value, is_shared.implies(counts));
             let value: Vec<_> = value.into_iter().map(|field| b.bind("term", field)).collect();
             self.context.source.quote(b, self.graph.line_of(level.fields[0].0));

@@ -50,17 +50,16 @@ impl Writer<'_> {
     /// Step `turn` of a round.
     pub fn step(self, b: &mut Builder, place: Place, share: Share, round: Expr, turn: Expr) -> Step {
         let first = (share.part * Steps::rounds() + round) * Steps::unroll() * share.lanes + share.lane;
-        let (first, further) = (b.bind("first", first), turn * share.lanes);
-        let counts = b.var("counts", Steps::even().or(further.lt(Piece::step_count() - first)));
-        let near = b.var("near", select(Steps::separable(), first, first + further));
+        let further = turn * share.lanes;
+        let near = b.var("near", first + select(Steps::separable(), 0, further));
         let far = b.var("far", select(Steps::separable(), further, 0));
+        let counts = b.var("counts", Steps::even().or(far.lt(Piece::step_count() - near)));
         let [tap, origin, offset] = ["tap", "origin", "offset"].map(|name| b.var(name, index_type().zero()));
         b.each("axis", Thread::rank(), |b, axis| {
             let (steps, inverse) = (Axis::steps().along(axis), Axis::steps_inverse().along(axis));
-            let [near, far] =
-                [("near_step", near), ("far_step", far)].map(|(name, rest)| digit(b, name, rest, steps, inverse));
             let taps = select(axis.eq(0), Steps::chunk(), 1);
-            let (near, far) = (b.bind("near_tap", near * taps + Axis::first_tap().along(axis)), far * taps);
+            let near = b.bind("near_tap", digit(near, steps, inverse) * taps + Axis::first_tap().along(axis));
+            let far = b.bind("far_tap", digit(far, steps, inverse) * taps);
             b.assign(tap.at(axis), near + far);
             b.assign(origin.at(axis), place.start.at(axis) + near * self.dilation(axis));
             b.assign(offset.at(axis), far * self.dilation(axis));
@@ -85,7 +84,7 @@ impl Writer<'_> {
             let inside = b.var("inside", self.is_padded(0).implies(call("lands", inner)));
             b.each_from("axis", 1, Thread::rank(), |b, axis| {
                 let outer = [origin.at(axis), offset.at(axis), self.pad(axis), Axis::extent().along(axis)];
-                let lands = call(if self.loads_columns { "has_landed" } else { "lands" }, outer);
+                let lands = call("lands", outer);
                 b.assign(inside, inside.and(self.is_padded(axis).implies(lands)));
             });
             b.give(inside);

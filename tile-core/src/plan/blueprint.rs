@@ -7,7 +7,7 @@ use crate::gpu::Slice;
 use crate::{Error, Result, Schedule};
 use std::ops::Range;
 use tile_abi::{Module, Pass};
-use tile_backend::launch::{Mapping, Piece, Problem, pieces};
+use tile_backend::launch::{MAX_TURNS, Mapping, Piece, Problem, pieces};
 use tile_backend::rule;
 
 /// Bounds the time and memory of a plan whose loops are repeated passes.
@@ -178,7 +178,9 @@ fn by_rule(problem: &Problem<'static>) -> Result<Mapping<'static>> {
     Error::check_limit("the number of buffers in one dispatch", buffers as u128, limit as u64)?;
     rule::choose(problem).ok_or_else(|| {
         Error::Unsupported(match problem.has_loops() {
-            true => "loops of so many turns in one thread".to_owned(),
+            true => {
+                format!("more than {MAX_TURNS} turns of loops in one thread: shorten the loops, or split the kernel")
+            }
             false => format!("folds of {} taps in a kernel of this size", problem.taps()),
         })
     })

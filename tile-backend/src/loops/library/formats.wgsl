@@ -1,4 +1,4 @@
-const F32 = 0; const F16 = 1; const BF16 = 2;
+const F32 = 0i; const F16 = 1i; const BF16 = 2i;
 
 fn decode_float(format: i32, word: u32, slot: i32) -> f32 {
     let bits = select(word, select(word << 16u, word & 0xffff0000u, slot == 1), format == BF16);
@@ -40,16 +40,6 @@ fn nearest(format: i32, value: f32) -> f32 {
     return select(select(value, top, format == BF16), nearest_f16(value), format == F16);
 }
 
-// The element in a slot of a word that holds `pack` of them.
-fn slot_bits(word: u32, slot: i32, pack: i32) -> u32 {
-    return (word >> u32(slot * (32 / pack))) & low_bits(32 / pack);
-}
-
 fn encode_bytes(a: u32, b: u32, c: u32, d: u32) -> u32 {
     return (a & 0xffu) | ((b & 0xffu) << 8u) | ((c & 0xffu) << 16u) | (d << 24u);
 }
-
-fn low_bits(count: i32) -> u32 { return select((1u << u32(max(count, 0))) - 1u, 0xffffffffu, count >= 32); }
-
-// The lowest `count` bits of `fresh`, and the rest of `old`.
-fn blend(fresh: u32, old: u32, count: i32) -> u32 { return (fresh & low_bits(count)) | (old & ~low_bits(count)); }

@@ -1,4 +1,4 @@
-const VARIES = -1;
+const VARIES = -1i;
 fn known(fixed: i32, given: i32) -> i32 { return select(fixed, given, fixed == VARIES); }
 
 fn below(index: i32, end: i32) -> bool { return u32(index) < u32(end); }
@@ -12,12 +12,6 @@ fn vectors(elements: i32, width: i32) -> i32 { return elements >> firstTrailingB
 // Whether `origin + offset` is in `0..end`, for an origin of at least `-pad`.
 fn lands(origin: i32, offset: i32, pad: i32, end: i32) -> bool {
     return select(below(origin + offset, end), (offset < end - origin), (offset >= pad));
-}
-
-// `lands` in other terms. A driver that kept the guard of each of many loads for its mask would run out of flags,
-// and wait for some loads before it started the rest.
-fn has_landed(origin: i32, offset: i32, pad: i32, end: i32) -> bool {
-    return select((offset >= -origin) & (offset < end - origin), below(origin + offset, end), (offset >= pad));
 }
 
 // Takes the lowest digit off a mixed-radix number, or all of it for a radix of 0. An inverse spares a long division.
@@ -53,8 +47,8 @@ fn scaled(a: i32, b: i32, more: i32, c: i32) -> i32 {
 
 // How many taps of a window are in `0..end`.
 fn taps_within(start: i32, size: i32, dilation: i32, end: i32) -> i32 {
-    let before = quotient(max(-start, 0) + dilation - 1, dilation);
-    return max(min(size, quotient(max(end - start, 0) + dilation - 1, dilation)) - before, 0);
+    let until = select(min(size, quotient(max(end - start, 0) + dilation - 1, dilation)), min(start + size, end), dilation == 1);
+    return max(until - select(quotient(max(-start, 0) + dilation - 1, dilation), max(start, 0), dilation == 1), 0);
 }
 
 fn clamped(position: i32, extent: i32) -> i32 { return max(min(position, extent - 1), 0); }

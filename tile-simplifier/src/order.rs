@@ -1,0 +1,34 @@
+//! Starts loads before the arithmetic that they do not need. A driver keeps much of the order that it is given, and a
+//! load that follows the use of another waits for memory a second time.
+
+use crate::program::{Block, Op, Program, Statement};
+use foldhash::HashSet;
+
+pub fn load_early(program: &mut Program) {
+    let mut body = std::mem::take(&mut program.block);
+    reorder(program, &mut body);
+    program.block = body;
+}
+
+fn reorder(program: &Program, block: &mut Block) {
+    // Nothing is stored in such a stretch, so it may be in any order that its operands allow.
+    let is_movable =
+        |statement: &Statement| matches!(statement, Statement::Let(id) if program[*id].op != Op::ShuffleXor);
+    for stretch in block.chunk_by_mut(|a, b| is_movable(a) && is_movable(b)) {
+        let mut early = HashSet::default();
+        for statement in stretch.iter_mut().rev() {
+            match statement {
+                Statement::Let(id) if early.contains(id) || matches!(program[*id].op, Op::Load(_)) => {
+                    early.insert(*id);
+                    early.extend(&program[*id].operands);
+                }
+                Statement::If { accept, reject, .. } => {
+                    [accept, reject].into_iter().for_each(|it| reorder(program, it))
+                }
+                Statement::Loop(body) => reorder(program, body),
+                _ => {}
+            }
+        }
+        stretch.sort_by_key(|statement| !matches!(statement, Statement::Let(id) if early.contains(id)));
+    }
+}
