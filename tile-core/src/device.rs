@@ -138,7 +138,7 @@ impl Device {
 
 /// A device that plans launches as an H100 would, and runs none.
 pub fn dry_h100() -> Result<Device> {
-    Gpu::dry_h100().map(Device::on)
+    Gpu::dry_h100(true).map(Device::on)
 }
 
 /// Blocks on `loading`, where that is possible. Some drivers crash when several threads load them at once.

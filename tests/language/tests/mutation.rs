@@ -185,9 +185,7 @@ fn try_mutant(seed: u64, Source(attribute, item): &Source) -> Result<bool, Strin
 
 #[test]
 fn mutants_get_an_error_or_valid_wgsl() {
-    // A long program takes more time, and its mutant tests no more.
-    let programs = (0..200).map(Program::new).filter(|program| program.function.len() < 1500);
-    let generated = programs.map(|program| Source(Some(program.attribute), program.function));
+    let generated = (0..200).map(Program::new).map(|program| Source(Some(program.attribute), program.function));
     let sources = [written_sources(), generated.collect()].concat();
     let (first, count) = (setting("TILE_FIRST_SEED", 0), setting("TILE_MUTANTS", 4000));
     let answer = |seed| {

@@ -167,3 +167,21 @@ fn verbose_says_where_the_work_runs() {
     assert!(folder.succeeds("run sum --shape 4 --verbose").stderr.contains("note: running on "));
     assert!(!folder.succeeds("run sum --shape 4").stderr.contains("note: "));
 }
+
+#[test]
+fn the_macros_module_for_a_small_pool_is_under_200_lines() {
+    let (folder, command) = (Folder::new(), "explain avg_pool --kernel 3 --stride 2 --padding 1 --json --shape");
+    if !has_adapter() {
+        return folder.fails(&format!("{command} 1,1,8,8"), NO_ADAPTER);
+    }
+    for shape in ["8,64,112,112", "1,3,31,31", "1,3,31,31 --dtype f16"] {
+        let output = folder.command(&format!("{command} {shape}")).env("TILE_SIMPLIFY", "0").output().unwrap();
+        let explained: Value = serde_json::from_slice(&output.stdout).unwrap();
+        let wgsl = explained["cases"]["avg_pool"]["wgsl"].as_str().unwrap();
+        assert!(
+            wgsl.contains("const RANK = ") && wgsl.lines().count() < 200,
+            "{} lines:\n{wgsl}",
+            wgsl.lines().count()
+        );
+    }
+}

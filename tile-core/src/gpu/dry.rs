@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 impl Gpu {
     /// Has the limits and features of an H100 under Vulkan. Its buffers take no memory, and cannot be read.
-    pub fn dry_h100() -> Result<Self> {
+    pub fn dry_h100(simplifies: bool) -> Result<Self> {
         let adapter =
             AdapterInfo { name: "dry H100".to_owned(), backend: "vulkan", kind: "discrete", driver: String::new() };
         let limits = tile_backend::launch::Limits {
@@ -22,7 +22,7 @@ impl Gpu {
             subgroup: 32,
             halves: true,
             exact_pack: true,
-            simplifies: true,
+            simplifies,
         };
         let capabilities = Capabilities { limits, is_webgpu: false, identity: adapter.to_string() };
         Self::new(Box::<Dry>::default(), Arc::default(), adapter, capabilities)

@@ -70,32 +70,3 @@ impl Launcher {
         Ok(plan)
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use crate::prelude::*;
-
-    #[tile_kernel]
-    fn pool<N: Grid>(x: In<f32, Rank<1>>, window: Window<(N,)>, out: Out<f32, (N,)>) {
-        out.store(x.windows(window).sum());
-    }
-
-    #[test]
-    fn pipelines_are_freed_though_plans_had_them_and_one_in_use_stays() -> crate::Result<()> {
-        let device = crate::device::dry_h100()?;
-        let launch = |stride: usize| {
-            let (x, mut out) = (Tensor::zeros(&device, [2 + 3 * stride])?, Tensor::zeros(&device, [4])?);
-            pool::launch(&device, &x, Geometry::sliding([2]).stride([stride]), &mut out)
-        };
-        let (gpu, mut most_alive) = (device.as_gpu().unwrap(), 0);
-        for stride in 2..=1100 {
-            launch(1).and_then(|()| launch(stride))?;
-            device.flush()?;
-            let (built, alive) = gpu.dry_pipelines();
-            assert_eq!(built, stride, "each stride is built once");
-            most_alive = most_alive.max(alive);
-        }
-        assert!((256..=1024).contains(&most_alive), "{most_alive} pipelines");
-        Ok(())
-    }
-}

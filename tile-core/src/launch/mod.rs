@@ -3,6 +3,8 @@
 mod explain;
 mod launcher;
 mod returned;
+#[cfg(test)]
+mod tests;
 
 pub use explain::explain;
 pub(crate) use launcher::Launcher;

@@ -4,7 +4,8 @@ use super::tile_wgpu::{self, wgpu};
 use crate::kernels::{add, advance, row_sums};
 use std::sync::Mutex;
 use std::sync::mpsc::channel;
-use tile_core::{Device, Error, Lowering, Schedule, Tensor, f16};
+use tile_core::prelude::*;
+use tile_core::{Error, Lowering, Schedule};
 use wgpu::BufferUsages;
 
 /// An application's own device, with WebGPU's default limits.
@@ -301,4 +302,73 @@ fn the_loss_of_an_applications_device_reaches_it_and_tile() {
             assert_eq!(told.try_recv(), Ok(wgpu::DeviceLostReason::Destroyed));
         });
     }
+}
+
+#[tile_kernel]
+fn weighted_blur<H: Grid, W: Grid>(x: In<f32, (H, W)>, weights: In<f32, (Tap, Tap)>, gain: f32, out: Out<f32, (H, W)>) {
+    out.store((x.around([1, 2]) * weights.taps()).sum() * gain);
+}
+
+/// The words of one of a module's structs, up to its array if it has one. A member that `values` lacks is 0.
+fn words_of(wgsl: &str, name: &str, values: &[(&str, u32)]) -> Vec<u32> {
+    let members = wgsl.split_once(&format!("struct {name} {{")).unwrap().1.split_once('}').unwrap().0;
+    let names = members.split(": i32,").map(|member| member.split_whitespace().last().unwrap_or_default());
+    let value = |name| values.iter().find(|(other, _)| *other == name).map_or(0, |&(_, value)| value);
+    let mut words: Vec<_> = names.take(members.matches(": i32,").count()).map(value).collect();
+    words.resize(words.len().next_multiple_of(4), 0);
+    words
+}
+
+#[test]
+fn a_kernels_wgsl_computes_it_through_plain_wgpu() {
+    App::test(|app| {
+        let [wgsl] = &weighted_blur::kernel().wgsl()[..] else { panic!("it has one type and one pass") };
+        let (height, width) = (9, 23);
+        let [x, weights] = [height * width, 15].map(|count| Vec::from_iter((0..count).map(|at| (at * 7 % 11) as f32)));
+        let mut uniforms =
+            words_of(wgsl, "Launch", &[("tile_count", height * width), ("rounds", 15), ("gain_", 2_f32.to_bits())]);
+        for (extent, size, stride, weight_stride) in [(width, 5, 1, 1), (height, 3, width, 5)] {
+            let strides = [("stride_of_x", stride), ("stride_of_out", stride), ("stride_of_weights", weight_stride)];
+            let lengths = [("tiles", extent), ("extent", extent), ("size", size), ("steps", size)];
+            uniforms.extend(words_of(wgsl, "Axis", &[&strides[..], &lengths].concat()));
+        }
+        let launch = app.empty(4 * uniforms.len() as u64, BufferUsages::UNIFORM | BufferUsages::COPY_DST);
+        app.queue.write_buffer(&launch, 0, bytemuck::cast_slice(&uniforms));
+        let buffers = [launch, app.buffer(&x), app.buffer(&weights), app.buffer(&vec![0_f32; x.len()])];
+
+        let source = wgpu::ShaderSource::Wgsl(wgsl.into());
+        let pipeline = app.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label: None,
+            layout: None,
+            module: &app.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }),
+            entry_point: None,
+            compilation_options: Default::default(),
+            cache: None,
+        });
+        let entries =
+            (0..).zip(&buffers).map(|(binding, it)| wgpu::BindGroupEntry { binding, resource: it.as_entire_binding() });
+        let (layout, entries) = (&pipeline.get_bind_group_layout(0), &Vec::from_iter(entries));
+        let mut encoder = app.encoder();
+        let mut pass = encoder.begin_compute_pass(&Default::default());
+        pass.set_pipeline(&pipeline);
+        pass.set_bind_group(
+            0,
+            &app.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries }),
+            &[],
+        );
+        pass.dispatch_workgroups((height * width).div_ceil(64), 1, 1);
+        drop(pass);
+        app.queue.submit([encoder.finish()]);
+
+        let tap = |at: u32, tap: u32| {
+            let (row, column) = ((at / width + tap / 5).wrapping_sub(1), (at % width + tap % 5).wrapping_sub(2));
+            if row < height && column < width {
+                x[(row * width + column) as usize] * weights[tap as usize]
+            } else {
+                0.0
+            }
+        };
+        let expected = Vec::from_iter((0..height * width).map(|at| 2.0 * (0..15).map(|it| tap(at, it)).sum::<f32>()));
+        assert_eq!(app.read::<f32>(&buffers[3]), expected);
+    });
 }

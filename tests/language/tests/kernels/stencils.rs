@@ -189,3 +189,35 @@ fn long_windows_share_their_loads_by_rule() {
         assert!(instances.iter().all(is_shared), "stencil {index}");
     }
 }
+
+#[tile_kernel]
+fn brightest<H: Grid, W: Grid, C: Grid>(x: In<f32, Rank<3>>, window: Window<(H, W, C)>, out: Out<f32, (H, W, C)>) {
+    let (values, positions) = x.windows(window).argmax(Nan::Propagate);
+    out.store(values + positions.cast::<f32>() * 100.0);
+}
+
+#[test]
+fn the_middle_of_a_long_staged_window_is_folded_once() {
+    let brightest: Stencil<f32> = |device, x, window, _, out| brightest::launch(device, x, window, out);
+    let [_, skipping, _, _, _, reflected, ..] = stencils_of!(f32);
+    let forms =
+        [([60, 7], 1, true), ([5, 75], 1, true), ([51, 64], 2, true), ([53, 50], 1, false), ([50, 57], 3, false)];
+    for (index, (size, stride, is_planar)) in forms.into_iter().enumerate() {
+        let window =
+            Geometry::sliding([size[0], size[1], 1]).stride([stride, stride, 1]).pad([size[0] / 2, size[1] / 3, 0]);
+        let (stored, seen) = if is_planar { ([2, 0, 1], [1, 2, 0]) } else { ([0, 1, 2], [0, 1, 2]) };
+        let (shape, in_memory) = ([40, 61 + index, 2], |shape: &[usize]| stored.map(|axis| shape[axis]));
+        for stencil in [skipping, reflected, brightest] {
+            let instances = agrees_with_the_cpu(&format!("{window:?}"), &["staged".to_owned()], |device| {
+                let x = noise::<f32>(device, &in_memory(&shape), 1)?;
+                let mut out = Tensor::zeros(device, in_memory(&window.output_shape(shape)?))?;
+                stencil(device, x.permute(seen), &window, x.as_view(), out.as_view_mut().permute(seen))?;
+                Ok(out.to_vec()?.into_iter().map(f64::from).collect())
+            });
+            assert!(
+                gpus().is_empty() || instances.iter().any(|it| it.contains("/staged:")),
+                "{window:?} is never staged"
+            );
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! What an H100 would be given, on a device that runs nothing.
+
+use crate::gpu::Gpu;
+use crate::prelude::*;
+use crate::{Lowering, Result, Schedule, explain};
+
+#[tile_kernel]
+fn pool<N: Grid>(x: In<f32, Rank<1>>, window: Window<(N,)>, out: Out<f32, (N,)>) {
+    out.store(x.windows(window).sum());
+}
+
+#[test]
+fn pipelines_are_freed_though_plans_had_them_and_one_in_use_stays() -> Result<()> {
+    let device = crate::device::dry_h100()?;
+    let launch = |stride: usize| {
+        let (x, mut out) = (Tensor::zeros(&device, [2 + 3 * stride])?, Tensor::zeros(&device, [4])?);
+        pool::launch(&device, &x, Geometry::sliding([2]).stride([stride]), &mut out)
+    };
+    let (gpu, mut most_alive) = (device.as_gpu().unwrap(), 0);
+    for stride in 2..=1100 {
+        launch(1).and_then(|()| launch(stride))?;
+        device.flush()?;
+        let (built, alive) = gpu.dry_pipelines();
+        assert_eq!(built, stride, "each stride is built once");
+        most_alive = most_alive.max(alive);
+    }
+    assert!((256..=1024).contains(&most_alive), "{most_alive} pipelines");
+    Ok(())
+}
+
+#[tile_kernel(T = [f32, f16])]
+fn average<T: Float, C: Grid, H: Grid, W: Grid>(x: In<T, Rank<3>>, window: Window<(C, H, W)>, out: Out<T, (C, H, W)>) {
+    let taps = x.windows(window);
+    out.store(taps.sum() / taps.count().cast::<f32>());
+}
+
+/// A 3×3 pool with padding, of a picture that is stored in planes or in pixels.
+fn pool_picture<T: Float>(device: &Device, shape: [usize; 3], stride: usize, is_planar: bool) -> Result<()> {
+    let window = Geometry::sliding([1, 3, 3]).stride([1, stride, stride]).pad([0, 1, 1]);
+    let (stored, seen) = if is_planar { ([0, 1, 2], [0, 1, 2]) } else { ([1, 2, 0], [2, 0, 1]) };
+    let zeros = |shape: &[usize]| Tensor::<T>::zeros(device, stored.map(|axis| shape[axis]));
+    let (x, mut out) = (zeros(&shape)?, zeros(&window.output_shape(shape)?)?);
+    average::launch(device, x.permute(seen), &window, out.as_view_mut().permute(seen))
+}
+
+#[test]
+fn two_thousand_widths_of_a_pool_build_at_most_16_pipelines() -> Result<()> {
+    type Pool = fn(&Device, [usize; 3], usize, bool) -> Result<()>;
+    let (of_f32, of_f16): (Pool, Pool) = (pool_picture::<f32>, pool_picture::<f16>);
+    let forms = [
+        (of_f32, [8, 64], 2, true),
+        (of_f32, [3, 1080], 1, false),
+        (of_f32, [64, 224], 1, true),
+        (of_f16, [64, 224], 1, true),
+        (of_f16, [64, 224], 2, true),
+        (of_f16, [3, 1080], 1, false),
+    ];
+    for (pool, [channels, height], stride, is_planar) in forms {
+        let device = crate::device::dry_h100()?;
+        (1..=2000).try_for_each(|width| pool(&device, [channels, height, width], stride, is_planar))?;
+        let (built, _) = device.as_gpu().unwrap().dry_pipelines();
+        assert!(built <= 16, "{built} pipelines for {channels} channels of height {height}, with stride {stride}");
+    }
+    Ok(())
+}
+
+#[test]
+fn without_the_simplifier_a_launch_runs_the_macros_text_under_a_header_of_constants() -> Result<()> {
+    let device = Device::on(Gpu::dry_h100(false)?);
+    let written = &average::kernel().descriptor.variants[0].programs[0].passes[0].modules;
+    let rows = "direct:threads=64,chunk=3,rows=4".parse()?;
+    let mut lowerings = Vec::new();
+    for schedule in Lowering::ALL.iter().map(|&lowering| Schedule::from(lowering)).chain([rows]) {
+        let (launched, launches) = explain(|| schedule.pin(|| pool_picture::<f16>(&device, [2, 30, 31], 1, true)));
+        launched?;
+        for text in &launches[0].modules {
+            let module = written.iter().find(|module| text.ends_with(&*module.wgsl)).expect("the macro wrote it");
+            let header = text.strip_suffix(&*module.wgsl).unwrap();
+            for declaration in header.split_terminator(';').map(str::trim).filter(|it| !it.is_empty()) {
+                let (kind, rest) = declaration.split_once(' ').unwrap();
+                assert!(["const", "alias", "enable"].contains(&kind) && !rest.contains(['{', '\n']), "{declaration}");
+            }
+            lowerings.push(&*module.lowering);
+        }
+    }
+    lowerings.dedup();
+    assert_eq!(lowerings, ["direct", "staged", "cooperative", "split", "rows"]);
+    Ok(())
+}

@@ -1,0 +1,78 @@
+//! What is left of some small shaders. That it computes the same is held by every test that launches a kernel.
+
+use naga::valid::{Capabilities, ValidationFlags, Validator};
+use tile_simplifier::{Simplified, simplify};
+
+const HEAD: &str = "
+    struct Pair { unused: i32, second: i32, @size(8) third: i32 }
+    struct Numbers { unread: i32, count: i32, @align(16) pairs: array<Pair, 2> }
+    @group(0) @binding(0) var<uniform> numbers: Numbers;
+    @group(0) @binding(1) var<storage> x: array<f32>;
+    @group(0) @binding(2) var<storage, read_write> y: array<f32>;
+    const TAPS = 3;
+    fn twice(value: f32) -> f32 { return value + value; }
+    fn nothing(value: i32) -> i32 { return value * 0; }
+    @compute @workgroup_size(1) fn main(@builtin(local_invocation_index) thread: u32)";
+
+fn simplified(body: &str) -> Simplified {
+    let simplified = simplify(&format!("{HEAD} {{ {body} }}")).unwrap();
+    let module = naga::front::wgsl::parse_str(&simplified.wgsl).unwrap();
+    Validator::new(ValidationFlags::all(), Capabilities::default()).validate(&module).unwrap();
+    simplified
+}
+
+/// The statements of the entry point, on one line.
+fn left_of(body: &str) -> String {
+    let wgsl = simplified(body).wgsl;
+    let lines = wgsl.lines().skip_while(|line| !line.starts_with("fn main")).skip(1);
+    lines.take_while(|&line| line != "}").map(str::trim).collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn a_constant_loop_is_unrolled_and_its_array_becomes_scalars() {
+    let body = "var taps = array<f32, TAPS>();
+        for (var i = 0; i < TAPS; i++) { taps[i] = twice(x[i32(thread) + i]); }
+        y[thread] = taps[0] - taps[2];";
+    let left = "let v_1 = i32(thread); let v_2 = x[v_1]; let v_3 = x[v_1 + 2i]; \
+                y[thread] = (v_2 + v_2) - (v_3 + v_3);";
+    assert_eq!(left_of(body), left);
+}
+
+#[test]
+fn a_loop_that_counts_in_u32_stays_and_hands_on_what_it_has_at_a_break() {
+    let body = "var sum = 0.0;
+        for (var i = 0u; i < 100u; i++) { sum += x[i]; if sum > 9.0 { break; } }
+        y[thread] = sum;";
+    let left = left_of(body);
+    assert!(left.contains("loop {") && left.matches("x[").count() == 1, "{left}");
+    assert_eq!(left.matches("v_1 = v_6;").count(), 2, "{left}");
+}
+
+#[test]
+fn a_cheap_branch_becomes_a_select_and_a_load_keeps_its_guard() {
+    let cheap = left_of("var value = 1.0; if thread > 2u && thread != 5u { value = 2.0; } y[thread] = value;");
+    assert_eq!(cheap, "y[thread] = select(1.0f, 2.0f, (thread > 2u) & (thread != 5u));");
+    let guarded = left_of("var value = 1.0; if thread > 2u { value = x[thread]; } y[thread] = value;");
+    assert!(guarded.contains("if thread > 2u { let v_2 = x[thread];"), "{guarded}");
+}
+
+#[test]
+fn floats_are_not_folded_and_what_wgsl_refuses_as_a_constant_is_hidden() {
+    let left = left_of("let big = 3e37; y[thread] = big * 100.0 + x[thread] * 0.0 + f32(numbers.count / nothing(7));");
+    assert!(left.contains("= 3e37f;") && left.contains("* 0.0f") && left.contains("f32(numbers.count)"), "{left}");
+}
+
+#[test]
+fn only_the_uniforms_that_are_read_are_kept() {
+    let body = "y[numbers.pairs[1].second] = f32(numbers.count + nothing(numbers.unread));";
+    assert_eq!(simplified(body).uniform_words, [1, 9]);
+}
+
+#[test]
+fn what_it_cannot_follow_is_an_error() {
+    for body in
+        ["var a = array<f32, 2>(); a[thread] = 1.0; y[0] = a[0];", "while x[0] > 0.0 { y[0] = 1.0; }", "y[0] = z;"]
+    {
+        assert!(simplify(&format!("{HEAD} {{ {body} }}")).is_err(), "{body}");
+    }
+}
