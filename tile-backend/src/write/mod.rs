@@ -3,6 +3,7 @@
 //! A thread makes `RUN` outputs, numbered `r`. It takes a fold in rounds of `UNROLL` steps. A step has `CHUNK` taps,
 //! numbered `c`, in the window of each output, and loads `SPAN` inputs, numbered `k`.
 
+mod address;
 mod body;
 mod function;
 mod lanes;
@@ -15,6 +16,7 @@ mod point;
 mod resources;
 mod source;
 mod step;
+mod storage;
 mod values;
 mod walk;
 

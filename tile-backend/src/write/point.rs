@@ -1,6 +1,6 @@
 //! The author's code at one output, or at one tap of its window.
 
-use super::memory::Line;
+use super::address::Line;
 use super::operations::{bitcast, loop_type};
 use super::{Level, Place, Step, Totals, Writer, index_type, values};
 use crate::ir::{Id, Op, Store, Tap, Type};

@@ -1,0 +1,167 @@
+//! Where the elements of an access are, and whether they are inside the tensor.
+
+use super::storage::{Storage, vectors};
+use super::{Writer, index_type};
+use crate::layout::{Axis, Motion, Steps, Thread};
+use crate::loops::{Builder, Expr, Type, call, select};
+use tile_abi::{Access, Border, IndexedBy, Usage};
+
+/// Elements along axis 0, from `origin + offset`.
+#[derive(Clone, Copy)]
+pub struct Line {
+    pub origin: Expr,
+    /// A thread's outputs have none.
+    pub offset: Option<Expr>,
+    /// Nothing is moved unless this holds.
+    pub live: Expr,
+}
+
+impl Line {
+    pub(super) fn parameters(b: &mut Builder, access: &Access) -> Self {
+        let origin = b.parameter("origin", index_type());
+        let offset = (access.by != IndexedBy::Output).then(|| b.parameter("offset", index_type()));
+        let is_moved = !matches!(access.usage, Usage::Address(_));
+        Self { origin, offset, live: if is_moved { b.parameter("live", Type::BOOL) } else { true.into() } }
+    }
+
+    pub(super) fn indices(self) -> impl Iterator<Item = Expr> {
+        std::iter::once(self.origin).chain(self.offset)
+    }
+
+    pub(super) fn offset(self, axis: impl Into<Expr>) -> Expr {
+        self.offset.map_or(0.into(), |offset| offset.at(axis))
+    }
+}
+
+/// The border that moves an access's taps, with its function in the library.
+fn border_of(access: &Access) -> Option<(&'static str, Border)> {
+    let (Usage::Load(border) | Usage::Address(border)) = access.usage else { return None };
+    match border {
+        Border::Zero => None,
+        Border::Clamp => Some(("clamped", border)),
+        Border::Reflect => Some(("reflected", border)),
+        Border::Wrap => Some(("wrapped", border)),
+    }
+}
+
+/// How far from its origin along an axis a line is read, at `offset`.
+pub(super) fn through_border(access: &Access, line: Line, axis: Expr, offset: Expr) -> Expr {
+    border_of(access).map_or(offset, |(name, _)| call(format!("{name}_offset"), [line.origin.at(axis), offset, axis]))
+}
+
+/// The part of an address that the outer axes give, in the two parts of a [`Line`].
+#[derive(Clone, Copy)]
+pub(super) struct Address {
+    /// In elements.
+    pub first: Expr,
+    /// In moves of `width` elements.
+    pub further: Expr,
+    pub width: Expr,
+    /// Whether the line is inside the input along those axes.
+    pub present: Expr,
+}
+
+impl Writer<'_> {
+    /// Defines what [`through_border`] calls.
+    fn define_border(self, b: &mut Builder, access: &Access) {
+        let Some((name, border)) = border_of(access) else { return };
+        b.function(&format!("{name}_offset"), Some(Type::I32), |b| {
+            let [origin, offset, axis] = ["origin", "offset", "axis"].map(|name| b.parameter(name, Type::I32));
+            let near = (border != Border::Clamp).then(Thread::near);
+            let moved = call(name, [origin + offset, Axis::extent().along(axis)].into_iter().chain(near));
+            b.give(select(self.is_padded(axis), moved - origin, offset));
+        });
+    }
+
+    /// Whether a load is made even where it lies outside the tensor, which WebGPU keeps harmless. Under a window that is
+    /// memory that a neighbour wants anyway, and guards would keep the loads from being in flight together.
+    pub(super) fn is_unguarded(self, access: &Access) -> bool {
+        access.by == IndexedBy::Input && access.usage == Usage::Load(Border::Zero) && self.has_window()
+    }
+
+    /// Whether a fold counts what lies outside a tensor, as zeros. Any other leaves it out.
+    pub(super) fn needs_zeros(self) -> bool {
+        self.levels.iter().any(|level| level.zero_is_identity)
+    }
+
+    /// `width` is that of a move.
+    pub(super) fn address(self, b: &mut Builder, access: &Access, line: Line, start: Expr, width: Expr) -> Address {
+        self.define_border(b, access);
+        let is_clipped = self.is_unguarded(access) && self.needs_zeros();
+        let first = b.var("first", start + Expr::count(access.word));
+        let further = if line.offset.is_some() { b.var("further", 0) } else { 0.into() };
+        let present = match access.usage {
+            _ if is_clipped => b.var("present", line.live),
+            Usage::Load(border) if border != Border::Zero => line.live.and(Thread::filled()),
+            _ => line.live,
+        };
+        b.each_from("axis", 1, Thread::rank(), |b, axis| {
+            let stride = Motion::stride().of(&access.name).along(axis);
+            b.update(first, "+", line.origin.at(axis) * stride);
+            if line.offset.is_some() {
+                b.update(further, "+", through_border(access, line, axis, line.offset(axis)) * vectors(stride, width));
+            }
+            if is_clipped {
+                let lands = call(
+                    "lands",
+                    [line.origin.at(axis), line.offset(axis), self.pad(axis), Axis::extent().along(axis)],
+                );
+                b.assign(present, present.and(self.is_padded(axis).implies(lands)));
+            }
+        });
+        Address { first, further, width, present }
+    }
+
+    /// The origin and the offset, along axis 0, of element `k` of a line.
+    fn inner(self, access: &Access, line: Line, k: Expr) -> [Expr; 2] {
+        let (origin, offset) = (line.origin.at(0), line.offset(0) + k);
+        if access.by != IndexedBy::Input || access.usage == Usage::Store || self.has_window() {
+            return [origin, through_border(access, line, 0.into(), offset)];
+        }
+        // Under a short fold that is run as a window, a tensor without the grid's dimension starts again at each window.
+        let (repeats, size) = (Motion::by_tap().of(&access.name).along(0), Axis::size().along(0));
+        let tap = (select(Steps::chunk().eq(size), 0, origin) + offset).remainder(size);
+        [select(repeats, 0, origin), select(repeats, tap, offset)]
+    }
+
+    pub(super) fn element(self, access: &Access, line: Line, address: Address, k: Expr) -> Expr {
+        let ([origin, offset], stride) = (self.inner(access, line, k), Motion::stride().of(&access.name).along(0));
+        (address.first + origin * stride) + (address.further * address.width + offset * stride)
+    }
+
+    /// Whether what lies `offset` from a line's origin along axis 0 is in the tensor.
+    pub(super) fn reaches(self, access: &Access, line: Line, offset: Expr) -> Expr {
+        let origin = line.origin.at(0);
+        match access.by {
+            // The weights of a live output all exist. With no guard their loads can be merged.
+            IndexedBy::Tap => true.into(),
+            IndexedBy::Output => {
+                Thread::tail().and(Thread::run().gt(1)).implies(offset.lt(Axis::end().along(0) - origin))
+            }
+            IndexedBy::Input => {
+                let lands = call("lands", [origin, offset, self.pad(0) + self.lead, Axis::extent().along(0)]);
+                Thread::tail().or(self.is_padded(0)).implies(lands)
+            }
+        }
+    }
+
+    /// Which of the buffer's moves holds element `k` of a line, where that is `v` moves from its first.
+    pub(super) fn nth_move(
+        self,
+        b: &mut Builder,
+        access: &Access,
+        storage: Storage,
+        at: (Line, Address),
+        v: Expr,
+    ) -> Expr {
+        let ((line, address), name) = (at, &access.name);
+        let stride = b.bind("stride", Motion::stride().of(name).along(0));
+        let first = vectors(address.first + line.origin.at(0) * stride - storage.lead(access), storage.width);
+        let aligned = first + address.further + (vectors(line.offset(0), storage.width) + v) * stride;
+        let is_linear = access.by != IndexedBy::Input
+            || access.usage == Usage::Store
+            || (self.has_window() && !access.usage.has_border());
+        let single = || self.element(access, line, address, v);
+        b.bind("at", if is_linear { aligned } else { select(storage.width.eq(1), single(), aligned) })
+    }
+}
