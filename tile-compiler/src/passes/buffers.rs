@@ -69,7 +69,7 @@ impl Temporaries {
 impl Grouper<'_> {
     /// If a pass would bind too many buffers, its loads from some temporaries that one buffer can replace.
     pub(super) fn loads_to_join(&self, domain: Domain, stores: &[Store]) -> Option<Vec<Id>> {
-        let mut buffers: Vec<((Option<Memory>, Dims), Vec<Id>)> = Vec::new();
+        let mut buffers: Vec<(_, Vec<Id>)> = Vec::new();
         let reads =
             self.graph.reachable(&values_of(stores), true).into_iter().filter_map(|id| match self.graph[id].op {
                 Op::Load(memory @ Memory::Temporary(_), dims) => Some((memory, dims, Some(id))),

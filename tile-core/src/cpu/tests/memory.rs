@@ -116,7 +116,7 @@ fn carried<N: Grid>(x: In<i32, (N,)>, out: Out<i32, (N,)>) {
             first = scaled;
         }
         count += {
-            hidden = hidden * 2;
+            hidden *= 2;
             1
         };
     }
