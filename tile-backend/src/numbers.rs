@@ -1,13 +1,13 @@
-//! The numbers that a module leaves open. Each is a field of a struct that [`numbers!`] declares: the module's writer
+//! The numbers that a module leaves open. Each is a field of a struct that `numbers!` declares: the module's writer
 //! refers to it by a function of the field's name, and a launch fills the struct in.
 //!
 //! The field's type says where the number goes.
 //!
 //! | Type | In WGSL |
 //! |---|---|
-//! | `usize`, `bool`, [`Format`] | A `const` of the header, so each value has a pipeline of its own |
-//! | [`Alias`] | An `alias` of the header |
-//! | [`Uniform`] | A member of the uniform buffer |
+//! | `usize`, `bool`, `Format` | A `const` of the header, so each value has a pipeline of its own |
+//! | `Alias` | An `alias` of the header |
+//! | `Uniform` | A member of the uniform buffer |
 //! | [`Number`] | Both. The `const` is `VARIES` where the pipeline is not built for one value |
 
 use std::collections::BTreeMap;

@@ -1,4 +1,4 @@
-//! The ways to lay a pass onto threads. Each is one file, and one line of the [`REGISTRY`].
+//! The ways to lay a pass onto threads. Each is one file, and one line of the `REGISTRY`.
 
 #[macro_use]
 mod sizes;
