@@ -250,8 +250,8 @@ impl Lower for Staged {
         };
         let mut draft = Draft::new(problem, threads, [inputs, Lines { length: run, first: 0, spacing: run }], tile);
         (draft.tiles_per_group, draft.unstepped) = (1, (1 << (across + 2)) - 1);
-        // Such a run is stored an element at a time anyway, so a test for each costs little.
-        draft.tail |= !run.is_power_of_two();
+        // Widths then share a pipeline. A longer run is bound by arithmetic, so its tests would cost too much.
+        draft.tail |= run == h100::NARROW_ODD_RUN;
         let is_fixed = |axis: usize| (axis == 0 && problem.has_fixed_channels()) || (axis == 2 && depth == 1);
         (0..3).for_each(|axis| draft.tile[axis].is_fixed = is_fixed(axis));
         draft.settings.set(Steps { unroll, ..Walk::plain(threads).single_steps(problem, Number::fixed(1)) });
