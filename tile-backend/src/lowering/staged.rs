@@ -661,7 +661,9 @@ mod text {
         fn fold_along_line(&self, b: &mut Builder, first: Expr, totals: &Totals) {
             let Self { w, level, .. } = *self;
             // The first total that every window holds. The middle follows its cell.
-            let pivot = b.bind("pivot", N::line_lead() + (Thread::run() - 1) * N::across_stride());
+            let pivot = N::line_lead() + (Thread::run() - 1) * N::across_stride();
+            // A constant index must be in range even in a branch that is never taken.
+            let pivot = b.bind("pivot", select(N::across().eq(0), pivot, 0));
             let line = level.blank(b, w, "line", N::line());
             b.each("i", N::line() / N::cell(), |b, i| {
                 let skipped = select(i.gt(pivot / N::cell()), N::across_rounds() * N::batch(), 0);

@@ -87,3 +87,20 @@ fn without_the_simplifier_a_launch_runs_the_macros_text_under_a_header_of_consta
     assert_eq!(lowerings, ["direct", "staged", "cooperative", "split", "rows"]);
     Ok(())
 }
+
+#[test]
+fn without_the_simplifier_branches_that_are_never_taken_are_valid_too() -> Result<()> {
+    use wgpu::naga::{front::wgsl, valid};
+
+    let device = Device::on(Gpu::dry_h100(false)?);
+    for (channels, stride, is_planar) in [(2, 2, false), (4, 2, false), (2, 3, false), (2, 2, true)] {
+        let pool = || pool_picture::<f32>(&device, [channels, 13, 23], stride, is_planar);
+        let (launched, launches) = explain(|| Schedule::from(Lowering::Staged).pin(pool));
+        launched?;
+        for text in &launches[0].modules {
+            let mut validator = valid::Validator::new(valid::ValidationFlags::all(), valid::Capabilities::all());
+            validator.validate(&wgsl::parse_str(text).unwrap()).unwrap();
+        }
+    }
+    Ok(())
+}
