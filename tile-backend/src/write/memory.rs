@@ -121,9 +121,9 @@ impl Writer<'_> {
                     let (vector, slot) = storage.locate(at);
                     return b.when(exists, |b| {
                         b.comment("Other threads may be writing the rest of the word.");
-                        let [none, all] = ["0u", "0xffffffffu"].map(Expr::literal);
                         let [offset, bits] = storage.field(slot);
-                        let mask = b.bind("mask", call("insertBits", [none, all, offset, bits]));
+                        let ones = Expr::literal("0xffffffffu").binary(">>", Expr::literal("32u") - bits);
+                        let mask = b.bind("mask", ones << offset);
                         b.call("atomicAnd", [vector.prefixed("&"), mask.prefixed("~")]);
                         b.call("atomicOr", [vector.prefixed("&"), storage.encode(|_| values.at(v)) & mask]);
                     });
@@ -138,8 +138,11 @@ impl Writer<'_> {
                     b.when(layout::Access::partial().of(&access.name).and(exists).and(left.lt(width)), |b| {
                         let [new, old] = [words, vector].map(|words| storage.as_bits(words.at(w)));
                         let slots = call("max", [call("min", [left - w * pack, pack]), 0.into()]);
-                        let blended = call("insertBits", [old, new, Expr::literal("0u"), storage.field(slots)[0]]);
-                        b.assign(words.at(w), storage.as_word(blended));
+                        // In two halves, since a shift by 32 is one by 0.
+                        let half =
+                            b.bind("half_kept", Expr::literal("16u") - storage.field(slots)[0] / Expr::literal("2u"));
+                        let mask = b.bind("mask", Expr::literal("0xffffffffu").binary(">>", half).binary(">>", half));
+                        b.assign(words.at(w), storage.as_word((old & mask.prefixed("~")) | (new & mask)));
                     });
                 });
                 b.when(exists, |b| b.assign(vector, words));
