@@ -15,6 +15,8 @@ pub struct Builder {
 struct OpenFunction {
     parameters: Vec<(Expr, Type, Option<&'static str>)>,
     block: Block,
+    /// Declarations that go before the rest of the body.
+    blanks: Block,
     /// How often each name has been wanted in the scopes that are open, and the order of that.
     wanted: HashMap<String, usize>,
     order: Vec<String>,
@@ -51,8 +53,9 @@ impl Builder {
             // Its callers are not known.
             self.open.is_divergent = name != "main";
             body(self);
-            let OpenFunction { parameters, block, .. } = std::mem::replace(&mut self.open, outer);
-            self.functions.push(Function { name: name.to_owned(), parameters, result, body: block });
+            let OpenFunction { parameters, block, blanks: mut body, .. } = std::mem::replace(&mut self.open, outer);
+            body.extend(block);
+            self.functions.push(Function { name: name.to_owned(), parameters, result, body });
         }
     }
 
@@ -116,11 +119,12 @@ impl Builder {
         name
     }
 
-    /// The caller assigns every part: Chromium does not zero a variable again in a loop's next turn.
-    pub fn unset(&mut self, name: &str, ty: Type) -> Expr {
-        let name = self.fresh(name, false);
-        self.push(Statement::Declare(name, ty));
-        name
+    /// A variable of an aliased type, copied from one that is declared outside all loops. In a loop, naga's HLSL would
+    /// zero it with a helper whose name clashes with that of the unaliased type.
+    pub fn zeroed(&mut self, name: &str, ty: Type) -> Expr {
+        let blank = Node::Name { name: format!("blank{}", self.open.blanks.len()), is_uniform: false }.into();
+        self.open.blanks.push(Statement::Declare(blank, ty));
+        self.var(name, blank)
     }
 
     pub fn assign(&mut self, place: Expr, value: impl Into<Expr>) {

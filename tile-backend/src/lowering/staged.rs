@@ -563,7 +563,7 @@ mod text {
 
         /// Writes a cell, whose entry `e` is `total(e)`.
         fn put(&self, b: &mut Builder, index: Expr, total: impl FnOnce(&mut Builder, Expr) -> Vec<Expr>) {
-            let cells: Vec<_> = (0..self.level.words()).map(|_| b.unset("cell", Type::Alias(N::cells()))).collect();
+            let cells: Vec<_> = (0..self.level.words()).map(|_| b.zeroed("cell", Type::Alias(N::cells()))).collect();
             b.each("e", N::cell(), |b, e| {
                 let total = total(b, e);
                 let words = self.level.pack(b, self.w, &total);

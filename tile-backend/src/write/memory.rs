@@ -128,7 +128,7 @@ impl Writer<'_> {
                         b.call("atomicOr", [vector.prefixed("&"), storage.encode(|_| values.at(v)) & mask]);
                     });
                 }
-                let (vector, words) = (storage.array.at(at), b.unset("words", Type::Alias(storage.vector)));
+                let (vector, words) = (storage.array.at(at), b.zeroed("words", Type::Alias(storage.vector)));
                 let word = |w: Expr| storage.as_word(storage.encode(|slot| values.at(v * width + w * pack + slot)));
                 let end = if access.by == IndexedBy::Input { Axis::extent() } else { Axis::end() };
                 let left = b.bind("left", end.along(0) - line.origin.at(0) - offset);

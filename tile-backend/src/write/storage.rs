@@ -140,7 +140,7 @@ pub(super) fn fetch<F: FnOnce(&mut Builder, Expr)>(
     } else if exists.or(is_unguarded).as_bool() == Some(true) {
         b.var("words", vector)
     } else {
-        let words = b.unset("words", Type::Alias(storage.vector));
+        let words = b.zeroed("words", Type::Alias(storage.vector));
         b.each("w", storage.words, |b, w| b.assign(words.at(w), 0));
         b.branch(exists.or(is_unguarded), |b| b.assign(words, vector), |b| otherwise(b, words));
         words

@@ -9,8 +9,7 @@ fn remainder(a: i32, b: i32) -> i32 { return i32(u32(a) % u32(b)); }
 
 fn vectors(elements: i32, width: i32) -> i32 { return elements >> firstTrailingBit(u32(width)); }
 
-// Whether `origin + offset` is in `0..end`, for an origin of at least `-pad`.
-fn lands(origin: i32, offset: i32, pad: i32, end: i32) -> bool {
+fn lands(origin: i32, offset: i32, pad: i32, end: i32) -> bool { // Whether `origin + offset` is in `0..end`, for an origin of at least `-pad`.
     return select(below(origin + offset, end), (offset < end - origin), (offset >= pad));
 }
 
@@ -45,8 +44,7 @@ fn scaled(a: i32, b: i32, more: i32, c: i32) -> i32 {
     return a * quotient(b, c) + i32((high.x << 16u) + low.x + divided(0x10000u, high.y, low.y, u32(c)).x);
 }
 
-// How many taps of a window are in `0..end`.
-fn taps_within(start: i32, size: i32, dilation: i32, end: i32) -> i32 {
+fn taps_within(start: i32, size: i32, dilation: i32, end: i32) -> i32 { // How many taps of a window are in `0..end`.
     let until = select(min(size, quotient(max(end - start, 0) + dilation - 1, dilation)), min(start + size, end), dilation == 1);
     return max(until - select(quotient(max(-start, 0) + dilation - 1, dilation), max(start, 0), dilation == 1), 0);
 }
