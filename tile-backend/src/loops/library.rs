@@ -37,7 +37,7 @@ fn is_in_word(c: char) -> bool {
 }
 
 fn code(text: &str) -> impl Iterator<Item = &str> {
-    text.lines().filter(|line| !line.trim_start().starts_with("//"))
+    text.lines().map(|line| line.split_once("//").map_or(line, |(code, _)| code))
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
