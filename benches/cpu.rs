@@ -1,7 +1,33 @@
-//! The CPU path on large pools and means, against the speed of a copy: `cargo bench -p tile-benches --bench cpu`.
+//! The CPU path on large pools and means, against the speed of a copy, and on products:
+//! `cargo bench -p tile-benches --bench cpu`.
 
-use tile_core::{Device, Float, Layout, Result, Tensor, f16};
+use tile_core::prelude::*;
+use tile_core::{Layout, Result};
 use tile_kernels::{AvgPool, MaxPool, avg_pool2d, max_pool2d, mean, softmax};
+
+#[tile_kernel]
+fn product<M: Grid, N: Grid, K: Whole>(a: In<f32, (M, K)>, b: In<f32, (K, N)>, out: Out<f32, (M, N)>) {
+    out.store(a.load().dot::<K>(b.load()));
+}
+
+fn filled(shape: &[usize]) -> Result<Tensor<f32>> {
+    let values = (0..shape.iter().product()).map(|index: usize| (index * 7919 % 1000) as f32 / 1000.0);
+    Tensor::from_vec(&Device::cpu(), shape, values.collect())
+}
+
+fn median_seconds(work: impl Fn() -> Result<()>) -> Result<f64> {
+    let mut times = (0..9).map(|_| Device::cpu().time(&work)).collect::<Result<Vec<_>>>()?;
+    times.sort();
+    Ok(times[4].as_secs_f64())
+}
+
+fn report_product([m, k, n]: [usize; 3]) -> Result<()> {
+    let (device, a, b) = (Device::cpu(), filled(&[m, k])?, filled(&[k, n])?);
+    let seconds = median_seconds(|| product::launch(&device, &a, &b, &mut Tensor::zeros(&device, [m, n])?))?;
+    let name = format!("product, f32 [{m}, {k}] × [{k}, {n}]");
+    println!("{name:<64}{:>8.2}{:>8.1}", seconds * 1e3, (2 * m * k * n) as f64 / seconds / 1e9);
+    Ok(())
+}
 
 fn report<T: Float>(
     name: &str,
@@ -10,13 +36,9 @@ fn report<T: Float>(
     limit: &tile_core::SpeedLimit,
     operator: impl Fn(&Tensor<T>) -> Result<Tensor<T>>,
 ) -> Result<()> {
-    let device = Device::cpu();
-    let values = (0..shape.iter().product()).map(|index: usize| (index * 7919 % 1000) as f32 / 1000.0);
-    let x = Tensor::from_vec(&device, shape, values.collect())?.cast::<T>()?.to_layout(layout)?;
+    let x = filled(shape)?.cast::<T>()?.to_layout(layout)?;
     let bytes = (x.shape().elements() + operator(&x)?.shape().elements()) * size_of::<T>();
-    let mut times = (0..9).map(|_| device.time(|| operator(&x).map(drop))).collect::<Result<Vec<_>>>()?;
-    times.sort();
-    let (seconds, least) = (times[4].as_secs_f64(), limit.time_for(bytes as u64).as_secs_f64());
+    let (seconds, least) = (median_seconds(|| operator(&x).map(drop))?, limit.time_for(bytes as u64).as_secs_f64());
     let name = format!("{name}, {} {shape:?}", T::DTYPE);
     println!("{name:<64}{:>8.2}{:>8.1}{:>9.1}", seconds * 1e3, bytes as f64 / seconds / 1e9, seconds / least);
     Ok(())
@@ -35,5 +57,7 @@ fn main() -> Result<()> {
     report::<f32>("mean over 0, 2, 3", maps, first, limit, |x| mean(x, [0, 2, 3]))?;
     report::<f32>("mean over 1", &[4096, 4096], first, limit, |x| mean(x, [1]))?;
     report::<f32>("mean over 0", &[4096, 4096], first, limit, |x| mean(x, [0]))?;
-    report::<f32>("softmax", &[2048, 2048], first, limit, |x| softmax(x, -1))
+    report::<f32>("softmax", &[2048, 2048], first, limit, |x| softmax(x, -1))?;
+    println!("\n{:<64}{:>8}{:>8}", "", "ms", "GFLOP/s");
+    [[1024; 3], [4096, 384, 1536], [16, 65_536, 16]].into_iter().try_for_each(report_product)
 }

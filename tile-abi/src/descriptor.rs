@@ -15,11 +15,20 @@ pub struct Descriptor {
     pub windows: List<Window>,
     /// The kinds of fold in the body, in order of first use, such as `sum` or `max+sum`.
     pub folds: Text,
+    pub reductions: List<Reduction>,
     /// Whether a fold yields a position.
     pub indices: bool,
     /// The names by which the bodies call `#[tile_fn]` helpers.
     pub functions: List<Text>,
     pub variants: List<Variant>,
+}
+
+/// A fold over dimensions, as the body has it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reduction {
+    pub along: List<usize>,
+    /// The dimensions of the two factors of a sum of products, or else those of all that is folded.
+    pub operands: List<List<usize>>,
 }
 
 /// A named dimension.
@@ -76,6 +85,13 @@ pub struct Window {
     pub weights: List<usize>,
     /// Whether the body numbers the taps along each axis, so that every window must have one size.
     pub sliding_only: bool,
+}
+
+impl Window {
+    /// Which axis of weights with these `axes` goes with one of the window's. The window's are their last.
+    pub fn axis_of_weights(&self, axes: &[Axis], axis: usize) -> usize {
+        axes.len() - self.dims.len() + axis
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -3,6 +3,7 @@
 use crate::front::{self, Callee, Interface, Kind, Signature};
 use crate::ir::{self, FoldKind, Graph, Op, values_of};
 use crate::passes::{self, Nesting, Passes};
+use crate::reductions::reductions;
 use crate::validate::validate;
 use proc_macro2::TokenStream;
 use tile_abi::{DType, Descriptor, Program, Temporary, Variant};
@@ -20,10 +21,10 @@ impl Kernel {
         let signature = Signature::parse(attribute, item)?;
         front::prepare(&mut item.block);
         let (source, mut interface) = (source_of(&item.block), Interface::default());
-        let (mut variants, mut kinds) = (Vec::new(), Vec::new());
+        let (mut variants, mut kinds, mut reduced) = (Vec::new(), Vec::new(), Vec::new());
         for types in signature.variants() {
             let program = front::evaluate_kernel(&signature, &types, &item.block, &mut interface)?;
-            kinds = fold_kinds(&program);
+            (kinds, reduced) = (fold_kinds(&program), reductions(&program));
             variants.push(variant(program, types, &signature, &interface, &source));
         }
         let mut folds: Vec<_> = kinds.iter().map(|kind| kind.name()).collect();
@@ -37,6 +38,7 @@ impl Kernel {
             params: signature.described_params(),
             windows: interface.windows.clone().into(),
             folds: folds.join("+").into(),
+            reductions: reduced.into(),
             indices: kinds.iter().any(|kind| matches!(kind, FoldKind::Search(_))),
             functions: functions.into_iter().map(Into::into).collect(),
             variants: variants.into(),

@@ -9,6 +9,7 @@ mod compile;
 mod expand;
 mod front;
 mod passes;
+mod reductions;
 mod rust;
 mod validate;
 

@@ -21,7 +21,7 @@
 //! | For | See |
 //! |---|---|
 //! | A kernel's signature | [`In`], [`Out`], [`InOut`], [`Window`], [`Grid`], [`Whole`] |
-//! | Its body | [`Tile`], [`TileAxes`], [`Windows`], [`tile_fn`] |
+//! | Its body | [`Tile`], [`TileAxes`], [`Dot`], [`Windows`], [`tile_fn`] |
 //! | Launching it | [`Device`], [`Tensor`], [`View`], [`Geometry`] |
 //! | How it runs | [`explain`], [`Schedule`], [`Tuner`] |
 
@@ -59,7 +59,8 @@ pub use gpu::{AdapterInfo, DeviceOptions, SpeedLimit};
 pub use half::{bf16, f16};
 pub use kernel::{Instance, Kernel};
 pub use lang::{
-    Border, Coord, Grid, In, InOut, Nan, One, Out, Rank, Tap, Taps, Tile, TileAxes, Whole, Window, Windows, len, splat,
+    Border, Coord, Dot, Grid, In, InOut, Nan, One, Out, Rank, Tap, Taps, Tile, TileAxes, Whole, Window, Windows, len,
+    splat,
 };
 pub use launch::explain;
 pub use plan::{Explanation, Temporary};
@@ -81,8 +82,8 @@ pub mod prelude {
     }
 
     pub use crate::{
-        Border, Coord, Device, Element, Float, Geometry, Grid, In, InOut, Nan, Num, One, Out, Rank, Tap, Taps, Tensor,
-        Tile, TileAxes, View, ViewMut, Whole, Window, Windows, bf16, f16, len, splat, tile_fn, tile_kernel,
+        Border, Coord, Device, Dot, Element, Float, Geometry, Grid, In, InOut, Nan, Num, One, Out, Rank, Tap, Taps,
+        Tensor, Tile, TileAxes, View, ViewMut, Whole, Window, Windows, bf16, f16, len, splat, tile_fn, tile_kernel,
     };
 }
 
@@ -92,7 +93,7 @@ pub mod __private {
     pub use crate::call::Argument;
     pub use crate::device::dry_h100;
     pub use crate::helper::{TileFn, built_in, print_only};
-    pub use crate::lang::{Assigned, GridDim, Program, WholeDim, turns, wrapping};
+    pub use crate::lang::{Assigned, GridDim, Nth, Numbered, Program, WholeDim, turns, wrapping};
     pub use crate::launch::returned;
     pub use crate::tensor::copy::kernels;
     pub use tile_abi as abi;

@@ -1,4 +1,4 @@
-use super::{Binary, Dims, Id, Node, Op, Over, Region, Type, Unary, constant};
+use super::{Binary, Dims, Id, Node, Op, Over, Region, Tap, Type, Unary, constant};
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Index;
 
@@ -43,6 +43,7 @@ impl Graph {
         let dims = match op {
             Op::Load(_, dims) => dims,
             Op::Coordinate(dim) => Dims::from_iter([dim]),
+            Op::Tap(window, Tap::Weight(_, dims)) => window.dims.with(dims),
             Op::Tap(window, _) | Op::Count { window, .. } => window.dims,
             Op::Fold(fold) => match fold.over {
                 Over::Dims(dims) => inherited.without(dims),

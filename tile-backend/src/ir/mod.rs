@@ -145,8 +145,8 @@ pub enum Tap {
         param: usize,
         border: Border,
     },
-    /// The element of a parameter that goes with the tap.
-    Weight(usize),
+    /// The element of a parameter that goes with the tap, and all the names in that parameter's shape.
+    Weight(usize, Dims),
     IsInside,
     /// Row-major, in the whole input.
     Position(Border),

@@ -75,8 +75,10 @@ pub fn general_module(kernel: &Descriptor, pass: &Pass, types: &[DType]) -> Stri
         settings.set_of(&binding.name, [Bound { start: unused }]);
     }
     for access in pass.accesses.iter() {
-        let by_tap = |axis: usize| match (access.by, access.target, own(axis)) {
-            (IndexedBy::Tap, Target::Binding(binding), Some(own)) => is_tap(kernel, pass.bindings[binding].memory, own),
+        let by_tap = |axis: usize| match (access.by, access.target, window.zip(own(axis))) {
+            (IndexedBy::Tap, Target::Binding(binding), Some((window, own))) => {
+                is_tap(kernel, pass.bindings[binding].memory, window, own)
+            }
             _ => false,
         };
         settings.set_of(&access.name, [Access { length: 1, lead: 0, partial: false }]);
@@ -89,7 +91,7 @@ pub fn general_module(kernel: &Descriptor, pass: &Pass, types: &[DType]) -> Stri
     settings.header(module) + &module.wgsl
 }
 
-fn is_tap(kernel: &Descriptor, memory: Memory, axis: usize) -> bool {
+fn is_tap(kernel: &Descriptor, memory: Memory, window: &tile_abi::Window, axis: usize) -> bool {
     let Memory::Param(param) = memory else { return false };
-    matches!(&kernel.params[param].kind, ParamKind::Tensor { axes, .. } if axes[axis] == Axis::Tap)
+    matches!(&kernel.params[param].kind, ParamKind::Tensor { axes, .. } if axes[window.axis_of_weights(axes, axis)] == Axis::Tap)
 }

@@ -65,7 +65,7 @@ impl<'a> Body<'a> {
             let op = self.graph[id].op;
             matches!(
                 op,
-                Op::Load(..) | Op::Coordinate(_) | Op::Count { .. } | Op::Tap(_, Tap::Number(_) | Tap::Weight(_))
+                Op::Load(..) | Op::Coordinate(_) | Op::Count { .. } | Op::Tap(_, Tap::Number(_) | Tap::Weight(..))
             )
         };
         let loads = |by| !self.loads(&level.values, by).is_empty();

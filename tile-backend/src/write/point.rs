@@ -74,7 +74,7 @@ impl Writer<'_> {
         let Point { place, loaded, totals, r, tap } = point;
         let tap = || tap.expect("only a fold, or a store along one, depends on a tap");
         values::write(b, self.graph, self.context.source, roots, &mut |b, id, operands| match self.graph[id].op {
-            Op::Load(..) | Op::Tap(_, Tap::Input { .. } | Tap::Weight(_)) => {
+            Op::Load(..) | Op::Tap(_, Tap::Input { .. } | Tap::Weight(..)) => {
                 let access = self.access(id);
                 loaded[&id].at(match access.by {
                     IndexedBy::Output => r,

@@ -71,7 +71,7 @@ impl Site {
             Op::Tap(_, Tap::Input { param, border }) => {
                 (Subject::Memory(Memory::Param(param)), IndexedBy::Input, Usage::Load(border))
             }
-            Op::Tap(_, Tap::Weight(param)) => {
+            Op::Tap(_, Tap::Weight(param, _)) => {
                 (Subject::Memory(Memory::Param(param)), IndexedBy::Tap, Usage::Load(Border::Zero))
             }
             Op::Tap(_, Tap::Position(border)) => {

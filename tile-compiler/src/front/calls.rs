@@ -36,6 +36,10 @@ impl<'a> Method<'a> {
         self.turbofish?.args.first().and_then(types::as_type)
     }
 
+    pub fn has_several_type_arguments(&self) -> bool {
+        self.turbofish.is_some_and(|turbofish| turbofish.args.len() > 1)
+    }
+
     /// `example` shows the whole call.
     pub fn required_type(&self, what: &str, example: &str) -> syn::Result<&'a syn::Type> {
         match self.type_argument() {

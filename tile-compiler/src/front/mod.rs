@@ -8,6 +8,7 @@ mod carry;
 mod conditions;
 mod control;
 mod coverage;
+mod dot;
 mod expression;
 mod lanes;
 mod limits;

@@ -66,6 +66,7 @@ impl<'a> Evaluator<'a, '_> {
             "map" => self.map_lane(lane, method).map(same_shape),
             "cast" => self.cast_lane(lane, method).map(same_shape),
             "coord" => self.coordinate(shape, method),
+            "dot" => self.dot_tiles((lane, tile.1), shape, method),
             "maximum" | "minimum" => {
                 let [other] = method.arguments("other")?;
                 self.by_lane_with(if name == "maximum" { Binary::Max } else { Binary::Min }, method, tile, other)
@@ -118,6 +119,7 @@ impl<'a> Evaluator<'a, '_> {
             "load" | "windows" | "around" | "gather" => {
                 method.unknown("a tile", "call it on the `In` parameter itself")
             }
+            "matmul" | "mm" => method.unknown("a tile", "name the dimension to sum along, as in `a.dot::<K>(b)`"),
             "mean" => method.unknown("a tile", "write `x.sum::<D>() / len::<D>() as f32`"),
             _ if let Some(kind) = fold_kind(name).filter(|_| !name.ends_with("_with")) => {
                 self.reduce_tile(kind, lane, shape, method)
@@ -164,6 +166,16 @@ impl<'a> Evaluator<'a, '_> {
         }
     }
 
+    pub(super) fn check_whole(&self, dim: usize, tokens: &syn::Type) -> syn::Result<()> {
+        let super::signature::Dim { name, whole: false } = &self.signature.dims[dim] else { return Ok(()) };
+        refuse(
+            tokens,
+            format_args!(
+                "cannot reduce along `{name}`: it is a `Grid` dimension, so this program sees only part of it; declare it `{name}: Whole`"
+            ),
+        )
+    }
+
     fn reduce_tile(
         &mut self,
         kind: FoldKind,
@@ -183,14 +195,7 @@ impl<'a> Evaluator<'a, '_> {
             &format!("{name}::<Col>(..)").replace("(..)", if name == "reduce" { "(..)" } else { "()" }),
         )?;
         let dim = self.dim_in(shape, target)?;
-        if let super::signature::Dim { name, whole: false } = &self.signature.dims[dim] {
-            return refuse(
-                target,
-                format_args!(
-                    "cannot reduce along `{name}`: it is a `Grid` dimension, so this program sees only part of it; declare it `{name}: Whole`"
-                ),
-            );
-        }
+        self.check_whole(dim, target)?;
         let fold = Fold { over: Over::Dims(Dims::from_iter([dim])), skips: false, kind };
         let always = self.graph.boolean(true);
         let result = if kind == FoldKind::Custom {

@@ -18,6 +18,7 @@ pub struct Windows<'a> {
     /// The value of each tap.
     pub taps: Value<'a>,
     window: Window,
+    /// The names that weights have brought, and then the window's.
     shape: Shape,
     /// Whether a tap counts.
     counts: Id,
@@ -27,6 +28,11 @@ pub struct Windows<'a> {
 }
 
 impl<'a> Windows<'a> {
+    /// How many entries of the shape come before the window's own.
+    fn brought(&self) -> usize {
+        self.shape.len() - self.window.dims.iter().count()
+    }
+
     fn with_taps(&self, taps: Value<'a>) -> Value<'a> {
         Value::Windows(Box::new(Self { taps, untouched: None, ..self.clone() }))
     }
@@ -103,7 +109,7 @@ impl<'a> Evaluator<'a, '_> {
 
     fn tap(&mut self, window: Window, tap: Tap) -> Id {
         let ty = match tap {
-            Tap::Input { param, .. } | Tap::Weight(param) => self.lane_of(self.tensor(param).1),
+            Tap::Input { param, .. } | Tap::Weight(param, _) => self.lane_of(self.tensor(param).1),
             Tap::IsInside => Type::Bool,
             Tap::Position(_) => Type::I32,
             Tap::Number(_) => {
@@ -117,12 +123,13 @@ impl<'a> Evaluator<'a, '_> {
     pub(super) fn windows_method(&mut self, windows: &Windows<'a>, method: &Method<'a>) -> Flow<Value<'a>> {
         let (name, window) = (method.name.as_str(), windows.window);
         let tile = |lane| Value::Tile(Box::new(lane), windows.shape.clone());
-        let skips = windows.counts == self.tap(window, Tap::IsInside);
-        let fold = |kind| Fold { over: Over::Window(window), skips, kind };
+        let sum = self.sum_over(windows);
+        let fold = |kind| Fold { kind, ..sum };
         let propagate = match (name, fold_kind(name)) {
             ("map", _) => return Ok(windows.with_taps(self.map_lane(&windows.taps, method)?)),
             ("cast", _) => return Ok(windows.with_taps(self.cast_lane(&windows.taps, method)?)),
             ("border", _) => return self.border(windows, method),
+            ("dot", _) => return self.dot_windows(windows, method),
             ("at", _) => return self.pick_tap(fold(FoldKind::At), windows, method).map(tile),
             ("reduce", _) => {
                 return self.reduce_with(fold(FoldKind::Custom), &windows.taps, windows.counts, method).map(tile);
@@ -166,6 +173,20 @@ impl<'a> Evaluator<'a, '_> {
         })
     }
 
+    fn sum_over(&mut self, windows: &Windows<'a>) -> Fold {
+        let skips = windows.counts == self.tap(windows.window, Tap::IsInside);
+        Fold { over: Over::Window(windows.window), skips, kind: FoldKind::Sum }
+    }
+
+    fn dot_windows(&mut self, windows: &Windows<'a>, method: &Method<'a>) -> Flow<Value<'a>> {
+        let [other] = method.arguments("weights.taps()")?;
+        let (windows, operand) = self.align_taps(windows, other)?;
+        let product = self.product(method, (&windows.taps, method.ident), (&operand, other.1))?;
+        let (fold, always) = (self.sum_over(&windows), self.graph.boolean(true));
+        let sums = self.graph.reduce(fold, product, windows.counts, always);
+        self.contract(sums, &[&windows.shape], method)
+    }
+
     fn border(&mut self, windows: &Windows<'a>, method: &Method<'a>) -> Flow<Value<'a>> {
         let [(Value::Border(border, constant), tokens)] = method.arguments("Border::Clamp")? else {
             return refuse(
@@ -195,10 +216,12 @@ impl<'a> Evaluator<'a, '_> {
     fn pick_tap(&mut self, fold: Fold, windows: &Windows<'a>, method: &Method<'a>) -> Flow<Value<'a>> {
         let [offsets] = method.arguments("[i, ..]")?;
         let mut conditions = vec![if fold.skips { self.graph.boolean(true) } else { windows.counts }];
-        for (axis, offset) in self.constants(offsets, windows.shape.len())?.into_iter().enumerate() {
-            let (first, last) = match &self.interface.windows[windows.window.index].source {
-                WindowSource::Around(radii) => (-(radii[axis] as i128), radii[axis] as i128),
-                WindowSource::Param(_) => (0, i32::MAX.into()),
+        for (entry, offset) in self.constants(offsets, windows.shape.len())?.into_iter().enumerate() {
+            let axis = entry.checked_sub(windows.brought());
+            let (first, last) = match (axis, &self.interface.windows[windows.window.index].source) {
+                (None, _) => (0, 0),
+                (Some(axis), WindowSource::Around(radii)) => (-(radii[axis] as i128), radii[axis] as i128),
+                (Some(_), WindowSource::Param(_)) => (0, i32::MAX.into()),
             };
             if !(first..=last).contains(&offset) {
                 return refuse(
@@ -208,6 +231,7 @@ impl<'a> Evaluator<'a, '_> {
                     ),
                 );
             }
+            let Some(axis) = axis else { continue };
             let number = self.tap(windows.window, Tap::Number(axis));
             conditions.push(self.graph.with_constant(Binary::Eq, number, (offset - first) as i64));
         }
@@ -220,9 +244,19 @@ impl<'a> Evaluator<'a, '_> {
     pub(super) fn combine_taps(
         &mut self,
         windows: &Windows<'a>,
-        (other, tokens): Operand<'_, 'a>,
+        other: Operand<'_, 'a>,
         operation: impl FnOnce(&mut Self, &Value<'a>, &Value<'a>) -> Flow<Value<'a>>,
     ) -> Flow<Value<'a>> {
+        let (windows, operand) = self.align_taps(windows, other)?;
+        Ok(windows.with_taps(operation(self, &windows.taps, &operand)?))
+    }
+
+    /// The windows with the shape and the skipped taps that they have beside `other`, and what that has for each tap.
+    fn align_taps(
+        &mut self,
+        windows: &Windows<'a>,
+        (other, tokens): Operand<'_, 'a>,
+    ) -> Flow<(Windows<'a>, Value<'a>)> {
         let mut windows = windows.clone();
         let operand = match other {
             Value::Tile(lane, shape) if shape::broadcast(&windows.shape, shape).as_ref() == Some(&windows.shape) => {
@@ -237,12 +271,20 @@ impl<'a> Evaluator<'a, '_> {
             }
             Value::Windows(other) => {
                 self.check_same_window(&windows, other, tokens)?;
+                let Some(shape) = shape::broadcast(&windows.shape, &other.shape) else {
+                    let (own, other) = (self.signature.show(&windows.shape), self.signature.show(&other.shape));
+                    return refuse(
+                        tokens,
+                        format_args!("windows of shapes `{own}` and `{other}` do not broadcast: reduce each first"),
+                    );
+                };
+                windows.shape = shape;
                 if windows.counts != other.counts {
                     windows.counts = self.graph.binary(Binary::And, windows.counts, other.counts);
                 }
                 other.taps.clone()
             }
-            Value::Weights(param) => Value::Lane(self.weight(*param, &windows, tokens)?),
+            Value::Weights(param) => Value::Lane(self.weight(*param, &mut windows, tokens)?),
             Value::Tensor(_) => {
                 return refuse(
                     tokens,
@@ -251,26 +293,37 @@ impl<'a> Evaluator<'a, '_> {
             }
             _ => self.expect_lane(other, tokens).map(|_| other.clone())?,
         };
-        Ok(windows.with_taps(operation(self, &windows.taps, &operand)?))
+        Ok((windows, operand))
     }
 
-    fn weight(&mut self, param: usize, windows: &Windows<'a>, tokens: &dyn ToTokens) -> Flow<Id> {
-        let axes = self.signature.axes(param);
-        let fits = |(axis, own): (&Axis, &Axis)| axis == own || matches!(axis, Axis::One | Axis::Tap);
-        if axes.len() != windows.shape.len() || !axes.iter().zip(&windows.shape).all(fits) {
+    /// The shapes are matched from their ends, and the windows gain the names that the weights have before theirs.
+    fn weight(&mut self, param: usize, windows: &mut Windows<'a>, tokens: &dyn ToTokens) -> Flow<Id> {
+        let (axes, rank) = (self.signature.axes(param), windows.shape.len() - windows.brought());
+        let (new, matched) = axes.split_at(axes.len().saturating_sub(windows.shape.len()));
+        let fits = |(from_end, (axis, own)): (usize, (&Axis, &Axis))| {
+            axis == own || *axis == Axis::One || (*axis == Axis::Tap && from_end < rank)
+        };
+        let is_new = |axis: &Axis| matches!(axis, Axis::Dim(_)) && !windows.shape.contains(axis);
+        let fault = if axes.len() < rank || !matched.iter().rev().zip(windows.shape.iter().rev()).enumerate().all(fits)
+        {
+            Some("each axis is `Tap`, `One` or the window's name for it")
+        } else {
+            (!new.iter().all(is_new)).then_some("each axis before the window's own is a name that the windows lack")
+        };
+        if let Some(fix) = fault {
             let (own, other) = (self.signature.show(&windows.shape), self.signature.show(axes));
-            let fix = "each axis is `Tap`, `One` or the window's name for it";
             return refuse(
                 tokens,
                 format_args!("weights of shape `{other}` do not fit windows of shape `{own}`: {fix}"),
             );
         }
+        windows.shape = [new, &windows.shape].concat();
         let window = &mut self.interface.windows[windows.window.index];
         window.sliding_only |= axes.contains(&Axis::Tap);
         if !window.weights.contains(&param) {
             window.weights.to_mut().push(param);
         }
-        Ok(self.tap(windows.window, Tap::Weight(param)))
+        Ok(self.tap(windows.window, Tap::Weight(param, shape::dims(axes))))
     }
 
     fn check_same_window(&self, a: &Windows, b: &Windows, tokens: &dyn ToTokens) -> syn::Result<()> {
@@ -288,6 +341,13 @@ impl<'a> Evaluator<'a, '_> {
         tokens: &dyn ToTokens,
     ) -> syn::Result<Windows<'a>> {
         self.check_same_window(a, b, tokens)?;
+        if a.shape != b.shape {
+            let (a, b) = (self.signature.show(&a.shape), self.signature.show(&b.shape));
+            return refuse(
+                tokens,
+                format_args!("one branch gives windows of shape `{a}` and another of `{b}`: they must agree"),
+            );
+        }
         Ok(Windows {
             taps: self.choose(condition, &a.taps, &b.taps, tokens)?,
             counts: self.graph.select(condition, a.counts, b.counts),

@@ -74,7 +74,7 @@ impl Grouper<'_> {
             self.graph.reachable(&values_of(stores), true).into_iter().filter_map(|id| match self.graph[id].op {
                 Op::Load(memory @ Memory::Temporary(_), dims) => Some((memory, dims, Some(id))),
                 Op::Load(memory, _) | Op::Read(memory) => Some((memory, Dims::default(), None)),
-                Op::Tap(_, Tap::Input { param, .. } | Tap::Weight(param)) => {
+                Op::Tap(_, Tap::Input { param, .. } | Tap::Weight(param, _)) => {
                     Some((Memory::Param(param), Dims::default(), None))
                 }
                 _ => None,

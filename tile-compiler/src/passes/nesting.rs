@@ -175,10 +175,11 @@ impl Inner<'_> {
                     let exists = if border == Border::Zero { self.is_inside(window) } else { self.is_filled(window) };
                     self.read(param, ty, exists, |this, position, _| Some(this.bordered(window, position, border)))
                 }
-                Tap::Weight(param) => {
+                Tap::Weight(param, _) => {
                     let always = self.graph.boolean(true);
+                    let brought = self.nesting.signature.axes(param).len() - taps.len();
                     self.read(param, ty, always, |this, position, axis| match axis {
-                        Axis::Tap => Some(taps[position]),
+                        Axis::Tap => Some(taps[position - brought]),
                         Axis::Dim(dim) => Some(this.graph.add(Op::Coordinate(dim), Type::I32, &[])),
                         _ => None,
                     })

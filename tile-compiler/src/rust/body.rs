@@ -63,6 +63,14 @@ impl VisitMut for Rewriter<'_> {
         visit_mut::visit_expr_let_mut(self, test);
     }
 
+    /// `Windows::zip::<W>` was released without the type of its operand.
+    fn visit_expr_method_call_mut(&mut self, call: &mut syn::ExprMethodCall) {
+        visit_mut::visit_expr_method_call_mut(self, call);
+        if let Some(turbofish) = call.turbofish.as_mut().filter(|it| call.method == "zip" && it.args.len() == 1) {
+            turbofish.args.push(syn::parse_quote!(_));
+        }
+    }
+
     fn visit_path_mut(&mut self, path: &mut syn::Path) {
         if let Some(&index) = self.interface.calls.get(&std::ptr::from_ref(path)) {
             *path = alias(index, path).into();

@@ -87,7 +87,8 @@ impl Constant for Formula {
 literals!(bool, usize, u64);
 
 structs! {
-    Descriptor { name, dims, params, windows, folds, indices, functions, variants }
+    Descriptor { name, dims, params, windows, folds, reductions, indices, functions, variants }
+    Reduction { along, operands }
     Dim { name, whole }
     Param { name, kind }
     Window { source, dims, inputs, weights, sliding_only }

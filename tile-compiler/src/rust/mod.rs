@@ -35,6 +35,10 @@ pub fn kernel(kernel: Kernel, item: &mut ItemFn, root: &Path) -> TokenStream {
     });
     let functions = functions(&interface.functions, root);
     let launch = launch(&signature, item, root);
+    let numbered = signature.dims.iter().enumerate().map(|(index, dim)| {
+        let name = &dim.name;
+        quote!(#name: #root::__private::Numbered<Number = #root::__private::Nth<#index>>)
+    });
     quote! {
         #marker
 
@@ -51,9 +55,9 @@ pub fn kernel(kernel: Kernel, item: &mut ItemFn, root: &Path) -> TokenStream {
 
             #[allow(clippy::too_many_arguments, clippy::type_complexity, clippy::needless_range_loop)]
             #[allow(clippy::extra_unused_type_parameters, clippy::excessive_precision, clippy::unnecessary_cast)]
-            #[allow(clippy::redundant_pattern)]
+            #[allow(clippy::redundant_pattern, clippy::multiple_bound_locations)]
             #(#lints)*
-            fn body #generics(#inputs) #block
+            fn body #generics(#inputs) where #(#numbered),* #block
         }
     }
 }

@@ -6,6 +6,8 @@ use crate::{DType, Device, Error, Geometry, Result, Shape};
 use tile_abi::WindowAxis;
 use tile_abi::{Axis, Descriptor, ParamKind, Role, Scalar, Window, WindowSource};
 
+const NOT_SLID_ALONG: &str = "one that the window does not slide along";
+
 /// A launch whose arguments agree with its kernel.
 pub(crate) struct Call<'a> {
     pub kernel: &'a Descriptor,
@@ -45,12 +47,9 @@ impl<'a> Call<'a> {
             Scalar::Stride(param, axis) => Some((param, axis)),
             _ => None,
         });
-        let weights = self.kernel.windows.iter().flat_map(|window| window.weights.iter());
-        let weights = weights.flat_map(|&param| (0..self.tensor(param).axes.len()).map(move |axis| (param, axis)));
-        for (param, axis) in gathered.chain(weights) {
-            if merged(self.tensor(param).place.axis(axis)).len() > 1 && self.tensor(param).place.elements() > 0 {
-                let name = format_args!("the grouped axis of `{}`", self.tensor(param).name);
-                return Err(Error::argument(name, axis, "left ungrouped, for `gather` and `taps`"));
+        for (param, axis) in gathered {
+            if self.tensor(param).is_grouped(axis) && self.tensor(param).place.elements() > 0 {
+                return Err(self.tensor(param).wrongly_grouped(axis, "left ungrouped, for `gather`"));
             }
         }
         Ok(())
@@ -148,10 +147,8 @@ impl<'a> Call<'a> {
                 let allowed = format_args!("{}, as `{}` under the same window is", first.place.shape(), first.name);
                 return Err(input.wrong_shape(allowed));
             }
-            let is_grouped = |axis| merged(input.place.axis(axis)).len() > 1;
-            if let Some(axis) = (0..axes.len()).find(|&axis| !axes[axis].is_plain() && is_grouped(axis)) {
-                let name = format_args!("the grouped axis of `{}`", input.name);
-                return Err(Error::argument(name, axis, "one that the window does not slide along"));
+            if let Some(axis) = (0..axes.len()).find(|&axis| !axes[axis].is_plain() && input.is_grouped(axis)) {
+                return Err(input.wrongly_grouped(axis, NOT_SLID_ALONG));
             }
         }
         let outputs = Shape::new(axes.iter().map(|axis| axis.outputs).collect::<Vec<_>>())?;
@@ -165,13 +162,13 @@ impl<'a> Call<'a> {
             return Err(Error::argument("the geometry", format_args!("adaptive"), allowed));
         }
         for weights in window.weights.iter().map(|&param| self.tensor(param)) {
-            let shape = weights.place.shape();
-            if let Some(axis) =
-                (0..axes.len()).find(|&axis| weights.axes[axis] == Axis::Tap && shape[axis] != axes[axis].size)
-            {
-                return Err(
-                    weights.wrong_shape(format_args!("{} along axis {axis}, as the window is", axes[axis].size))
-                );
+            for (position, axis) in axes.iter().enumerate() {
+                let own = window.axis_of_weights(weights.axes, position);
+                if weights.axes[own] == Axis::Tap && weights.place.shape()[own] != axis.size {
+                    return Err(weights.wrong_shape(format_args!("{} along axis {own}, as the window is", axis.size)));
+                } else if !axis.is_plain() && weights.is_grouped(own) && weights.place.elements() > 0 {
+                    return Err(weights.wrongly_grouped(own, NOT_SLID_ALONG));
+                }
             }
         }
         Ok(axes)
@@ -179,6 +176,14 @@ impl<'a> Call<'a> {
 }
 
 impl TensorArgument<'_> {
+    fn is_grouped(&self, axis: usize) -> bool {
+        merged(self.place.axis(axis)).len() > 1
+    }
+
+    fn wrongly_grouped(&self, axis: usize, allowed: &str) -> Error {
+        Error::argument(format_args!("the grouped axis of `{}`", self.name), axis, allowed)
+    }
+
     fn wrong_shape(&self, allowed: impl std::fmt::Display) -> Error {
         Error::argument(format_args!("the shape of `{}`", self.name), self.place.shape(), allowed)
     }

@@ -92,6 +92,11 @@ impl<V: Item> Array<V> {
         }
     }
 
+    /// The memory from the first lane on.
+    pub fn onwards(&self) -> &[V] {
+        &self.memory()[self.layout.offset..]
+    }
+
     pub fn first(&self) -> V {
         self.memory()[self.layout.offset]
     }
@@ -174,6 +179,6 @@ pub(crate) struct Dense<V: Item>(Array<V>);
 
 impl<V: Item> Dense<V> {
     pub fn lanes(&self) -> &[V] {
-        &self.0.memory()[self.0.layout.offset..][..self.0.layout.lanes()]
+        &self.0.onwards()[..self.0.layout.lanes()]
     }
 }

@@ -28,6 +28,15 @@ impl Slots {
     pub fn union(self, other: Self) -> Self {
         Self(self.0 | other.0)
     }
+
+    pub fn minus(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+
+    /// The fastest first.
+    pub fn iter(self) -> impl DoubleEndedIterator<Item = usize> {
+        (0..SLOTS).filter(move |&slot| self.has(slot))
+    }
 }
 
 impl FromIterator<usize> for Slots {
@@ -128,7 +137,7 @@ impl Block {
 
     /// The number of lanes in some of the slots.
     pub fn lanes_along(&self, slots: Slots) -> usize {
-        (0..SLOTS).filter(|&slot| slots.has(slot)).fold(1, |lanes, slot| lanes.saturating_mul(self[slot].len))
+        slots.iter().fold(1, |lanes, slot| lanes.saturating_mul(self[slot].len))
     }
 
     /// Cuts a slot into pieces of `step` lanes.
@@ -139,7 +148,12 @@ impl Block {
 
     /// Cuts a block in two, unless it fits the cache.
     pub fn halves(&self) -> Option<[Self; 2]> {
-        let slot = self.0.iter().rposition(|span| span.len > 1).filter(|_| self.lanes() > 2 * BLOCK_LANES)?;
+        if self.lanes() > 2 * BLOCK_LANES { self.halves_along(Slots(u16::MAX)) } else { None }
+    }
+
+    /// Cuts the slowest of `slots` that can be cut.
+    pub fn halves_along(&self, slots: Slots) -> Option<[Self; 2]> {
+        let slot = slots.iter().rfind(|&slot| self[slot].len > 1)?;
         let span = self[slot];
         Some([0..span.len / 2, span.len / 2..span.len].map(|half| self.with(slot, span.part(half))))
     }

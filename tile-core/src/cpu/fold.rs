@@ -6,7 +6,7 @@ use super::block::{BLOCK_LANES, Block, SLOTS, Span};
 use super::buffer::{Buffer, Item};
 use super::frame::Frame;
 use super::layout::{Layout, update_row};
-use super::node::Node;
+use super::node::{Needs, Node};
 use super::simd::vectorised;
 
 /// The most values that are combined one after another, on each strand of a fold.
@@ -145,6 +145,16 @@ impl<V: Item> Node<V> {
             return Self::constant(identity);
         }
         Self::ready(self.needs.slots.without(slot), &|block| self.fold_block(block, slot, span, combine))
+    }
+
+    /// The same for a result that only another fold wants, and so need not be kept whole.
+    pub fn fold_on_demand(self, slot: usize, identity: V, combine: Box<dyn Combine<V>>) -> Self {
+        let span = Frame::current().tile[slot];
+        if span.len == 0 {
+            return Self::constant(identity);
+        }
+        let needs = Needs { slots: self.needs.slots.without(slot), ..self.needs };
+        Self::new(needs, Box::new(move |block| self.fold_block(block, slot, span, &*combine)))
     }
 
     /// Takes the rows of a slower slot a few at a time, so that what is fetched is contiguous.

@@ -106,10 +106,15 @@ impl Handle {
     }
 
     pub(crate) fn get<T: Any + Clone>(self) -> T {
+        self.get_if().expect("a handle keeps its type")
+    }
+
+    /// The value, if it is a `T`.
+    pub(crate) fn get_if<T: Any + Clone>(self) -> Option<T> {
         let frame = Frame::current();
         assert!(frame.program == self.program, "a tile or a parameter was used outside the program that it belongs to");
         let values = frame.values.borrow();
         let value = values.get(self.number).expect("the macro reports every tile that outlives a turn of a loop");
-        value.downcast_ref::<T>().expect("a handle keeps its type").clone()
+        value.downcast_ref().cloned()
     }
 }

@@ -11,9 +11,11 @@ mod buffer;
 mod fold;
 mod frame;
 mod layout;
+mod matrix;
 mod memory;
 mod node;
 mod print;
+mod product;
 pub(crate) mod simd;
 #[cfg(test)]
 mod tests;
@@ -26,6 +28,7 @@ pub(crate) use frame::{Frame, Param};
 pub(crate) use memory::Memory;
 pub(crate) use node::Node;
 pub(crate) use print::{print_tile, print_windows};
+pub(crate) use product::Factors;
 pub(crate) use window::{Slide, Slides};
 
 use crate::call::{Argument, Call, Value};

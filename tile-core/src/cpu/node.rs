@@ -101,6 +101,11 @@ impl<V: Item> Node<V> {
                 draft.finish()
             }
         };
+        Self::whole(slots, array)
+    }
+
+    /// `array` has the lanes of all of the program's tile.
+    pub fn whole(slots: Slots, array: Array<V>) -> Self {
         Self { needs: Needs::slots(slots), values: Arc::new(Values::Ready(array)) }
     }
 

@@ -1,12 +1,13 @@
 //! Orders a kernel's dimensions as they lie in memory, and cuts the grid into tiles.
 
 use super::address::Place;
-use super::block::{BLOCK_LANES, Block, Span};
+use super::block::{BLOCK_LANES, Block, Slots, Span};
+use super::product::is_worth_blocking;
 use crate::call::Call;
 use crate::tensor::Run;
 use std::cmp::Reverse;
 use tile_abi::WindowAxis;
-use tile_abi::{Axis, Role};
+use tile_abi::{Axis, Reduction, Role};
 
 /// What a tile leaves for slower dimensions that are folded, so that a fold takes several rows at once.
 const FOLDED_ROWS: usize = 16;
@@ -19,6 +20,8 @@ const BATCHED_BLOCKS: usize = 16;
 const MANY_PROGRAMS: usize = 64;
 /// The most lanes in the result of a fold, where a smaller tile can see to that.
 const FOLDED_LANES: usize = 1 << 20;
+/// The rows and the columns of a matrix product in a tile: enough to use each lane of a factor many times.
+const PRODUCT_SIDE: usize = 256;
 
 pub(crate) struct Tiling {
     /// The slot of each dimension.
@@ -50,6 +53,9 @@ impl Tiling {
         let mut slot_of = vec![0; cuts.len()];
         cuts.iter().enumerate().for_each(|(slot, cut)| slot_of[cut.dim] = slot);
         let mut tiling = Self { slot_of, cuts };
+        if tiling.fit_products(&call.kernel.reductions) {
+            return tiling;
+        }
         tiling.fill_cache();
         let is_whole = |axis: &Axis| matches!(*axis, Axis::Dim(dim) if call.kernel.dims[dim].whole);
         if !call.tensors().any(|tensor| tensor.role != Role::In && tensor.axes.iter().any(is_whole)) {
@@ -73,6 +79,48 @@ impl Tiling {
             block[slot] = Span::new(start, cut.tile.min(cut.extent - start));
         }
         block
+    }
+
+    /// Gives a kernel with a large matrix product square tiles of it, or says that there is none.
+    fn fit_products(&mut self, reductions: &[Reduction]) -> bool {
+        let slots = |dims: &[usize]| dims.iter().map(|&dim| self.slot_of[dim]).collect::<Slots>();
+        let grid: Slots = (0..self.cuts.len()).filter(|&slot| !self.cuts[slot].whole).collect();
+        // The slots of each side of a product, and of all that a program may hold.
+        let (mut sides, mut held) = (Vec::new(), vec![grid]);
+        for Reduction { along, operands } in reductions {
+            let [a, b] = [operands.first(), operands.last()].map(|dims| slots(dims.map_or(&[], |dims| dims)));
+            let (rows, columns, along) = (a.minus(b), b.minus(a), slots(along));
+            let summed = along.minus(rows).minus(columns);
+            let depth = self.cuts.iter().fold(self.lanes(summed), |depth, cut| depth.saturating_mul(cut.taps));
+            if is_worth_blocking(self.lanes(rows), self.lanes(columns), depth) {
+                sides.extend([rows, columns].map(|side| side.iter().filter(|&slot| grid.has(slot)).collect::<Slots>()));
+                held.push(a.union(b).minus(summed));
+            } else {
+                held.push(a.union(b));
+            }
+        }
+        if sides.is_empty() {
+            return false;
+        }
+        grid.iter().for_each(|slot| self.cuts[slot].tile = 1);
+        let on_a_side = sides.iter().fold(Slots::default(), |all, &side| all.union(side));
+        let bounds = sides.iter().map(|&side| (side, PRODUCT_SIDE)).chain(held.iter().map(|&it| (it, FOLDED_LANES)));
+        self.grow(on_a_side, bounds);
+        self.grow(grid.minus(on_a_side), held.iter().map(|&it| (it, PRODUCT_SIDE * PRODUCT_SIDE)));
+        true
+    }
+
+    /// Lengthens the tile along each of `slots` in turn, as far as bounds on its lanes along some slots allow.
+    fn grow(&mut self, slots: Slots, bounds: impl Iterator<Item = (Slots, usize)> + Clone) {
+        for slot in slots.iter() {
+            let bounds = bounds.clone().filter(|(bounded, _)| bounded.has(slot));
+            let room = bounds.map(|(bounded, most)| most / self.lanes(bounded).max(1)).min();
+            self.cuts[slot].tile = even_part(self.cuts[slot].extent, room.unwrap_or(1).max(1));
+        }
+    }
+
+    fn lanes(&self, slots: Slots) -> usize {
+        slots.iter().fold(1, |lanes, slot| lanes.saturating_mul(self.cuts[slot].tile))
     }
 
     /// Gives each dimension as much as is left of a block, from the fastest on.

@@ -13,6 +13,7 @@ use super::memory::Memory;
 use super::node::{Needs, Node};
 use crate::tensor::Strided;
 use crate::{Element, Shape};
+use std::ops::Range;
 use std::sync::Arc;
 use tile_abi::WindowAxis;
 use tile_abi::{Axis, Border};
@@ -33,6 +34,24 @@ pub(crate) struct Slide {
 #[derive(Clone, PartialEq)]
 pub(crate) struct Slides(pub Arc<[Slide]>);
 
+/// Some of the taps along each axis of a window, numbered in row-major order.
+pub(crate) struct TapBox(Vec<(Slide, Range<usize>)>);
+
+impl TapBox {
+    pub fn count(&self) -> usize {
+        self.0.iter().map(|(_, taps)| taps.len()).product()
+    }
+
+    /// A block of outputs, placed at one of the taps.
+    pub fn place(&self, outputs: &Block, mut number: usize) -> Block {
+        self.0.iter().rev().fold(*outputs, |block, (slide, taps)| {
+            let tap = taps.start + number % taps.len();
+            number /= taps.len();
+            block.with(slide.slot, slide.across_outputs(block[slide.slot], tap))
+        })
+    }
+}
+
 impl Slide {
     /// One tap of each of `outputs`.
     fn across_outputs(&self, outputs: Span, tap: usize) -> Span {
@@ -50,6 +69,12 @@ impl Slide {
         if skips { span.part(span.input.inside(span.len, self.axis.extent)) } else { span }
     }
 
+    /// The taps of one output that are inside the input.
+    fn inside(&self, output: usize) -> Range<usize> {
+        let taps = self.across_taps(output);
+        taps.input.inside(taps.len, self.axis.extent)
+    }
+
     fn count(&self, output: usize, padded: bool) -> usize {
         let (before, after) = if padded { (self.axis.pad_begin, self.axis.pad_end) } else { (0, 0) };
         let taps = self.across_taps(output);
@@ -59,8 +84,31 @@ impl Slide {
 }
 
 impl Slides {
-    fn slots(&self) -> Slots {
+    pub fn slots(&self) -> Slots {
         self.0.iter().map(|slide| slide.slot).collect()
+    }
+
+    /// What a tile needs that has a lane for each window of `taps`.
+    fn needs_of(&self, taps: Needs) -> Needs {
+        Needs { depth: taps.depth, ..Needs::slots(self.slots().union(taps.slots)) }
+    }
+
+    /// Cuts a block of outputs into parts whose windows have the same taps inside the input.
+    pub fn cut_at_edges(&self, outputs: &Block) -> Vec<Block> {
+        self.pooled().iter().fold(vec![*outputs], |parts, slide| {
+            let span = outputs[slide.slot];
+            let is_edge = |&index: &usize| slide.inside(span.start() + index - 1) != slide.inside(span.start() + index);
+            let edges: Vec<_> = [0].into_iter().chain((1..span.len).filter(is_edge)).chain([span.len]).collect();
+            let cut =
+                |part: Block| edges.windows(2).map(move |ends| part.with(slide.slot, span.part(ends[0]..ends[1])));
+            parts.into_iter().flat_map(cut).collect()
+        })
+    }
+
+    /// The taps that count in the first window of a block.
+    pub fn taps_of(&self, outputs: &Block, skips: bool) -> TapBox {
+        let taps = |slide: &Slide| if skips { slide.inside(outputs[slide.slot].start()) } else { 0..slide.axis.size };
+        TapBox(self.pooled().into_iter().rev().map(|slide| (slide, taps(&slide))).collect())
     }
 
     /// Those that are more than an element to an output, the fastest first.
@@ -100,9 +148,13 @@ impl Slides {
     /// The weight of each tap.
     pub fn weights<T: Element>(self, weights: Arc<Memory>) -> Node<T::Value> {
         let needs = Needs { tap: true, ..Needs::slots(weights.named_slots()) };
+        let brought = weights.axes.len() - self.0.len();
         let read = move |block: &Block| {
-            let walks = self.0.iter().enumerate().map(|(axis, &Slide { slot, .. })| match weights.axes[axis] {
-                Axis::Tap => Some(Walk { slot, line: block[slot].tap, len: block[slot].len }),
+            let walks = (0..weights.axes.len()).map(|axis| match weights.axes[axis] {
+                Axis::Tap => {
+                    let slot = self.0[axis - brought].slot;
+                    Some(Walk { slot, line: block[slot].tap, len: block[slot].len })
+                }
                 _ => weights.walk(axis, block),
             });
             weights.read::<T>(weights.place.addresses(walks, Border::Zero), Default::default())
@@ -136,7 +188,7 @@ impl Slides {
 
     /// One tap of each window, or zero where it is skipped.
     pub fn select<V: Item>(self, taps: Node<V>, tap: Vec<i64>, skips: bool) -> Node<V> {
-        let needs = Needs { depth: taps.needs.depth, ..Needs::slots(self.slots()) };
+        let needs = self.needs_of(taps.needs);
         let compute = move |block: &Block| match self.at_tap(block, &tap, skips) {
             None => Array::scalar(V::default()),
             Some(part) if part.lens() == block.lens() => taps.get(&part),
@@ -151,7 +203,7 @@ impl Slides {
 
     /// Reduces the taps of each window.
     pub fn fold<V: Item>(&self, taps: Node<V>, skips: bool, identity: V, combine: Box<dyn Combine<V>>) -> Node<V> {
-        let (pooled, needs) = (self.pooled(), Needs { depth: taps.needs.depth, ..Needs::slots(self.slots()) });
+        let (pooled, needs) = (self.pooled(), self.needs_of(taps.needs));
         let fold = Fold { taps, skips, identity, combine };
         Node::new(needs, Box::new(move |block| fold.along(&pooled, block)))
     }

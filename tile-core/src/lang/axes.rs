@@ -52,7 +52,7 @@ pub trait TileAxes<V: Lane, S, I>: IsTile<V, S> {
     where
         S: Within<Z, I>,
     {
-        Tile::new(self.into_tile().node())
+        self.into_tile().reshaped()
     }
 
     /// Combines the lanes along `D`, or gives `identity` if there are none. `combine` must be
@@ -71,7 +71,7 @@ pub trait TileAxes<V: Lane, S, I>: IsTile<V, S> {
         S: Has<D, I>,
         V: Number,
     {
-        self.reduce::<D>(V::default(), V::plus)
+        self.into_tile().sum_along(slot::<D>()).reshaped()
     }
 
     /// The maximum along `D`, or NaN if there is one. If `D` is empty it is the lowest value of `V`.
@@ -119,5 +119,9 @@ fn index_of<E: Extreme, V: Number>(tile: Node<V>, slot: usize) -> Node<i32> {
 }
 
 fn slot<D: Dim>() -> usize {
-    Frame::current().launch.slot_of[D::INDEX]
+    slot_of(D::INDEX)
+}
+
+pub(super) fn slot_of(dim: usize) -> usize {
+    Frame::current().launch.slot_of[dim]
 }

@@ -5,10 +5,12 @@
 //! which seals it and every trait that it is a supertrait of.
 
 mod axes;
+mod dot;
 mod lane;
 mod loops;
 mod operators;
 mod params;
+mod products;
 mod program;
 mod rules;
 mod shape;
@@ -17,6 +19,7 @@ mod windows;
 pub mod wrapping;
 
 pub use axes::{Coord, TileAxes};
+pub use dot::{Dot, Nth, Numbered};
 pub(crate) use lane::{CastTarget, Number, Primitive};
 pub use loops::{Assigned, turns};
 pub use params::{In, InOut, Out, Taps, Window, len};

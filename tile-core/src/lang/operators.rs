@@ -1,6 +1,7 @@
 //! The operators of tiles and windows.
 
 use super::lane::{Bits, Integer, Number, Signed};
+use super::products;
 use super::shape::TileShape;
 use super::tile::{Operand, Tile};
 use super::windows::{TapOperand, Windows};
@@ -17,14 +18,19 @@ macro_rules! tile_operators {
             }
         }
 
+        assigning!($operator $method, $assign $assign_method: $bound);
+        scalar_on_the_left!($operator $method $lanes $f);
+    )*};
+}
+
+macro_rules! assigning {
+    ($operator:ident $method:ident, $assign:ident $assign_method:ident: $bound:ident) => {
         impl<V: $bound, S, R: Operand<V, S, Shape = S>> ops::$assign<R> for Tile<V, S> {
             fn $assign_method(&mut self, other: R) {
                 *self = ops::$operator::$method(*self, other);
             }
         }
-
-        scalar_on_the_left!($operator $method $lanes $f);
-    )*};
+    };
 }
 
 macro_rules! scalar_on_the_left {
@@ -43,7 +49,6 @@ macro_rules! scalar_on_the_left {
 tile_operators! {
     Add add, AddAssign add_assign: Number [f32, i32, u32, i64] => wrapping::add;
     Sub sub, SubAssign sub_assign: Number [f32, i32, u32, i64] => wrapping::sub;
-    Mul mul, MulAssign mul_assign: Number [f32, i32, u32, i64] => wrapping::mul;
     Div div, DivAssign div_assign: Number [f32, i32, u32, i64] => wrapping::div;
     Rem rem, RemAssign rem_assign: Number [f32, i32, u32, i64] => wrapping::rem;
     BitAnd bitand, BitAndAssign bitand_assign: Bits [bool, i32, u32, i64] => ops::BitAnd::bitand;
@@ -52,6 +57,17 @@ tile_operators! {
     Shl shl, ShlAssign shl_assign: Integer [i32, u32, i64] => wrapping::shl;
     Shr shr, ShrAssign shr_assign: Integer [i32, u32, i64] => wrapping::shr;
 }
+
+impl<V: Number, S, R: Operand<V, S>> ops::Mul<R> for Tile<V, S> {
+    type Output = Tile<V, R::Shape>;
+
+    fn mul(self, other: R) -> Self::Output {
+        Tile::of(products::multiply::<V>(self.handle(), other.into_handle()))
+    }
+}
+
+assigning!(Mul mul, MulAssign mul_assign: Number);
+scalar_on_the_left!(Mul mul [f32, i32, u32, i64] wrapping::mul);
 
 impl<V: Signed, S> ops::Neg for Tile<V, S> {
     type Output = Self;
@@ -72,13 +88,21 @@ impl<V: Bits, S> ops::Not for Tile<V, S> {
 macro_rules! window_operators {
     ($($operator:ident $method:ident),*) => {$(
         impl<V: Number, S: TileShape, R: TapOperand<V, S>> ops::$operator<R> for Windows<V, S> {
-            type Output = Self;
+            type Output = Windows<V, R::Shape>;
 
-            fn $method(self, other: R) -> Self {
+            fn $method(self, other: R) -> Self::Output {
                 self.combine(other, wrapping::$method)
             }
         }
     )*};
 }
 
-window_operators!(Add add, Sub sub, Mul mul, Div div);
+window_operators!(Add add, Sub sub, Div div);
+
+impl<V: Number, S: TileShape, R: TapOperand<V, S>> ops::Mul<R> for Windows<V, S> {
+    type Output = Windows<V, R::Shape>;
+
+    fn mul(self, other: R) -> Self::Output {
+        self.join(other, products::multiply::<V>)
+    }
+}

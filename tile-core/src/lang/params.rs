@@ -63,7 +63,7 @@ impl<T: Element, S> In<T, S> {
     }
 
     /// The tensor as weights for windows. Each axis is [`Tap`](crate::Tap), [`One`](crate::One),
-    /// or the window's name for that axis.
+    /// or the window's name for that axis. Before those may come names that the windows lack.
     pub fn taps(self) -> Taps<T, S> {
         Taps(self)
     }

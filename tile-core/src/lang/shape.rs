@@ -143,9 +143,12 @@ impl<D: Dim> WeightEntry<D> for Tap {}
 
 #[diagnostic::on_unimplemented(
     message = "weights of shape `{Self}` do not suit windows of shape `{S}`",
-    note = "each axis must be `Tap`, `One`, or the window's name for it"
+    note = "each axis must be `Tap`, `One`, or the window's name for it, after any names that the windows lack"
 )]
-pub trait WeightsFor<S> {}
+pub trait WeightsFor<S> {
+    /// `S`, after the names that the weights bring.
+    type Shape: TileShape;
+}
 
 /// The impls for one rank. `$a` is an entry, and `$b` its partner in another tuple.
 macro_rules! tuples {
@@ -165,16 +168,18 @@ macro_rules! tuples {
         #[diagnostic::do_not_recommend]
         impl<S, $($a: FoundIn<S, $b>, $b),*> Within<S, ($($b,)*)> for ($($a,)*) {}
         #[diagnostic::do_not_recommend]
-        impl<$($a: WeightEntry<$b>, $b),*> WeightsFor<($($b,)*)> for ($($a,)*) {}
+        impl<$($a: WeightEntry<$b>, $b: Dim),*> WeightsFor<($($b,)*)> for ($($a,)*) {
+            type Shape = ($($b,)*);
+        }
 
-        splits!([] $($a $position)*);
+        splits!([] $($a $b $position)*);
     };
 }
 
 /// The impls for each entry of a tuple, given those before and after it.
 macro_rules! splits {
     ([$($before:ident)*]) => {};
-    ([$($before:ident)*] $entry:ident $position:literal $($after:ident $later:literal)*) => {
+    ([$($before:ident)*] $entry:ident $_:ident $position:literal $($after:ident $partner:ident $later:literal)*) => {
         #[diagnostic::do_not_recommend]
         impl<$($before: Entry,)* $entry: Dim, $($after: Entry),*> Has<$entry, At<$position>>
             for ($($before,)* $entry, $($after,)*)
@@ -193,8 +198,20 @@ macro_rules! splits {
         {
             type Shape = ($($before,)* $entry, $($after,)*);
         }
+        #[diagnostic::do_not_recommend]
+        impl<$($before: Dim,)* $entry: Dim, $($after: WeightEntry<$partner>, $partner: Dim),*> WeightsFor<($($partner,)*)>
+            for ($($before,)* $entry, $($after,)*)
+        {
+            type Shape = ($($before,)* $entry, $($partner,)*);
+        }
+        #[diagnostic::do_not_recommend]
+        impl<$($before: Dim,)* $entry: Dim, $($after: WeightEntry<$partner>, $partner: Dim),*>
+            WeightsFor<($($before,)* $entry, $($partner,)*)> for ($($after,)*)
+        {
+            type Shape = ($($before,)* $entry, $($partner,)*);
+        }
 
-        splits!([$($before)* $entry] $($after $later)*);
+        splits!([$($before)* $entry] $($after $partner $later)*);
     };
 }
 

@@ -2,6 +2,7 @@
 
 use super::lane::{self, CastTarget, Lane, Number, Primitive, Signed};
 use super::loops::Holds;
+use super::products::{self, node_of};
 use super::rules::{Extreme, Greatest, Least};
 use super::shape::{Broadcast, TileShape};
 use crate::cpu::{self, Handle, Node};
@@ -11,7 +12,7 @@ use std::marker::PhantomData;
 /// A program's part of an array of shape `S`, with lanes of type `V`.
 ///
 /// Operators work lane by lane, with a scalar or with a tile whose shape broadcasts.
-/// [`TileAxes`](crate::TileAxes) has the reductions. On the CPU device, `dbg!` shows the lanes.
+/// [`TileAxes`](crate::TileAxes) has the reductions, and [`Dot`](crate::Dot) the products. On the CPU device, `dbg!` shows the lanes.
 #[must_use]
 pub struct Tile<V, S>(Handle, PhantomData<fn() -> (V, S)>);
 
@@ -51,11 +52,31 @@ impl<V: Lane, S: Broadcast<Z>, Z> Operand<V, S> for Tile<V, Z> {
 
 impl<V: Lane, S> Tile<V, S> {
     pub(super) fn new(node: Node<V>) -> Self {
-        Self(Handle::new(node), PhantomData)
+        Self::of(Handle::new(node))
+    }
+
+    pub(super) fn of(handle: Handle) -> Self {
+        Self(handle, PhantomData)
+    }
+
+    pub(super) fn handle(self) -> Handle {
+        self.0
+    }
+
+    pub(super) fn reshaped<Z>(self) -> Tile<V, Z> {
+        Tile::of(self.0)
+    }
+
+    pub(super) fn sum_along(self, slot: usize) -> Self
+    where
+        V: Number,
+    {
+        let from_factors = products::sum_along::<V>(self.0, slot).map(Self::of);
+        from_factors.unwrap_or_else(|| Self::new(self.node().fold(slot, V::default(), &V::plus)))
     }
 
     pub(super) fn node(self) -> Node<V> {
-        self.0.get()
+        node_of(self.0)
     }
 
     pub(super) fn combine<W: Lane, U: Lane, R: Operand<W, S>>(
@@ -63,7 +84,7 @@ impl<V: Lane, S> Tile<V, S> {
         other: R,
         f: impl Fn(V, W) -> U + Send + Sync + 'static,
     ) -> Tile<U, R::Shape> {
-        Tile::new(self.node().zip(other.into_handle().get(), f))
+        Tile::new(self.node().zip(node_of(other.into_handle()), f))
     }
 
     /// Applies a closure or a `#[tile_fn]` to each lane.
@@ -140,7 +161,7 @@ comparisons!(eq == ne != lt < le <= gt > ge >=);
 impl<S> Tile<bool, S> {
     /// The lane of `a` where this tile is true, and that of `b` elsewhere.
     pub fn select<V: Lane, A: Operand<V, S>, B: Operand<V, A::Shape>>(self, a: A, b: B) -> Tile<V, B::Shape> {
-        Tile::new(self.node().select(a.into_handle().get(), b.into_handle().get()))
+        Tile::new(self.node().select(node_of(a.into_handle()), node_of(b.into_handle())))
     }
 }
 

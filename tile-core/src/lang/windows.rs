@@ -3,6 +3,7 @@
 use super::lane::{self, CastTarget, Lane, Number, Primitive};
 use super::loops::Holds;
 use super::params::Taps;
+use super::products::{self, node_of};
 use super::rules::{Extreme, Found, Greatest, Least, Nan};
 use super::shape::{Broadcast, HasRank, TileShape, WeightsFor};
 use super::tile::{Tile, pair};
@@ -31,8 +32,9 @@ pub enum Border<V> {
 /// or [`In::around`](crate::In::around).
 ///
 /// `+ - * /` work tap by tap. On their right goes a scalar, a tile that broadcasts to `S`,
-/// [`Taps`], or `Windows` of the same window; a tap is skipped if either side skips it. On the CPU
-/// device, `dbg!` shows the taps.
+/// [`Taps`], or `Windows` of the same window; a tap is skipped if either side skips it. Weights may
+/// bring names that `S` lacks, which go before it, and [`Dot`](crate::Dot) makes a convolution of that.
+/// On the CPU device, `dbg!` shows the taps.
 #[must_use]
 pub struct Windows<V, S> {
     taps: Handle,
@@ -85,16 +87,25 @@ impl<V: Lane, S: TileShape> Windows<V, S> {
     }
 
     fn node(self) -> Node<V> {
-        self.taps.get()
+        node_of(self.taps)
     }
 
-    pub(super) fn combine<W: Lane, U: Lane>(
+    /// The windows whose taps `join` makes of these and of those of `other`.
+    pub(super) fn join<W, U, R: TapOperand<W, S>>(
         mut self,
-        other: impl TapOperand<W, S>,
-        f: impl Fn(V, W) -> U + Send + Sync + 'static,
-    ) -> Windows<U, S> {
+        other: R,
+        join: impl FnOnce(Handle, Handle) -> Handle,
+    ) -> Windows<U, R::Shape> {
         let other = other.into_taps(&mut self.source);
-        Windows::new(self.node().zip(other.get(), f), self.source)
+        Windows { taps: join(self.taps, other), source: self.source, reread: None, shape: PhantomData }
+    }
+
+    pub(super) fn combine<W: Lane, U: Lane, R: TapOperand<W, S>>(
+        self,
+        other: R,
+        f: impl Fn(V, W) -> U + Send + Sync + 'static,
+    ) -> Windows<U, R::Shape> {
+        self.join(other, |own, other| Handle::new(node_of(own).zip(node_of(other), f)))
     }
 
     /// Says what the taps outside the input read, so that none is skipped. It comes directly after
@@ -118,7 +129,7 @@ impl<V: Lane, S: TileShape> Windows<V, S> {
 
     /// Pairs each tap with that of `other`: a tile that broadcasts to `S`, [`Taps`], or `Windows`
     /// of the same window.
-    pub fn zip<W: Lane>(self, other: impl TapOperand<W, S> + NotScalar) -> Windows<(V, W), S> {
+    pub fn zip<W: Lane, R: TapOperand<W, S> + NotScalar>(self, other: R) -> Windows<(V, W), R::Shape> {
         self.combine(other, pair)
     }
 
@@ -131,14 +142,16 @@ impl<V: Lane, S: TileShape> Windows<V, S> {
     }
 
     /// One tap of each window, or zero where that is skipped or beyond the window. The offsets are
-    /// constants, counted in taps from the first, or from the centre for `around`.
+    /// constants, counted in taps from the first, or from the centre for `around`. They are 0 for the
+    /// names that weights have brought.
     pub fn at<const N: usize>(self, offsets: [i32; N]) -> Tile<V, S>
     where
         S: HasRank<N>,
     {
         let slides = self.source.slides();
         let origin = |slide: &Slide| if self.source.centred { slide.axis.pad_begin as i64 } else { 0 };
-        let tap = slides.0.iter().zip(offsets).map(|(slide, offset)| origin(slide) + i64::from(offset)).collect();
+        let offsets = &offsets[N - slides.0.len()..];
+        let tap = slides.0.iter().zip(offsets).map(|(slide, &offset)| origin(slide) + i64::from(offset)).collect();
         Tile::new(slides.select(self.node(), tap, self.source.skips()))
     }
 
@@ -161,7 +174,8 @@ impl<V: Lane, S: TileShape> Windows<V, S> {
 impl<V: Number, S: TileShape> Windows<V, S> {
     /// The sum of each window, which is 0 if it has no taps.
     pub fn sum(self) -> Tile<V, S> {
-        self.reduce(V::default(), V::plus)
+        let from_factors = products::sum_taps::<V>(self.taps, self.source.slides(), self.source.skips());
+        from_factors.map_or_else(|| self.reduce(V::default(), V::plus), Tile::of)
     }
 
     /// The maximum of each window, or NaN if it holds one. With no taps it is the lowest value of `V`.
@@ -240,32 +254,43 @@ impl<V: Lane, S: TileShape> fmt::Debug for Windows<V, S> {
     note = "lanes are never converted implicitly: use `cast::<{V}>()` or `as`"
 )]
 pub trait TapOperand<V, S> {
+    /// The shape of the result.
+    type Shape: TileShape;
+
     /// Also makes `source` skip what the operand does.
     fn into_taps(self, source: &mut Source) -> Handle;
 }
 
 #[diagnostic::do_not_recommend]
-impl<V: Lane, S> TapOperand<V, S> for V {
+impl<V: Lane, S: TileShape> TapOperand<V, S> for V {
+    type Shape = S;
+
     fn into_taps(self, _: &mut Source) -> Handle {
         Handle::new(Node::constant(self))
     }
 }
 
 #[diagnostic::do_not_recommend]
-impl<V: Lane, S: Broadcast<Z, Shape = S>, Z> TapOperand<V, S> for Tile<V, Z> {
+impl<V: Lane, S: TileShape + Broadcast<Z, Shape = S>, Z> TapOperand<V, S> for Tile<V, Z> {
+    type Shape = S;
+
     fn into_taps(self, _: &mut Source) -> Handle {
-        Handle::new(self.node())
+        self.handle()
     }
 }
 
 impl<T: Element<Value = V>, V: Lane, S, Z: WeightsFor<S>> TapOperand<V, S> for Taps<T, Z> {
+    type Shape = Z::Shape;
+
     fn into_taps(self, source: &mut Source) -> Handle {
         Handle::new(source.slides().weights::<T>(self.0.0.get()))
     }
 }
 
 #[diagnostic::do_not_recommend]
-impl<V: Lane, S> TapOperand<V, S> for Windows<V, S> {
+impl<V: Lane, S: Broadcast<Z>, Z> TapOperand<V, S> for Windows<V, Z> {
+    type Shape = S::Shape;
+
     fn into_taps(self, source: &mut Source) -> Handle {
         assert!(self.source.slides() == source.slides(), "only windows of the same window can be combined");
         source.border = self.source.border.and(source.border);

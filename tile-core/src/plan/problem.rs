@@ -134,19 +134,22 @@ impl Dimensions<'_> {
         Ok(refined.collect::<Result<Vec<_>>>()?.concat())
     }
 
-    /// Whether an access is to weights that have `Tap` at axis `position` of the pass's window.
-    fn follows_taps(&self, access: &Access, position: Option<usize>) -> bool {
-        let memory = binding_of(access).map(|binding| self.pass.bindings[binding].memory);
-        let (IndexedBy::Tap, Some(Memory::Param(param)), Some(position)) = (access.by, memory, position) else {
-            return false;
+    /// If an access is to weights that have `Tap` for axis `position` of the pass's window, which of their axes that is.
+    fn tap_axis(&self, access: &Access, position: Option<usize>) -> Option<usize> {
+        let memory = self.pass.bindings[binding_of(access)?].memory;
+        let (IndexedBy::Tap, Memory::Param(param), &Space::Window(window)) = (access.by, memory, &self.pass.space)
+        else {
+            return None;
         };
-        self.call.tensor(param).axes[position] == tile_abi::Axis::Tap
+        let axes = self.call.tensor(param).axes;
+        let own = self.call.kernel.windows[window].axis_of_weights(axes, position?);
+        (axes[own] == tile_abi::Axis::Tap).then_some(own)
     }
 
     fn tap_axes(&self, access: &Access, axes: &[Axis]) -> usize {
         axes.iter()
             .enumerate()
-            .map(|(index, axis)| usize::from(self.follows_taps(access, axis.numbered)) << index)
+            .map(|(index, axis)| usize::from(self.tap_axis(access, axis.numbered).is_some()) << index)
             .sum()
     }
 
@@ -170,8 +173,8 @@ impl Dimensions<'_> {
                 Memory::Param(param) => {
                     let tensor = self.call.tensor(param);
                     let named = tensor.axes.iter().position(|&axis| axis == tile_abi::Axis::Dim(dim));
-                    let is_by_position = through_window.is_some() || self.follows_taps(access, position);
-                    let own = if is_by_position { position } else { named };
+                    let own =
+                        if through_window.is_some() { position } else { self.tap_axis(access, position).or(named) };
                     return own.into_iter().flat_map(|axis| tensor.place.axis(axis)).collect();
                 }
             },

@@ -4,10 +4,12 @@
 
 mod arithmetic;
 mod conditions;
+mod convolutions;
 mod helpers;
 mod loops;
 mod names;
 mod nested_folds;
+mod products;
 mod rust;
 mod stencils;
 mod windows;

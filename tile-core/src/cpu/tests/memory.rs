@@ -36,7 +36,7 @@ unsafe impl GlobalAlloc for Counting {
 static ALLOCATOR: Counting = Counting;
 
 /// The most bytes that `work` holds at once, on one new thread with half the usual stack.
-fn peak_bytes(work: impl FnOnce() + Send) -> isize {
+pub fn peak_bytes(work: impl FnOnce() + Send) -> isize {
     rayon::ThreadPoolBuilder::new().num_threads(1).stack_size(1 << 20).build().unwrap().install(|| {
         BYTES.set((0, 0));
         work();

@@ -2,6 +2,7 @@
 
 mod kernels;
 mod memory;
+mod products;
 mod tiles;
 mod windows;
 
@@ -59,6 +60,7 @@ fn launch(signature: &str, arguments: &[Argument], body: impl Fn(&Program) + Syn
         params: params.into(),
         windows: windows.into(),
         folds: "".into(),
+        reductions: vec![].into(),
         indices: false,
         functions: vec![].into(),
         variants: vec![].into(),
