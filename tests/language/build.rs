@@ -15,7 +15,7 @@ fn main() {
     let count =
         env::var("TILE_RUST_PROGRAMS").map_or(20, |count| count.parse().expect("TILE_RUST_PROGRAMS is a count"));
     let (mut kernels, mut table) = (String::new(), String::new());
-    for seed in FIRST_SEED..FIRST_SEED + count {
+    for seed in Program::seeds(FIRST_SEED, count) {
         let program = Program::new(seed);
         let names: Vec<_> = (0..program.arguments.len()).map(|index| format!("a{index}")).collect();
         let passed = names.iter().zip(&program.arguments).map(|(name, (_, argument))| pass(name, argument));

@@ -62,6 +62,10 @@ impl Generator {
         let mut rng = Rng::with_seed(seed);
         let apart = rng.one_in(3).then_some([0, 1]);
         let dims = if apart.is_some() { dims_for_nested_folds(&mut rng) } else { random_dims(&mut rng) };
+        Self::with_dims(seed, rng, dims, apart)
+    }
+
+    pub fn with_dims(seed: u64, mut rng: Rng, dims: Vec<Dim>, apart: Option<[usize; 2]>) -> Self {
         let generic = rng.one_in(4).then(|| rng.pick(Element::ALL));
         let mut names = NAMES.to_vec();
         rng.shuffle(&mut names);
@@ -237,8 +241,7 @@ impl Generator {
 
     /// The statement that stores to an output, and what it leaves in its buffer.
     fn store(&mut self, output: usize, depth: usize) -> (String, Vec<Lane>) {
-        let Param { name, argument: Argument::Output(tensor, _), shape: Some(shape), generic, .. } =
-            self.params[output].clone()
+        let Param { argument: Argument::Output(tensor, _), shape: Some(shape), .. } = self.params[output].clone()
         else {
             unreachable!("only outputs are stored")
         };
@@ -252,7 +255,17 @@ impl Generator {
         if from == Type::F32 && ty == from && self.rng.one_in(6) {
             tile = self.with_maths(&tile);
         }
-        if generic || from != ty {
+        self.store_tile(output, tile)
+    }
+
+    fn store_tile(&self, output: usize, mut tile: Tile) -> (String, Vec<Lane>) {
+        let Param { name, argument: Argument::Output(tensor, _), shape: Some(shape), generic, .. } =
+            self.params[output].clone()
+        else {
+            unreachable!("only outputs are stored")
+        };
+        let ty = tensor.element.lane();
+        if generic || tile.ty != ty {
             let target = if generic { "T".to_owned() } else { tensor.element.to_string() };
             tile = tile.map(format!("{}.cast::<{target}>()", tile.text), ty, |lane| tensor.element.cast(lane));
         }
@@ -292,6 +305,17 @@ impl Generator {
         }
         self.rng.shuffle(&mut self.params);
         self.statements.extend(stores);
+        self.program(name)
+    }
+
+    /// The program that ends by storing a tile to the last parameter.
+    pub fn storing(mut self, tile: Tile, name: String) -> Program {
+        let output = self.params.len() - 1;
+        let (store, buffer) = self.store_tile(output, tile);
+        if let Argument::Output(_, expected) = &mut self.params[output].argument {
+            *expected = buffer;
+        }
+        self.statements.push(store);
         self.program(name)
     }
 

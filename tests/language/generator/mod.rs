@@ -12,6 +12,7 @@ mod kernel;
 mod lane;
 mod layout;
 mod loops;
+mod product;
 mod reduce;
 mod scalar;
 mod statement;
@@ -52,9 +53,22 @@ pub enum Argument {
 }
 
 impl Program {
+    /// From this seed on, a program is a matrix product, a convolution or attention.
+    pub const FIRST_PRODUCT: u64 = 1_000_000_000;
+
+    /// `count` seeds from `first`, and a quarter as many of products.
+    pub fn seeds(first: u64, count: u64) -> impl Iterator<Item = u64> {
+        (first..first + count).chain((first..first + count / 4).map(|seed| Self::FIRST_PRODUCT + seed))
+    }
+
     /// The same seed always gives the same program.
     pub fn new(seed: u64) -> Self {
-        kernel::Generator::new(seed).finish(format!("program_{seed}"))
+        let name = format!("program_{seed}");
+        if seed < Self::FIRST_PRODUCT {
+            kernel::Generator::new(seed).finish(name)
+        } else {
+            product::program(seed, name)
+        }
     }
 
     /// The kernel as its author would write it.

@@ -185,7 +185,10 @@ fn try_mutant(seed: u64, Source(attribute, item): &Source) -> Result<bool, Strin
 
 #[test]
 fn mutants_get_an_error_or_valid_wgsl() {
-    let generated = (0..200).map(Program::new).map(|program| Source(Some(program.attribute), program.function));
+    let generated = Program::seeds(0, 200)
+        .take(216)
+        .map(Program::new)
+        .map(|program| Source(Some(program.attribute), program.function));
     let sources = [written_sources(), generated.collect()].concat();
     let (first, count) = (setting("TILE_FIRST_SEED", 0), setting("TILE_MUTANTS", 4000));
     let answer = |seed| {

@@ -8,6 +8,7 @@
 //! | `TILE_RUST_PROGRAMS` | 20 | How many go through the macro and rustc, for the CPU too. Read by the build |
 //! | `RAYON_NUM_THREADS` | every core | How many run at once |
 //!
+//! Each count is followed by a quarter as many matrix products, convolutions and attentions, whose seeds are a billion higher.
 //! A failure prints the seed, the kernel, its arguments and the schedule. [`COVERED`] lists what the
 //! programs are made of.
 
@@ -136,7 +137,7 @@ fn check_schedules(seed: u64, program: &Program, device: &Device, tally: &Tally)
 #[test]
 fn every_schedule_gives_the_expected_outputs() {
     let (first, count, tally) = (setting("TILE_FIRST_SEED", 0), setting("TILE_PROGRAMS", 40), Tally::default());
-    let failed = failures((first..first + count).par_bridge(), |seed, program| {
+    let failed = failures(Program::seeds(first, count).par_bridge(), |seed, program| {
         // A driver that crashes leaves no other clue.
         if std::env::var_os("TILE_PROGRAMS").is_some() {
             println!("starting seed {seed}");
@@ -173,6 +174,15 @@ const COVERED: &[&str] = &[
     ".sum::< .max::< .min::< .argmax::< .argmin::< .reduce::< .windows( .around( .taps() .at( .count() .padded_count()",
     ".sum() .max() .reduce( .max_with( .min_with( .argmax( .argmin( ::Constant( ::Clamp ::Reflect ::Wrap One Whole",
 ];
+
+#[test]
+fn the_products_cover_their_forms() {
+    let source = String::from_iter((0..48).map(|seed| Program::new(Program::FIRST_PRODUCT + seed).source()));
+    let forms =
+        ".dot::<K>( .dot::<(K, .dot::<C>( .dot::<D>( .sum().sum::<C>() ::Constant( >> .maximum( .coord::<Q>() In<f16";
+    let missing = Vec::from_iter(forms.split(' ').filter(|piece| !source.contains(piece)));
+    assert!(missing.is_empty(), "no program has {missing:?}");
+}
 
 #[test]
 fn the_programs_cover_the_language_and_nearly_all_outputs_are_exact() {
