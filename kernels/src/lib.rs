@@ -1,4 +1,4 @@
-//! Pooling, reductions and normalisation with PyTorch's and ONNX's meaning, written in tile.
+//! Products, attention, pooling, reductions and normalisation with PyTorch's and ONNX's meaning, written in tile.
 //!
 //! ```
 //! use tile_core::{Device, Tensor};
@@ -21,11 +21,15 @@
 pub mod onnx;
 mod operator;
 mod pool;
+mod product;
 mod reduce;
 mod rows;
 
 pub use pool::operators::*;
 pub use pool::options::{AdaptivePool, AvgPool, MaxPool, MinPool, PerAxis};
+pub use product::attention::*;
+pub use product::conv::*;
+pub use product::matmul::*;
 pub use reduce::axes::Axes;
 pub use reduce::operators::*;
 pub use rows::operators::*;
@@ -33,5 +37,5 @@ pub use tile_core::prelude::Nan;
 
 /// The kernels that the operators launch.
 pub fn kernels() -> Vec<&'static tile_core::Kernel> {
-    [pool::kernels::all(), reduce::kernels::all(), rows::kernels::all()].concat()
+    [pool::kernels::all(), reduce::kernels::all(), rows::kernels::all(), product::kernels::all()].concat()
 }

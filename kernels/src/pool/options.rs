@@ -8,7 +8,7 @@ const NAMES: Names = Names { kernel: "kernel", stride: "stride", dilation: "dila
 
 /// A number for each of `D` spatial axes: an array, or one `usize` for all of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct PerAxis<const D: usize>([usize; D]);
+pub struct PerAxis<const D: usize>(pub(crate) [usize; D]);
 
 impl<const D: usize> From<usize> for PerAxis<D> {
     fn from(value: usize) -> Self {

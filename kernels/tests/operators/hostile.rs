@@ -47,6 +47,19 @@ impl Hostile {
 
     fn tensor(&mut self, device: &Device, rank: usize) -> Result<Tensor<f32>> {
         let shape = Shape::new(self.list(rank, 1..5))?;
+        self.tensor_of(device, shape)
+    }
+
+    /// Usually of this shape.
+    fn tensor_near(&mut self, device: &Device, shape: &[usize]) -> Result<Tensor<f32>> {
+        let mut shape: Vec<_> = shape.iter().map(|&extent| self.size(extent..extent + 1)).collect();
+        if self.rng.f64() < self.malice / 2.0 {
+            shape = self.list(shape.len(), 0..4);
+        }
+        self.tensor_of(device, Shape::new(shape)?)
+    }
+
+    fn tensor_of(&mut self, device: &Device, shape: Shape) -> Result<Tensor<f32>> {
         let shape = if shape.elements() > MOST_ELEMENTS { Shape::new([1, 2, 3])? } else { shape };
         let values: Vec<_> = (0..shape.elements()).map(|_| self.rng.i8(..).into()).collect();
         let layout = if self.rng.bool() { Layout::ChannelsLast } else { Layout::ChannelsFirst };
@@ -70,7 +83,7 @@ impl Hostile {
 
     /// Calls one operator, and gives its values unless they would be too many.
     fn call(&mut self, device: &Device) -> Result<Option<Vec<f32>>> {
-        let (choice, spatial) = (self.rng.u8(..20), self.rng.usize(1..=4));
+        let (choice, spatial) = (self.rng.u8(..24), self.rng.usize(1..=4));
         let tensor =
             self.tensor(device, [3, 4, 5, 3, 4, 5, 4, 5].get(usize::from(choice)).map_or(2 + spatial, |&rank| rank))?;
         let x = self.view(&tensor);
@@ -136,7 +149,45 @@ impl Hostile {
                     sum_into(&x, &axes, target).or_else(|_| transpose(&x).map(drop)).and_then(|()| sum(&x, &axes))
                 })
             }
+            20..24 => self.product(device, choice - 20),
             _ => self.parts_of_a_launch(spatial).map(|()| None),
+        }
+    }
+
+    fn product(&mut self, device: &Device, choice: u8) -> Result<Option<Vec<f32>>> {
+        let [a, b, c, d] = [(); 4].map(|()| self.rng.usize(1..4));
+        let shapes: [&[usize]; 3] = match choice {
+            0 => [&[a, b, c], &[a, c, d], &[]],
+            1 => [&[a, b, c], &[d, c], &[d]],
+            2 => [&[a, 2 * b, 3, 4], &[2 * c, b, d, 2], &[2 * c]],
+            _ => [&[a, 2 * b, c, 2], &[a, b, d, 2], &[c, d]],
+        };
+        let [x, other, optional] = shapes.map(|shape| self.tensor_near(device, shape));
+        let (x, other, optional) = (x?, other?, optional?);
+        let (x, other) = (self.view(&x), self.view(&other));
+        let optional = self.rng.bool().then(|| self.view(&optional));
+        let (shape, other_shape) = (x.shape()?, other.shape()?);
+        if other_shape.elements() > MOST_ELEMENTS {
+            return Ok(None);
+        }
+        match choice {
+            0 => checked(other_shape, &x, matmul_shape(shape, other_shape), || matmul(&x, &other)),
+            1 => checked(other_shape, &x, linear_shape(shape, other_shape), || {
+                linear(&x, &other, optional, Some(Activation::Relu))
+            }),
+            2 => {
+                let conv = Conv::<2>::new().stride(self.array(1..3)).padding(self.array(0..3));
+                let conv = conv.dilation(self.array(1..3)).groups(self.size(2..3));
+                checked(conv, &x, conv.output_shape(shape, other_shape), || conv2d(&x, &other, optional, conv))
+            }
+            _ => {
+                // A power of two keeps the scores exact, so that devices agree.
+                let scale = [0.25, -0.5, 0.0, f32::INFINITY, f32::NAN][self.rng.usize(..5)];
+                let options = Attention::new().causal(self.rng.bool()).scale(scale);
+                checked(options, &x, options.output_shape(shape, other_shape, other_shape), || {
+                    attention(&x, &other, &other, optional, options)
+                })
+            }
         }
     }
 

@@ -96,3 +96,79 @@ fn outputs() {
         "the shape of `indices` is [2], but must be [1, 2, 1, 1], the shape of the result",
     );
 }
+
+#[test]
+fn products() {
+    let of = zeros::<f32>;
+    let (x, weight) = (&of(&[5, 2, 3]), &of(&[4, 3]));
+    refused(matmul(x, weight), "the shape of `other` is [4, 3], but must be […, 3, N] or [3], as `x` is [5, 2, 3]");
+    refused(matmul(x, &of(&[])), "the shape of `other` is [], but must be […, 3, N] or [3], as `x` is [5, 2, 3]");
+    refused(matmul(&of(&[]), x), "the shape of `x` is [], but must be of rank 1 or more");
+    refused(
+        matmul(x, &of(&[2, 3, 1])),
+        "the shape of `other` is [2, 3, 1], but must be one whose batch axes broadcast with [5], as `x` is [5, 2, 3]",
+    );
+    refused(
+        linear(x, &of(&[3, 4]), None, None),
+        "the shape of `weight` is [3, 4], but must be [N, 3], as `x` is [5, 2, 3]",
+    );
+    refused(
+        linear(x, weight, Some(of(&[3]).as_view()), None),
+        "the shape of `bias` is [3], but must be [4], as `weight` is [4, 3]",
+    );
+    refused(
+        linear_into(x, weight, None, None, &mut of(&[10, 4])),
+        "the shape of `out` is [10, 4], but must be [5, 2, 4], the shape of the result",
+    );
+}
+
+#[test]
+fn convolutions() {
+    let of = zeros::<f32>;
+    let conv = |weight: &[usize], options| conv2d(&of(&[1, 4, 5, 5]), &of(weight), None, options);
+    let plain = Conv::new();
+    refused(
+        conv(&[6, 3, 3, 3], plain),
+        "the shape of `weight` is [6, 3, 3, 3], but must be [O, 4, H, W] with at least one tap, as `x` is [1, 4, 5, 5]",
+    );
+    refused(
+        conv(&[6, 4, 3, 3], plain.dilation([1, 3])),
+        "the shape of `weight` is [6, 4, 3, 3], but must be one whose kernel fits the input with padding [0, 0] and \
+         dilation [1, 3], as `x` is [1, 4, 5, 5]",
+    );
+    refused(
+        conv(&[5, 2, 3, 3], plain.groups(2)),
+        "the shape of `weight` is [5, 2, 3, 3], but must be a multiple of groups, 2, along axis 0",
+    );
+    refused(
+        conv(&[6, 1, 3, 3], plain.groups(3)),
+        "groups is 3, but must be a divisor of the 4 channels, as `x` is [1, 4, 5, 5]",
+    );
+    refused(conv(&[6, 4, 3, 3], plain.stride(0)), "stride is [0, 0], but must be from 1 to 2147483647 on every axis");
+}
+
+#[test]
+fn attentions() {
+    let of = zeros::<f32>;
+    let (query, key) = (&of(&[2, 4, 3, 8]), &of(&[2, 2, 5, 8]));
+    let with_key = |shape: &[usize], allowed: &str| {
+        let message = format!("the shape of `key` is {shape:?}, but must be {allowed}, as `query` is [2, 4, 3, 8]");
+        refused(attention(query, &of(shape), &of(shape), None, Attention::new()), &message);
+    };
+    with_key(&[2, 2, 5, 7], "8 along its last axis");
+    with_key(&[2, 3, 5, 8], "one whose heads divide 4");
+    with_key(&[3, 2, 5, 8], "one whose batch axes broadcast with [2]");
+    refused(
+        attention(query, key, &of(&[2, 2, 4, 8]), None, Attention::new()),
+        "the shape of `value` is [2, 2, 4, 8], but must be that of `key`, [2, 2, 5, 8], but for the last axis",
+    );
+    refused(
+        attention(query, key, key, Some(of(&[2, 3, 5]).as_view()), Attention::new()),
+        "the shape of `mask` is [2, 3, 5], but must be one that broadcasts to the scores, [2, 4, 3, 5]",
+    );
+    refused(attention(query, key, key, None, Attention::new().scale(f32::NAN)), "scale is NaN, but must be finite");
+    refused(
+        attention(&of(&[8]), key, key, None, Attention::new()),
+        "the shape of `query` is [8], but must be […, heads, length, D], of rank 2 to 7",
+    );
+}

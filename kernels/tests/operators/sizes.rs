@@ -78,6 +78,21 @@ fn a_reduction_may_be_longer_than_a_binding() {
     check::<u8, _>(&[201, 203], Layout::ChannelsFirst, |x| transpose(x));
 }
 
+#[test]
+fn the_operands_of_a_product_may_be_larger_than_a_binding() {
+    let layout = Layout::ChannelsFirst;
+    let beside = |x: &Tensor<f32>, shape: &[usize]| input::<f32>(x.device(), shape, layout);
+    check::<f32, _>(&[2, 70, 45], layout, |x| matmul(x, &beside(x, &[45, 67])?));
+    check::<f32, _>(&[3, 2500], layout, |x| linear(x, &beside(x, &[2, 2500])?, Some(beside(x, &[2])?.as_view()), None));
+    check::<f32, _>(&[2, 4, 30, 31], layout, |x| {
+        conv2d(x, &beside(x, &[6, 2, 3, 3])?, None, Conv::new().padding(1).groups(2))
+    });
+    check::<f32, _>(&[2, 4, 40, 16], layout, |x| {
+        let key = beside(x, &[2, 2, 37, 16])?;
+        attention(x, &key, &key, None, Attention::new().causal(true).scale(1.0 / 256.0))
+    });
+}
+
 #[tile_kernel]
 fn mirrored_sum<Row: Grid, Col: Grid>(x: In<f32, (Row, Col)>, out: Out<f32, (Row, Col)>) {
     out.store(x.around([2, 3]).border(Border::Reflect).sum());

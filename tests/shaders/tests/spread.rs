@@ -47,6 +47,22 @@ fn add_library<T: Float>(launched: &mut Launched, gpu: &Device, shape: [usize; 4
     Ok(())
 }
 
+/// `size` is the side of each matrix.
+fn add_products<T: Float>(launched: &mut Launched, gpu: &Device, size: usize, layout: Layout) -> Result<()> {
+    let (matrix, row) = (&Tensor::<T>::zeros(gpu, [size, size])?, &Tensor::zeros(gpu, [size])?);
+    let (x, filters) =
+        (&Tensor::zeros_in(gpu, [2, size, 9, 9], layout)?, &Tensor::zeros_in(gpu, [size, size, 3, 3], layout)?);
+    let (query, key) = (&Tensor::zeros(gpu, [2, 4, size, 32])?, &Tensor::zeros(gpu, [2, 2, size, 32])?);
+    let mut add = |work: &dyn Fn() -> Result<Tensor<T>>| add_scheduled(launched, gpu, work);
+    add(&|| matmul(row, matrix));
+    add(&|| linear(matrix, matrix, Some(row.as_view()), Some(Activation::Gelu)));
+    add(&|| conv2d(x, filters, Some(row.as_view()), Conv::new().padding(1)));
+    // A mask, or else a causal one.
+    let mask = (layout == Layout::ChannelsLast).then(|| matrix.as_view());
+    add(&|| attention(query, key, key, mask.clone(), Attention::new().causal(mask.is_none())));
+    Ok(())
+}
+
 fn add_examples(launched: &mut Launched, gpu: &Device) {
     use tile_examples::*;
     let examples: [fn(&Device) -> Result<()>; _] = [
@@ -75,6 +91,8 @@ fn every_kernel_builds_a_pipeline() {
         add_library::<f32>(&mut launched, gpu, [8, 16, 64, 64], Layout::ChannelsFirst)?;
         add_library::<f16>(&mut launched, gpu, [1, 3, 17, 23], Layout::ChannelsFirst)?;
         add_library::<bf16>(&mut launched, gpu, [8, 32, 30, 30], Layout::ChannelsLast)?;
+        add_products::<f32>(&mut launched, gpu, 128, Layout::ChannelsFirst)?;
+        add_products::<f16>(&mut launched, gpu, 37, Layout::ChannelsLast)?;
         add_examples(&mut launched, gpu);
         for kernel in kernels() {
             assert!(launched.contains(kernel.name()), "nothing here launches {kernel:?} on {gpu}");
