@@ -7,6 +7,9 @@ use tile_core::{DType, Element, Shape};
 /// The element types that operators take.
 pub const DTYPES: [DType; 5] = [DType::F32, DType::F16, DType::BF16, DType::I32, DType::U32];
 
+/// Noise repeats, as drawing is slower than copying. No extent is likely to be a multiple of this prime.
+pub const NOISE_PERIOD: usize = 1_048_573;
+
 /// Evaluates `$body` with `$T` as the element type of one of [`DTYPES`].
 macro_rules! with_element {
     ($dtype:expr, $T:ident => $body:expr) => {
@@ -55,11 +58,9 @@ impl Array {
 
     /// Seeded noise. Its mean is not 0, so that a wrong divisor or a lost term shows.
     pub fn noise(dtype: DType, shape: Shape, seed: u64) -> Result<Self> {
-        /// Drawing is slower than copying. No extent is likely to be a multiple of this prime.
-        const PERIOD: usize = 1_048_573;
         let mut rng = fastrand::Rng::with_seed(seed);
         let scale = if is_integer(dtype) { 500.0 } else { 1.0 };
-        let values = (0..PERIOD.min(shape.elements())).map(|_| (rng.f64() * 4.0 - 1.0) * scale);
+        let values = (0..NOISE_PERIOD.min(shape.elements())).map(|_| (rng.f64() * 4.0 - 1.0) * scale);
         Self::repeating(dtype, shape, values)
     }
 

@@ -1,9 +1,9 @@
 //! A piece of work, and the JSON files that list them.
 
-use crate::array::{Array, parse_dtype};
+use crate::array::parse_dtype;
 use crate::operators::{INDICES, Operation, Operator, Options};
 use crate::output::{one_of, progress, warn};
-use crate::tensor::{AnyTensor, Input};
+use crate::tensor::{AnyTensor, Input, Order, Part};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use indicatif::ProgressBar;
 use serde::de::DeserializeOwned;
@@ -47,31 +47,33 @@ impl Case {
         if self.operation.shape.len() == self.shape.len() { self.layout } else { Layout::ChannelsFirst }
     }
 
-    /// The shape of a weight or a bias.
-    pub fn vector_shape(&self) -> Result<Shape> {
-        Ok(Shape::new([self.shape.last().copied().unwrap_or(1)])?)
+    /// The name of each input, `x` first, and how it lies in a tensor of its own.
+    pub fn inputs(&self) -> impl Iterator<Item = (&'static str, Part)> {
+        let Operation { others, transposed, in_layout, .. } = &self.operation;
+        [("x", self.shape)].into_iter().chain(others.iter().copied()).map(move |(name, shape)| {
+            let layout = if name == "x" || in_layout.contains(&name) { self.layout } else { Layout::ChannelsFirst };
+            let order = Order { layout, is_transposed: transposed.iter().any(|other| other == name) };
+            (name, Part { offset: 0, shape, order })
+        })
     }
 
-    /// Seeded noise for each of the operator's vectors.
-    pub fn noise_vectors(&self, device: &Device) -> Result<Vec<AnyTensor>> {
-        let vector = |seed| {
-            let noise = Array::noise(self.dtype, self.vector_shape()?, seed as u64)?;
-            Ok(AnyTensor::upload(device, &noise, Layout::ChannelsFirst)?)
-        };
-        (1..=self.operator.vectors.len()).map(vector).collect()
-    }
-
-    /// Queues the operation, and gives its outputs.
-    pub fn run(&self, device: &Device, x: Input, vectors: &[AnyTensor]) -> Result<Vec<AnyTensor>> {
+    /// Queues the operation on the tensor that `tensor` gives for each of the [`inputs`](Self::inputs), and gives its
+    /// outputs.
+    pub fn run(
+        &self,
+        device: &Device,
+        mut tensor: impl FnMut(&str, Part) -> Result<AnyTensor>,
+    ) -> Result<Vec<AnyTensor>> {
+        let held = self.inputs().map(|(name, part)| Ok((tensor(name, part)?, part))).collect::<Result<Vec<_>>>()?;
+        let inputs: Vec<_> = held.iter().map(|(tensor, part)| Input(tensor, *part)).collect();
         let mut outputs = self.operation.allocate(device, self.output_layout())?;
-        self.operation.launch(x, vectors, &mut outputs)?;
+        self.operation.launch(&inputs, &mut outputs)?;
         Ok(outputs)
     }
 
     /// [`run`](Self::run), for when only the launch matters and not its result.
     pub fn run_on_zeros(&self, device: &Device) -> Result<()> {
-        let x = AnyTensor::zeros(device, self.dtype, self.shape, self.layout)?;
-        self.run(device, (&x).into(), &self.noise_vectors(device)?)?;
+        self.run(device, |_, part| Ok(AnyTensor::zeros(device, self.dtype, part.shape, Layout::ChannelsFirst)?))?;
         Ok(device.synchronize()?)
     }
 

@@ -39,35 +39,62 @@ impl AnyTensor {
     }
 }
 
-/// A dense tensor that lies within a flat one.
+/// How a dense tensor lies in memory.
+#[derive(Clone, Copy, Default)]
+pub struct Order {
+    pub layout: Layout,
+    /// Whether its last two axes are swapped, before the layout applies.
+    pub is_transposed: bool,
+}
+
+impl Order {
+    /// The axes, from the slowest to the fastest.
+    pub fn axes(self, rank: usize) -> Vec<usize> {
+        let mut axes: Vec<_> = (0..rank).collect();
+        if self.is_transposed && rank >= 2 {
+            axes.swap(rank - 2, rank - 1);
+        }
+        if self.layout == Layout::ChannelsLast && rank >= 2 {
+            axes[1..].rotate_left(1);
+        }
+        axes
+    }
+}
+
+/// A dense tensor that lies within another.
 #[derive(Clone, Copy)]
 pub struct Part {
     pub offset: usize,
     pub shape: Shape,
-    pub layout: Layout,
+    pub order: Order,
 }
 
-/// A tensor, or a part of one, to read.
-#[derive(Clone, Copy)]
-pub struct Input<'a>(pub &'a AnyTensor, pub Option<Part>);
-
-impl<'a> From<&'a AnyTensor> for Input<'a> {
-    fn from(tensor: &'a AnyTensor) -> Self {
-        Self(tensor, None)
+impl Part {
+    /// A tensor that holds `array` as this part, which starts it.
+    pub fn upload(self, device: &Device, array: &Array) -> Result<AnyTensor> {
+        let axes = self.order.axes(self.shape.len());
+        if axes.is_sorted() {
+            return AnyTensor::upload(device, array, Layout::ChannelsFirst);
+        }
+        let host = AnyTensor::upload(&Device::cpu(), array, Layout::ChannelsFirst)?;
+        with_element!(array.dtype, T => {
+            let elements = host.typed::<T>().permute(axes).to_vec()?;
+            Tensor::from_vec(device, [elements.len()], elements).map(AnyTensor::new)
+        })
     }
 }
 
+/// A part of a row-major tensor, to read.
+#[derive(Clone, Copy)]
+pub struct Input<'a>(pub &'a AnyTensor, pub Part);
+
 impl<'a> Input<'a> {
     pub fn view<T: Element>(self) -> View<'a, T> {
-        let whole = self.0.typed().as_view();
-        let Some(Part { offset, shape, layout }) = self.1 else { return whole };
-        let flat = whole.slice(0, offset..offset + shape.elements());
-        match (layout, &*shape) {
-            (Layout::ChannelsLast, [batch, channels, spatial @ ..]) => {
-                let order: Vec<_> = [0, shape.len() - 1].into_iter().chain(1..=spatial.len()).collect();
-                flat.reshape([&[*batch], spatial, &[*channels]].concat()).permute(order)
-            }
-            _ => flat.reshape(shape),
-        }
+        let (whole, Part { offset, shape, order }) = (self.0.typed::<T>(), self.1);
+        let flat = whole.view([whole.shape().elements()]).slice(0, offset..offset + shape.elements());
+        let axes = order.axes(shape.len());
+        let mut places: Vec<_> = (0..shape.len()).collect();
+        places.sort_by_key(|&place| axes[place]);
+        flat.reshape(axes.iter().map(|&axis| shape[axis]).collect::<Vec<_>>()).permute(places)
     }
 }

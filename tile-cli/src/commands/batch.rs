@@ -4,11 +4,10 @@ use crate::array::Array;
 use crate::case::{Case, for_each_case, read_cases};
 use crate::device::DeviceArgs;
 use crate::files::{Archive, Destination, cannot_read, open_archive, safetensors};
-use crate::tensor::AnyTensor;
 use anyhow::{Context, Result, ensure};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use tile_core::{Device, Layout, Shape};
+use tile_core::Device;
 
 /// Run every case of a file on given tensors
 #[derive(clap::Args)]
@@ -22,7 +21,7 @@ pub struct Batch {
     #[arg(value_name = "CASES.json")]
     cases: PathBuf,
 
-    /// Holds NAME.x for each case, and NAME.weight and NAME.bias where they are needed. It may be a .npz file
+    /// Holds NAME.x for each case, and its other inputs, such as NAME.weight. It may be a .npz file
     #[arg(long, value_name = "IN.safetensors")]
     inputs: PathBuf,
 
@@ -56,8 +55,8 @@ impl Batch {
         name: &str,
         case: &Case,
     ) -> Result<Vec<(String, Array)>> {
-        let mut upload = |role: &str, shape: Shape, layout| {
-            let name = format!("{name}.{role}");
+        let outputs = case.run(device, |role, part| {
+            let (name, shape) = (format!("{name}.{role}"), part.shape);
             let stored = inputs.read(&name).with_context(|| cannot_read(&self.inputs))?;
             ensure!(stored.shape == shape, "the shape of {name:?} is {}, but must be {shape}", stored.shape);
             let encoding = stored.encoding;
@@ -66,12 +65,8 @@ impl Batch {
             if let Some(total) = case.operation.total {
                 total.check(&array, Some(encoding))?;
             }
-            Ok(AnyTensor::upload(device, &array, layout)?)
-        };
-        let x = upload("x", case.shape, case.layout)?;
-        let vectors =
-            case.operator.vectors.iter().map(|role| upload(role, case.vector_shape()?, Layout::ChannelsFirst));
-        let outputs = case.run(device, (&x).into(), &vectors.collect::<Result<Vec<_>>>()?)?;
+            Ok(part.upload(device, &array)?)
+        })?;
         let named = case.operation.outputs().zip(outputs);
         named.map(|((role, _), tensor)| Ok((format!("{name}.{role}"), tensor.download()?))).collect()
     }

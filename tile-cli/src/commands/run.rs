@@ -1,4 +1,4 @@
-//! `tile run`: applies one operator to one tensor.
+//! `tile run`: applies one operator to files, or to generated inputs.
 
 use super::parse_shape;
 use crate::array::{Array, parse_dtype, with_element};
@@ -26,6 +26,7 @@ Examples:
   tile run avg_pool --kernel 3 --stride 2 --padding 1 --shape 1,1,6,6
   tile run max_pool --kernel 2 --indices -i x.npy -o y.safetensors
   tile run avg_pool --kernel 9 --stride 1 --padding 4 -i photo.jpg -o blurred.png
+  tile run conv --padding 1 -i photo.png --weight model.safetensors:conv1.weight -o y.npy
   tile run mean --axes 0 -i model.safetensors:embeddings.word_embeddings.weight -o mean.npy"
 )]
 pub struct Run {
@@ -48,13 +49,29 @@ pub struct Run {
     #[arg(long, global = true, value_name = "BITS")]
     depth: Option<Depth>,
 
-    /// The weight of a norm, as for --input [default: ones]
+    /// The weight of a norm, linear or conv, as for --input [default: ones]
     #[arg(long, global = true, value_name = "FILE", value_parser = source())]
     weight: Option<Source>,
 
-    /// The bias of layer_norm or bias_gelu, as for --input [default: zeros]
+    /// The bias of layer_norm, bias_gelu, linear or conv, as for --input [default: zeros]
     #[arg(long, global = true, value_name = "FILE", value_parser = source())]
     bias: Option<Source>,
+
+    /// The right-hand side of matmul, as for --input [default: as for --shape]
+    #[arg(long, global = true, value_name = "FILE", value_parser = source())]
+    other: Option<Source>,
+
+    /// The keys of attention, as for --input [default: as for --shape]
+    #[arg(long, global = true, value_name = "FILE", value_parser = source())]
+    key: Option<Source>,
+
+    /// The values of attention, as for --input [default: as for --shape]
+    #[arg(long, global = true, value_name = "FILE", value_parser = source())]
+    value: Option<Source>,
+
+    /// What attention adds to its scores, as for --input [default: zeros]
+    #[arg(long, global = true, value_name = "FILE", value_parser = source())]
+    mask: Option<Source>,
 
     /// Convert the input to f32, f16, bf16, i32 or u32 [default: its own type, or the closest]
     #[arg(long, global = true, value_parser = parse_dtype)]
@@ -77,22 +94,31 @@ fn source() -> impl TypedValueParser<Value = Source> {
 }
 
 impl Run {
-    pub fn run(self) -> Result<()> {
+    pub fn run(mut self) -> Result<()> {
         ensure!(self.depth.is_none() || self.output.is_some(), "--depth needs --output with a picture");
         let sink = self.output.as_deref().map(|path| Sink::new(path, self.depth)).transpose()?;
         let (x, encoding) = self.input(sink.as_ref())?;
+        let others = self.others(x.dtype)?;
+        others.iter().try_for_each(|(name, array)| self.invocation.add_input(name, array.shape))?;
         let options = self.invocation.options(x.shape.len());
         let case = Case::new(self.invocation.operator, &options, x.dtype, x.shape, self.layout)?;
-        let vectors = self.vectors(&case)?;
+        for (name, array) in &others {
+            let taken = case.inputs().find(|(taken, _)| taken == name);
+            let shape = taken.with_context(|| format!("{} takes no --{name}", case.operator.name))?.1.shape;
+            ensure!(array.shape == shape, "the shape of `{name}` is {}, but must be {shape}", array.shape);
+        }
         if let Some(total) = case.operation.total {
             total.check(&x, encoding)?.into_iter().for_each(note);
         }
 
         let device = self.device.open()?;
-        let upload = |vector| AnyTensor::upload(&device, vector, Layout::ChannelsFirst);
-        let vectors = vectors.iter().map(upload).collect::<Result<Vec<_>, _>>()?;
-        let input = AnyTensor::upload(&device, &x, case.layout)?;
-        let outputs = case.run(&device, (&input).into(), &vectors)?;
+        let outputs = case.run(&device, |name, part| {
+            let given = others.iter().find(|(given, _)| *given == name).map(|(_, array)| array);
+            Ok(match if name == "x" { Some(&x) } else { given } {
+                Some(array) => part.upload(&device, array)?,
+                None => part.upload(&device, &generated(name, case.dtype, part.shape)?)?,
+            })
+        })?;
         let named =
             case.operation.outputs().zip(outputs).map(|((name, _), tensor)| Ok((name.into(), tensor.download()?)));
         let results: Vec<(String, Array)> = named.collect::<Result<_>>()?;
@@ -118,10 +144,7 @@ impl Run {
                 let encoding = stored.encoding;
                 Ok((self.convert(source, stored, self.dtype)?, Some(encoding)))
             }
-            (None, Some(shape)) => {
-                let counting = (0..COUNT_TO).map(|index| index as f64);
-                Ok((Array::repeating(self.dtype.unwrap_or(DType::F32), shape, counting)?, None))
-            }
+            (None, Some(shape)) => Ok((generated("x", self.dtype.unwrap_or(DType::F32), shape)?, None)),
             _ => bail!("give either --input with a file, or --shape for a generated input"),
         }
     }
@@ -136,18 +159,13 @@ impl Run {
         stored.into_array(dtype).with_context(|| format!("cannot convert {path}"))
     }
 
-    fn vectors(&self, case: &Case) -> Result<Vec<Array>> {
-        let mut vectors = Vec::new();
-        for (name, source, default) in [("weight", &self.weight, 1.0), ("bias", &self.bias, 0.0)] {
-            if !case.operator.vectors.contains(&name) {
-                ensure!(source.is_none(), "{} takes no --{name}", case.operator.name);
-            } else if let Some(source) = source {
-                vectors.push(self.convert(source, source.read()?, Some(case.dtype))?);
-            } else {
-                vectors.push(Array::repeating(case.dtype, case.vector_shape()?, [default].into_iter())?);
-            }
-        }
-        Ok(vectors)
+    /// The inputs besides `x` that files give.
+    fn others(&self, dtype: DType) -> Result<Vec<(&'static str, Array)>> {
+        let Self { weight, bias, other, key, value, mask, .. } = self;
+        let sources =
+            [("weight", weight), ("bias", bias), ("other", other), ("key", key), ("value", value), ("mask", mask)];
+        let given = sources.into_iter().filter_map(|(name, source)| Some((name, source.as_ref()?)));
+        given.map(|(name, source)| Ok((name, self.convert(source, source.read()?, Some(dtype))?))).collect()
     }
 
     fn print(
@@ -174,6 +192,16 @@ impl Run {
         }
         Ok(say!("ran {} on {device}", self.invocation.operator.name)?)
     }
+}
+
+/// An input that no file gives.
+fn generated(name: &str, dtype: DType, shape: Shape) -> Result<Array> {
+    let values = match name {
+        "weight" => 1..2,
+        "bias" | "mask" => 0..1,
+        _ => 0..COUNT_TO,
+    };
+    Array::repeating(dtype, shape, values.map(|value| value as f64))
 }
 
 fn print_json(device: &Device, results: &[(String, Array)], files: Option<Vec<PathBuf>>) -> Result<()> {

@@ -4,13 +4,13 @@ use crate::array::Array;
 use crate::case::{for_each_case, read_cases};
 use crate::device::DeviceArgs;
 use crate::output::{note, say, say_json};
-use crate::tensor::AnyTensor;
+use crate::tensor::{AnyTensor, Part};
 use anyhow::{Context, Result};
 use serde_json::{Map, json};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
-use tile_core::Tuner;
+use tile_core::{Layout, Tuner};
 
 #[derive(clap::Args)]
 pub struct CacheArgs {
@@ -78,9 +78,10 @@ impl Tune {
             // A tuner of its own knows only the file, and not a winner that an earlier case failed to save.
             let tuner = self.cache.tuner()?;
             device.set_tuner(Some(tuner.clone()));
-            let x = AnyTensor::upload(&device, &Array::noise(case.dtype, case.shape, 0)?, case.layout)?;
-            let vectors = case.noise_vectors(&device)?;
-            let (outputs, explanations) = tile_core::explain(|| case.run(&device, (&x).into(), &vectors));
+            let noise = |_: &str, part: Part| {
+                Ok(AnyTensor::upload(&device, &Array::noise(case.dtype, part.shape, 0)?, Layout::ChannelsFirst)?)
+            };
+            let (outputs, explanations) = tile_core::explain(|| case.run(&device, noise));
             outputs?;
             device.synchronize()?;
             tuner.take_error().map_or(Ok(()), Err)?;

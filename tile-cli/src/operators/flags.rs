@@ -1,10 +1,12 @@
 //! The table as subcommands: `avg_pool --kernel 3 --stride 2`.
 
-use super::options::{Key, Kind, Options};
+use super::options::{BIAS, FILTER_SHAPE, Key, Kind, Options};
 use super::{OPERATORS, Operator};
+use anyhow::ensure;
 use clap::error::ErrorKind;
 use clap::{Arg, ArgMatches, Command};
 use serde_json::Value;
+use tile_core::Shape;
 
 /// An operator that was named on the command line, and its options.
 pub struct Invocation {
@@ -13,8 +15,19 @@ pub struct Invocation {
 }
 
 impl Invocation {
+    /// Sets the option that asks for an input, which a file gives.
+    pub fn add_input(&mut self, name: &str, shape: Shape) -> anyhow::Result<()> {
+        let (key, value) = match name == BIAS.name {
+            true => (name.to_owned(), Value::Bool(true)),
+            false => (format!("{name}_shape"), shape.to_vec().into()),
+        };
+        let given = self.options.0.entry(&key).or_insert(value.clone());
+        ensure!(*given == value, "{key} is {given}, but must be {value} for the file of --{name}");
+        Ok(())
+    }
+
     /// The options for an input of this rank. One size stands for all axes: as many as the other
-    /// options have, or else as the input has after batch and channels.
+    /// options have, or else as the weight or the input has after batch and channels.
     pub fn options(&self, rank: usize) -> Options {
         let lists = || {
             self.operator.keys.iter().filter_map(|key| match (key.kind, self.options.0.get(key.name)) {
@@ -23,6 +36,7 @@ impl Invocation {
             })
         };
         let listed = lists().find(|(.., sizes)| sizes.len() > 1).map(|(_, per_axis, sizes)| sizes.len() / per_axis);
+        let rank = self.options.0.get(FILTER_SHAPE.name).and_then(Value::as_array).map_or(rank, Vec::len);
         let axes = listed.unwrap_or(rank.saturating_sub(2).max(1));
         let mut options = self.options.clone();
         for (name, per_axis, sizes) in lists().filter(|(.., sizes)| sizes.len() == 1) {
@@ -32,16 +46,24 @@ impl Invocation {
     }
 }
 
+fn flag_name(key: &Key) -> String {
+    // `--bias` names a file.
+    if key.name == BIAS.name { "with-bias".into() } else { key.name.replace('_', "-") }
+}
+
 fn flag(key: &Key) -> Arg {
-    let arg = Arg::new(key.name).long(key.name.replace('_', "-")).help(key.help).help_heading(None);
+    let arg = Arg::new(flag_name(key)).long(flag_name(key)).help(key.help).help_heading(None);
     let number = |name| arg.clone().value_name(name).allow_hyphen_values(true);
     match key.kind {
-        Kind::Sizes(_) | Kind::Axes => number("N,..").value_parser(|text: &str| {
+        Kind::Sizes(_) | Kind::Extents | Kind::Axes => number("N,..").value_parser(|text: &str| {
             text.split(',').map(|entry| entry.trim().parse::<i64>()).collect::<Result<Value, _>>()
         }),
         Kind::Integer | Kind::Count => number("N").value_parser(|text: &str| text.parse::<i64>().map(Value::from)),
         Kind::Number => number("X").value_parser(|text: &str| text.parse::<serde_json::Number>().map(Value::from)),
         Kind::Text => arg.value_name("TEXT").value_parser(|text: &str| text.parse::<String>().map(Value::from)),
+        Kind::Names => arg.value_name("NAME,..").value_parser(|text: &str| {
+            text.split(',').map(|entry| entry.trim().parse::<String>()).collect::<Result<Value, _>>()
+        }),
         Kind::Flag => {
             let arg = arg.value_name("true|false").num_args(0..=1).default_missing_value("true");
             arg.value_parser(|text: &str| match text {
@@ -75,7 +97,7 @@ impl clap::FromArgMatches for Invocation {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let (name, matches) = matches.subcommand().ok_or_else(|| clap::Error::new(ErrorKind::MissingSubcommand))?;
         let operator = Operator::named(name).map_err(|error| clap::Error::raw(ErrorKind::InvalidSubcommand, error))?;
-        let given = |key: &Key| Some((key.name.to_owned(), matches.get_one::<Value>(key.name)?.clone()));
+        let given = |key: &Key| Some((key.name.to_owned(), matches.get_one::<Value>(&flag_name(key))?.clone()));
         Ok(Self { operator, options: Options(operator.keys.iter().filter_map(given).collect()) })
     }
 

@@ -1,14 +1,17 @@
 //! The table of operators that every command works from.
 
+mod definition;
 mod flags;
 mod onnx;
 mod operation;
 mod options;
 mod pools;
+mod products;
 mod reductions;
 mod rows;
 mod total;
 
+pub use definition::{Definition, Values};
 pub use flags::Invocation;
 pub use operation::Operation;
 pub use options::{INDICES, Options};
@@ -24,19 +27,15 @@ pub struct Operator {
     pub name: &'static str,
     pub summary: &'static str,
     pub keys: &'static [Key],
-    /// The tensors that it takes besides `x`. Each lies along the last axis.
-    pub vectors: &'static [&'static str],
     builds: &'static [(DType, Build)],
 }
 
 macro_rules! table {
-    ($($name:literal, $summary:literal:
-        $module:ident::$build:ident<$types:ident>($($key:ident),*) $(with $($vector:literal),+)?;)+) => {
+    ($($name:literal, $summary:literal: $module:ident::$build:ident<$types:ident>($($key:ident),*);)+) => {
         &[$(Operator {
             name: $name,
             summary: $summary,
             keys: &[$($key),*],
-            vectors: &[$($($vector),+)?],
             builds: table!(@$types $module $build),
         }),+]
     };
@@ -65,10 +64,18 @@ pub const OPERATORS: &[Operator] = table! {
     "argmin", "The index of the smallest value along an axis": reductions::argmin<numbers>(AXIS, KEEPDIMS);
 
     "softmax", "Softmax along the last axis": rows::softmax<floats>();
-    "layer_norm", "Layer normalisation along the last axis": rows::layer_norm<floats>(EPS) with "weight", "bias";
-    "rms_norm", "RMS normalisation along the last axis": rows::rms_norm<floats>(EPS) with "weight";
-    "bias_gelu", "The tanh form of GELU, after adding a bias": rows::bias_gelu<floats>() with "bias";
+    "layer_norm", "Layer normalisation along the last axis": rows::layer_norm<floats>(EPS);
+    "rms_norm", "RMS normalisation along the last axis": rows::rms_norm<floats>(EPS);
+    "bias_gelu", "The tanh form of GELU, after adding a bias": rows::bias_gelu<floats>();
     "transpose", "A matrix's transpose": rows::transpose<numbers>();
+
+    "matmul", "A matrix product, with batch axes that broadcast": products::matmul<floats>(OTHER_SHAPE, TRANSPOSED);
+    "linear", "A product with transposed weights, then a bias and an activation":
+        products::linear<floats>(WEIGHT_SHAPE, BIAS, ACTIVATION);
+    "conv", "Convolution over 1 to 3 spatial axes":
+        products::conv<floats>(FILTER_SHAPE, BIAS, CONV_STRIDE, CONV_PADDING, DILATION, GROUPS);
+    "attention", "Scaled dot-product attention, with x as the queries":
+        products::attention<floats>(KEY_SHAPE, VALUE_SHAPE, MASK_SHAPE, CAUSAL, SCALE);
 
     "onnx.AveragePool", "ONNX's mean of each window":
         onnx::average_pool<floats>(KERNEL_SHAPE, STRIDES, DILATIONS, PADS, AUTO_PAD, CEIL_MODE, ONNX_COUNT_INCLUDE_PAD);

@@ -8,12 +8,15 @@ use serde_json::{Map, Value};
 pub enum Kind {
     /// This many numbers for each spatial axis.
     Sizes(usize),
+    /// The shape of an input besides `x`.
+    Extents,
     Axes,
     Integer,
     Count,
     Number,
     Flag,
     Text,
+    Names,
 }
 
 #[derive(Clone, Copy)]
@@ -46,6 +49,21 @@ keys! {
     KEEPDIMS = "keepdims", Flag, "Keep the reduced axes, with extent 1";
     EPS = "eps", Number, "Added before the square root [default: 1e-5]";
 
+    OTHER_SHAPE = "other_shape", Extents, "The shape of the right-hand side";
+    TRANSPOSED = "transposed", Names, "Which of x and other lie on the device with their last two axes swapped";
+    WEIGHT_SHAPE = "weight_shape", Extents, "The weight's shape: N,K";
+    BIAS = "bias", Flag, "Add a bias. --bias with a file implies it";
+    ACTIVATION = "activation", Text, "relu, or gelu in its exact form [default: none]";
+    FILTER_SHAPE = "weight_shape", Extents, "The weight's shape: outputs, channels of a group, and 1 to 3 sizes";
+    CONV_STRIDE = "stride", Sizes(1), "The distance between windows [default: 1]";
+    CONV_PADDING = "padding", Sizes(1), "Zeros at both ends [default: 0]";
+    GROUPS = "groups", Count, "The number of groups of channels, which do not mix [default: 1]";
+    KEY_SHAPE = "key_shape", Extents, "The shape of the keys";
+    VALUE_SHAPE = "value_shape", Extents, "The shape of the values [default: that of the keys]";
+    MASK_SHAPE = "mask_shape", Extents, "The shape of a mask that is added to the scores [default: no mask]";
+    CAUSAL = "causal", Flag, "Let query i see only keys 0 to i";
+    SCALE = "scale", Number, "What the scores are multiplied by [default: 1/√D]";
+
     KERNEL_SHAPE = "kernel_shape", Sizes(1), "The window's size, on 1 to 4 axes";
     STRIDES = "strides", Sizes(1), "The distance between windows [default: 1]";
     DILATIONS = "dilations", Sizes(1), "The distance between a window's taps [default: 1]";
@@ -61,13 +79,14 @@ keys! {
 impl Kind {
     fn allowed(self) -> &'static str {
         match self {
-            Sizes(_) => "a list of integers from 0 up",
+            Sizes(_) | Extents => "a list of integers from 0 up",
             Axes => "a list of integers",
             Integer => "a 32-bit integer",
             Count => "a 32-bit integer from 1 up",
             Number => "a number",
             Flag => "true, false, 1 or 0",
             Text => "a string",
+            Names => "a list of strings",
         }
     }
 }
@@ -105,7 +124,7 @@ impl Options {
     /// [`apply`](Self::apply) for a list that has one entry for each of `D` axes.
     pub fn apply_sizes<B, const D: usize>(&self, builder: B, key: Key, set: fn(B, [usize; D]) -> B) -> Result<B> {
         let Some(sizes) = self.get::<Vec<usize>>(key)? else { return Ok(builder) };
-        let wrong = |sizes| anyhow!("{} is {sizes:?}, but must be of length {D}, as kernel is", key.name);
+        let wrong = |sizes| anyhow!("{} is {sizes:?}, but must be of length {D}, as the kernel is", key.name);
         Ok(set(builder, sizes.try_into().map_err(wrong)?))
     }
 }

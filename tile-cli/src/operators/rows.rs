@@ -6,12 +6,16 @@ use anyhow::Result;
 use tile_core::{Element, Float, Shape};
 use tile_kernels::{bias_gelu_into, layer_norm_into, rms_norm_into, softmax_into, transpose_into, transpose_shape};
 
+/// `vectors` names the inputs that lie along the last axis.
 fn by_row<T: Float>(
     input: Shape,
+    vectors: &[&'static str],
     flops_an_element: f64,
     launch: impl Fn(Operands) -> tile_core::Result<()> + Send + Sync + 'static,
 ) -> Result<Operation> {
-    Ok(Operation::new(T::DTYPE, input, flops_an_element * input.elements() as f64, launch))
+    let row = Shape::new([input.last().copied().unwrap_or(1)])?;
+    let operation = Operation::new(T::DTYPE, input, flops_an_element * input.elements() as f64, launch);
+    Ok(vectors.iter().fold(operation, |operation, name| operation.with_input(name, row)))
 }
 
 fn eps(options: &Options) -> Result<f32> {
@@ -19,23 +23,25 @@ fn eps(options: &Options) -> Result<f32> {
 }
 
 pub fn softmax<T: Float>(_: &Options, input: Shape) -> Result<Operation> {
-    by_row::<T>(input, 5.0, |on| softmax_into(on.x.view::<T>(), -1, on.y.view_mut()))
+    by_row::<T>(input, &[], 5.0, |on| softmax_into(on.x.view::<T>(), -1, on.y.view_mut()))
 }
 
 pub fn layer_norm<T: Float>(options: &Options, input: Shape) -> Result<Operation> {
     let eps = eps(options)?;
-    by_row::<T>(input, 7.0, move |on| {
-        layer_norm_into(on.x.view::<T>(), on.vectors[0].typed(), on.vectors[1].typed(), eps, on.y.view_mut())
+    by_row::<T>(input, &["weight", "bias"], 7.0, move |on| {
+        layer_norm_into(on.x.view::<T>(), on.others[0].view(), on.others[1].view(), eps, on.y.view_mut())
     })
 }
 
 pub fn rms_norm<T: Float>(options: &Options, input: Shape) -> Result<Operation> {
     let eps = eps(options)?;
-    by_row::<T>(input, 4.0, move |on| rms_norm_into(on.x.view::<T>(), on.vectors[0].typed(), eps, on.y.view_mut()))
+    by_row::<T>(input, &["weight"], 4.0, move |on| {
+        rms_norm_into(on.x.view::<T>(), on.others[0].view(), eps, on.y.view_mut())
+    })
 }
 
 pub fn bias_gelu<T: Float>(_: &Options, input: Shape) -> Result<Operation> {
-    by_row::<T>(input, 8.0, |on| bias_gelu_into(on.x.view::<T>(), on.vectors[0].typed(), on.y.view_mut()))
+    by_row::<T>(input, &["bias"], 8.0, |on| bias_gelu_into(on.x.view::<T>(), on.others[0].view(), on.y.view_mut()))
 }
 
 pub fn transpose<T: Element>(_: &Options, input: Shape) -> Result<Operation> {

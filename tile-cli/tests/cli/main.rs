@@ -3,6 +3,7 @@
 mod cases;
 mod files;
 mod pictures;
+mod products;
 mod reports;
 mod run;
 mod stored;

@@ -19,7 +19,13 @@ fn every_operator_runs() {
         let (name, options) = (operator["name"].as_str().unwrap(), operator["options"].as_array().unwrap());
         let needed =
             ["kernel", "kernel_shape", "output_size", "axis"].into_iter().find(|&key| options.contains(&key.into()));
-        let flag = needed.map(|key| format!("--{} 2", key.replace('_', "-"))).unwrap_or_default();
+        let flag = match name {
+            "matmul" => "--other-shape 4,3".into(),
+            "linear" => "--weight-shape 3,4".into(),
+            "conv" => "--weight-shape 3,2,2,2".into(),
+            "attention" => "--key-shape 1,1,3,4".into(),
+            _ => needed.map(|key| format!("--{} 2", key.replace('_', "-"))).unwrap_or_default(),
+        };
         let shape = if name == "transpose" { "3,4" } else { "1,2,4,4" };
         for dtype in operator["dtypes"].as_array().unwrap().iter().map(|dtype| dtype.as_str().unwrap()) {
             let report = folder.json(&format!("run {name} {flag} --shape {shape} --dtype {dtype} --device cpu"));

@@ -1,4 +1,4 @@
-//! Memory to rotate a case's input through, so that a launch does not find it in cache.
+//! Memory to rotate a case's inputs through, so that a launch does not find them in cache.
 
 use crate::array::Array;
 use crate::case::Case;
@@ -11,6 +11,8 @@ const ROTATED_BYTES: usize = 256 << 20;
 const MOST_COPIES: usize = 256;
 /// What a tensor of its own would have.
 const ALIGNMENT: usize = 256;
+/// The seed of an arena's noise.
+const ARENA_SEED: u64 = 0;
 
 /// A flat tensor of noise for each dtype, and its length. Cases share them, as filling one takes
 /// longer than timing a case.
@@ -18,64 +20,85 @@ const ALIGNMENT: usize = 256;
 pub struct Arenas(HashMap<DType, (AnyTensor, usize)>);
 
 /// A shorter one is the start of a longer one.
-fn noise(device: &Device, dtype: DType, length: usize) -> Result<AnyTensor> {
-    Ok(AnyTensor::upload(device, &Array::noise(dtype, Shape::new([length])?, 0)?, Layout::ChannelsFirst)?)
+fn noise(device: &Device, dtype: DType, length: usize, seed: u64) -> Result<AnyTensor> {
+    Ok(AnyTensor::upload(device, &Array::noise(dtype, Shape::new([length])?, seed)?, Layout::ChannelsFirst)?)
 }
 
 impl Arenas {
     pub fn rotation<'a>(&'a mut self, device: &Device, case: &'a Case) -> Result<Rotation<'a>> {
-        let Case { dtype, shape, layout, .. } = *case;
-        let stride = shape.elements().max(1).next_multiple_of(ALIGNMENT / dtype.size());
+        let (dtype, mut stride, mut slots) = (case.dtype, 0, Vec::new());
+        for (position, (name, part)) in (0..).zip(case.inputs()) {
+            // A bias or a norm's weight is too small to matter.
+            if name != "x" && part.shape.len() == 1 {
+                slots.push(Slot { part, seed: position, own: Some(noise(device, dtype, part.shape[0], position)?) });
+            } else {
+                slots.push(Slot { part: Part { offset: stride, ..part }, seed: ARENA_SEED, own: None });
+                stride += part.shape.elements().max(1).next_multiple_of(ALIGNMENT / dtype.size());
+            }
+        }
         let length = stride.max(ROTATED_BYTES / dtype.size());
         self.0.retain(|&other, (_, held)| other != dtype || *held >= length);
         let (arena, _) = match self.0.entry(dtype) {
             Entry::Occupied(held) => held.into_mut(),
-            Entry::Vacant(place) => place.insert((noise(device, dtype, length)?, length)),
+            Entry::Vacant(place) => place.insert((noise(device, dtype, length, ARENA_SEED)?, length)),
         };
-        Ok(Rotation {
-            case,
-            copies: (length / stride).min(MOST_COPIES),
-            vectors: case.noise_vectors(device)?,
-            arena,
-            first: Part { offset: 0, shape, layout },
-            stride,
-            last: 0,
-            outputs: case.operation.allocate(device, case.output_layout())?,
-        })
+        let outputs = case.operation.allocate(device, case.output_layout())?;
+        Ok(Rotation { case, copies: (length / stride).min(MOST_COPIES), slots, arena, stride, last: 0, outputs })
     }
+}
+
+/// Where the first copy of an input is.
+pub struct Slot {
+    pub part: Part,
+    /// Of the noise that it is a part of.
+    pub seed: u64,
+    /// Set for one that is not in the arena, and does not rotate.
+    own: Option<AnyTensor>,
 }
 
 /// One case's tensors.
 pub struct Rotation<'a> {
     pub case: &'a Case,
-    /// Of the input.
+    /// Of the inputs.
     pub copies: usize,
-    pub vectors: Vec<AnyTensor>,
+    pub slots: Vec<Slot>,
     arena: &'a AnyTensor,
-    first: Part,
     stride: usize,
     /// The copy that the last launch read.
     last: usize,
     outputs: Vec<AnyTensor>,
 }
 
-impl<'a> Rotation<'a> {
-    pub fn input(&self, copy: usize) -> Input<'a> {
-        Input(self.arena, Some(Part { offset: copy * self.stride, ..self.first }))
+fn inputs_at<'a>(slots: &'a [Slot], arena: &'a AnyTensor, offset: usize) -> Vec<Input<'a>> {
+    let input = |Slot { part, own, .. }: &'a Slot| match own {
+        Some(tensor) => Input(tensor, *part),
+        None => Input(arena, Part { offset: offset + part.offset, ..*part }),
+    };
+    slots.iter().map(input).collect()
+}
+
+impl Rotation<'_> {
+    pub fn inputs(&self, copy: usize) -> Vec<Input<'_>> {
+        inputs_at(&self.slots, self.arena, copy * self.stride)
     }
 
     /// The outputs that the CPU gives for copy 0.
     pub fn run_on_cpu(&self) -> Result<Vec<AnyTensor>> {
         let (case, cpu) = (self.case, Device::cpu());
-        let x = noise(&cpu, case.dtype, case.shape.elements())?;
-        case.run(&cpu, Input(&x, Some(self.first)), &case.noise_vectors(&cpu)?)
+        let filled =
+            |Slot { part, seed, .. }: &Slot| noise(&cpu, case.dtype, part.offset + part.shape.elements(), *seed);
+        let tensors = self.slots.iter().map(filled).collect::<Result<Vec<_>>>()?;
+        let inputs: Vec<_> = tensors.iter().zip(&self.slots).map(|(tensor, slot)| Input(tensor, slot.part)).collect();
+        let mut outputs = case.operation.allocate(&cpu, case.output_layout())?;
+        case.operation.launch(&inputs, &mut outputs)?;
+        Ok(outputs)
     }
 
     /// Queues launches on one copy after another.
     pub fn launch(&mut self, launches: usize) -> tile_core::Result<()> {
         (0..launches).try_for_each(|_| {
             self.last = (self.last + 1) % self.copies;
-            self.case.operation.launch(self.input(self.last), &self.vectors, &mut self.outputs)
+            self.case.operation.launch(&inputs_at(&self.slots, self.arena, self.last * self.stride), &mut self.outputs)
         })
     }
 }

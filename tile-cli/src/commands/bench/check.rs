@@ -1,12 +1,13 @@
 //! Compares a device's result with the CPU's.
 
 use super::arena::Rotation;
+use super::sample;
 use crate::array::{Array, is_integer, with_element};
 use crate::commands::pinned;
 use crate::tensor::AnyTensor;
 use anyhow::{Result, bail};
 use rayon::prelude::*;
-use tile_core::{DType, Device, Element, Explanation, Schedule};
+use tile_core::{DType, Device, Element, Explanation, Schedule, Shape};
 
 /// How far two f32 sums in different orders may differ, relative to a typical result.
 const SUMMATION_NOISE: f64 = 5e-5;
@@ -15,6 +16,8 @@ const SUMMATION_NOISE: f64 = 5e-5;
 struct Expected {
     name: &'static str,
     values: Array,
+    /// Which elements those are, if they are only a sample. The others must then be written.
+    sample: Option<Vec<usize>>,
     /// What it holds before the launch, so that an element that is not written shows.
     poison: Array,
     absolute: f64,
@@ -25,8 +28,12 @@ pub struct Checker(Vec<Expected>);
 
 impl Checker {
     pub fn new(rotation: &Rotation) -> Result<Self> {
-        let (case, outputs) = (rotation.case, rotation.run_on_cpu()?);
-        let named = case.operation.outputs().zip(outputs);
+        let case = rotation.case;
+        if let Some(definition) = &case.operation.definition {
+            let (sample, values) = sample::take(rotation, definition)?;
+            return Ok(Self(vec![Expected::of_sample(case.operation.shape, sample, values, definition.rounds_terms)?]));
+        }
+        let named = case.operation.outputs().zip(rotation.run_on_cpu()?);
         let expected =
             named.map(|((name, _), tensor)| Expected::new(name, tensor.download()?, case.operation.is_exact));
         Ok(Self(expected.collect::<Result<_>>()?))
@@ -42,7 +49,7 @@ impl Checker {
         let case = rotation.case;
         let poisoned = self.0.iter().map(|expected| AnyTensor::upload(device, &expected.poison, case.output_layout()));
         let mut outputs = poisoned.collect::<Result<Vec<_>, _>>()?;
-        let launch = || case.operation.launch(rotation.input(0), &rotation.vectors, &mut outputs);
+        let launch = || case.operation.launch(&rotation.inputs(0), &mut outputs);
         let (launched, mut explanations) = tile_core::explain(|| pinned(schedule, launch));
         launched?;
         for (expected, output) in self.0.iter().zip(&outputs) {
@@ -59,11 +66,14 @@ fn typical(array: &Array) -> f64 {
     sample.iter().sum::<f64>() / sample.len().max(1) as f64
 }
 
+fn poison(dtype: DType, shape: Shape) -> Result<Array> {
+    Array::repeating(dtype, shape, [if is_integer(dtype) { f64::from(i32::MAX) } else { f64::NAN }].into_iter())
+}
+
 impl Expected {
     fn new(name: &'static str, values: Array, is_exact: bool) -> Result<Self> {
         let dtype = values.dtype;
-        let poison = if is_integer(dtype) { f64::from(i32::MAX) } else { f64::NAN };
-        let poison = Array::repeating(dtype, values.shape, [poison].into_iter())?;
+        let poison = poison(dtype, values.shape)?;
         let noise = SUMMATION_NOISE * typical(&values);
         // Each side rounds once, and may flush an f16 subnormal.
         let (absolute, relative) = match dtype {
@@ -72,7 +82,15 @@ impl Expected {
             DType::BF16 => (noise, 2f64.powi(-7)),
             _ => (noise, SUMMATION_NOISE),
         };
-        Ok(Self { name, values, poison, absolute, relative })
+        Ok(Self { name, values, sample: None, poison, absolute, relative })
+    }
+
+    fn of_sample(shape: Shape, sample: Vec<usize>, values: Array, rounds_terms: bool) -> Result<Self> {
+        let mut expected = Self::new("y", values, false)?;
+        if rounds_terms && expected.values.dtype != DType::F32 {
+            expected.absolute += expected.relative * typical(&expected.values);
+        }
+        Ok(Self { sample: Some(sample), poison: poison(expected.values.dtype, shape)?, ..expected })
     }
 
     fn compare<T: Element>(&self, found: &Array) -> Result<()> {
@@ -84,6 +102,17 @@ impl Expected {
             !(is_close || found == expected || (found.is_nan() && expected.is_nan()))
         };
         let (found, expected) = (found.elements::<T>(), self.values.elements::<T>());
+        if let Some(sample) = &self.sample {
+            if let Some((&index, expected)) =
+                sample.iter().zip(&*expected).find(|&(&at, it)| is_wrong((&found[at], it)))
+            {
+                bail!("element {index} of {} is {}, but {expected} on the CPU", self.name, found[index]);
+            }
+            return match found.par_iter().position_first(|found| found.to_f64().is_nan()) {
+                Some(index) => bail!("element {index} of {} is NaN, or was not written", self.name),
+                None => Ok(()),
+            };
+        }
         let chunks = found.par_chunks(CHUNK).zip(expected.par_chunks(CHUNK)).enumerate();
         let first_wrong = chunks.find_map_first(|(chunk, (found, expected))| {
             found.iter().zip(expected).position(is_wrong).map(|index| chunk * CHUNK + index)
@@ -100,7 +129,6 @@ impl Expected {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use tile_core::Shape;
 
     #[test]
     fn only_rounding_is_forgiven() -> Result<()> {
@@ -116,6 +144,18 @@ mod tests {
         assert!(rounded.compare::<f32>(&array([1.0, f32::MAX])).is_err());
         let unwritten = rounded.compare::<f32>(&rounded.poison).unwrap_err();
         assert_eq!(unwritten.to_string(), "element 0 of y is NaN, but 1 on the CPU");
+        Ok(())
+    }
+
+    #[test]
+    fn a_sample_must_agree_and_the_rest_be_written() -> Result<()> {
+        let shape = Shape::new([3])?;
+        let expected = Expected::of_sample(shape, vec![2], Array::new(Shape::new([1])?, &[5.0_f32]), true)?;
+        let compare =
+            |found: [f32; 3]| expected.compare::<f32>(&Array::new(shape, &found)).map_err(|it| it.to_string());
+        assert_eq!(compare([1.0, 2.0, 5.0]), Ok(()));
+        assert_eq!(compare([5.0, 5.0, 5.001]), Err("element 2 of y is 5.001, but 5 on the CPU".into()));
+        assert_eq!(compare([1.0, f32::NAN, 5.0]), Err("element 1 of y is NaN, or was not written".into()));
         Ok(())
     }
 }

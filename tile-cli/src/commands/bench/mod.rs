@@ -3,6 +3,7 @@
 mod arena;
 mod check;
 mod report;
+mod sample;
 
 use super::pinned;
 use super::tune::CacheArgs;
@@ -22,6 +23,8 @@ use tile_core::{Device, Schedule, SpeedLimit, Tuner};
 
 const RUNS: usize = 5;
 const LEAST_LAUNCHES: usize = 64;
+/// Launches that are this slow together hide the cost of starting a run, however few they are.
+const LONG_RUN_US: f64 = 250e3;
 /// The CPU has no queue to fill, and would take minutes over as many launches.
 const CPU_RUN_US: f64 = 30e3;
 /// An instance that takes this many times the best's time over a few launches is timed no further.
@@ -120,7 +123,7 @@ impl Bench {
             name: entry.name.clone(),
             suite: entry.suite.clone(),
             us,
-            limit_us: limit.time_for(bytes(case) as u64).as_secs_f64() * 1e6,
+            limit_us: limit.time_for(bytes(case)).as_secs_f64() * 1e6,
             bytes: bytes(case),
             flops: case.operation.flops,
             instance: explanation.as_ref().map_or("cpu".into(), |explanation| explanation.instance.to_string()),
@@ -150,10 +153,11 @@ impl Bench {
     }
 }
 
-/// The input and the outputs, once each.
-fn bytes(case: &Case) -> usize {
-    let outputs = case.operation.outputs().map(|(_, dtype)| case.operation.shape.elements() * dtype.size());
-    case.shape.elements() * case.dtype.size() + outputs.sum::<usize>()
+/// The inputs and the outputs, once each.
+fn bytes(case: &Case) -> u64 {
+    let inputs = case.inputs().map(|(_, part)| (part.shape, case.dtype));
+    let outputs = case.operation.outputs().map(|(_, dtype)| (case.operation.shape, dtype));
+    inputs.chain(outputs).map(|(shape, dtype)| shape.elements() as u64 * dtype.size() as u64).sum()
 }
 
 /// Microseconds a launch, over one run.
@@ -166,7 +170,8 @@ fn time_run(device: &Device, rotation: &mut Rotation, launches: usize) -> Result
 fn time(device: &Device, rotation: &mut Rotation) -> Result<f64> {
     let launches = if device.is_gpu() {
         time_run(device, rotation, rotation.copies)?;
-        LEAST_LAUNCHES.next_multiple_of(rotation.copies)
+        let enough = (LONG_RUN_US / time_run(device, rotation, 1)?).ceil() as usize;
+        LEAST_LAUNCHES.next_multiple_of(rotation.copies).min(enough)
     } else {
         ((CPU_RUN_US / time_run(device, rotation, 1)?) as usize).clamp(1, 1 << 16)
     };

@@ -10,7 +10,7 @@ pub struct Row {
     pub suite: String,
     pub us: f64,
     pub limit_us: f64,
-    pub bytes: usize,
+    pub bytes: u64,
     pub flops: f64,
     pub instance: String,
     /// Every instance that fits, fastest first, if they were asked for.
