@@ -2,6 +2,7 @@
 """Times tile and its peers on a case file, one after another, and draws the README's chart.
 
   benches/compare.py run target/release/tile benches/workloads.json times.json --with tile untuned eager compile ort
+  benches/compare.py run target/release/tile benches/products.json times.json --with untuned eager
   benches/compare.py show times.json --chart docs/speed.svg
 
 `eager`, `compile` and `torch-cpu` need torch; `ort` needs onnx and onnxruntime-webgpu.
@@ -57,7 +58,10 @@ class Job:
     def tile(self, binary: Path, flags: list[str], cases: list[Case]) -> dict[str, Any]:
         given, written = self.folder / "cases.json", self.folder / "times.json"
         given.write_text(json.dumps(cases))
-        _, failure = self.call([str(binary.resolve()), "bench", str(given), "--json", str(written), *flags])
+        printed, failure = self.call([str(binary.resolve()), "bench", str(given), "--json", str(written), *flags])
+        if not written.exists():
+            # The table has the cases that ended before the command did.
+            print(printed, file=sys.stderr)
         run: dict[str, Any] = json.loads(written.read_text()) if written.exists() else {"device": "?", "cases": {}}
         run["cases"] = {case["name"]: run["cases"].get(case["name"], {"error": failure}) for case in cases}
         return run
@@ -111,7 +115,7 @@ def run(arguments: argparse.Namespace) -> int:
             if contender == "compile":
                 job.warm_compile_cache(cases)
             if contender in OURS:
-                results.runs[contender] = job.tile(arguments.tile, flags[contender], cases)
+                results.runs[contender] = job.tile(arguments.tile, flags[contender] + arguments.flag, cases)
             else:
                 results.runs[contender] = job.peer(PEERS[contender], cases)
         results.write(arguments.results)
@@ -126,6 +130,8 @@ def run(arguments: argparse.Namespace) -> int:
 def show(arguments: argparse.Namespace) -> int:
     results = Results.read(arguments.results)
     results.print()
+    if arguments.cases:
+        results.print_cases()
     if arguments.chart:
         arguments.chart.write_text(chart.draw(results), encoding="utf-8")
     return 0
@@ -142,12 +148,14 @@ def main() -> int:
     command.add_argument("results", type=Path, help="the JSON to write")
     command.add_argument("--with", dest="contenders", nargs="+", choices=[*GPU, *CPU], default=list(GPU))
     command.add_argument("--filter", action="append", metavar="TEXT", help="keep cases with this in name or suite")
+    command.add_argument("--flag", action="append", default=[], help="for `tile bench`, as in --flag=--baseline")
     command.add_argument("--budget", type=float, default=2, metavar="SECONDS", help="for tuning one case")
     command.add_argument("--timeout", type=float, default=3600, metavar="SECONDS", help="for one contender")
 
     command = commands.add_parser("show", help="print the tables of earlier runs, and draw the chart")
     command.set_defaults(action=show)
     command.add_argument("results", type=Path, nargs="+", help="what `run` wrote; several files are joined")
+    command.add_argument("--cases", action="store_true", help="also print every case's times")
     command.add_argument("--chart", type=Path, metavar="OUT.svg")
 
     arguments = parser.parse_args()

@@ -12,9 +12,16 @@ RUNS = 5
 ITEM_BYTES = {"f32": 4, "i32": 4, "f16": 2, "bf16": 2}
 
 
+def shapes(case: Case) -> dict[str, list[int]]:
+    """The inputs that have shapes of their own, by name, with `x` first."""
+    others = {name: case.get(f"{name}_shape") for name in ("other", "weight", "key", "value", "mask")}
+    others["value"] = others["value"] or others["key"]
+    return {"x": case["shape"]} | {name: shape for name, shape in others.items() if shape is not None}
+
+
 def copies(case: Case) -> int:
-    """How many copies of the input to rotate through, so that no launch finds its own in cache."""
-    size: int = math.prod(case["shape"]) * ITEM_BYTES[case["dtype"]]
+    """How many copies of the inputs to rotate through, so that no launch finds its own in cache."""
+    size = sum(map(math.prod, shapes(case).values())) * ITEM_BYTES[case["dtype"]]
     return min(max((256 << 20) // size, 1), 256)
 
 
@@ -24,10 +31,10 @@ def launches(case: Case) -> int:
 
 
 def with_defaults(case: Case) -> Case:
-    axes = len(case.get("kernel", []))
+    axes = len(case.get("kernel") or case.get("weight_shape", [])[2:])
     defaults = {
         "layout": "channels_first",
-        "stride": case.get("kernel"),
+        "stride": case.get("kernel") or [1] * axes,
         "padding": [0] * axes,
         "dilation": [1] * axes,
         "ceil_mode": False,
@@ -37,6 +44,12 @@ def with_defaults(case: Case) -> Case:
         "axes": list(range(len(case["shape"]))),
         "keepdims": False,
         "eps": 1e-5,
+        "transposed": [],
+        "bias": False,
+        "activation": None,
+        "groups": 1,
+        "causal": False,
+        "scale": None,
     }
     return defaults | {key: value for key, value in case.items() if value is not None}
 

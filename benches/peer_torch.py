@@ -8,10 +8,11 @@ from itertools import cycle, islice
 from statistics import median
 
 import torch
-from peer import RUNS, Case, copies, is_global, launches, serve
+from peer import RUNS, Case, copies, is_global, launches, serve, shapes
 from torch.nn import functional
 
-Operator = Callable[[torch.Tensor], object]
+# It takes a tensor for each of a case's `shapes`.
+Operator = Callable[..., object]
 
 DTYPES = {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16, "i32": torch.int32}
 
@@ -50,14 +51,36 @@ def operator(case: Case, device: str) -> Operator:
             return lambda x: x.t().contiguous()
         case "bias_gelu":
             return lambda x: functional.gelu(x + bias, approximate="tanh")
+        case "matmul":
+            return lambda x, other: x @ other
+        case "linear":
+            activation = getattr(functional, case["activation"]) if case["activation"] else lambda y: y
+            offsets = output_bias(case, device)
+            return lambda x, weight: activation(functional.linear(x, weight, offsets))
+        case "conv":
+            conv, offsets = getattr(functional, f"conv{len(case['weight_shape']) - 2}d"), output_bias(case, device)
+            options = [case[key] for key in ("stride", "padding", "dilation", "groups")]
+            return lambda x, weight: conv(x, weight, offsets, *options)
+        case "attention":
+            is_grouped = shape[-3:-2] != case["key_shape"][-3:-2]
+            settings = {"is_causal": bool(case["causal"]), "scale": case["scale"], "enable_gqa": is_grouped}
+            return lambda *tensors: functional.scaled_dot_product_attention(*tensors, **settings)
     raise ValueError(f"this script has no {case['op']}")
 
 
-def inputs(case: Case, device: str, count: int) -> list[torch.Tensor]:
-    x = (torch.randn(case["shape"], device=device) * (500 if case["dtype"] == "i32" else 1)).to(DTYPES[case["dtype"]])
-    if case["layout"] == "channels_last":
-        x = x.movedim(1, -1).contiguous().movedim(-1, 1)
-    return [x.clone() for _ in range(count)]
+def output_bias(case: Case, device: str) -> torch.Tensor | None:
+    return torch.randn(case["weight_shape"][0], device=device).to(DTYPES[case["dtype"]]) if case["bias"] else None
+
+
+def inputs(case: Case, device: str, count: int) -> list[list[torch.Tensor]]:
+    def tensor(name: str, shape: list[int]) -> torch.Tensor:
+        x = (torch.randn(shape, device=device) * (500 if case["dtype"] == "i32" else 1)).to(DTYPES[case["dtype"]])
+        if case["layout"] == "channels_last" and (name == "x" or case["op"] == "conv"):
+            x = x.movedim(1, -1).contiguous().movedim(-1, 1)
+        return x.mT.contiguous().mT if name in case["transposed"] and len(shape) > 1 else x
+
+    first = [tensor(name, shape) for name, shape in shapes(case).items()]
+    return [[x.clone() for x in first] for _ in range(count)]
 
 
 def compiled(case: Case) -> Operator:
@@ -71,12 +94,12 @@ def time_on_gpu(case: Case, function: Operator) -> float:
     torch.cuda.empty_cache()
     xs = inputs(case, "cuda", copies(case))
     for x in islice(cycle(xs), 3):
-        function(x)
+        function(*x)
     torch.cuda.synchronize()
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         for x in islice(cycle(xs), launches(case)):
-            function(x)
+            function(*x)
     graph.replay()
 
     def run() -> float:
@@ -97,7 +120,7 @@ def time_on_cpu(case: Case) -> float:
     def run() -> float:
         start, count = time.perf_counter(), 0
         while (elapsed := time.perf_counter() - start) < 0.03 or not count:
-            function(next(xs))
+            function(*next(xs))
             count += 1
         return elapsed * 1e6 / count
 
@@ -106,11 +129,13 @@ def time_on_cpu(case: Case) -> float:
 
 
 def warm(case: Case) -> float:
-    compiled(case)(inputs(case, "cuda", 1)[0])
+    compiled(case)(*inputs(case, "cuda", 1)[0])
     return 0.0
 
 
 def main(mode: str) -> None:
+    # TF32 keeps 10 bits of each f32 operand.
+    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
     timers: dict[str, Callable[[Case], float]] = {
         "eager": lambda case: time_on_gpu(case, operator(case, "cuda")),
         "compile": lambda case: time_on_gpu(case, compiled(case)),

@@ -75,6 +75,13 @@ class Results:
                 names = ", ".join(name for name in errors if errors[name] == error)
                 print(f"\n{LABELS[contender]} did not run {names}: {error}")
 
+    def print_cases(self) -> None:
+        times = {contender: self.times(contender) for contender in self.runs}
+        print(f"\n{'µs':40}" + "".join(f"{contender:>12}" for contender in times))
+        for name in self.suites:
+            figures = (f"{column[name]:.2f}" if name in column else "-" for column in times.values())
+            print(f"{name:40}" + "".join(f"{figure:>12}" for figure in figures))
+
     def print_means(self, contenders: list[str], reference: str) -> None:
         limits, ours = self.column(reference, "limit_us"), self.times(reference)
         groups = self.by_suite()
