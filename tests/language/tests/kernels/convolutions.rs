@@ -172,11 +172,17 @@ fn windows_keep_a_dimension_that_weights_bring() {
 }
 
 #[test]
-fn weights_of_another_size_than_the_window_are_refused() {
+fn weights_that_do_not_fit_the_window_are_refused() {
     for device in devices() {
         let (x, w) = (Tensor::zeros(device, SAME.input).unwrap(), Tensor::zeros(device, [7, 1, 5, 3, 2]).unwrap());
         let mut out = Tensor::zeros(device, SAME.output()).unwrap();
         let error = conv::launch(device, &x, SAME.geometry(2), &w, &mut out).unwrap_err().to_string();
         assert!(error.contains("`weights`") && error.contains("3 along axis 4"), "{error}");
+
+        let (layer, w) = (Layer { size: 4, ..SAME }, Tensor::zeros(device, [7, 5, 2, 4, 2]).unwrap());
+        let (w, mut out) =
+            (w.as_view().group(&[&[0], &[], &[1], &[3], &[2, 4]]), Tensor::zeros(device, layer.output()).unwrap());
+        let error = conv::launch(device, &x, layer.geometry(2), w, &mut out).unwrap_err().to_string();
+        assert!(error.contains("grouped axis of `weights`"), "{error}");
     }
 }

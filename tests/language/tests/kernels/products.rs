@@ -188,3 +188,19 @@ fn causal_attention() {
         2e-5,
     );
 }
+
+#[test]
+fn dot_compiles_as_a_product_and_a_sum_do() {
+    let passes = |value: &str| {
+        let params = "a: In<f32, (M, One, K)>, b: In<f32, (N, K)>, window: Window<(N, K)>, w: In<f32, (M, Tap, K)>";
+        let source =
+            format!("fn f<M: Grid, N: Grid, K: Whole>({params}, out: Out<f32, (M, N)>) {{ out.store({value}); }}");
+        let kernel = tile_compiler::compile(Default::default(), source.parse().unwrap()).unwrap();
+        Vec::from_iter(kernel.variants[0].programs[0].passes.iter().map(|pass| pass.fingerprint))
+    };
+    assert_eq!(passes("a.load().dot::<K>(b.load())"), passes("(a.load() * b.load().to::<(One, N, K)>()).sum::<K>()"));
+    assert_eq!(
+        passes("b.windows(window).dot::<K>(w.taps())"),
+        passes("(b.windows(window) * w.taps()).sum().sum::<K>()")
+    );
+}
