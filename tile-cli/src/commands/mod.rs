@@ -14,7 +14,7 @@ use tile_core::{Schedule, Shape};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    Run(run::Run),
+    Run(Box<run::Run>),
     Batch(batch::Batch),
     Bench(bench::Bench),
     Tune(tune::Tune),
