@@ -109,6 +109,8 @@ pub struct Variant {
     /// The first gives every fold a pass. If that can take more memory than the tensors do, a second runs the folds
     /// at fault inside those that use them.
     pub programs: List<Program>,
+    /// One that makes a single pass of a convolution's two sums, or of attention. Not every launch can run it.
+    pub fused: Option<Program>,
 }
 
 /// One way to compute a kernel.
@@ -158,6 +160,7 @@ pub struct Pass {
     /// Element types that values are rounded to without being stored.
     pub roundings: List<(Text, TypeRef)>,
     pub sharing: Sharing,
+    pub contraction: Option<Contraction>,
     /// Whether the body can make all of a round's loads before it uses any.
     pub loads_ahead: bool,
     /// Whether it holds a loop of the author's, or a fold that is run as one.
@@ -165,6 +168,25 @@ pub struct Pass {
     /// Of its tile IR.
     pub fingerprint: u64,
     pub modules: List<Module>,
+}
+
+impl Pass {
+    /// Whether it is a softmax between two contractions, which only the streaming lowering runs.
+    pub fn streams(&self) -> bool {
+        self.contraction.as_ref().is_some_and(|contraction| !contraction.inner.is_empty())
+    }
+}
+
+/// A pass whose fold is a sum of products.
+#[derive(Clone, Debug)]
+pub struct Contraction {
+    /// The accesses of the left factor and of the right one. In a pass that streams those are the scores and the values,
+    /// and the queries and the keys follow.
+    pub factors: List<List<usize>>,
+    /// The accesses of what is done with the sum.
+    pub finish: List<usize>,
+    /// The dimensions that queries and keys are summed along. They may be in the grid too.
+    pub inner: List<usize>,
 }
 
 /// What windows that overlap have in common.
@@ -182,7 +204,7 @@ pub enum Sharing {
 pub enum Space {
     None,
     Dims(List<usize>),
-    /// The taps of one of [`Descriptor::windows`].
+    /// The taps of one of [`Descriptor::windows`], and those of its dimensions that are not in the grid.
     Window(usize),
 }
 

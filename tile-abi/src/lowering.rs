@@ -12,11 +12,16 @@ pub enum Lowering {
     Cooperative,
     /// Several workgroups share each output, and a later dispatch combines their parts.
     Split,
+    /// A workgroup makes a block of a matrix product or a convolution, from factors that it keeps in its memory.
+    Contraction,
+    /// Attention: a workgroup takes a block of queries through the keys, and stores no score.
+    Streaming,
 }
 
 impl Lowering {
     /// Every lowering.
-    pub const ALL: &[Self] = &[Self::Direct, Self::Staged, Self::Cooperative, Self::Split];
+    pub const ALL: &[Self] =
+        &[Self::Direct, Self::Staged, Self::Cooperative, Self::Split, Self::Contraction, Self::Streaming];
 
     fn name(self) -> &'static str {
         match self {
@@ -24,6 +29,8 @@ impl Lowering {
             Self::Staged => "staged",
             Self::Cooperative => "cooperative",
             Self::Split => "split",
+            Self::Contraction => "contraction",
+            Self::Streaming => "streaming",
         }
     }
 }

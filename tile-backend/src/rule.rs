@@ -1,7 +1,7 @@
 //! Picks a lowering and its sizes from the shapes alone, and lists the others that are worth timing.
 
 use crate::launch::{Mapping, Problem, h100, walk_rule};
-use crate::lowering::{Entry, REGISTRY, Sizes, staged};
+use crate::lowering::{Entry, REGISTRY, Sizes, contraction, staged};
 use tile_abi::{Lowering, Pass};
 
 /// A lowering with all its sizes.
@@ -34,7 +34,11 @@ pub fn choose<'a>(problem: &Problem<'a>) -> Option<Mapping<'a>> {
 /// With the reason.
 pub fn preferred(problem: &Problem) -> (Lowering, &'static str) {
     let has_rows = || fit(problem, Lowering::Direct, None).is_some_and(|mapping| mapping.sizes.rows > 1);
-    if problem.taps() <= 1 {
+    if problem.pass.streams() {
+        return (Lowering::Streaming, "a softmax lies between two contractions, so its scores need not be stored");
+    } else if contraction::is_worthwhile(problem) {
+        return (Lowering::Contraction, "rows share one factor of a sum of products, and columns the other");
+    } else if problem.taps() <= 1 {
         return (Lowering::Direct, "there is nothing to fold");
     } else if staged::is_worthwhile(problem, has_rows) {
         return (Lowering::Staged, "tall windows overlap, so neighbours share their columns");

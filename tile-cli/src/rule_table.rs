@@ -8,7 +8,7 @@ use std::path::Path;
 fn the_rule_keeps_its_choices_for_an_h100() -> anyhow::Result<()> {
     let device = tile_core::__private::dry_h100()?;
     let mut table = format!("{:52} dispatches  the schedule of each pass\n", "workload");
-    for file in ["workloads.json", "shapes.json"] {
+    for file in ["workloads.json", "shapes.json", "products.json"] {
         for entry in read_cases(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../benches").join(file), &[])? {
             let case = entry.case?;
             let (launched, launches) = tile_core::explain(|| case.run_on_zeros(&device));

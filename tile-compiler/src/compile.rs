@@ -65,6 +65,7 @@ fn variant(
     let stored = passes::group(&mut graph, &stores, None);
     let nesting = Nesting { signature, windows: &interface.windows };
     let nested = (!stored.buffers.is_empty()).then(|| passes::group(&mut graph, &stores, Some(&nesting)));
+    let fused = passes::fuse(&mut graph, &stores);
 
     let parameter = |param: &front::Param| {
         let dtype = if let Kind::Tensor { dtype, .. } = param.kind { Some(dtype) } else { None };
@@ -75,7 +76,8 @@ fn variant(
     let context = Context { params: &params, dims: &dims, types: &types, functions: &functions, homes: &[], source };
     let programs = std::iter::once(stored).chain(nested.filter(|nested| nested.has_nested));
     let programs = programs.map(|passes| write_program(&mut graph, passes, &context)).collect();
-    Variant { types: types.into_iter().map(Into::into).collect(), programs }
+    let fused = fused.map(|passes| write_program(&mut graph, passes, &context));
+    Variant { types: types.into_iter().map(Into::into).collect(), programs, fused }
 }
 
 fn write_program(

@@ -93,7 +93,11 @@ impl FromStr for Schedule {
     fn from_str(text: &str) -> Result<Self> {
         let (name, settings) = text.split_once(':').map_or((text, None), |(name, settings)| (name, Some(settings)));
         let Some(&lowering) = Lowering::ALL.iter().find(|lowering| lowering.to_string() == name) else {
-            return Err(Error::argument("the lowering", name, "direct, staged, cooperative or split"));
+            return Err(Error::argument(
+                "the lowering",
+                name,
+                "direct, staged, cooperative, split, contraction or streaming",
+            ));
         };
         let Some(settings) = settings else { return Ok(lowering.into()) };
         let mut sizes = Sizes::ONES;

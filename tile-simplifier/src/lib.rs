@@ -41,7 +41,7 @@ pub fn simplify(wgsl: &str) -> Result<Simplified> {
     let [entry] = &module.entry_points[..] else { return unsupported("a module without exactly one entry point") };
     let mut program = evaluate::entry_point(&module, &info)?;
     liveness::drop_dead_code(&mut program);
-    order::load_early(&mut program);
+    order::load_early(&module, &mut program);
     Ok(print::module(&module, entry, &program))
 }
 

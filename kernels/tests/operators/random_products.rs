@@ -2,15 +2,15 @@
 
 use crate::harness::{Input, Trial, random_tests};
 use crate::reference::{Answer, Data, Expected, flatten, indices, noise};
-use tile_core::Lowering::{Cooperative, Direct};
+use tile_core::Lowering::{Contraction, Cooperative, Direct, Streaming};
 use tile_core::{DType, Device, Float, View, bf16, f16};
 use tile_kernels::*;
 
 random_tests! {
-    matmuls<f32, f16, bf16>: 6, [Direct, Cooperative];
-    linears<f32, f16, bf16>: 6, [Direct, Cooperative];
-    convolutions<f32, f16, bf16>: 6, [Direct];
-    attentions<f32, f16, bf16>: 6, [Direct];
+    matmuls<f32, f16, bf16>: 6, [Direct, Cooperative, Contraction];
+    linears<f32, f16, bf16>: 6, [Direct, Cooperative, Contraction];
+    convolutions<f32, f16, bf16>: 6, [Direct, Contraction];
+    attentions<f32, f16, bf16>: 6, [Direct, Streaming];
 }
 
 /// The element that `index` names once `data` is broadcast.

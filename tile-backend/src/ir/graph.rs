@@ -47,7 +47,7 @@ impl Graph {
             Op::Tap(window, _) | Op::Count { window, .. } => window.dims,
             Op::Fold(fold) => match fold.over {
                 Over::Dims(dims) => inherited.without(dims),
-                Over::Window(window) => inherited.with(window.dims),
+                Over::Window(window) => inherited.with(window.dims).without(window.folded),
             },
             Op::Carried(_, _, dims) => dims,
             Op::Loop(_, dims) => inherited.with(dims),

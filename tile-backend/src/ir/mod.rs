@@ -10,12 +10,17 @@
 mod constant;
 mod graph;
 mod loops;
+mod products;
 mod reduce;
+mod removal;
+mod softmax;
 mod words;
 
 pub use graph::Graph;
 pub use loops::{LoopParts, Region, Turn};
 pub use reduce::Extreme;
+pub use removal::Removal;
+pub use softmax::Stream;
 use std::fmt;
 use tile_abi::{Border, Memory, Scalar, TypeRef};
 
@@ -137,6 +142,8 @@ pub enum Op {
 pub struct Window {
     pub index: usize,
     pub dims: Dims,
+    /// Those of them that a fold goes along too, as a convolution does along channels.
+    pub folded: Dims,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -280,6 +287,8 @@ pub struct Pass {
     /// The folds, such that each needs only those of earlier levels.
     pub levels: Vec<Vec<Id>>,
     pub stores: Vec<Store>,
+    /// If there is one, the folds hold another, which is in no level.
+    pub stream: Option<Stream>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

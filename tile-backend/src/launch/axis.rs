@@ -19,11 +19,13 @@ pub struct Axis {
     pub numbered: Option<usize>,
     /// Whether it was several axes.
     pub is_joined: bool,
+    /// Whether the scores of a pass that streams are summed along it.
+    pub is_inner: bool,
 }
 
 impl Axis {
     pub fn new(window: WindowAxis, strides: Vec<usize>) -> Self {
-        Self { window, taps: 0..window.size, strides, numbered: None, is_joined: false }
+        Self { window, taps: 0..window.size, strides, numbered: None, is_joined: false, is_inner: false }
     }
 
     pub fn is_folded(&self) -> bool {

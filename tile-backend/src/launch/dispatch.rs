@@ -67,11 +67,12 @@ impl<'a> Phase<'a> {
             settings.set_of(&described.name, (0..rank).map(|axis| motion(problem, access, axis)));
         }
 
-        let groups = tiles.count.div_ceil(draft.tiles_per_group);
+        let tile_count = draft.blocks.as_ref().map_or(tiles.count, |blocks| blocks.set_piece(&mut settings, piece));
+        let groups = tile_count.div_ceil(draft.tiles_per_group);
         let rows = groups.div_ceil(problem.limits.max_groups);
         let groups = [groups.div_ceil(rows), rows, draft.parts];
         settings.set(layout::Piece {
-            tile_count: Uniform(tiles.count),
+            tile_count: Uniform(tile_count),
             groups: if rows == 1 { Number::fixed(0) } else { Number::varying(groups[0]) },
             step_count: Number::fixed_if((0..rank).all(is_fixed), steps.count),
             has_inverses: tiles.can_guess && steps.can_guess,
@@ -84,19 +85,19 @@ impl<'a> Phase<'a> {
 fn motion(problem: &Problem, access: usize, axis: usize) -> Motion {
     let stride = problem.axes[axis].strides[access];
     let is_fixed = stride == 0 || (axis, stride) == (0, 1) || (axis <= 1 && problem.has_fixed_channels());
-    Motion { stride: Number::fixed_if(is_fixed, stride), by_tap: problem.tap_axes[access] >> axis & 1 == 1 }
+    Motion { stride: Number::fixed_if(is_fixed, stride), by_tap: problem.moves_by_tap(access, axis) }
 }
 
 /// How the number of a tile or of a step is taken apart into one for each axis.
-struct Digits {
-    radices: Vec<Number>,
-    count: usize,
-    can_guess: bool,
+pub(super) struct Digits {
+    pub radices: Vec<Number>,
+    pub count: usize,
+    pub can_guess: bool,
 }
 
 impl Digits {
     /// `most` are the counts of the largest piece, so that all pieces have one pipeline.
-    fn new(most: PerAxis, counts: PerAxis, is_fixed: impl Fn(usize) -> bool) -> Self {
+    pub fn new(most: PerAxis, counts: PerAxis, is_fixed: impl Fn(usize) -> bool) -> Self {
         let last = most.iter().rposition(|&count| count > 1);
         let radix = |axis: usize| match most[axis] {
             0 | 1 => Number::fixed(1),
@@ -110,7 +111,7 @@ impl Digits {
 }
 
 /// Low by more than the three roundings that a guess takes.
-fn inverse(radix: Number) -> Uniform {
+pub(super) fn inverse(radix: Number) -> Uniform {
     let inverse = (1.0 - 0.5 / MAX_GUESSED as f64) / f64::from(radix.bits.max(1));
     Uniform((inverse as f32).to_bits() as usize)
 }

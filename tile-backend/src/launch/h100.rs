@@ -156,3 +156,44 @@ pub const ROWS_SLACK: usize = 8;
 pub const UNROLLED_TAPS: usize = 48;
 /// The lines or cells of a longer window's middle that one round loads, or half as many for totals of several words.
 pub const MIDDLE_BATCH: usize = 4;
+
+// Contractions
+
+/// The sides of the largest block, which fits WebGPU's default limits, and its threads. Blocks that leave room on the
+/// device get twice as many.
+pub const BLOCK: [usize; 2] = [128, 64];
+pub const BLOCK_THREADS: usize = 128;
+/// Blocks shrink, down to this side, until there are this many: about one for each multiprocessor.
+pub const SMALLEST_BLOCK: usize = 16;
+pub const FILLING_BLOCKS: usize = 96;
+/// From this many on, several blocks share a multiprocessor.
+pub const CROWDING_BLOCKS: usize = 256;
+/// Blocks of a few rows wait for memory. It takes this many, with their parts, to keep enough loads in flight.
+pub const THIN_BLOCKS: usize = 512;
+/// The most lines of a round that one thread multiplies, and the most memory for a round.
+pub const LANE_LINES: usize = 16;
+pub const PANEL_BYTES: usize = MULTIPROCESSOR_BYTES / 2;
+/// The fewest rounds that are worth a part, and the most that one takes.
+pub const LEAST_PART_ROUNDS: usize = 4;
+pub const PART_ROUNDS: usize = 1024;
+/// The shortest sum, and the shortest of the longer sides, that are worth a block.
+pub const LEAST_DEPTH: usize = 8;
+pub const LEAST_SIDE: usize = 8;
+/// Fewer multiply-adds than the first take no longer than a dispatch does, in any lowering. Fewer than the second get
+/// the smallest blocks, with this many lanes and lines a lane.
+pub const LEAST_PRODUCTS: u64 = 1 << 18;
+pub const SMALL_PRODUCTS: u64 = 1 << 21;
+pub const SMALL_UNROLL: usize = 4;
+/// Outputs are stored in runs if rounding a row up to whole ones adds at most this fraction.
+pub const RUN_WASTE: usize = 16;
+
+// Streaming
+
+/// The features of a block: more than the most are made by other workgroups, which repeat the scores.
+pub const NARROWEST_STREAM: usize = 32;
+pub const WIDEST_STREAM: usize = 128;
+/// Its queries, unless it has more features, and the threads that share one.
+pub const STREAM_ROWS: usize = 64;
+pub const STREAM_ACROSS: usize = 16;
+/// Keys are shared out among parts until there are about this many threads.
+pub const STREAM_FILL: usize = 32 << 10;

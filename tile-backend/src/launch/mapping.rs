@@ -1,5 +1,6 @@
 //! What a schedule means for a problem: the modules, their numbers, and the pieces.
 
+use super::blocks::Blocks;
 use super::vectors::{self, Lines, alignment};
 use super::{Cut, PerAxis, Piece, Problem, halvings};
 use crate::layout::{Thread, Unrolling};
@@ -22,6 +23,8 @@ pub struct Mapping<'a> {
     pub phases: Vec<Phase<'a>>,
     /// The words of memory in which they hand results on. If there are any, each has them as its last binding.
     pub scratch_words: usize,
+    /// The problem that all of this is about, if the lowering has put its axes in another order.
+    pub rearranged: Option<Problem<'a>>,
 }
 
 pub struct Phase<'a> {
@@ -54,6 +57,8 @@ pub(crate) struct Draft<'a> {
     pub unstepped: usize,
     pub subgroups: bool,
     pub walks: bool,
+    /// If there are any, they and not the tiles are the workgroups' shares.
+    pub blocks: Option<Box<Blocks<'a>>>,
 }
 
 impl<'a> Draft<'a> {
@@ -73,6 +78,7 @@ impl<'a> Draft<'a> {
             unstepped: 0,
             subgroups: false,
             walks: true,
+            blocks: None,
         }
     }
 
@@ -84,7 +90,8 @@ impl<'a> Draft<'a> {
 
     /// Picks among the modules that the lowering named `lowering` wrote. `None` if that would cost too much.
     pub fn finish(mut self, problem: &Problem<'a>, lowering: &str) -> Option<Phase<'a>> {
-        let atomics = vectors::set(&mut self.settings, problem, self.chunk, [self.inputs, self.outputs]);
+        let widths = self.blocks.as_ref().map_or(&[][..], |blocks| &blocks.widths);
+        let atomics = vectors::set(&mut self.settings, problem, self.chunk, [self.inputs, self.outputs], widths);
         self.settings.set(self.thread(problem));
         let is_wanted = |it: &&Module| (&*it.lowering, it.subgroups, it.atomics) == (lowering, self.subgroups, atomics);
         let module = problem.pass.modules.iter().find(is_wanted)?;

@@ -1,12 +1,14 @@
 //! What lowerings share at a launch: a [`Problem`], and the working out of what some sizes mean for it.
 
 mod axis;
+pub(crate) mod blocks;
 mod dispatch;
 mod general;
 pub(crate) mod h100;
 mod mapping;
 mod pieces;
 mod problem;
+pub(crate) mod sides;
 pub(crate) mod vectors;
 pub(crate) mod walk;
 pub(crate) mod walk_rule;

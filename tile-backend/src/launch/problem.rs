@@ -37,6 +37,7 @@ pub struct Placement {
 }
 
 /// What one of the pass's bindings is given.
+#[derive(Clone)]
 pub struct Operand {
     /// Among the plan's buffers.
     pub buffer: usize,
@@ -48,6 +49,7 @@ pub struct Operand {
 }
 
 /// A value for each item of the pass's lists of the same names.
+#[derive(Clone)]
 pub struct Arguments<'a> {
     pub scalars: Vec<Number>,
     pub flags: Vec<bool>,
@@ -73,6 +75,7 @@ impl<'a> Arguments<'a> {
     }
 }
 
+#[derive(Clone)]
 pub struct Problem<'a> {
     pub pass: &'a Pass,
     pub limits: Limits,
@@ -107,6 +110,19 @@ impl Problem<'_> {
     /// In the totals of all levels.
     pub fn words(&self) -> usize {
         self.pass.levels.iter().sum()
+    }
+
+    pub(crate) fn moves_by_tap(&self, access: usize, axis: usize) -> bool {
+        self.tap_axes[access] >> axis & 1 == 1
+    }
+
+    /// Makes an axis the first, and keeps the order of the others.
+    pub(crate) fn move_inward(&mut self, axis: usize) {
+        self.axes[..=axis].rotate_right(1);
+        let before = (1 << axis) - 1;
+        for bits in &mut self.tap_axes {
+            *bits = (*bits & !(before << 1 | 1)) | (*bits & before) << 1 | (*bits >> axis & 1);
+        }
     }
 
     pub(crate) fn window(&self, axis: usize) -> WindowAxis {

@@ -54,12 +54,14 @@ pub fn buffer(dtype: DType, width: usize, as_halves: bool) -> Buffer {
     Buffer { vector, word, width, pack, words, sharers: pack.div_ceil(width), halves, format: Format(dtype) }
 }
 
-/// Sets the type of each buffer and the form of each access. Returns whether stores must be atomic.
+/// Sets the type of each buffer and the form of each access. An access that does not move along the inner axis
+/// has one of the `given` widths. Returns whether stores must be atomic.
 pub fn set<'a>(
     settings: &mut Settings<'a>,
     problem: &Problem<'a>,
     chunk: usize,
     [inputs, outputs]: [Lines; 2],
+    given: &[Option<usize>],
 ) -> bool {
     let (pass, inner) = (problem.pass, &problem.axes[0]);
     let lines = |access: usize| match pass.accesses[access].by {
@@ -76,7 +78,7 @@ pub fn set<'a>(
             Usage::Store => lines.lead(width) == Some(0) && lines.length.is_multiple_of(width),
             _ => lines.lead(width).is_some() && width <= lines.length.next_power_of_two(),
         };
-        halvings(alignment(problem, access)).find(fits).unwrap_or(1)
+        given.get(access).copied().flatten().or_else(|| halvings(alignment(problem, access)).find(fits)).unwrap_or(1)
     };
     let size = |binding: usize| problem.operands[binding].dtype.size();
     let width_of = |binding: usize| {

@@ -3,11 +3,13 @@
 #[macro_use]
 mod sizes;
 
+pub(crate) mod contraction;
 mod cooperative;
 pub(crate) mod direct;
 mod rows;
 mod split;
 pub(crate) mod staged;
+mod streaming;
 
 pub use sizes::Sizes;
 
@@ -20,12 +22,14 @@ use tile_abi::{Lowering, Pass};
 pub const VERSION: u32 = 2;
 
 /// Entries that answer to one name in a schedule are asked in this order.
-pub(crate) const REGISTRY: [Entry; 5] = [
+pub(crate) const REGISTRY: [Entry; 7] = [
     Entry::of::<rows::Rows>(),
     Entry::of::<direct::Direct>(),
     Entry::of::<staged::Staged>(),
     Entry::of::<cooperative::Cooperative>(),
     Entry::of::<split::Split>(),
+    Entry::of::<contraction::Contraction>(),
+    Entry::of::<streaming::Streaming>(),
 ];
 
 /// A lowering, as the type of its sizes.
@@ -71,7 +75,7 @@ impl Entry {
             name: L::NAME,
             lowering: L::LOWERING,
             shuffles: L::SHUFFLES,
-            applies: L::applies,
+            applies: |pass| pass.streams() == (L::LOWERING == Lowering::Streaming) && L::applies(pass),
             #[cfg(feature = "write")]
             write: L::write,
             candidates: |problem| L::candidates(problem).into_iter().map(L::into).collect(),
@@ -84,5 +88,5 @@ impl Entry {
 /// The mapping of a lowering whose pieces take one dispatch each.
 fn in_one_phase<'a, L: Lower>(sizes: L, problem: &Problem<'a>, cut: Cut, draft: Draft<'a>) -> Option<Mapping<'a>> {
     let phases = vec![draft.finish(problem, L::NAME)?];
-    Some(Mapping { lowering: L::LOWERING, sizes: sizes.into(), cut, phases, scratch_words: 0 })
+    Some(Mapping { lowering: L::LOWERING, sizes: sizes.into(), cut, phases, scratch_words: 0, rearranged: None })
 }

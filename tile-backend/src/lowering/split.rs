@@ -108,7 +108,7 @@ impl Lower for Split {
         };
         let phases = (0..=last).map(phase).collect::<Option<_>>()?;
         let scratch_words = problem.words() * all_parts * cut.outputs.iter().product::<usize>();
-        Some(Mapping { lowering: Self::LOWERING, sizes: self.into(), cut, phases, scratch_words })
+        Some(Mapping { lowering: Self::LOWERING, sizes: self.into(), cut, phases, scratch_words, rearranged: None })
     }
 }
 

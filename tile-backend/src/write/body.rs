@@ -1,13 +1,14 @@
 //! A pass, as every lowering sees it.
 
+use super::patch::{Factor, factors};
 use super::resources::{Resources, Site};
 use super::{Context, Level};
-use crate::ir::{Domain, Graph, Id, Op, Over, Pass, Store, Tap, values_of};
+use crate::ir::{Domain, Graph, Id, Op, Over, Pass, Store, Stream, Tap, values_of};
 use crate::layout::Axis;
 use crate::loops::Expr;
 use std::collections::HashMap;
 use std::ops::Deref;
-use tile_abi::{Access, IndexedBy, Sharing, Usage};
+use tile_abi::{Access, Contraction, IndexedBy, Sharing, Usage};
 
 pub struct Body<'a> {
     pub graph: &'a Graph,
@@ -21,6 +22,9 @@ pub struct Body<'a> {
     /// For each node that needs one of the resources, its position in their list of that kind.
     slots: HashMap<Id, usize>,
     pub sharing: Sharing,
+    /// Those of a contraction, and none for any other pass.
+    pub factors: Vec<Factor>,
+    pub stream: Option<Stream>,
     pub loads_ahead: bool,
     pub has_loops: bool,
 }
@@ -29,6 +33,7 @@ impl<'a> Body<'a> {
     pub fn new(graph: &'a mut Graph, pass: &Pass, context: &'a Context<'a>) -> Self {
         let (domain, grid) = (pass.domain, pass.domain.grid);
         let levels: Vec<_> = pass.levels.iter().map(|folds| Level::new(graph, grid, folds)).collect();
+        let (factors, stream) = (factors(graph, pass), pass.stream.clone());
         let (graph, mut resources) = (&*graph, Resources::default());
         let nodes = graph.reachable(&values_of(&pass.stores), true);
         let slot = |&id: &Id| match Site::of(graph, grid, id) {
@@ -50,6 +55,8 @@ impl<'a> Body<'a> {
             resources,
             slots,
             sharing,
+            factors,
+            stream,
             loads_ahead,
             has_loops,
         };
@@ -76,6 +83,18 @@ impl<'a> Body<'a> {
         } else {
             Sharing::Nothing
         }
+    }
+
+    pub fn contraction(&self) -> Option<Contraction> {
+        let accesses = |roots: &[Id]| {
+            let is_access = |&id: &Id| Site::of(self.graph, self.domain.grid, id).is_some();
+            self.graph.reachable(roots, false).into_iter().filter(is_access).map(|id| self.slot(id)).collect()
+        };
+        (!self.factors.is_empty()).then(|| Contraction {
+            factors: self.factors.iter().map(|factor| accesses(&[factor.value])).collect(),
+            finish: accesses(&Vec::from_iter(self.outputs.iter().map(|(store, _)| store.value))),
+            inner: self.stream.iter().flat_map(|stream| stream.inner.iter()).collect(),
+        })
     }
 
     pub fn slot(&self, id: Id) -> usize {

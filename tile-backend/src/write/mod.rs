@@ -4,6 +4,7 @@
 //! numbered `c`, in the window of each output, and loads `SPAN` inputs, numbered `k`.
 
 mod address;
+mod block;
 mod body;
 mod function;
 mod lanes;
@@ -11,6 +12,7 @@ mod level;
 mod memory;
 mod namer;
 mod operations;
+mod patch;
 mod place;
 mod point;
 mod resources;
@@ -25,9 +27,12 @@ pub use namer::stem;
 pub use resources::{Context, Parameter};
 pub use source::Source;
 
+pub(crate) use block::{Lines, Strip, Workgroup, floats};
 pub(crate) use body::{Body, Writer};
 pub(crate) use lanes::Team;
 pub(crate) use level::{Level, Totals, assign};
+pub(crate) use operations::{bitcast, constant};
+pub(crate) use patch::moved;
 pub(crate) use place::{Place, Tiles, index_type};
 pub(crate) use point::{Loaded, Point};
 pub(crate) use step::{Share, Step};
@@ -60,6 +65,7 @@ pub fn pass(graph: &mut Graph, pass: &Pass, context: &Context) -> tile_abi::Pass
         flags: resources.flags.into(),
         roundings: resources.roundings.into(),
         sharing: body.sharing,
+        contraction: body.contraction(),
         loads_ahead: body.loads_ahead,
         has_loops: body.has_loops,
         fingerprint: tile_abi::fingerprint(&description),

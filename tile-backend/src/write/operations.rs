@@ -24,7 +24,7 @@ pub fn bitcast(to: Type, value: Expr) -> Expr {
     call(format!("bitcast<{to}>"), [value])
 }
 
-fn constant(ty: Type, value: i64) -> Expr {
+pub fn constant(ty: Type, value: i64) -> Expr {
     let float = f32::from_bits(value as u32);
     Expr::literal(match ty {
         Type::Bool => (value == 1).to_string(),

@@ -33,14 +33,14 @@ impl<'a> Point<'a> {
 
 impl Writer<'_> {
     /// Nodes that see only scalars, and the arguments of a combiner.
-    pub(super) fn apply(self, b: &mut Builder, roots: &[Id], arguments: &[Expr]) -> Vec<Expr> {
+    pub fn apply(self, b: &mut Builder, roots: &[Id], arguments: &[Expr]) -> Vec<Expr> {
         values::write(b, self.graph, self.context.source, roots, &mut |b, id, operands| match self.graph[id].op {
             Op::Argument(index) => arguments[index],
             _ => self.global(b, id, operands),
         })
     }
 
-    fn global(self, b: &mut Builder, id: Id, operands: &[Expr]) -> Expr {
+    pub(super) fn global(self, b: &mut Builder, id: Id, operands: &[Expr]) -> Expr {
         let (resources, node) = (&self.resources, &self.graph[id]);
         match node.op {
             Op::Uniform(scalar) => {

@@ -94,7 +94,7 @@ impl<'a> Evaluator<'a, '_> {
         if !windows[index].inputs.contains(&param) {
             windows[index].inputs.to_mut().push(param);
         }
-        let window = Window { index, dims: shape::dims(axes) };
+        let window = Window { index, dims: shape::dims(axes), folded: Default::default() };
         let (counts, position) = (self.tap(window, Tap::IsInside), self.tap(window, Tap::Position(Border::Zero)));
         let taps = Value::Lane(self.tap(window, Tap::Input { param, border: Border::Zero }));
         Value::Windows(Box::new(Windows {

@@ -2,10 +2,12 @@
 //! is computed by an earlier pass and read from a temporary, or else is run as a loop inside it: see `nesting`.
 
 mod buffers;
+mod fusing;
 mod nesting;
 mod repeats;
 
 pub use buffers::Buffer;
+pub use fusing::fuse;
 pub use nesting::Nesting;
 
 use crate::ir::{Dims, Domain, Graph, Home, Id, Op, Over, Pass, Store, Type, values_of};
@@ -79,7 +81,7 @@ impl Grouper<'_> {
             }
             self.temporaries.place(&stores);
             let levels = self.levels(&stores);
-            self.passes.push(Pass { domain, levels, stores });
+            self.passes.push(Pass { domain, levels, stores, stream: None });
         }
     }
 

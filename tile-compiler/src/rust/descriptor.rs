@@ -15,6 +15,13 @@ impl<T: Constant + Clone> Constant for List<T> {
     }
 }
 
+impl<T: Constant> Constant for Option<T> {
+    fn constant(&self) -> TokenStream {
+        let variant = self.as_ref().map(T::constant).map_or(quote!(None), |value| quote!(Some(#value)));
+        quote!(::core::option::Option::#variant)
+    }
+}
+
 impl Constant for Text {
     fn constant(&self) -> TokenStream {
         quote!(Borrowed(#self))
@@ -92,13 +99,14 @@ structs! {
     Dim { name, whole }
     Param { name, kind }
     Window { source, dims, inputs, weights, sliding_only }
-    Variant { types, programs }
+    Variant { types, programs, fused }
     Program { temporaries, passes, repeats }
     Repeat { passes, turns, swaps }
     Pass {
-        grid, space, levels, skips_outside, bindings, accesses, scalars, flags, roundings, sharing, loads_ahead, has_loops,
-        fingerprint, modules
+        grid, space, levels, skips_outside, bindings, accesses, scalars, flags, roundings, sharing, contraction,
+        loads_ahead, has_loops, fingerprint, modules
     }
+    Contraction { factors, finish, inner }
     Module { lowering, subgroups, atomics, constants, uniforms, axis_uniforms, wgsl, cost, workgroup_bytes }
     Cost { turns, operations }
     Binding { name, memory, dtype, written, gathered }

@@ -45,8 +45,9 @@ impl Kernel {
         let policies = combinations(nans.map(|_| &[true, false][..]));
         let mut instances = Vec::new();
         for (variant, types) in self.typed_variants() {
-            let applies =
-                |lowering: &&Lowering| variant.programs[0].passes.iter().any(|pass| rule::applies(pass, **lowering));
+            let passes =
+                || variant.programs[..1].iter().chain(&variant.fused).flat_map(|program| program.passes.iter());
+            let applies = |lowering: &&Lowering| passes().any(|pass| rule::applies(pass, **lowering));
             for policies in &policies {
                 let lowerings = Lowering::ALL.iter().filter(applies);
                 instances.extend(

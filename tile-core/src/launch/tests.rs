@@ -70,7 +70,8 @@ fn without_the_simplifier_a_launch_runs_the_macros_text_under_a_header_of_consta
     let written = &average::kernel().descriptor.variants[0].programs[0].passes[0].modules;
     let rows = "direct:threads=64,chunk=3,rows=4".parse()?;
     let mut lowerings = Vec::new();
-    for schedule in Lowering::ALL.iter().map(|&lowering| Schedule::from(lowering)).chain([rows]) {
+    let walks = [Lowering::Direct, Lowering::Staged, Lowering::Cooperative, Lowering::Split];
+    for schedule in walks.map(Schedule::from).into_iter().chain([rows]) {
         let (launched, launches) = explain(|| schedule.pin(|| pool_picture::<f16>(&device, [2, 30, 31], 1, true)));
         launched?;
         for text in &launches[0].modules {
@@ -101,6 +102,33 @@ fn without_the_simplifier_branches_that_are_never_taken_are_valid_too() -> Resul
             let mut validator = valid::Validator::new(valid::ValidationFlags::all(), valid::Capabilities::all());
             validator.validate(&wgsl::parse_str(text).unwrap()).unwrap();
         }
+    }
+    Ok(())
+}
+
+#[tile_kernel]
+fn attend<H: Grid, Q: Grid, K: Whole, D: Whole>(
+    q: In<f32, (H, Q, D)>,
+    k: In<f32, (H, K, D)>,
+    v: In<f32, (H, K, D)>,
+    out: Out<f32, (H, Q, D)>,
+) {
+    let scores = q.load().dot::<D>(k.load());
+    let e = (scores - scores.max::<K>()).exp();
+    out.store((e / e.sum::<K>()).dot::<K>(v.load()));
+}
+
+#[test]
+fn lengths_of_keys_up_to_two_thousand_build_at_most_8_pipelines() -> Result<()> {
+    for (heads, queries) in [(32, 1), (12, 128)] {
+        let device = crate::device::dry_h100()?;
+        for keys in (1..300).chain((300..=2000).step_by(17)) {
+            let rows = |length: usize| Tensor::<f32>::zeros(&device, [heads, length, 64]);
+            let (q, k, mut out) = (rows(queries)?, rows(keys)?, rows(queries)?);
+            attend::launch(&device, &q, &k, &k, &mut out)?;
+        }
+        let (built, _) = device.as_gpu().unwrap().dry_pipelines();
+        assert!(built <= 8, "{built} pipelines for {queries} queries");
     }
     Ok(())
 }

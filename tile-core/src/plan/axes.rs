@@ -82,7 +82,7 @@ pub(super) fn arrange(mut axes: Vec<Axis>, priority: &[usize]) -> Vec<Axis> {
             let follows = |(&inner_stride, &stride): (&usize, &usize)| {
                 inner_stride.checked_mul(inner.window.extent) == Some(stride)
             };
-            inner.is_folded() == outer.is_folded()
+            (inner.is_folded(), inner.is_inner) == (outer.is_folded(), outer.is_inner)
                 && resized(inner).is_some()
                 && inner.strides.iter().zip(&outer.strides).all(follows)
         };
@@ -90,6 +90,7 @@ pub(super) fn arrange(mut axes: Vec<Axis>, priority: &[usize]) -> Vec<Axis> {
             (Some(inner), Some(resized)) => {
                 *inner = Axis {
                     is_joined: true,
+                    is_inner: outer.is_inner,
                     ..Axis::new(resized(inner.window.extent * outer.window.extent), inner.strides.clone())
                 }
             }

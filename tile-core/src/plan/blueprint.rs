@@ -79,7 +79,7 @@ impl<'a> Blueprint<'a> {
         let (schedule, tensors) = (Schedule::of(&mappings[main]), request.buffers().count());
         let mut blueprint = Self { work, steps: Vec::new(), scratch, main: &problems[main], schedule, choice, tensors };
         for (problem, mapping) in problems.iter().zip(&mappings) {
-            blueprint.add_pass(problem, mapping)?;
+            blueprint.add_pass(mapping.rearranged.as_ref().unwrap_or(problem), mapping)?;
         }
         Error::check_limit("the number of dispatches in one launch", blueprint.dispatches(), MAX_DISPATCHES)?;
         Ok(blueprint)

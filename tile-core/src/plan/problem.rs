@@ -55,7 +55,7 @@ pub(super) fn problem(
         roundings: pass.roundings.iter().map(|(_, dtype)| dtype.resolve(request.types)).collect(),
         functions: request.kernel.functions().collect(),
     };
-    let tap_axes = pass.accesses.iter().map(|access| dimensions.tap_axes(access, &axes)).collect();
+    let tap_axes = (0..pass.accesses.len()).map(|access| dimensions.tap_axes(access, &axes)).collect();
     Ok(with_short_fold_as_window(Problem { pass, limits, axes, operands, lead: priority[0], tap_axes, arguments }))
 }
 
@@ -125,11 +125,17 @@ impl Dimensions<'_> {
                     *position = window.dims.iter().position(|own| own == dim);
                     *axis = position.map_or(*axis, |position| self.call.windows[*index][position]);
                 }
+                let channels = window.dims.iter().enumerate().filter(|(_, dim)| !self.pass.grid.contains(dim));
+                named
+                    .extend(channels.map(|(position, &dim)| (dim, WindowAxis::spanning(extents[dim]), Some(position))));
             }
         }
         let refined = named.into_iter().rev().map(|(dim, window, position)| {
             let runs = self.pass.accesses.iter().map(|access| self.runs(access, dim, position)).collect();
-            refine(window, position.filter(|_| numbers_taps), runs)
+            let mut axes = refine(window, position.filter(|_| numbers_taps && self.pass.grid.contains(&dim)), runs)?;
+            let is_inner = self.pass.contraction.as_ref().is_some_and(|contraction| contraction.inner.contains(&dim));
+            axes.iter_mut().for_each(|axis| axis.is_inner = is_inner);
+            Ok(axes)
         });
         Ok(refined.collect::<Result<Vec<_>>>()?.concat())
     }
@@ -146,11 +152,13 @@ impl Dimensions<'_> {
         (axes[own] == tile_abi::Axis::Tap).then_some(own)
     }
 
-    fn tap_axes(&self, access: &Access, axes: &[Axis]) -> usize {
-        axes.iter()
-            .enumerate()
-            .map(|(index, axis)| usize::from(self.tap_axis(access, axis.numbered).is_some()) << index)
-            .sum()
+    fn tap_axes(&self, access: usize, axes: &[Axis]) -> usize {
+        let described = &self.pass.accesses[access];
+        let is_channels = |axis: &Axis| axis.is_folded() && axis.window.is_spanning() && axis.strides[access] > 0;
+        let by_tap = |axis: &Axis| {
+            self.tap_axis(described, axis.numbered).is_some() || (described.by == IndexedBy::Tap && is_channels(axis))
+        };
+        axes.iter().enumerate().map(|(index, axis)| usize::from(by_tap(axis)) << index).sum()
     }
 
     /// How an access moves along a dimension, which is axis `position` of the pass's window.

@@ -24,6 +24,7 @@ fn short_fold_as_window(problem: &Problem) -> Option<(Axis, Vec<bool>)> {
     let (size, outputs) = (channels.window.size, pixels.window.outputs);
     let extent = size.checked_mul(outputs).filter(|&extent| extent <= MAX_ELEMENTS)?;
     let fits = (2..=MAX_CHANNELS).contains(&size)
+        && !problem.pass.streams()
         && !pixels.is_folded()
         && !others.iter().any(Axis::is_folded)
         && (channels.strides[problem.lead], pixels.strides[problem.lead]) == (1, size);

@@ -5,7 +5,7 @@ use super::problem::{Buffers, problem};
 use crate::call::Call;
 use crate::tensor::merged;
 use crate::{Error, Result, Schedule};
-use tile_abi::{MAX_ELEMENTS, Program, Scalar, Temporary};
+use tile_abi::{MAX_ELEMENTS, Program, Scalar, Space, Temporary};
 use tile_backend::launch::{Limits, Placement, Problem};
 use tile_backend::rule;
 
@@ -18,7 +18,7 @@ pub(crate) struct Work {
 }
 
 impl Work {
-    /// Folds are run inside each other where a temporary would outweigh the tensors, unless that cannot be done.
+    /// Folds are fused wherever they can be. Others are run inside each other where a temporary would outweigh the tensors, unless that cannot be done.
     pub fn new(
         request: Request,
         call: &Call,
@@ -32,9 +32,11 @@ impl Work {
             (tensor.place.elements().min(tensor.place.end() - tensor.place.offset) * tensor.dtype.size()) as u128
         };
         let room = call.tensors().map(bytes).sum::<u128>().min(largest_temporary(limits).into());
-        let is_wasteful = stored.temporaries.iter().any(|temporary| bytes_of(temporary, call) > room);
-        let nested = nested.first().filter(|_| is_wasteful).and_then(|program| of(program).ok());
-        nested.filter(|work| work.can_run_nested(call, pin)).map_or_else(|| of(stored), Ok)
+        let is_wasteful = |program: &Program| program.temporaries.iter().any(|it| bytes_of(it, call) > room);
+        let fused = request.variant.fused.iter().filter(|fused| !is_wasteful(fused) && has_plain_channels(fused, call));
+        let mut wanted = fused.chain(nested.iter().filter(|_| is_wasteful(stored)));
+        let runnable = wanted.find_map(|program| of(program).ok().filter(|work| work.can_run(call, pin)));
+        runnable.map_or_else(|| of(stored), Ok)
     }
 
     fn of(
@@ -58,13 +60,13 @@ impl Work {
     }
 
     /// An inner fold is one thread's loop, which finds an element by one stride for each axis of a tensor that it sees whole.
-    fn can_run_nested(&self, call: &Call, pin: Option<Schedule>) -> bool {
+    fn can_run(&self, call: &Call, pin: Option<Schedule>) -> bool {
         let is_regular = |&(_, scalar): &(_, Scalar)| match scalar {
             Scalar::Stride(param, axis) => merged(call.tensor(param).place.axis(axis)).len() <= 1,
             Scalar::Window(window, axis, _) => !call.windows[window][axis].adaptive,
             _ => true,
         };
-        let can_run = |problem: &Problem| {
+        let fits = |problem: &Problem| {
             let mut read = problem.pass.bindings.iter().zip(&problem.operands).filter(|(binding, _)| binding.gathered);
             let room = problem.limits.binding_bytes.saturating_sub(2 * problem.limits.offset_alignment.max(16));
             problem.pass.scalars.iter().all(is_regular)
@@ -73,7 +75,7 @@ impl Work {
                 })
                 && rule::choose(problem).is_some()
         };
-        self.problems.iter().all(can_run)
+        self.problems.iter().all(fits)
             && pin.is_none_or(|pin| self.problems.iter().any(|problem| pin.fit(problem).is_some()))
     }
 
@@ -82,6 +84,15 @@ impl Work {
         let work = |index: &usize| self.problems[*index].outputs() as u64 * self.problems[*index].taps() as u64;
         (0..self.problems.len()).max_by_key(work).unwrap_or(0)
     }
+}
+
+/// A fold goes along a window's dimension only where each element is its own window.
+fn has_plain_channels(program: &Program, call: &Call) -> bool {
+    program.passes.iter().all(|pass| {
+        let Space::Window(window) = pass.space else { return true };
+        let mut axes = call.kernel.windows[window].dims.iter().zip(&call.windows[window]);
+        axes.all(|(dim, axis)| pass.grid.contains(dim) || axis.is_plain())
+    })
 }
 
 fn bytes_of(temporary: &Temporary, call: &Call) -> u128 {

@@ -4,6 +4,7 @@
 
 mod arithmetic;
 mod conditions;
+mod contraction;
 mod convolutions;
 mod helpers;
 mod loops;
@@ -12,6 +13,7 @@ mod nested_folds;
 mod products;
 mod rust;
 mod stencils;
+mod streaming;
 mod windows;
 
 use tile_core::prelude::*;

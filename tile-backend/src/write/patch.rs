@@ -1,0 +1,237 @@
+//! Positions along the sides of a contraction, and the values of a factor at four by `DEEP` of them.
+
+use super::address::Line;
+use super::operations::{bitcast, constant, loop_type};
+use super::storage::{fetch, vectors};
+use super::{Writer, index_type, values};
+use crate::ir::{self, Graph, Id, Op, Pass, Tap};
+use crate::launch::blocks::{Digit, FACTORS, Length, Patch};
+use crate::launch::sides::Side;
+use crate::layout::{Axis, Motion, Thread};
+use crate::loops::{Builder, Expr, Type, call, select};
+use std::collections::HashMap;
+use tile_abi::{Access, IndexedBy};
+
+/// A NaN that stands for a tap which is left out. A zero would not do, as its weight may be infinite.
+pub(super) const SKIPPED: &str = "0xffffffffu";
+
+impl From<Side> for Expr {
+    fn from(side: Side) -> Self {
+        Self::count(side as usize)
+    }
+}
+
+/// An index with the digits of a position along a side added to it, and then `within` along the side's lowest axis.
+pub fn moved(b: &mut Builder, index: Expr, side: impl Into<Expr>, position: Expr, within: impl Into<Expr>) -> Expr {
+    b.function("moved", Some(index_type()), |b| {
+        let index = b.parameter("index", index_type());
+        let [side, position, within] = ["side", "position", "within"].map(|name| b.parameter(name, Type::I32));
+        let (rest, result) = (b.var("rest", position), b.var("result", index));
+        b.each("axis", Thread::rank(), |b, axis| {
+            for kind in ["outputs", "taps"] {
+                let own = |number: fn() -> Expr| number().of(kind).along(axis);
+                let ([fixed, given], inverse) = (own(Digit::radix).halves(), own(Digit::radix_inverse));
+                let digit = call("digit", [rest.prefixed("&"), fixed, given, inverse, own(Digit::can_guess)]);
+                let step = digit + select(own(Digit::is_lowest), within, 0);
+                b.when(own(Digit::side).eq(side), |b| b.update(result.at(axis), "+", step));
+            }
+        });
+        b.give(result);
+    });
+    call("moved", [index, side.into(), position, within.into()])
+}
+
+/// What a factor is made of.
+#[derive(Clone, Copy)]
+pub struct Factor {
+    pub name: &'static str,
+    pub value: Id,
+    /// The side that it is summed along, and what it is past the end of that.
+    pub depth: Side,
+    pub padding: f32,
+    /// A node whose values the caller gives, in the order of the result.
+    pub given: Option<Id>,
+}
+
+/// In the order of [`FACTORS`], and none if the pass is no contraction.
+pub(super) fn factors(graph: &mut Graph, pass: &Pass) -> Vec<Factor> {
+    let plain = |(index, value): (usize, Id)| {
+        let depth = if index < 2 { Side::Depth } else { Side::Inner };
+        Factor { name: FACTORS[index], value, depth, padding: 0.0, given: None }
+    };
+    if let Some(stream) = &pass.stream {
+        let scores = Factor { padding: f32::NEG_INFINITY, given: Some(stream.product), ..plain((0, stream.score)) };
+        return [scores]
+            .into_iter()
+            .chain((1..).zip([stream.values, stream.queries, stream.keys]).map(plain))
+            .collect();
+    }
+    let [fold] = pass.levels.concat()[..] else { return Vec::new() };
+    // One thread would load what another stores.
+    let is_stored = |id: Id| pass.stores.iter().any(|it| matches!(graph[id].op, Op::Load(own, _) if own == it.memory));
+    let is_in_place = graph.reachable(&[fold], true).into_iter().any(is_stored);
+    if is_in_place || pass.stores.iter().any(|store| store.dims != pass.domain.grid) {
+        return Vec::new();
+    }
+    graph.factors(fold).into_iter().flatten().enumerate().map(plain).collect()
+}
+
+/// Where one value of a patch is.
+#[derive(Clone, Copy)]
+struct Spot {
+    output: Expr,
+    /// Of its window.
+    start: Expr,
+    tap: Expr,
+    offset: Expr,
+}
+
+impl Factor {
+    pub fn number(self, number: fn() -> Expr) -> Expr {
+        number().of(self.name)
+    }
+
+    pub fn patch_type(self) -> Type {
+        Type::U32.array(self.number(Patch::deep) * 4)
+    }
+
+    pub fn skips(self, w: Writer) -> Expr {
+        Expr::from(w.levels[0].skips_outside).and(self.number(Patch::skips))
+    }
+
+    /// The bits of the values from `position` along the factor's side and from `depth`, line by line.
+    pub fn patch(self, b: &mut Builder, w: Writer, [batch, position, depth]: [Expr; 3], given: Option<Expr>) -> Expr {
+        let name = format!("patch_{}", self.name);
+        b.function(&name, Some(self.patch_type()), |b| {
+            let batch = b.parameter("batch", index_type());
+            let corner = ["position", "depth"].map(|name| b.parameter(name, Type::I32));
+            let given = self.given.map(|id| (id, b.parameter("given", self.patch_type())));
+            let size = self.number(Patch::deep) * 4;
+
+            let loads = [IndexedBy::Output, IndexedBy::Input, IndexedBy::Tap].map(|by| w.loads(&[self.value], by));
+            let load = |id: Id| (id, self.load(b, w, w.access(id), batch, corner));
+            let loaded: HashMap<_, _> = loads.concat().into_iter().map(load).collect();
+            let result = b.var("result", self.patch_type().zero());
+            b.each("n", size, |b, n| {
+                let [i, j] = self.in_loading_order(b, n);
+                let spot = self.spot(b, w, batch, corner, [i, j]);
+                let value = values::write(b, w.graph, w.context.source, &[self.value], &mut |b, id, operands| match (
+                    loaded.get(&id),
+                    given,
+                ) {
+                    (Some(lanes), _) => lanes.at(n),
+                    (_, Some((own, values))) if own == id => bitcast(ir::Type::F32, values.at(j * 4 + i)),
+                    _ => w.at_spot(b, id, operands, spot),
+                });
+                let exists =
+                    self.number(Patch::overruns).implies((corner[1] + j).lt(Length::count().of(self.depth.name())));
+                let bits = b.var("bits", bitcast(ir::Type::U32, value[0]));
+                b.when(self.skips(w), |b| {
+                    let (inside, skipped) = (w.lands(b, spot), Expr::literal(SKIPPED));
+                    b.assign(bits, select(inside, call("min", [bits, skipped - 1]), skipped));
+                });
+                let padding = constant(ir::Type::U32, self.padding.to_bits().into());
+                b.assign(result.at(j * 4 + i), select(exists, bits, padding));
+            });
+            b.give(result);
+        });
+        call(name, [batch, position, depth].into_iter().chain(given))
+    }
+
+    /// Where value `n` is along the side and along the depth.
+    fn in_loading_order(self, b: &mut Builder, n: Expr) -> [Expr; 2] {
+        let (deep, is_lengthwise) = (self.number(Patch::deep), self.number(Patch::is_lengthwise));
+        [b.bind("i", select(is_lengthwise, n / deep, n % 4)), b.bind("j", select(is_lengthwise, n % deep, n / 4))]
+    }
+
+    fn spot(self, b: &mut Builder, w: Writer, batch: Expr, corner: [Expr; 2], within: [Expr; 2]) -> Spot {
+        let mut index = |name, from, side, own: usize, grain| {
+            let (grain, within) = (self.number(grain), within[own]);
+            let index = moved(b, from, side, corner[own] + within / grain * grain, within % grain);
+            b.var(name, index)
+        };
+        let output = index("output", batch, self.number(Patch::along), 0, Patch::side_grain);
+        let tap = index("tap", index_type().zero(), self.depth.into(), 1, Patch::depth_grain);
+        if !w.has_window() {
+            return Spot { output, start: output, tap, offset: tap };
+        }
+        let (start, offset) = (w.place(b, output, true.into()).start, b.var("offset", tap));
+        b.each("axis", Thread::rank(), |b, axis| {
+            b.update(tap.at(axis), "+", Axis::first_tap().along(axis));
+            b.assign(offset.at(axis), tap.at(axis) * w.dilation(axis));
+        });
+        Spot { output, start, tap, offset }
+    }
+
+    /// Nothing is guarded: WebGPU keeps a load outside the tensor harmless, and no output depends on what it finds.
+    fn load(self, b: &mut Builder, w: Writer, access: &Access, batch: Expr, corner: [Expr; 2]) -> Expr {
+        let (storage, size) = (w.storage_of(b, access), self.number(Patch::deep) * 4);
+        let lanes = b.var(&format!("{}_lanes", access.name), loop_type(storage.lane).array(size).zero());
+        b.each("v", size / storage.width, |b, v| {
+            let first = b.bind("n", v * storage.width);
+            let within = self.in_loading_order(b, first);
+            let spot = self.spot(b, w, batch, corner, within);
+            let line = w.line_at(b, access, spot);
+            let address = w.address(b, access, line, storage.start, 1.into());
+            let at = b.bind("at", vectors(w.element(access, line, address, 0.into()), storage.width));
+            let (word, slot) = fetch(b, storage, (at, true.into()), true, |_, _| {});
+            b.each("e", storage.width, |b, e| {
+                b.assign(lanes.at(first + e), storage.decode(word(e / storage.pack), e % storage.pack + slot));
+            });
+        });
+        lanes
+    }
+}
+
+impl Writer<'_> {
+    fn line_at(self, b: &mut Builder, access: &Access, spot: Spot) -> Line {
+        let (origin, offset) = match access.by {
+            IndexedBy::Input => (spot.start, Some(spot.offset)),
+            IndexedBy::Output if self.has_window() => (spot.output, None),
+            // The dimension that a score is summed along can be one of the grid's too.
+            IndexedBy::Output => {
+                let sum = b.var("coordinates", spot.output);
+                b.each("axis", Thread::rank(), |b, axis| b.update(sum.at(axis), "+", spot.tap.at(axis)));
+                (sum, None)
+            }
+            IndexedBy::Tap => {
+                let [origin, offset] = ["weight_origin", "weight_offset"].map(|name| b.var(name, index_type().zero()));
+                b.each("axis", Thread::rank(), |b, axis| {
+                    let by_tap = Motion::by_tap().of(&access.name).along(axis);
+                    b.assign(origin.at(axis), select(by_tap, 0, spot.output.at(axis)));
+                    b.assign(offset.at(axis), select(by_tap, spot.tap.at(axis), 0));
+                });
+                (origin, Some(offset))
+            }
+        };
+        Line { origin, offset, live: true.into() }
+    }
+
+    /// Whether a tap is inside the input.
+    fn lands(self, b: &mut Builder, spot: Spot) -> Expr {
+        let inside = b.var("inside", true);
+        b.each("axis", Thread::rank(), |b, axis| {
+            let lands = (spot.start.at(axis) + spot.offset.at(axis)).below(Axis::extent().along(axis));
+            b.assign(inside, inside.and(self.is_padded(axis).implies(lands)));
+        });
+        inside
+    }
+
+    /// A node that is no load, and whose meaning depends on where it stands.
+    fn at_spot(self, b: &mut Builder, id: Id, operands: &[Expr], spot: Spot) -> Expr {
+        match self.graph[id].op {
+            Op::Coordinate(_) | Op::Tap(_, Tap::Position(_)) => {
+                let line = self.line_at(b, self.access(id), spot);
+                self.number(b, self.access(id), line, 0.into())
+            }
+            Op::Tap(_, Tap::IsInside) => self.lands(b, spot),
+            _ => self.global(b, id, operands),
+        }
+    }
+
+    /// The value of a coordinate at an index.
+    pub fn coordinate(self, b: &mut Builder, id: Id, index: Expr) -> Expr {
+        let none = b.var("none", index_type().zero());
+        self.at_spot(b, id, &[], Spot { output: index, start: index, tap: none, offset: none })
+    }
+}
