@@ -120,6 +120,23 @@ numbers! {
 }
 
 numbers! {
+    /// A box of items that a workgroup's threads share.
+    pub struct Items {
+        items: Number,
+        item_rounds: Number,
+    }
+}
+
+numbers! {
+    /// Its side along an axis, and how to divide by that.
+    pub struct Side {
+        side: Number,
+        factor: Uniform,
+        shift: Uniform,
+    }
+}
+
+numbers! {
     /// For each binding.
     pub struct Buffer {
         /// What the buffer is an array of.

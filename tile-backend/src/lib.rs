@@ -5,13 +5,15 @@
 //! - While a crate builds, it turns a pass of the tile `ir` into `loops`, out of the pieces in `write`. One printer
 //!   makes a WGSL module of those. All of that is behind the feature `write`.
 //! - At a launch, it picks sizes for a problem and sets the module's numbers, with the help of `launch`. The `rule`
-//!   chooses among the lowerings.
+//!   chooses among the lowerings, and [`general_module`] sets the numbers that serve any launch.
 
 #[macro_use]
 pub mod numbers;
 
+mod general;
 #[cfg(feature = "write")]
 pub mod ir;
+#[macro_use]
 pub mod launch;
 mod layout;
 #[cfg(feature = "write")]
@@ -20,3 +22,5 @@ pub mod lowering;
 pub mod rule;
 #[cfg(feature = "write")]
 pub mod write;
+
+pub use general::general_module;

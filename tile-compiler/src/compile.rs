@@ -6,8 +6,8 @@ use crate::passes::{self, Nesting, Passes};
 use crate::validate::validate;
 use proc_macro2::TokenStream;
 use tile_abi::{DType, Descriptor, Program, Temporary, Variant};
-use tile_backend::launch::general_module;
 use tile_backend::write::{self, Context, Parameter, Source};
+use tile_backend::{general_module, lowering};
 
 pub struct Kernel {
     pub signature: Signature,
@@ -88,7 +88,7 @@ fn write_program(
     let context = Context { homes: &homes, ..*context };
     Program {
         temporaries: buffers.into_iter().map(temporary).collect(),
-        passes: passes.iter().map(|pass| write::pass(graph, pass, &context)).collect(),
+        passes: passes.iter().map(|pass| write::pass(graph, pass, &context, &lowering::authors())).collect(),
         repeats: repeats.into(),
     }
 }

@@ -1,9 +1,8 @@
 //! What a schedule means for a problem: the modules, their numbers, and the pieces.
 
 use super::vectors::{self, Lines, alignment};
-use super::{Cut, PerAxis, Piece, Problem, halvings};
+use super::{Cut, PerAxis, Piece, Problem, Sizes, halvings};
 use crate::layout::{Thread, Unrolling};
-use crate::lowering::Sizes;
 use crate::numbers::{Number, Settings};
 use tile_abi::{Lowering, MAX_RANK, Module};
 

@@ -1,23 +1,27 @@
 //! What lowerings share at a launch: a [`Problem`], and the working out of what some sizes mean for it.
 
+#[macro_use]
+mod sizes;
+
 mod axis;
 mod dispatch;
-mod general;
 pub(crate) mod h100;
+pub(crate) mod items;
 mod mapping;
 mod pieces;
 mod problem;
+pub(crate) mod slide;
 pub(crate) mod vectors;
 pub(crate) mod walk;
 pub(crate) mod walk_rule;
 
 pub use axis::Axis;
 pub use dispatch::{Dispatch, Piece};
-pub use general::general_module;
 pub(crate) use mapping::{Draft, MAX_REGISTERS};
 pub use mapping::{MAX_TURNS, Mapping, Phase};
 pub use pieces::{Cut, PerAxis, Ranges, pieces};
 pub use problem::{Arguments, Limits, Operand, Placement, Problem, binding_of};
+pub use sizes::Sizes;
 
 /// The powers of two from `widest` down to 1.
 pub(crate) fn halvings(widest: usize) -> impl Iterator<Item = usize> {

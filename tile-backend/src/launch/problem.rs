@@ -57,7 +57,7 @@ pub struct Arguments<'a> {
 }
 
 impl<'a> Arguments<'a> {
-    pub(super) fn settings(&self, pass: &'a Pass) -> Settings<'a> {
+    pub(crate) fn settings(&self, pass: &'a Pass) -> Settings<'a> {
         let mut settings = Settings::default();
         pass.scalars.iter().zip(&self.scalars).for_each(|((name, _), &value)| settings.set_named(name, value));
         pass.flags.iter().zip(&self.flags).for_each(|((name, _), &value)| settings.set_named(name, value));

@@ -2,8 +2,7 @@
 
 use super::vectors::{VECTOR_BYTES, WORD_BYTES, alignment};
 use super::walk::Walk;
-use super::{Problem, floor_power, h100, halvings};
-use crate::lowering::Sizes;
+use super::{Problem, Sizes, floor_power, h100, halvings};
 use tile_abi::{Sharing, gcd};
 
 /// The elements that a thread had best move at once.

@@ -1,19 +1,16 @@
 //! The ways to lay a pass onto threads. Each is one file, and one line of the `REGISTRY`.
 
-#[macro_use]
-mod sizes;
-
 mod cooperative;
 pub(crate) mod direct;
 mod rows;
 mod split;
 pub(crate) mod staged;
 
-pub use sizes::Sizes;
+pub use crate::launch::Sizes;
 
 use crate::launch::{Cut, Draft, Mapping, Problem};
 #[cfg(feature = "write")]
-use crate::{loops::Builder, write::Writer};
+use crate::{loops::Builder, write::Author, write::Writer};
 use tile_abi::{Lowering, Pass};
 
 /// The tuner's winners hold for one version. A change that makes other sizes the fastest takes a new one.
@@ -79,6 +76,12 @@ impl Entry {
             map: |problem, sizes| L::try_from(sizes).ok()?.map(problem),
         }
     }
+}
+
+/// What [`write::pass`](crate::write::pass) needs of each lowering.
+#[cfg(feature = "write")]
+pub fn authors() -> [Author; REGISTRY.len()] {
+    REGISTRY.map(|Entry { name, shuffles, applies, write, .. }| Author { name, shuffles, applies, write })
 }
 
 /// The mapping of a lowering whose pieces take one dispatch each.

@@ -17,19 +17,19 @@
 //! window. A tile's extents are uniforms, so that one pipeline serves pictures of many widths.
 
 use super::{Lower, Sizes, in_one_phase};
+use crate::launch::items::{self, ITEM_BITS};
+use crate::launch::slide::{group, without_middle};
 use crate::launch::vectors::{Lines, VECTOR_BYTES, WORD_BYTES, alignment};
 use crate::launch::walk::Walk;
 use crate::launch::{Axis, Draft, MAX_REGISTERS, Mapping, Problem, h100, halvings};
 use crate::layout::Steps;
-use crate::numbers::{Alias, Number, Settings, Uniform};
+use crate::numbers::{Alias, Number};
 use tile_abi::{Lowering, MAX_ELEMENTS, MAX_RANK, Pass, Sharing, WindowAxis, gcd};
 
 /// The most taps along the axes that are not staged.
 const MAX_OTHER_TAPS: usize = 16;
 /// The most lines that an item loads, or a quarter of that through a border. A driver can take minutes over more.
 const MAX_LINES: usize = 256;
-/// Items are numbered in this many bits, which makes their digits cheap.
-const ITEM_BITS: u32 = 15;
 
 sizes! {
     pub struct Staged {
@@ -80,23 +80,6 @@ numbers! {
         gap: Number,
         row_cells: Number,
         plane_cells: Number,
-    }
-}
-
-numbers! {
-    /// A box of items that a workgroup's threads share.
-    struct Items {
-        items: Number,
-        item_rounds: Number,
-    }
-}
-
-numbers! {
-    /// Its side along an axis, and how to divide by that.
-    struct Side {
-        side: Number,
-        factor: Uniform,
-        shift: Uniform,
     }
 }
 
@@ -282,9 +265,9 @@ impl Lower for Staged {
         let mut columns = stage.extents;
         (columns[0], columns[across + 1]) = (columns[0] / span, columns[across + 1] / rows);
         let gaps = [stage.gap, stage.extents[1] * stage.extents[2] + 1, 1];
-        for (name, sides) in [("columns", columns), ("runs", [width / run, height, depth]), ("gaps", gaps)] {
-            set_items(&mut draft.settings, problem, (name, threads), sides);
-        }
+        items::set(&mut draft, problem, "columns", columns, 1);
+        items::set(&mut draft, problem, "runs", [width / run, height, depth], 0);
+        items::set(&mut draft, problem, "gaps", gaps, 0);
         in_one_phase(self, problem, Walk::cut(problem, tile)?, draft)
     }
 }
@@ -395,50 +378,12 @@ impl Staged {
     }
 }
 
-/// What is left to unroll of `outputs` neighbouring windows, and the rounds of the loop over the rest. A round takes
-/// `batch` steps of `step` taps, and a tap that is unrolled takes `words` registers.
-fn without_middle(
-    window: WindowAxis,
-    outputs: usize,
-    (step, batch): (usize, usize),
-    words: usize,
-) -> (WindowAxis, usize) {
-    let is_long = window.reach(outputs) > h100::UNROLLED_TAPS || window.reach(outputs) * words > MAX_REGISTERS;
-    let core = window.size.saturating_sub((outputs - 1) * window.stride);
-    let rounds = if is_long { core.saturating_sub(step) / (batch * step) } else { 0 };
-    (WindowAxis { size: window.size - rounds * batch * step, ..window }, rounds)
-}
-
-/// How many of some neighbouring windows go in one group, all of which have a tap in common.
-fn group(window: WindowAxis, outputs: usize) -> usize {
-    outputs.div_ceil(outputs.div_ceil(window.size.div_ceil(window.stride)))
-}
-
-fn set_items<'a>(settings: &mut Settings<'a>, problem: &Problem, (name, threads): (&'a str, usize), sides: [usize; 3]) {
-    let items: usize = sides.iter().product();
-    let rounds = items.div_ceil(threads);
-    let item_rounds = Number::fixed_if(rounds == 0 || (rounds == 1 && name == "columns"), rounds);
-    settings.set_of(name, [Items { items: Number::varying(items), item_rounds }]);
-    let last = if sides[2] > 1 { 2 } else { 1 };
-    let side = |axis: usize| {
-        let length = sides.get(axis).map_or(1, |&side| side.max(1));
-        let shift = ITEM_BITS + length.next_power_of_two().ilog2();
-        let side = match axis.cmp(&last) {
-            std::cmp::Ordering::Less => Number::fixed_if(axis == 0 && problem.has_fixed_channels(), length),
-            std::cmp::Ordering::Equal => Number::fixed(0),
-            std::cmp::Ordering::Greater => Number::fixed(1),
-        };
-        Side { side, factor: Uniform((1_usize << shift).div_ceil(length)), shift: Uniform(shift as usize) }
-    };
-    settings.set_of(name, (0..problem.axes.len()).map(side));
-}
-
 #[cfg(feature = "write")]
 mod text {
-    use super::{Items, Numbers as N, Side};
+    use super::Numbers as N;
     use crate::layout::{Axis, Piece, Steps, Thread};
-    use crate::loops::{Builder, Expr, Type, call, select};
-    use crate::write::{Level, Place, Point, Share, Step, Tiles, Totals, Writer, assign};
+    use crate::loops::{Builder, Expr, select};
+    use crate::write::{Cells, Level, Place, Share, Step, Tiles, Totals, Writer, each_item};
 
     pub fn module(b: &mut Builder, w: Writer) {
         let (Tiles { group, thread, .. }, level) = (Tiles::new(b, None), &w.body().levels[0]);
@@ -446,80 +391,31 @@ mod text {
         let [groups, _] = Piece::groups().halves();
         let live = b.bind("live", groups.eq(0).or(group.below(Piece::tile_count())));
         let tile = Tiles::first_output(b, group);
-        let memory =
-            b.workgroup("stage", Type::Alias(N::cells()), N::cell(), N::capacity() * Expr::count(level.words()));
-        let stage = Stage { w, level, memory, tile, live };
+        let cells = Cells::new(b, w, level, [N::cells(), N::cell(), N::capacity()]);
+        let stage = Stage { w, level, cells, tile, live };
 
         let rows_along = |axis: Expr| select(axis.eq(N::across() + 1), N::rows(), 1);
-        each_item(
-            b,
-            "columns",
-            thread,
-            |axis| select(axis.eq(0), Thread::span(), rows_along(axis)),
-            |b, at| {
-                stage.within_tile(
-                    b,
-                    |axis| select(axis.eq(N::across()), 0, at.at(axis)),
-                    |b, place| {
-                        b.update(
-                            place.start.at(N::across()),
-                            "+",
-                            at.at(N::across()) + N::stage_pad() - N::stage_lead(),
-                        );
-                        stage.fold_down(b, place, at);
-                    },
-                );
-            },
-        );
-        each_item(
-            b,
-            "gaps",
-            thread,
-            |_| 1.into(),
-            |b, at| {
-                let first = b.bind("first", at.at(1) * N::row_cells() + at.at(0));
-                stage.put(b, first, |b, _| level.identity(b, w));
-            },
-        );
-        b.barrier();
-        each_item(
-            b,
-            "runs",
-            thread,
-            |axis| select(axis.eq(0), Thread::run(), 1),
-            |b, at| {
-                stage.within_tile(
-                    b,
-                    |axis| at.at(axis),
-                    |b, place| {
-                        let totals = stage.fold_across(b, at);
-                        w.store_outputs(b, place, &[totals], true.into());
-                    },
-                );
-            },
-        );
-    }
-
-    /// Shares a box among the threads. An item is `size` long along each axis, and `body` is told where it starts.
-    fn each_item(
-        b: &mut Builder,
-        name: &str,
-        thread: Expr,
-        size: impl FnOnce(Expr) -> Expr,
-        body: impl FnOnce(&mut Builder, Expr),
-    ) {
-        b.comment(format!("The {name}."));
-        b.repeat("round", Items::item_rounds().of(name), |b, round| {
-            let item = b.bind("item", round * Thread::threads() + thread);
-            let (rest, at) = (b.var("rest", item), b.var("at", Type::I32.array(3).zero()));
-            b.each("axis", 3.into(), |b, axis| {
-                let [side, factor, shift] =
-                    [Side::side(), Side::factor(), Side::shift()].map(|it| it.of(name).along(axis));
-                let [fixed, given] = side.halves();
-                let index = b.snapshot("index", call("short_digit", [rest.prefixed("&"), fixed, given, factor, shift]));
-                b.assign(at.at(axis), index * size(axis));
+        let column_size = |axis: Expr| select(axis.eq(0), Thread::span(), rows_along(axis));
+        each_item(b, "columns", thread, column_size, |b, at| {
+            let within = |axis: Expr| select(axis.eq(N::across()), 0, at.at(axis));
+            stage.within_tile(b, within, |b, place| {
+                b.update(place.start.at(N::across()), "+", at.at(N::across()) + N::stage_pad() - N::stage_lead());
+                stage.fold_down(b, place, at);
             });
-            b.when(item.lt(Items::items().of(name)), |b| body(b, at));
+        });
+        let gap_size = |_| 1.into();
+        each_item(b, "gaps", thread, gap_size, |b, at| {
+            let first = b.bind("first", at.at(1) * N::row_cells() + at.at(0));
+            cells.put(b, first, |b, _| level.identity(b, w));
+        });
+        b.barrier();
+        let run_size = |axis: Expr| select(axis.eq(0), Thread::run(), 1);
+        each_item(b, "runs", thread, run_size, |b, at| {
+            let within = |axis| at.at(axis);
+            stage.within_tile(b, within, |b, place| {
+                let totals = stage.fold_across(b, at);
+                w.store_outputs(b, place, &[totals], true.into());
+            });
         });
     }
 
@@ -527,7 +423,7 @@ mod text {
     struct Stage<'a> {
         w: Writer<'a>,
         level: &'a Level,
-        memory: Expr,
+        cells: Cells<'a>,
         /// The tile's first output.
         tile: Expr,
         live: Expr,
@@ -557,50 +453,6 @@ mod text {
             z * N::plane_cells() + y * N::row_cells() + N::gap()
         }
 
-        fn cell(&self, word: usize, index: Expr) -> Expr {
-            self.memory.at(index + Expr::count(word) * N::capacity())
-        }
-
-        /// Writes a cell, whose entry `e` is `total(e)`.
-        fn put(&self, b: &mut Builder, index: Expr, total: impl FnOnce(&mut Builder, Expr) -> Vec<Expr>) {
-            let cells: Vec<_> = (0..self.level.words()).map(|_| b.zeroed("cell", Type::Alias(N::cells()))).collect();
-            b.each("e", N::cell(), |b, e| {
-                let total = total(b, e);
-                let words = self.level.pack(b, self.w, &total);
-                cells.iter().zip(words).for_each(|(cell, word)| b.assign(cell.at(e), word));
-            });
-            cells.into_iter().enumerate().for_each(|(word, cell)| b.assign(self.cell(word, index), cell));
-        }
-
-        /// Loads `count` lines, the `i`th of which is `line(i)` under `top`, and hands on what each input adds.
-        fn take_lines(
-            &self,
-            b: &mut Builder,
-            (place, top): (Place, Step),
-            (count, line): (Expr, impl Fn(Expr) -> Expr),
-            take: impl FnOnce(&mut Builder, Expr, Expr, Vec<Expr>),
-        ) {
-            let (Self { w, level, .. }, span, down) = (*self, Thread::span(), N::across() + 1);
-            b.comment("All are loaded before any is masked, so that their loads overlap.");
-            let values = level.blank(b, w, "values", count * span);
-            b.each("i", count, |b, i| {
-                let step = top.moved(b, down, line(i));
-                let loaded = w.load_inputs(b, &level.values, |b, id| w.load_input(b, id, place, step));
-                b.each("k", span, |b, k| {
-                    let value = w.evaluate(b, &level.values, Point::input(place, &loaded, step, k));
-                    values.set(b, i * span + k, &value);
-                });
-            });
-            b.each("i", count, |b, i| {
-                let step = top.moved(b, down, line(i));
-                b.each("k", span, |b, k| {
-                    let counts = w.counts(b, level, step, k);
-                    let value = level.masked(b, w, values.at(i * span + k), counts);
-                    take(b, i, k, value);
-                });
-            });
-        }
-
         fn fold_down(&self, b: &mut Builder, place: Place, at: Expr) {
             let (Self { w, level, .. }, span, down) = (*self, Thread::span(), N::across() + 1);
             // The first line that every window holds. The middle follows it.
@@ -609,42 +461,29 @@ mod text {
             b.each("turn", Steps::unroll(), |b, turn| {
                 let top = w.step(b, place, Share::all(), 0.into(), turn);
                 let line = |i: Expr| i + select(i.gt(pivot), N::down_rounds() * N::batch(), 0);
-                self.take_lines(b, (place, top), (N::column(), line), |b, i, k, value| {
+                level.take_lines(b, w, (place, top, down), (N::column(), line), |b, i, k, value| {
                     level.set_or_add(b, w, turn.eq(0), &lines.at(i * span + k), &value);
                 });
                 b.repeat("round", N::down_rounds(), |b, round| {
                     let origin = b.var("origin", top.origin);
                     b.update(origin.at(down), "+", round * N::batch());
-                    self.take_lines(
-                        b,
-                        (place, Step { origin, ..top }),
-                        (N::batch(), |i| pivot + 1 + i),
-                        |b, _, k, value| {
-                            level.add(b, w, &lines.at(pivot * span + k), &value);
-                        },
-                    );
+                    let (top, line) = (Step { origin, ..top }, |i| pivot + 1 + i);
+                    level.take_lines(b, w, (place, top, down), (N::batch(), line), |b, _, k, value| {
+                        level.add(b, w, &lines.at(pivot * span + k), &value);
+                    });
                 });
             });
             let totals = level.blank(b, w, "columns", N::rows() * span);
             b.each("k", span, |b, k| {
                 let window = [N::rows(), N::down_group(), N::down_size(), N::down_stride()];
-                self.slide(b, window, |line| lines.at(line * span + k), |row| totals.at(row * span + k));
+                level.slide(b, w, window, |line| lines.at(line * span + k), |row| totals.at(row * span + k));
             });
             let first = b.bind("first", Self::first_cell(at.at(1), at.at(2)) + at.at(0).quotient(N::cell()));
             b.each("row", N::rows(), |b, row| {
                 let further = row * select(N::across().eq(0), N::row_cells(), N::plane_cells());
                 b.each("i", span / N::cell(), |b, i| {
-                    self.put(b, first + further + i, |_, e| totals.at(row * span + i * N::cell() + e));
+                    self.cells.put(b, first + further + i, |_, e| totals.at(row * span + i * N::cell() + e));
                 });
-            });
-        }
-
-        /// Reads a cell, and hands on each of its entries.
-        fn get(&self, b: &mut Builder, index: Expr, take: impl FnOnce(&mut Builder, Expr, Vec<Expr>)) {
-            let cells: Vec<_> = (0..self.level.words()).map(|word| b.var("cell", self.cell(word, index))).collect();
-            b.each("e", N::cell(), |b, e| {
-                let total = self.level.unpack(b, self.w, &Vec::from_iter(cells.iter().map(|cell| cell.at(e))));
-                take(b, e, total);
             });
         }
 
@@ -667,23 +506,23 @@ mod text {
             let line = level.blank(b, w, "line", N::line());
             b.each("i", N::line() / N::cell(), |b, i| {
                 let skipped = select(i.gt(pivot / N::cell()), N::across_rounds() * N::batch(), 0);
-                self.get(b, first + (i + skipped), |b, e, total| line.set(b, i * N::cell() + e, &total));
+                self.cells.get(b, first + (i + skipped), |b, e, total| line.set(b, i * N::cell() + e, &total));
             });
             b.repeat("round", N::across_rounds(), |b, round| {
                 b.each("i", N::batch(), |b, i| {
                     let index = first + round * N::batch() + (pivot / N::cell() + 1 + i);
-                    self.get(b, index, |b, _, total| level.add(b, w, &line.at(pivot), &total));
+                    self.cells.get(b, index, |b, _, total| level.add(b, w, &line.at(pivot), &total));
                 });
             });
             let window = [Thread::run(), N::across_group(), N::across_size(), N::across_stride()];
-            self.slide(b, window, |index| line.at(N::line_lead() + index), |r| totals.at(r));
+            level.slide(b, w, window, |index| line.at(N::line_lead() + index), |r| totals.at(r));
         }
 
         /// Where `ACROSS` is 1, each tap along it has a line of its own, with a total for each output.
         fn fold_lines(&self, b: &mut Builder, first: Expr, totals: &Totals) {
             let take_line = |b: &mut Builder, tap: Expr, is_first: Expr| {
                 b.each("cell_number", Thread::run() / N::cell(), |b, i| {
-                    self.get(b, first + tap * N::row_cells() + i, |b, e, total| {
+                    self.cells.get(b, first + tap * N::row_cells() + i, |b, e, total| {
                         self.level.set_or_add(b, self.w, is_first, &totals.at(i * N::cell() + e), &total);
                     });
                 });
@@ -691,36 +530,6 @@ mod text {
             b.each("tap", N::across_size(), |b, tap| take_line(b, tap, tap.eq(0)));
             b.repeat("round", N::across_rounds(), |b, round| {
                 b.each("i", N::batch(), |b, i| take_line(b, round * N::batch() + (N::across_size() + i), false.into()));
-            });
-        }
-
-        /// Folds `outputs` neighbouring windows. Those of a `group` share a core, and each adds what lies before and
-        /// after it. Nothing is subtracted, so a NaN stays local.
-        fn slide(
-            &self,
-            b: &mut Builder,
-            [outputs, group, size, stride]: [Expr; 4],
-            value: impl Fn(Expr) -> Vec<Expr>,
-            total: impl Fn(Expr) -> Vec<Expr>,
-        ) {
-            let Self { w, level, .. } = *self;
-            b.each("g", outputs.div_ceil(group), |b, g| {
-                let first = b.bind("member0", g * group);
-                let members = b.bind("members", call("min", [group, outputs - first]));
-                let [before, after] = ["before", "after"].map(|name| level.variable(b, w, name));
-                b.each("back", size, |b, back| {
-                    let tap = b.bind("from_start", size - 1 - back);
-                    level.set_or_add(b, w, back.eq(0), &before, &value(first * stride + tap));
-                    let starts_window = (tap % stride).eq(0).and((tap / stride).lt(members));
-                    b.when(starts_window, |b| assign(b, &total(first + tap / stride), &before));
-                });
-                b.each("beyond", (group - 1) * stride, |b, beyond| {
-                    b.when(beyond.lt((members - 1) * stride), |b| {
-                        level.set_or_add(b, w, beyond.eq(0), &after, &value(first * stride + size + beyond));
-                        let ends_window = ((beyond + 1) % stride).eq(0);
-                        b.when(ends_window, |b| level.add(b, w, &total(first + (beyond + 1) / stride), &after));
-                    });
-                });
             });
         }
     }

@@ -5,7 +5,9 @@
 
 mod address;
 mod body;
+mod cells;
 mod function;
+mod items;
 mod lanes;
 mod level;
 mod memory;
@@ -14,6 +16,7 @@ mod operations;
 mod place;
 mod point;
 mod resources;
+mod slide;
 mod source;
 mod step;
 mod storage;
@@ -26,6 +29,8 @@ pub use resources::{Context, Parameter};
 pub use source::Source;
 
 pub(crate) use body::{Body, Writer};
+pub(crate) use cells::Cells;
+pub(crate) use items::each_item;
 pub(crate) use lanes::Team;
 pub(crate) use level::{Level, Totals, assign};
 pub(crate) use place::{Place, Tiles, index_type};
@@ -36,11 +41,18 @@ pub(crate) use walk::Walk;
 use crate::ir::{Graph, Over, Pass, values_of};
 use crate::layout::Thread;
 use crate::loops::Builder;
-use crate::lowering::REGISTRY;
 use tile_abi::{Module, Space};
 
+/// The half of a lowering that runs while a crate builds.
+pub struct Author {
+    pub(crate) name: &'static str,
+    pub(crate) shuffles: bool,
+    pub(crate) applies: fn(&tile_abi::Pass) -> bool,
+    pub(crate) write: fn(&mut Builder, Writer),
+}
+
 /// A pass, with a module for each lowering that applies to it and each kind of adapter.
-pub fn pass(graph: &mut Graph, pass: &Pass, context: &Context) -> tile_abi::Pass {
+pub fn pass(graph: &mut Graph, pass: &Pass, context: &Context, lowerings: &[Author]) -> tile_abi::Pass {
     let body = Body::new(graph, pass, context);
     let stores: Vec<_> = pass.stores.iter().map(|store| (store.memory, store.dims)).collect();
     let description = format!("{:?} {stores:?} {:?}", pass.domain, body.graph.describe(&values_of(&pass.stores)));
@@ -69,7 +81,7 @@ pub fn pass(graph: &mut Graph, pass: &Pass, context: &Context) -> tile_abi::Pass
         described.bindings.iter().any(|binding| binding.written && context.may_be_narrow(binding.dtype));
     let choices = |has_two: bool| [false, true].into_iter().take(1 + usize::from(has_two));
     let mut modules = Vec::new();
-    for entry in REGISTRY.iter().filter(|entry| (entry.applies)(&described)) {
+    for entry in lowerings.iter().filter(|entry| (entry.applies)(&described)) {
         for (subgroups, atomics) in
             choices(entry.shuffles).flat_map(|it| choices(may_need_atomics).map(move |other| (it, other)))
         {

@@ -8,8 +8,7 @@ use crate::helper::TileFn;
 use crate::{DType, Error, Lowering, Result};
 use std::fmt;
 use tile_abi::{Descriptor, Function, ParamKind, Variant};
-use tile_backend::launch::general_module;
-use tile_backend::rule;
+use tile_backend::{general_module, rule};
 
 /// A compiled kernel. `#[tile_kernel] fn name` makes one, which `name::kernel()` returns.
 pub struct Kernel {

@@ -1,7 +1,7 @@
 //! The numbers under which a pass's direct module serves tensors of any shape and strides, on any WebGPU device.
 
-use super::Arguments;
-use super::vectors::buffer;
+use crate::launch::Arguments;
+use crate::launch::vectors::buffer;
 use crate::layout::{self, Access, Bound, Motion, Piece, Steps, Thread};
 use crate::lowering::direct;
 use crate::numbers::{Number, Uniform};
