@@ -119,12 +119,25 @@ impl Builder {
         name
     }
 
-    /// A variable of an aliased type, copied from one that is declared outside all loops. In a loop, naga's HLSL would
-    /// zero it with a helper whose name clashes with that of the unaliased type.
+    /// A variable of an aliased type, which is declared outside all loops. In a loop, naga's HLSL would zero it with a
+    /// helper whose name clashes with that of the unaliased type.
+    pub fn declare(&mut self, stem: &str, ty: Type) -> Expr {
+        let name = Node::Name { name: format!("{stem}{}", self.open.blanks.len()), is_uniform: false }.into();
+        self.open.blanks.push(Statement::Declare(name, ty));
+        name
+    }
+
+    /// One that is zero here, wherever that is.
     pub fn zeroed(&mut self, name: &str, ty: Type) -> Expr {
-        let blank = Node::Name { name: format!("blank{}", self.open.blanks.len()), is_uniform: false }.into();
-        self.open.blanks.push(Statement::Declare(blank, ty));
+        let blank = self.declare("blank", ty);
         self.var(name, blank)
+    }
+
+    /// Assigns each component of a vector of at most four. At a loop's index, that would make FXC unroll every loop
+    /// around it, or fail.
+    pub fn fill(&mut self, vector: Expr, length: Expr, component: impl Fn(Expr) -> Expr) {
+        let indices = (0..length.as_integer().unwrap_or(4)).map(|index| Expr::count(index as usize) % length);
+        self.push(Statement::Fill(indices.map(|index| (vector.at(index), component(index))).collect()));
     }
 
     pub fn assign(&mut self, place: Expr, value: impl Into<Expr>) {

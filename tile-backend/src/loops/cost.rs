@@ -39,59 +39,87 @@ struct Meter<'a> {
     callees: &'a [(&'a str, Expr)],
 }
 
+/// A cost whose plain numbers are added up, so that its formula has a term for each loop and not for each statement.
+#[derive(Default)]
+struct Sum {
+    number: usize,
+    terms: Vec<Expr>,
+}
+
+impl Sum {
+    fn add(&mut self, cost: Expr) {
+        match cost.as_integer() {
+            Some(number) => self.number += number as usize,
+            None => self.terms.push(cost),
+        }
+    }
+}
+
 impl Meter<'_> {
     fn block(&self, block: &Block) -> Expr {
-        block.iter().fold(0.into(), |cost: Expr, statement| cost + self.statement(statement))
+        let mut sum = Sum::default();
+        block.iter().for_each(|statement| self.statement(statement, &mut sum));
+        sum.terms.into_iter().fold(Expr::count(sum.number), |cost, term| cost + term)
     }
 
-    fn statement(&self, statement: &Statement) -> Expr {
+    fn statement(&self, statement: &Statement, sum: &mut Sum) {
         match *statement {
             Statement::Let(_, value)
             | Statement::Var(_, value)
             | Statement::Assign(_, _, value)
             | Statement::Call(value)
-            | Statement::Return(Some(value)) => self.calls(value),
-            Statement::If { condition, ref then, ref otherwise } => match formula(condition, false) {
-                Some(_) => condition * self.block(then) + !condition * self.block(otherwise),
-                None => self.calls(condition) + self.block(then) + self.block(otherwise),
-            },
-            Statement::For { to, is_unrolled, ref body, .. } => match (self.measure, is_unrolled) {
+            | Statement::Return(Some(value)) => self.calls(value, sum),
+            Statement::Fill(ref components) => components.iter().for_each(|&(_, value)| self.calls(value, sum)),
+            Statement::If { condition, ref then, ref otherwise } if formula(condition, false).is_some() => {
+                sum.add(condition * self.block(then) + !condition * self.block(otherwise));
+            }
+            Statement::If { condition, ref then, ref otherwise } => {
+                self.calls(condition, sum);
+                then.iter().chain(otherwise).for_each(|statement| self.statement(statement, sum));
+            }
+            Statement::For { to, is_unrolled, ref body, .. } => sum.add(match (self.measure, is_unrolled) {
                 // The test that ends a loop is a turn to lavapipe.
                 (Measure::Turns, true) => Unrolling::rolled() + to * (Unrolling::rolled() + self.block(body)),
                 (Measure::Turns, false) => to * (self.block(body) + 1) + 1,
                 (Measure::Operations, true) => to * self.block(body),
                 (Measure::Operations, false) => self.block(body),
-            },
-            Statement::Work(operations) if self.measure == Measure::Operations => Expr::count(operations),
-            _ => 0.into(),
+            }),
+            Statement::Work(operations) if self.measure == Measure::Operations => sum.number += operations,
+            _ => {}
         }
     }
 
-    fn calls(&self, expr: Expr) -> Expr {
-        let own = match &*expr.node() {
-            Node::Call(name, _) if tile_abi::Function::is_callee(name) => match self.measure {
+    fn calls(&self, expr: Expr, sum: &mut Sum) {
+        match &*expr.node() {
+            Node::Call(name, _) if tile_abi::Function::is_callee(name) => sum.add(match self.measure {
                 Measure::Turns => Callee::turns().of(name),
                 Measure::Operations => Callee::operations().of(name),
-            },
-            Node::Call(name, _) if let Some(&(_, cost)) = self.callees.iter().find(|(other, _)| other == name) => cost,
-            _ => 0.into(),
-        };
-        expr.operands().into_iter().fold(own, |cost, operand| cost + self.calls(operand))
+            }),
+            Node::Call(name, _) if let Some(&(_, cost)) = self.callees.iter().find(|(other, _)| other == name) => {
+                sum.add(cost);
+            }
+            _ => {}
+        }
+        expr.operands().into_iter().for_each(|operand| self.calls(operand, sum));
     }
 }
 
 /// `None` if it depends on more than the module's constants, or with `at_launch` its uniforms too.
 fn formula(expr: Expr, at_launch: bool) -> Option<String> {
-    let of = |operand| formula(operand, at_launch);
-    Some(match &*expr.node() {
-        Node::Integer(value @ 0..) => value.to_string(),
-        Node::Bool(value) => u8::from(*value).to_string(),
-        Node::Number { name, class, axis: None } if at_launch || *class == Class::Constant => name.clone(),
-        Node::Unary("!", a) => format!("{} 0 ==", of(*a)?),
-        Node::Binary("&&", a, b) => format!("{} {} *", of(*a)?, of(*b)?),
-        Node::Binary(operator @ ("+" | "-" | "*" | "/" | "==" | "<"), a, b) => {
-            format!("{} {} {operator}", of(*a)?, of(*b)?)
-        }
-        _ => return None,
-    })
+    // A sum is as deep as it is long, so this does not recurse. The words come last first.
+    let (mut words, mut pending) = (Vec::new(), vec![expr]);
+    while let Some(expr) = pending.pop() {
+        words.push(match &*expr.node() {
+            Node::Integer(value @ 0..) => value.to_string(),
+            Node::Bool(value) => u8::from(*value).to_string(),
+            Node::Number { name, class, axis: None } if at_launch || *class == Class::Constant => name.clone(),
+            Node::Unary("!", _) => "0 ==".to_owned(),
+            Node::Binary("&&", ..) => "*".to_owned(),
+            Node::Binary(operator @ ("+" | "-" | "*" | "/" | "==" | "<"), ..) => (*operator).to_owned(),
+            _ => return None,
+        });
+        pending.extend(expr.operands());
+    }
+    words.reverse();
+    Some(words.join(" "))
 }

@@ -4,6 +4,7 @@
 //!   the module's numbers. So every loop ends, and `cost` can say after how many turns.
 //! - A barrier or a shuffle stands only under control that is the same for all threads of a workgroup. The [`Builder`]
 //!   sees to that.
+//! - A vector's component is assigned only at a constant index, by [`Builder::fill`].
 //! - There is no recursion: a function is complete before it can be called.
 //!
 //! `print` is the only place that spells WGSL, but for the plain functions of the `library`.
@@ -26,6 +27,8 @@ enum Statement {
     Declare(Expr, Type),
     /// With the operator of `+=` and its like, if any.
     Assign(Expr, &'static str, Expr),
+    /// Assignments to the components of one vector.
+    Fill(Vec<(Expr, Expr)>),
     Call(Expr),
     If {
         condition: Expr,

@@ -139,6 +139,10 @@ impl Printer {
                 Statement::Assign(place, operator, value) => {
                     format!("{} {operator}= {};", self.expr(place), self.expr(value))
                 }
+                Statement::Fill(ref components) => {
+                    let assign = |&(place, value)| format!("{} = {};", self.expr(place), self.expr(value));
+                    components.iter().map(assign).collect::<Vec<_>>().join(" ")
+                }
                 Statement::Call(call) => format!("{};", self.expr(call)),
                 Statement::Break => "break;".to_owned(),
                 Statement::Return(None) => "return;".to_owned(),

@@ -27,13 +27,18 @@ impl<'a> Cells<'a> {
 
     /// Writes a cell, whose entry `e` is `total(e)`.
     pub fn put(&self, b: &mut Builder, index: Expr, total: impl FnOnce(&mut Builder, Expr) -> Vec<Expr>) {
-        let cells: Vec<_> = (0..self.level.words()).map(|_| b.zeroed("cell", Type::Alias(self.vector))).collect();
+        let blank = |_| b.var("entries", Type::U32.array(self.entries).zero());
+        let arrays: Vec<_> = (0..self.level.words()).map(blank).collect();
         b.each("e", self.entries, |b, e| {
             let total = total(b, e);
             let words = self.level.pack(b, self.w, &total);
-            cells.iter().zip(words).for_each(|(cell, word)| b.assign(cell.at(e), word));
+            arrays.iter().zip(words).for_each(|(entries, word)| b.assign(entries.at(e), word));
         });
-        cells.into_iter().enumerate().for_each(|(word, cell)| b.assign(self.cell(word, index), cell));
+        let cell = b.declare("whole", Type::Alias(self.vector));
+        for (word, entries) in arrays.into_iter().enumerate() {
+            b.fill(cell, self.entries, |e| entries.at(e));
+            b.assign(self.cell(word, index), cell);
+        }
     }
 
     /// Reads a cell, and hands on each of its entries.

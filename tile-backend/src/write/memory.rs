@@ -67,9 +67,9 @@ impl Writer<'_> {
         storage: Storage,
         at: (Line, Address),
         first: Expr,
-        words: Expr,
+        vector: Expr,
     ) {
-        let Storage { width, pack, .. } = storage;
+        let (Storage { width, pack, .. }, words) = (storage, storage.blank_words(b, "gathered"));
         b.each("e", width, |b, e| {
             let k = b.bind("beyond", first + e);
             let may_be_outside = k.lt(self.pad(0) + self.lead).or(!k.lt(Thread::inside_end()));
@@ -78,9 +78,10 @@ impl Writer<'_> {
                 let word =
                     storage.as_bits(storage.array.at(element.quotient(width)).at(element.low_digit(width) / pack));
                 let bits = storage.extract(word, element.low_digit(pack));
-                b.update(words.at(e / pack), "|", storage.as_word(bits << storage.field(e % pack)[0]));
+                b.update(words.at(e / pack), "|", bits << storage.field(e % pack)[0]);
             });
         });
+        storage.fill(b, vector, words);
     }
 
     /// The element that lies `distance` from a tensor's first, or zero.
@@ -128,24 +129,26 @@ impl Writer<'_> {
                         b.call("atomicOr", [vector.prefixed("&"), storage.encode(|_| values.at(v)) & mask]);
                     });
                 }
-                let (vector, words) = (storage.array.at(at), b.zeroed("words", Type::Alias(storage.vector)));
-                let word = |w: Expr| storage.as_word(storage.encode(|slot| values.at(v * width + w * pack + slot)));
+                let (vector, words) = (storage.array.at(at), storage.blank_words(b, "words"));
+                let word = |w: Expr| storage.encode(|slot| values.at(v * width + w * pack + slot));
                 let end = if access.by == IndexedBy::Input { Axis::extent() } else { Axis::end() };
                 let left = b.bind("left", end.along(0) - line.origin.at(0) - offset);
                 b.each("w", storage.words, |b, w| {
                     b.assign(words.at(w), word(w));
                     // Rows start on a vector, so what follows a row's end is no other thread's to write.
                     b.when(layout::Access::partial().of(&access.name).and(exists).and(left.lt(width)), |b| {
-                        let [new, old] = [words, vector].map(|words| storage.as_bits(words.at(w)));
+                        let (new, old) = (words.at(w), storage.as_bits(vector.at(w)));
                         let slots = call("max", [call("min", [left - w * pack, pack]), 0.into()]);
                         // In two halves, since a shift by 32 is one by 0.
                         let half =
                             b.bind("half_kept", Expr::literal("16u") - storage.field(slots)[0] / Expr::literal("2u"));
                         let mask = b.bind("mask", Expr::literal("0xffffffffu").binary(">>", half).binary(">>", half));
-                        b.assign(words.at(w), storage.as_word((old & mask.prefixed("~")) | (new & mask)));
+                        b.assign(words.at(w), (old & mask.prefixed("~")) | (new & mask));
                     });
                 });
-                b.when(exists, |b| b.assign(vector, words));
+                let whole = b.declare("whole", Type::Alias(storage.vector));
+                storage.fill(b, whole, words);
+                b.when(exists, |b| b.assign(vector, whole));
             });
         });
         b.call(name, line.indices().chain([line.live, values]));

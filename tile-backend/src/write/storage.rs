@@ -48,7 +48,16 @@ impl Storage {
         call("extractBits", [word].into_iter().chain(self.field(slot)))
     }
 
-    pub(super) fn as_word(self, bits: Expr) -> Expr {
+    /// Room to put the bits of a vector's words together.
+    pub(super) fn blank_words(self, b: &mut Builder, name: &str) -> Expr {
+        b.var(name, Type::U32.array(self.words).zero())
+    }
+
+    pub(super) fn fill(self, b: &mut Builder, vector: Expr, words: Expr) {
+        b.fill(vector, self.words, |w| self.as_word(words.at(w)));
+    }
+
+    fn as_word(self, bits: Expr) -> Expr {
         if self.halves.as_bool() == Some(false) { bits } else { Type::Alias(self.word).of([bits]) }
     }
 
@@ -141,7 +150,6 @@ pub(super) fn fetch<F: FnOnce(&mut Builder, Expr)>(
         b.var("words", vector)
     } else {
         let words = b.zeroed("words", Type::Alias(storage.vector));
-        b.each("w", storage.words, |b, w| b.assign(words.at(w), 0));
         b.branch(exists.or(is_unguarded), |b| b.assign(words, vector), |b| otherwise(b, words));
         words
     };

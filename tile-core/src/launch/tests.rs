@@ -3,6 +3,7 @@
 use crate::gpu::Gpu;
 use crate::prelude::*;
 use crate::{Lowering, Result, Schedule, explain};
+use wgpu::naga::{self, valid};
 
 #[tile_kernel]
 fn pool<N: Grid>(x: In<f32, Rank<1>>, window: Window<(N,)>, out: Out<f32, (N,)>) {
@@ -88,18 +89,61 @@ fn without_the_simplifier_a_launch_runs_the_macros_text_under_a_header_of_consta
     Ok(())
 }
 
+fn validated(text: &str) -> (naga::Module, valid::ModuleInfo) {
+    let module = naga::front::wgsl::parse_str(text).unwrap();
+    let info = valid::Validator::new(valid::ValidationFlags::all(), valid::Capabilities::all()).validate(&module);
+    (module, info.unwrap())
+}
+
 #[test]
 fn without_the_simplifier_branches_that_are_never_taken_are_valid_too() -> Result<()> {
-    use wgpu::naga::{front::wgsl, valid};
-
     let device = Device::on(Gpu::dry_h100(false)?);
     for (channels, stride, is_planar) in [(2, 2, false), (4, 2, false), (2, 3, false), (2, 2, true)] {
         let pool = || pool_picture::<f32>(&device, [channels, 13, 23], stride, is_planar);
         let (launched, launches) = explain(|| Schedule::from(Lowering::Staged).pin(pool));
         launched?;
+        launches[0].modules.iter().for_each(|text| _ = validated(text));
+    }
+    Ok(())
+}
+
+#[tile_kernel]
+fn mirrored_sum<H: Grid, W: Grid>(x: In<f16, (H, W)>, out: Out<f16, (H, W)>) {
+    out.store(x.around([2, 2]).border(Border::Reflect).sum());
+}
+
+fn pointers_stored_to(block: &naga::Block) -> Vec<naga::Handle<naga::Expression>> {
+    let of = |statement: &naga::Statement| match statement {
+        naga::Statement::Store { pointer, .. } => vec![*pointer],
+        naga::Statement::Block(inner) => pointers_stored_to(inner),
+        naga::Statement::If { accept: a, reject: b, .. } | naga::Statement::Loop { body: a, continuing: b, .. } => {
+            [pointers_stored_to(a), pointers_stored_to(b)].concat()
+        }
+        _ => Vec::new(),
+    };
+    block.iter().flat_map(of).collect()
+}
+
+/// FXC cannot do that, and tries to unroll every loop around it.
+#[test]
+fn no_module_assigns_to_a_component_of_a_vector_at_a_computed_index() -> Result<()> {
+    let device = Device::on(Gpu::dry_h100(false)?);
+    let (x, mut out) = (Tensor::zeros(&device, [64, 64])?, Tensor::zeros(&device, [64, 64])?);
+    for &lowering in Lowering::ALL.iter() {
+        let (launched, launches) =
+            explain(|| Schedule::from(lowering).pin(|| mirrored_sum::launch(&device, &x, &mut out)));
+        launched?;
         for text in &launches[0].modules {
-            let mut validator = valid::Validator::new(valid::ValidationFlags::all(), valid::Capabilities::all());
-            validator.validate(&wgsl::parse_str(text).unwrap()).unwrap();
+            let (module, info) = validated(text);
+            let functions = module.functions.iter().map(|(handle, function)| (function, &info[handle]));
+            for (function, info) in functions.chain([(&module.entry_points[0].function, info.get_entry_point(0))]) {
+                for pointer in pointers_stored_to(&function.body) {
+                    let is_computed = matches!(function.expressions[pointer], naga::Expression::Access { .. });
+                    let is_component =
+                        matches!(info[pointer].ty.inner_with(&module.types), naga::TypeInner::ValuePointer { .. });
+                    assert!(!(is_computed && is_component), "{:?} does, in\n{text}", function.name);
+                }
+            }
         }
     }
     Ok(())

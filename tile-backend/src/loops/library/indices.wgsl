@@ -30,8 +30,7 @@ fn short_digit(rest: ptr<function, i32>, fixed: i32, radix: i32, factor: i32, sh
     return whole - *rest * known(fixed, radix);
 }
 
-// The quotient and remainder of `(a * b + more) / c`, for `a` up to 65,536 and the others below `c`.
-fn divided(a: u32, b: u32, more: u32, c: u32) -> vec2u {
+fn divided(a: u32, b: u32, more: u32, c: u32) -> vec2u { // `(a * b + more) / c` and its remainder, for `a` up to 65,536 and the others below `c`.
     let guess = u32((f32(a) * f32(b) + f32(more)) / f32(c) * 0x1.ffffp-1f);
     let left = a * b + more - guess * c;
     return select(vec2(guess, left), vec2(guess + 1u, left - c), left >= c);
