@@ -163,9 +163,14 @@ impl Graph {
 
     /// What `roots` need, in an order of evaluation. It does not look into folds unless told to.
     pub fn reachable(&self, roots: &[Id], enter_folds: bool) -> Vec<Id> {
+        self.reachable_through(roots, |id| enter_folds || !matches!(self[id].op, Op::Fold(_)))
+    }
+
+    /// The same, looking only into the nodes that are open.
+    pub fn reachable_through(&self, roots: &[Id], is_open: impl Fn(Id) -> bool) -> Vec<Id> {
         let (mut found, mut pending) = (BTreeSet::new(), roots.to_vec());
         while let Some(id) = pending.pop() {
-            if found.insert(id) && (enter_folds || !matches!(self[id].op, Op::Fold(_))) {
+            if found.insert(id) && is_open(id) {
                 pending.extend(&self[id].operands);
             }
         }

@@ -132,6 +132,17 @@ pub enum Op {
     Field(usize),
 }
 
+impl Op {
+    /// What it reads.
+    pub fn memory(self) -> Option<Memory> {
+        match self {
+            Self::Load(memory, _) | Self::Read(memory) => Some(memory),
+            Self::Tap(_, Tap::Input { param, .. } | Tap::Weight(param)) => Some(Memory::Param(param)),
+            _ => None,
+        }
+    }
+}
+
 /// One of the kernel's windows, and the dimensions that its outputs lie along.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Window {

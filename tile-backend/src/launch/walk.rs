@@ -56,7 +56,9 @@ impl Walk {
             && (run == 1 || (!inner.adaptive && inner.outputs > 1))
             && (chunk == 1 || (inner.size != 1 && !problem.pass.levels.is_empty()))
             && !(strays && problem.stores_elements())
-            && span.max(run * problem.words()) <= MAX_REGISTERS
+            && span <= MAX_REGISTERS
+            // One output's totals have to fit, however many they are.
+            && (run == 1 || run * problem.words() <= MAX_REGISTERS)
             && run * chunk <= MAX_ROUND;
         if !fits {
             return None;

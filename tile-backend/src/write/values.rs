@@ -20,10 +20,9 @@ pub fn write(b: &mut Builder, graph: &Graph, source: &Source, roots: &[Id], leaf
     for &id in needed.flat_map(|id| &graph[id].operands).chain(roots) {
         *uses.entry(id).or_insert(0) += 1;
     }
-    Scope { graph, source, leaf, uses, written: HashMap::new(), open: Vec::new() }.write(b, roots)
+    Scope { graph, source, leaf, uses, written: HashMap::new(), order: Vec::new(), open: Vec::new() }.write(b, roots)
 }
 
-#[derive(Clone)]
 enum Written {
     /// With the number of its operations that have no name.
     Value(Expr, usize),
@@ -37,6 +36,8 @@ struct Scope<'a, 'b> {
     leaf: &'a mut Leaf<'b>,
     uses: HashMap<Id, usize>,
     written: HashMap<Id, Written>,
+    /// Its keys, in the order that they came.
+    order: Vec<Id>,
     /// The loops that the code is in.
     open: Vec<Region>,
 }
@@ -57,9 +58,21 @@ impl Scope<'_, '_> {
                 Op::Loop(region, _) => Written::Several(self.write_loop(b, id, region)),
                 _ => self.write_node(b, id),
             };
-            self.written.insert(id, written);
+            self.note(id, written);
         }
         roots.iter().map(|&root| self.value(root).expect("a root is a scalar").0).collect()
+    }
+
+    fn note(&mut self, id: Id, written: Written) {
+        self.written.insert(id, written);
+        self.order.push(id);
+    }
+
+    /// What `body` writes is out of scope after it.
+    fn in_block(&mut self, body: impl FnOnce(&mut Self)) {
+        let before = self.order.len();
+        body(self);
+        self.order.drain(before..).for_each(|id| _ = self.written.remove(&id));
     }
 
     fn value(&self, id: Id) -> Option<(Expr, usize)> {
@@ -107,25 +120,23 @@ impl Scope<'_, '_> {
             let values = this.write(b, values);
             changed.for_each(|field| b.assign(variables[field], values[field]));
         };
-        let outside = self.written.clone();
-        self.open.push(region);
-        b.repeat("turn", count, |b, _| {
+        let take_turn = |this: &mut Self, b: &mut Builder| {
             for (&id, &variable) in carried.iter().zip(&variables) {
-                let value = b.snapshot(&self.name(id), variable);
-                self.written.insert(id, Written::Value(value, 0));
+                let value = b.snapshot(&this.name(id), variable);
+                this.note(id, Written::Value(value, 0));
             }
-            if self.graph.as_constant(stops) != Some(0) {
-                let (stops, before) = (self.write(b, &[stops])[0], self.written.clone());
+            if this.graph.as_constant(stops) != Some(0) {
+                let stops = this.write(b, &[stops])[0];
                 b.when(stops, |b| {
-                    hand_on(self, b, &stopped);
+                    this.in_block(|this| hand_on(this, b, &stopped));
                     b.leave();
                 });
-                self.written = before;
             }
-            hand_on(self, b, &next);
-        });
+            hand_on(this, b, &next);
+        };
+        self.open.push(region);
+        b.repeat("turn", count, |b, _| self.in_block(|this| take_turn(this, b)));
         self.open.pop();
-        self.written = outside;
         variables
     }
 }

@@ -14,6 +14,8 @@ use tile_abi::DType;
 
 /// After this many failures, all loops are unrolled at once.
 const MAX_FAILURES: usize = 24;
+/// The most folds that unrolling may leave for the sake of memory. Each repeats the work before it, and may be a pipeline.
+const AFFORDABLE_FOLDS: usize = 128;
 
 /// What earlier attempts have found out.
 #[derive(Clone, Default)]
@@ -39,7 +41,8 @@ pub(super) fn evaluate<'a, T>(
 ) -> syn::Result<(Graph, T)> {
     let search = |choices| search(signature, types, interface, body, choices, &run);
     let mut best = search(Choices::default())?;
-    if let Some(leaner) = best.leaner.take().and_then(|choices| search(choices).ok()) {
+    let leaner = best.leaner.take().and_then(|choices| search(choices).ok());
+    if let Some(leaner) = leaner.filter(|leaner| leaner.graph.folds <= AFFORDABLE_FOLDS) {
         best = leaner;
     }
     *interface = best.interface;

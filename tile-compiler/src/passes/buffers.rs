@@ -1,7 +1,7 @@
 //! Packs temporaries into buffers, so that no pass binds more than WebGPU promises.
 
 use super::Grouper;
-use crate::ir::{Dims, Domain, Home, Id, Op, Store, Tap, Type, values_of};
+use crate::ir::{Dims, Domain, Home, Id, Op, Store, Type, values_of};
 use std::collections::HashMap;
 use tile_abi::Memory;
 
@@ -73,11 +73,7 @@ impl Grouper<'_> {
         let reads =
             self.graph.reachable(&values_of(stores), true).into_iter().filter_map(|id| match self.graph[id].op {
                 Op::Load(memory @ Memory::Temporary(_), dims) => Some((memory, dims, Some(id))),
-                Op::Load(memory, _) | Op::Read(memory) => Some((memory, Dims::default(), None)),
-                Op::Tap(_, Tap::Input { param, .. } | Tap::Weight(param)) => {
-                    Some((Memory::Param(param), Dims::default(), None))
-                }
-                _ => None,
+                op => Some((op.memory()?, Dims::default(), None)),
             });
         for (memory, dims, load) in reads.chain(stores.iter().map(|store| (store.memory, store.dims, None))) {
             let buffer = self.temporaries.buffer_of(memory, dims);

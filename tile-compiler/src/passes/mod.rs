@@ -2,6 +2,7 @@
 //! is computed by an earlier pass and read from a temporary, or else is run as a loop inside it: see `nesting`.
 
 mod buffers;
+mod meetings;
 mod nesting;
 mod repeats;
 
@@ -10,7 +11,7 @@ pub use nesting::Nesting;
 
 use crate::ir::{Dims, Domain, Graph, Home, Id, Op, Over, Pass, Store, Type, values_of};
 use buffers::Temporaries;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use tile_abi::{Memory, Repeat};
 
 pub struct Passes {
@@ -25,10 +26,11 @@ pub struct Passes {
 
 /// Without `nesting`, every fold has a pass.
 pub fn group(graph: &mut Graph, stores: &[Store], nesting: Option<&Nesting>) -> Passes {
-    let (passes, repeats, temporaries, known, has_nested) = Default::default();
-    let mut grouper = Grouper { graph, nesting, passes, repeats, temporaries, known, has_nested };
+    let (passes, repeats, temporaries, known, saved, meetings, has_nested) = Default::default();
+    let mut grouper = Grouper { graph, nesting, passes, repeats, temporaries, known, saved, meetings, has_nested };
     let stores = grouper.with_repeats_done(stores.to_vec());
     let stores = grouper.snapshot_in_outs(stores);
+    grouper.find_meetings(&stores);
     grouper.add_passes(stores);
     let Grouper { passes, repeats, temporaries, has_nested, .. } = grouper;
     let (buffers, homes) = temporaries.finish();
@@ -43,6 +45,10 @@ struct Grouper<'a> {
     temporaries: Temporaries,
     /// What stands for a value outside its own pass: a load from a temporary, or a loop.
     known: HashMap<Id, Id>,
+    /// Those that are in memory. A later fold of their own domain reads them too, and does not compute them again.
+    saved: HashSet<Id>,
+    /// The values that a domain hands on in place of its results.
+    meetings: HashMap<Id, Domain>,
     has_nested: bool,
 }
 
@@ -62,17 +68,10 @@ impl Grouper<'_> {
     }
 
     fn add_passes(&mut self, stores: Vec<Store>) {
-        let mut groups: Vec<(Domain, Vec<Store>)> = Vec::new();
-        for store in stores {
-            let domain = self.domain_for(&store);
-            match groups.iter_mut().find(|(other, _)| *other == domain) {
-                Some((_, group)) => group.push(store),
-                None => groups.push((domain, vec![store])),
-            }
-        }
-        for (domain, stores) in groups {
+        for (domain, stores) in grouped(stores, |store| self.domain_for(store)) {
+            self.make_known(&self.foreign_values(Some(domain), values_of(&stores)));
+            // That may have saved some of the domain's own.
             let foreign = self.foreign_values(Some(domain), values_of(&stores));
-            self.make_known(&foreign);
             let mut stores = self.reading_known(stores, &Vec::from_iter(foreign.iter().map(|&(id, _)| id)));
             while let Some(loads) = self.loads_to_join(domain, &stores) {
                 stores = self.join_buffers(stores, &loads);
@@ -93,6 +92,15 @@ impl Grouper<'_> {
         Some(Domain { grid: self.graph.dims(id), over: Some(over) })
     }
 
+    /// The home of the fold or the count that a value is the result of.
+    fn home_of_result(&self, id: Id) -> Option<Domain> {
+        match self.graph[id].op {
+            Op::Field(_) => self.home(self.graph[id].operands[0]),
+            Op::Count { .. } => self.home(id),
+            _ => None,
+        }
+    }
+
     /// The home of the last fold that makes the store's own points, if there is one.
     fn domain_for(&self, store: &Store) -> Domain {
         let fits = |domain: &Domain| match domain.over {
@@ -108,21 +116,21 @@ impl Grouper<'_> {
             .unwrap_or(Domain { grid: store.dims, over: None })
     }
 
-    /// The results that `roots` need from other domains, each with whether a fold of this domain needs it.
+    /// The results that `roots` need from other passes, each with whether a fold of this domain needs it.
     fn foreign_values(&self, domain: Option<Domain>, mut roots: Vec<Id>) -> Vec<(Id, bool)> {
         let (mut foreign, mut entered) = (Vec::<(Id, bool)>::new(), Vec::new());
+        let met_elsewhere = |id: Id| self.meetings.get(&id).copied().filter(|&home| Some(home) != domain);
+        let is_open = |id: Id| !matches!(self.graph[id].op, Op::Fold(_)) && met_elsewhere(id).is_none();
         while !roots.is_empty() {
             let is_inside = domain.is_none() || !entered.is_empty();
-            for id in self.graph.reachable(&std::mem::take(&mut roots), false) {
-                let source = match self.graph[id].op {
-                    Op::Field(_) => self.graph[id].operands[0],
-                    Op::Count { .. } => id,
-                    _ => continue,
-                };
-                match (self.home(source), foreign.iter_mut().find(|(other, _)| *other == id)) {
+            for id in self.graph.reachable_through(&std::mem::take(&mut roots), is_open) {
+                let source = self.graph[id].operands.first().copied().unwrap_or(id);
+                let home = met_elsewhere(id).or_else(|| self.home_of_result(id));
+                let is_at_hand = is_inside && self.saved.contains(&id);
+                match (home, foreign.iter_mut().find(|(other, _)| *other == id)) {
                     (None, _) => {}
                     (_, Some((_, was_inside))) => *was_inside |= is_inside,
-                    (home, None) if home != domain => foreign.push((id, is_inside)),
+                    (home, None) if home != domain || is_at_hand => foreign.push((id, is_inside)),
                     _ if !entered.contains(&source) => {
                         entered.push(source);
                         roots.extend(&self.graph[source].operands);
@@ -143,6 +151,12 @@ impl Grouper<'_> {
     }
 
     fn save(&mut self, values: &[Id]) {
+        // What they need from other domains may need some of them, which are then not computed again.
+        let unknown = values.iter().copied().filter(|value| !self.known.contains_key(value));
+        let home = |value: &Id| self.meetings.get(value).copied().or(self.home_of_result(*value));
+        for (home, values) in grouped(unknown, home) {
+            self.make_known(&self.foreign_values(home, values));
+        }
         let (mut stores, mut loads) = (Vec::new(), Vec::new());
         for &value in values.iter().filter(|value| !self.known.contains_key(value)) {
             let (dims, line) = (self.graph.dims(value), self.graph.line_of(value));
@@ -152,6 +166,7 @@ impl Grouper<'_> {
             loads.push((value, self.graph.join_words(&[self.graph[value].ty], load)[0]));
         }
         self.add_passes(stores);
+        self.saved.extend(loads.iter().map(|(value, _)| value));
         self.known.extend(loads);
     }
 
@@ -179,6 +194,19 @@ impl Grouper<'_> {
         }
         levels
     }
+}
+
+/// The items of each key, in the order that the keys first come.
+fn grouped<K: PartialEq, T>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<(K, Vec<T>)> {
+    let mut groups: Vec<(K, Vec<T>)> = Vec::new();
+    for item in items {
+        let key = key(&item);
+        match groups.iter_mut().find(|(other, _)| *other == key) {
+            Some((_, group)) => group.push(item),
+            None => groups.push((key, vec![item])),
+        }
+    }
+    groups
 }
 
 fn store_words(graph: &mut Graph, words: &[Memory], dims: Dims, value: Id, line: usize) -> Vec<Store> {

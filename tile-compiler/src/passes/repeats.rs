@@ -49,6 +49,7 @@ impl Grouper<'_> {
         let [first, second] = buffers;
 
         let first_turn = stores(self.graph, &written, &initial);
+        self.find_meetings(&first_turn);
         self.add_passes(first_turn);
         let (index, start) = (self.repeats.len(), self.passes.len());
         self.repeats.push(Repeat { passes: (start, start), turns, swaps: first.zip(second).collect() });
@@ -56,6 +57,7 @@ impl Grouper<'_> {
         let turn = stores(self.graph, &written, &next);
         let turn = self.substituted(turn, before);
         let turn = self.with_repeats_done(turn);
+        self.find_meetings(&turn);
         self.add_passes(turn);
         self.repeats[index].passes.1 = self.passes.len();
         loads(self.graph, &written)

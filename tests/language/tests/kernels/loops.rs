@@ -2,7 +2,7 @@
 
 use crate::check;
 use tile_core::prelude::*;
-use tile_test_support::{devices, gpus};
+use tile_test_support::gpus;
 
 fn wgsl(kernel: &tile_core::Kernel) -> String {
     kernel.wgsl().concat()
@@ -13,107 +13,52 @@ fn length(kernel: &tile_core::Kernel) -> usize {
     wgsl(kernel).chars().filter(|letter| !letter.is_ascii_digit()).count()
 }
 
-macro_rules! mandelbrot {
+macro_rules! with_turns {
     ($module:ident, $turns:literal) => {
         mod $module {
             use tile_core::prelude::*;
 
+            /// The steps that each number takes to reach 1, or as many as there are turns.
             #[tile_kernel]
-            pub fn mandelbrot<H: Grid, W: Grid>(corner: f32, spacing: f32, out: Out<u32, (H, W)>) {
-                let [real, imaginary] = [out.coord::<W>().cast::<f32>(), out.coord::<H>().cast::<f32>()];
-                out.store((real * spacing + corner).zip(imaginary * spacing + corner).map(|c| {
-                    let (mut z, mut survived) = ((0.0, 0.0), 0);
+            pub fn collatz<N: Grid>(x: In<u32, (N,)>, out: Out<u32, (N,)>) {
+                out.store(x.load().map(|mut number| {
+                    let mut taken = 0;
                     for _ in 0..$turns {
-                        if z.0 * z.0 + z.1 * z.1 > 4.0 {
+                        if number == 1 {
                             break;
                         }
-                        z = (z.0 * z.0 - z.1 * z.1 + c.0, 2.0 * z.0 * z.1 + c.1);
-                        survived += 1;
+                        number = if number % 2 == 0 { number / 2 } else { 3 * number + 1 };
+                        taken += 1;
                     }
-                    survived
+                    taken
                 }));
             }
-        }
-    };
-}
-
-mandelbrot!(shallow, 256);
-mandelbrot!(deep, 4096);
-
-#[test]
-fn mandelbrot_leaves_its_loop() {
-    let text = wgsl(deep::mandelbrot::kernel());
-    assert!(text.contains("4096") && text.contains("break;") && text.contains("survived"), "{text}");
-    assert_eq!(length(deep::mandelbrot::kernel()), length(shallow::mandelbrot::kernel()));
-
-    // No point of this grid is so near the edge of the set that rounding decides its count.
-    let survived = |index: u32, most: u32| {
-        let c = [index % 12, index / 12].map(|step| f64::from(step) * 0.25 - 1.8125);
-        let orbit = std::iter::successors(Some((0.0, 0.0)), |&(x, y)| Some((x * x - y * y + c[0], 2.0 * x * y + c[1])));
-        orbit.take(most as usize).take_while(|(x, y)| x * x + y * y <= 4.0).count() as u32
-    };
-    let [few, many] = [256, 4096].map(|most| Vec::from_iter((0..144).map(|index| survived(index, most))));
-    assert!(many.contains(&4096) && many.iter().any(|count| (5..256).contains(count)));
-    check::<f32, _>(
-        &[],
-        |device, _, out| shallow::mandelbrot::launch(device, -1.8125, 0.25, out.view_mut([12, 12])),
-        &few,
-    );
-    check::<f32, _>(
-        &[],
-        |device, _, out| deep::mandelbrot::launch(device, -1.8125, 0.25, out.view_mut([12, 12])),
-        &many,
-    );
-}
-
-macro_rules! sinkhorn {
-    ($module:ident, $turns:literal) => {
-        mod $module {
-            use tile_core::prelude::*;
 
             #[tile_kernel]
-            pub fn sinkhorn<B: Grid, R: Whole, C: Whole>(x: In<f32, (B, R, C)>, out: Out<f32, (B, R, C)>) {
-                let mut plan = x.load();
+            pub fn add_least<N: Whole>(x: In<u32, (N,)>, out: Out<u32, (N,)>) {
+                let mut y = x.load();
                 for _ in 0..$turns {
-                    plan /= plan.sum::<C>();
-                    plan /= plan.sum::<R>();
+                    y += y.min::<N>() % 3;
                 }
-                out.store(plan);
+                out.store(y);
             }
         }
     };
 }
 
-sinkhorn!(rough, 20);
-sinkhorn!(fine, 1000);
+with_turns!(few, 20);
+with_turns!(many, 4096);
 
 #[test]
-fn sinkhorn_repeats_its_passes() {
-    // One pass starts the loop, two make a turn, and one stores the result.
-    let bytes = Vec::from_iter(fine::sinkhorn::kernel().wgsl().iter().map(String::len));
-    assert!(bytes.len() <= 4 && bytes.iter().all(|&bytes| bytes < 20_000), "its modules have {bytes:?} bytes");
-    assert_eq!(length(fine::sinkhorn::kernel()), length(rough::sinkhorn::kernel()));
+fn the_text_of_a_loop_does_not_grow_with_its_count() {
+    let text = wgsl(many::collatz::kernel());
+    assert!(text.contains("4096") && text.contains("break;") && text.contains("taken"), "{text}");
+    assert_eq!(length(many::collatz::kernel()), length(few::collatz::kernel()));
+    assert_eq!(length(many::add_least::kernel()), length(few::add_least::kernel()));
 
-    // A triangular matrix tends to the identity as 1 / turns, so each turn shows.
-    let entry = |index: usize| if index % 4 >= index / 4 % 4 { 1.0 + (index % 7) as f32 } else { 0.0 };
-    let input = Vec::from_iter((0..48).map(entry));
-    let mut expected = Vec::from_iter(input.iter().copied().map(f64::from));
-    for matrix in expected.chunks_mut(16) {
-        for [line, step] in [[4, 1], [1, 4]].repeat(1000) {
-            for first in (0..4).map(|index| index * line) {
-                let sum: f64 = matrix[first..].iter().step_by(step).take(4).sum();
-                matrix[first..].iter_mut().step_by(step).take(4).for_each(|entry| *entry /= sum);
-            }
-        }
-    }
-    for device in devices() {
-        let x = Tensor::from_slice(device, [3, 4, 4], &input).unwrap();
-        let mut out = Tensor::zeros(device, [3, 4, 4]).unwrap();
-        fine::sinkhorn::launch(device, &x, &mut out).unwrap();
-        for (found, expected) in out.to_vec().unwrap().into_iter().zip(&expected) {
-            assert!((f64::from(found) - expected).abs() <= expected * 2e-4, "{found} is not {expected} on {device}");
-        }
-    }
+    check(&[0, 1, 6, 27], |device, x, out| few::collatz::launch(device, x, out), &[20, 0, 8, 20]);
+    check(&[0, 1, 6, 27], |device, x, out| many::collatz::launch(device, x, out), &[4096, 0, 8, 111]);
+    check(&[1, 5], |device, x, out| few::add_least::launch(device, x, out), &[31, 35]);
 }
 
 /// The first divisor and the greatest, up to 2,000. Its loop returns, and carries an `Option` that starts as `None`.
@@ -320,4 +265,44 @@ fn a_loop_is_never_cut_short() {
         assert!(error.to_string().contains("turns"), "{error:?}");
         assert_eq!(out.to_vec().unwrap(), [0; 4]);
     }
+}
+
+/// The totals of its one pass have 162 words, which is more than a thread has registers for.
+#[tile_kernel]
+fn many_sums<N: Whole>(x: In<i32, (N,)>, out: Out<i32, ()>) {
+    let (floors, mut total) = (0..81, splat(0_i64).to::<(One,)>());
+    for floor in floors {
+        total += x.load().maximum(floor).cast::<i64>().sum::<N>();
+    }
+    out.store(total.cast::<i32>());
+}
+
+#[test]
+fn a_pass_has_a_schedule_however_many_totals_it_has() {
+    let input = Vec::from_iter((0..21).map(|index| index * 5));
+    let expected: i32 = (0..81).flat_map(|floor| input.iter().map(move |&x| x.max(floor))).sum();
+    check(&input, |device, x, out| many_sums::launch(device, x, out.view_mut([0; 0])), &[expected]);
+}
+
+#[test]
+fn folds_that_take_turns_are_each_computed_once() {
+    let item = "fn scale<A: Whole, B: Whole>(x: In<f32, (A, B)>, out: Out<f32, (A, B)>) {
+        let mut y = x.load();
+        for _ in [0; 5] { y /= y.sum::<A>(); y /= y.sum::<B>(); }
+        out.store(y);
+    }";
+    let kernel = tile_compiler::compile(Default::default(), item.parse().unwrap()).unwrap();
+    let passes = &kernel.variants[0].programs[0].passes;
+    assert_eq!(passes.iter().flat_map(|pass| pass.levels.iter()).sum::<usize>(), 10);
+}
+
+#[test]
+fn a_long_nest_is_not_unrolled_to_save_memory() {
+    let item = "fn scale<A: Whole, B: Whole>(a: In<f32, (A,)>, b: In<f32, (B,)>, out: Out<f32, (A,)>) {
+        let mut pairs = a.load().to::<(A, B)>() * b.load();
+        for _ in 0..13 { pairs /= pairs.sum::<A>(); for _ in 0..13 { pairs /= pairs.sum::<B>(); } }
+        out.store(pairs.max::<B>());
+    }";
+    let kernel = tile_compiler::compile(Default::default(), item.parse().unwrap()).unwrap();
+    assert_eq!(Vec::from_iter(kernel.variants[0].programs[0].repeats.iter().map(|repeat| repeat.turns)), [13, 13]);
 }

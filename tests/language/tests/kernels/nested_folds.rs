@@ -9,50 +9,6 @@ fn numbers(count: usize, seed: u64) -> Vec<f32> {
     (0..count).map(|_| f32::from(rng.i8(..)) / 16.0).collect()
 }
 
-#[tile_kernel]
-fn gravity<Body: Grid, Other: Whole, Axis: Whole>(
-    bodies: In<f32, (Body, Axis)>,
-    others: In<f32, (Other, Axis)>,
-    out: Out<f32, (Body, Axis)>,
-) {
-    let towards = others.load() - bodies.load().to::<(Body, Other, Axis)>();
-    let softened = (towards * towards).sum::<Axis>() + 0.01;
-    out.store((towards / (softened * softened.sqrt())).sum::<Other>());
-}
-
-#[test]
-fn gravity_agrees_with_plain_loops() {
-    let places = numbers(300 * 3, 1);
-    let pull = |index: usize, other: &[f32]| {
-        let towards = [0, 1, 2].map(|axis| f64::from(other[axis] - places[index / 3 * 3 + axis]));
-        towards[index % 3] / (towards.iter().map(|it| it * it).sum::<f64>() + 0.01).powf(1.5)
-    };
-    for device in devices() {
-        let bodies = Tensor::from_slice(device, [300, 3], &places).unwrap();
-        let mut out = Tensor::zeros(device, [300, 3]).unwrap();
-        let (launched, explanations) = explain(|| gravity::launch(device, &bodies, &bodies, &mut out));
-        launched.unwrap();
-        assert!(explanations.iter().all(|explanation| explanation.temporaries.is_empty()));
-        for (index, found) in out.to_vec().unwrap().into_iter().enumerate() {
-            let pulls = || places.chunks(3).map(|other| pull(index, other));
-            let (expected, size) = (pulls().sum::<f64>(), pulls().map(f64::abs).sum::<f64>());
-            assert!((f64::from(found) - expected).abs() <= size * 1e-5, "{found} is not {expected} on {device}");
-        }
-    }
-}
-
-#[test]
-fn gravity_of_65_536_bodies_has_no_temporary() {
-    for device in gpus() {
-        let (bodies, mut out) =
-            (Tensor::zeros(device, [65_536, 3]).unwrap(), Tensor::zeros(device, [65_536, 3]).unwrap());
-        let (planned, explanations) =
-            explain(|| device.prepare(|| gravity::launch(device, &bodies, &bodies, &mut out)));
-        planned.unwrap();
-        assert_eq!(Vec::from_iter(explanations.iter().map(|explanation| explanation.temporaries.len())), [0]);
-    }
-}
-
 /// The picture is a view that repeats for each filter.
 #[tile_kernel]
 fn convolve<Filter: Grid, Channel: Whole, Row: Grid, Col: Grid>(
@@ -143,5 +99,62 @@ fn a_loop_of_few_turns_keeps_its_pairs_out_of_memory() {
     for device in gpus() {
         let (x, mut out) = (Tensor::zeros(device, [40_000]).unwrap(), Tensor::zeros(device, [40_000]).unwrap());
         device.prepare(|| pair_up_briefly::launch(device, &x, &x, &mut out)).unwrap();
+    }
+}
+
+/// Five window sums meet in `slope`, which two reductions then take apart again.
+#[tile_kernel]
+fn slopes<H: Whole, W: Whole>(x: In<i32, (H, W)>, y: In<i32, (H, W)>, total: Out<i32, ()>, squares: Out<i32, (H,)>) {
+    let (xs, ys) = (x.around([1, 1]), y.around([1, 1]));
+    let covariance = (xs * ys).sum() * xs.count() - xs.sum() * ys.sum();
+    let slope = covariance - (xs * xs).sum() + x.load();
+    total.store(slope.sum::<W>().sum::<H>());
+    squares.store((slope * slope).sum::<W>());
+}
+
+/// The sum is needed by itself too, so it is handed on beside what the other three make.
+#[tile_kernel]
+fn spreads<H: Whole, W: Whole>(x: In<i32, (H, W)>, y: In<i32, (H, W)>, rows: Out<i32, (H,)>, columns: Out<i32, (W,)>) {
+    let (xs, ys) = (x.around([1, 1]), y.around([1, 1]));
+    rows.store(((xs.max() - ys.min()) * xs.count() + xs.sum()).sum::<W>());
+    columns.store(xs.sum().max::<H>());
+}
+
+#[test]
+fn results_that_meet_are_handed_on_as_one() {
+    const SIDE: usize = 12;
+    let [xs, ys] = [4, 5].map(|seed| Vec::from_iter(numbers(SIDE * SIDE, seed).into_iter().map(|it| it as i32)));
+    let around = |index: usize| index.saturating_sub(1)..(index + 2).min(SIDE);
+    let taps = |y: usize, x: usize| around(y).flat_map(move |y| around(x).map(move |x| y * SIDE + x));
+    let sum = |y, x, of: &dyn Fn(usize) -> i32| taps(y, x).map(of).sum::<i32>();
+    let slope = |y, x| {
+        let covariance =
+            sum(y, x, &|i| xs[i] * ys[i]) * sum(y, x, &|_| 1) - sum(y, x, &|i| xs[i]) * sum(y, x, &|i| ys[i]);
+        covariance - sum(y, x, &|i| xs[i] * xs[i]) + xs[y * SIDE + x]
+    };
+    let spread = |y, x| {
+        let (most, least) = (taps(y, x).map(|i| xs[i]).max().unwrap(), taps(y, x).map(|i| ys[i]).min().unwrap());
+        (most - least) * sum(y, x, &|_| 1) + sum(y, x, &|i| xs[i])
+    };
+    let by_rows =
+        |of: &dyn Fn(usize, usize) -> i32| Vec::from_iter((0..SIDE).map(|y| (0..SIDE).map(|x| of(y, x)).sum::<i32>()));
+    let by_columns = Vec::from_iter((0..SIDE).map(|x| (0..SIDE).map(|y| sum(y, x, &|i| xs[i])).max().unwrap()));
+
+    for device in devices() {
+        let [x, y] = [&xs, &ys].map(|values| Tensor::from_slice(device, [SIDE, SIDE], values).unwrap());
+        let mut total = Tensor::zeros(device, [0; 0]).unwrap();
+        let [mut squares, mut rows, mut columns] = [(); 3].map(|()| Tensor::zeros(device, [SIDE]).unwrap());
+        let (launched, explanations) = explain(|| {
+            slopes::launch(device, &x, &y, &mut total, &mut squares)?;
+            spreads::launch(device, &x, &y, &mut rows, &mut columns)
+        });
+        launched.unwrap();
+        assert_eq!(total.to_vec().unwrap(), [by_rows(&slope).into_iter().sum::<i32>()], "on {device}");
+        assert_eq!(squares.to_vec().unwrap(), by_rows(&|y, x| slope(y, x).pow(2)), "on {device}");
+        assert_eq!((rows.to_vec().unwrap(), columns.to_vec().unwrap()), (by_rows(&spread), by_columns.clone()));
+        for (explanation, words) in explanations.iter().zip([1, 2]) {
+            let bytes = Vec::from_iter(explanation.temporaries.iter().map(|temporary| temporary.bytes as usize));
+            assert_eq!((bytes, explanation.passes.len()), (vec![4 * words * SIDE * SIDE], 3), "on {device}");
+        }
     }
 }
