@@ -6,26 +6,13 @@ use std::time::Instant;
 use tile_core::prelude::*;
 use tile_core::wgpu31::{self, wgpu};
 use tile_core::{DeviceOptions, Result, explain};
+use tile_examples::gravity::{check_pull, gravity};
+use tile_examples::mandelbrot::mandelbrot;
+use tile_examples::sinkhorn::sinkhorn;
 
 const SIZE: [usize; 2] = [2160, 3840];
 const CORNER: [f32; 2] = [-2.5, -1.0];
 const SPACING: f32 = 1.0 / 1080.0;
-
-#[tile_kernel]
-fn mandelbrot<H: Grid, W: Grid>(left: f32, top: f32, spacing: f32, out: Out<u32, (H, W)>) {
-    let [column, row] = [out.coord::<W>().cast::<f32>(), out.coord::<H>().cast::<f32>()];
-    out.store((column * spacing + left).zip(row * spacing + top).map(|c| {
-        let (mut z, mut survived) = ((0.0, 0.0), 0_u32);
-        for _ in 0..256 {
-            if z.0 * z.0 + z.1 * z.1 > 4.0 {
-                break;
-            }
-            z = (z.0 * z.0 - z.1 * z.1 + c.0, 2.0 * z.0 * z.1 + c.1);
-            survived += 1;
-        }
-        survived
-    }));
-}
 
 fn mandelbrot_by_hand(side: u32) -> String {
     let ([left, top], [height, width]) = (CORNER, SIZE);
@@ -44,27 +31,6 @@ fn mandelbrot_by_hand(side: u32) -> String {
             out[at.y * {width}u + at.x] = survived;
         }}"
     )
-}
-
-#[tile_kernel]
-fn gravity<Body: Grid, Other: Whole, Axis: Whole>(
-    bodies: In<f32, (Body, Axis)>,
-    others: In<f32, (Other, Axis)>,
-    out: Out<f32, (Body, Axis)>,
-) {
-    let towards = others.load() - bodies.load().to::<(Body, Other, Axis)>();
-    let softened = (towards * towards).sum::<Axis>() + 0.01;
-    out.store((towards / (softened * softened.sqrt())).sum::<Other>());
-}
-
-#[tile_kernel]
-fn sinkhorn<B: Grid, R: Whole, C: Whole>(x: In<f32, (B, R, C)>, out: Out<f32, (B, R, C)>) {
-    let mut plan = x.load();
-    for _ in 0..1000 {
-        plan /= plan.sum::<C>();
-        plan /= plan.sum::<R>();
-    }
-    out.store(plan);
 }
 
 /// The median of five batches, in microseconds a launch.
@@ -162,15 +128,7 @@ fn main() -> Result<()> {
     report(baseline, "gravity, 65,536 bodies, baseline", 1, || {
         gravity::launch(baseline, &bodies, &bodies, &mut pulls)
     })?;
-    for (index, pull) in pulls.to_vec()?.into_iter().enumerate().step_by(4099) {
-        let term = |other: &[f32]| {
-            let towards = [0, 1, 2].map(|axis| f64::from(other[axis] - places[index / 3 * 3 + axis]));
-            towards[index % 3] / (towards.iter().map(|it| it * it).sum::<f64>() + 0.01).powf(1.5)
-        };
-        let (sum, size) =
-            places.chunks(3).map(term).fold((0.0, 0.0), |(sum, size), term| (sum + term, size + term.abs()));
-        assert!((f64::from(pull) - sum).abs() < 1e-5 * size, "pull {index} is {pull}, and not {sum}");
-    }
+    pulls.to_vec()?.into_iter().enumerate().step_by(4099).for_each(|(index, pull)| check_pull(&places, index, pull));
     println!("on {device}");
     Ok(())
 }

@@ -6,10 +6,13 @@ pub mod depthwise;
 pub mod edges;
 pub mod embedding;
 pub mod fused;
+pub mod gravity;
 pub mod group_norm;
 pub mod life;
+pub mod mandelbrot;
 pub mod resize;
 pub mod saxpy;
+pub mod sinkhorn;
 pub mod ssim;
 pub mod welford;
 
@@ -22,10 +25,13 @@ pub fn kernels() -> Vec<&'static tile_core::Kernel> {
         edges::sobel::kernel(),
         embedding::embed::kernel(),
         fused::pool_scale_silu::kernel(),
+        gravity::gravity::kernel(),
         group_norm::group_norm::kernel(),
         life::life::kernel(),
+        mandelbrot::mandelbrot::kernel(),
         resize::resize::kernel(),
         saxpy::saxpy::kernel(),
+        sinkhorn::sinkhorn::kernel(),
         ssim::ssim::kernel(),
         welford::welford::kernel(),
     ]
@@ -49,7 +55,8 @@ mod integration {}
 
 #[cfg(test)]
 mod tests {
-    use tile_test_support::devices;
+    use tile_core::{Explanation, Geometry, Lowering, Result, Tensor, explain};
+    use tile_test_support::{devices, gpus};
 
     macro_rules! on_every_device {
         ($($example:ident)*) => {$(
@@ -60,7 +67,7 @@ mod tests {
         )*};
     }
 
-    on_every_device!(depthwise embedding fused group_norm life resize saxpy ssim welford);
+    on_every_device!(depthwise embedding fused gravity group_norm life mandelbrot resize saxpy sinkhorn ssim welford);
 
     #[test]
     fn edges() {
@@ -71,5 +78,49 @@ mod tests {
             assert_eq!(edges.get_pixel(0, 0).0, [0], "the background is flat");
             assert!(edges.pixels().any(|pixel| pixel.0[0] > 200), "the discs have rims");
         }
+    }
+
+    /// The one launch of `work`.
+    fn explained(work: impl FnOnce() -> Result<()>) -> Explanation {
+        let (launched, mut explanations) = explain(work);
+        launched.unwrap();
+        assert_eq!(explanations.len(), 1);
+        explanations.remove(0)
+    }
+
+    #[test]
+    fn gravity_has_no_temporary() -> Result<()> {
+        for (device, count) in gpus().iter().flat_map(|device| [(device, 300), (device, 65_536)]) {
+            let (bodies, mut out) = (Tensor::zeros(device, [count, 3])?, Tensor::zeros(device, [count, 3])?);
+            let launch = || crate::gravity::gravity::launch(device, &bodies, &bodies, &mut out);
+            assert!(explained(|| device.prepare(launch)).temporaries.is_empty());
+        }
+        Ok(())
+    }
+
+    #[test]
+    fn sinkhorn_has_little_wgsl() -> Result<()> {
+        // One pass starts the loop, two make a turn, and one stores the result.
+        let bytes = Vec::from_iter(crate::sinkhorn::sinkhorn::kernel().wgsl().iter().map(String::len));
+        assert!(bytes.len() <= 4 && bytes.iter().all(|&bytes| bytes < 20_000), "its modules have {bytes:?} bytes");
+
+        let device = &tile_core::__private::dry_h100()?;
+        let (x, mut out) = (Tensor::zeros(device, [64, 4, 4])?, Tensor::zeros(device, [64, 4, 4])?);
+        let launched = explained(|| crate::sinkhorn::sinkhorn::launch(device, &x, &mut out)).modules.concat().len();
+        assert!(launched < 20_000, "a launch runs {launched} bytes");
+        Ok(())
+    }
+
+    #[test]
+    fn ssim_hands_on_one_word_for_each_window() -> Result<()> {
+        let device = &tile_core::__private::dry_h100()?;
+        let (pictures, weights) = (Tensor::zeros(device, [4, 1080, 1920])?, Tensor::zeros(device, [1, 11, 11])?);
+        let (window, mut out) = (Geometry::sliding([1, 11, 11]), Tensor::zeros(device, [4])?);
+        let launch = explained(|| crate::ssim::ssim::launch(device, &pictures, &pictures, window, &weights, &mut out));
+        let temporaries = Vec::from_iter(launch.temporaries.iter().map(|temporary| temporary.bytes));
+        assert_eq!(temporaries, [4 * 4 * 1070 * 1910]);
+        let lowerings = Vec::from_iter(launch.passes.iter().map(|schedule| schedule.lowering()));
+        assert_eq!(lowerings, [Lowering::Direct, Lowering::Split]);
+        Ok(())
     }
 }

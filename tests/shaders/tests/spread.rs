@@ -53,10 +53,13 @@ fn add_examples(launched: &mut Launched, gpu: &Device) {
         depthwise::run,
         embedding::run,
         fused::run,
+        gravity::run,
         group_norm::run,
         life::run,
+        mandelbrot::run,
         resize::run,
         saxpy::run,
+        sinkhorn::run,
         ssim::run,
         welford::run,
     ];
