@@ -7,8 +7,8 @@ use crate::reductions::reductions;
 use crate::validate::validate;
 use proc_macro2::TokenStream;
 use tile_abi::{DType, Descriptor, Program, Temporary, Variant};
-use tile_backend::launch::general_module;
 use tile_backend::write::{self, Context, Parameter, Source};
+use tile_backend::{general_module, lowering};
 
 pub struct Kernel {
     pub signature: Signature,
@@ -92,7 +92,7 @@ fn write_program(
     let context = Context { homes: &homes, ..*context };
     Program {
         temporaries: buffers.into_iter().map(temporary).collect(),
-        passes: passes.iter().map(|pass| write::pass(graph, pass, &context)).collect(),
+        passes: passes.iter().map(|pass| write::pass(graph, pass, &context, &lowering::authors())).collect(),
         repeats: repeats.into(),
     }
 }

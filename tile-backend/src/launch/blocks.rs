@@ -4,9 +4,9 @@ use super::dispatch::{Digits, inverse};
 use super::sides::{QUAD, Side, Sides, WIDEST_LOAD};
 use super::vectors::{Lines, WORD_BYTES};
 use super::walk::Walk;
-use super::{Axis, Draft, MAX_REGISTERS, Mapping, PerAxis, Piece, floor_power};
+use super::{Axis, Draft, MAX_REGISTERS, Mapping, PerAxis, Piece, Sizes, floor_power};
 use crate::layout::Motion;
-use crate::lowering::Sizes;
+
 use crate::numbers::{Number, Settings, Uniform};
 use tile_abi::{Lowering, MAX_RANK};
 

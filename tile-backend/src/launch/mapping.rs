@@ -2,9 +2,8 @@
 
 use super::blocks::Blocks;
 use super::vectors::{self, Lines, alignment};
-use super::{Cut, PerAxis, Piece, Problem, halvings};
+use super::{Cut, PerAxis, Piece, Problem, Sizes, halvings};
 use crate::layout::{Thread, Unrolling};
-use crate::lowering::Sizes;
 use crate::numbers::{Number, Settings};
 use tile_abi::{Lowering, MAX_RANK, Module};
 
