@@ -130,9 +130,13 @@ fn pointers_stored_to(block: &naga::Block) -> Vec<naga::Handle<naga::Expression>
 fn no_module_assigns_to_a_component_of_a_vector_at_a_computed_index() -> Result<()> {
     let device = Device::on(Gpu::dry_h100(false)?);
     let (x, mut out) = (Tensor::zeros(&device, [64, 64])?, Tensor::zeros(&device, [64, 64])?);
+    let (rows, mut attended) = (Tensor::zeros(&device, [1, 8, 8])?, Tensor::zeros(&device, [1, 8, 8])?);
     for &lowering in Lowering::ALL.iter() {
-        let (launched, launches) =
-            explain(|| Schedule::from(lowering).pin(|| mirrored_sum::launch(&device, &x, &mut out)));
+        let launch = || match lowering {
+            Lowering::Contraction | Lowering::Streaming => attend::launch(&device, &rows, &rows, &rows, &mut attended),
+            _ => mirrored_sum::launch(&device, &x, &mut out),
+        };
+        let (launched, launches) = explain(|| Schedule::from(lowering).pin(launch));
         launched?;
         for text in &launches[0].modules {
             let (module, info) = validated(text);
