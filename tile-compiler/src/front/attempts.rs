@@ -15,7 +15,7 @@ use tile_abi::DType;
 /// After this many failures, all loops are unrolled at once.
 const MAX_FAILURES: usize = 24;
 /// The most folds that unrolling may leave for the sake of memory. Each repeats the work before it, and may be a pipeline.
-const AFFORDABLE_FOLDS: usize = 128;
+const AFFORDABLE_FOLDS: usize = 64;
 
 /// What earlier attempts have found out.
 #[derive(Clone, Default)]
