@@ -133,7 +133,7 @@ def show(arguments: argparse.Namespace) -> int:
     if arguments.cases:
         results.print_cases()
     if arguments.chart:
-        arguments.chart.write_text(chart.draw(results), encoding="utf-8")
+        arguments.chart.write_text(chart.draw(results, arguments.against), encoding="utf-8")
     return 0
 
 
@@ -157,6 +157,7 @@ def main() -> int:
     command.add_argument("results", type=Path, nargs="+", help="what `run` wrote; several files are joined")
     command.add_argument("--cases", action="store_true", help="also print every case's times")
     command.add_argument("--chart", type=Path, metavar="OUT.svg")
+    command.add_argument("--against", choices=GPU, help="the peer that the chart measures by, in place of the limit")
 
     arguments = parser.parse_args()
     try:
