@@ -157,7 +157,7 @@ pub const UNROLLED_TAPS: usize = 48;
 /// The lines or cells of a longer window's middle that one round loads, or half as many for totals of several words.
 pub const MIDDLE_BATCH: usize = 4;
 
-// Contractions
+// Contractions. These and the next come from sweeps of hand-written shaders and from estimates. The tuner often beats them.
 
 /// The sides of the largest block, which fits WebGPU's default limits, and its threads. Blocks that leave room on the
 /// device get twice as many.
@@ -179,8 +179,8 @@ pub const PART_ROUNDS: usize = 1024;
 /// The shortest sum, and the shortest of the longer sides, that are worth a block.
 pub const LEAST_DEPTH: usize = 8;
 pub const LEAST_SIDE: usize = 8;
-/// Fewer multiply-adds than the first take no longer than a dispatch does, in any lowering. Fewer than the second get
-/// the smallest blocks, with this many lanes and lines a lane.
+/// Fewer multiply-adds than the first are left to the other lowerings, whose pipelines are quicker to build. Fewer than
+/// the second get the smallest blocks, with this many lanes and lines a lane.
 pub const LEAST_PRODUCTS: u64 = 1 << 18;
 pub const SMALL_PRODUCTS: u64 = 1 << 21;
 pub const SMALL_UNROLL: usize = 4;
