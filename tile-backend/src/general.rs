@@ -39,6 +39,7 @@ pub fn general_module(kernel: &Descriptor, pass: &Pass, types: &[DType]) -> Stri
         near: false,
         filled: true,
         exact_pack: false,
+        clamps_loads: true,
     });
     settings.set(Steps { chunk: 1, unroll: 1, rounds: any, ragged: false, even: true, separable: true, keep: false });
     settings.set(Piece { tile_count: unused, groups: any, step_count: any, has_inverses: false });

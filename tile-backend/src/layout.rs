@@ -30,6 +30,8 @@ numbers! {
         filled: bool,
         /// Whether `pack2x16float` is known to handle overflow, infinities and NaN.
         exact_pack: bool,
+        /// Whether a load that has no guard must not start before its buffer.
+        clamps_loads: bool,
     }
 }
 

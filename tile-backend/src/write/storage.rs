@@ -138,6 +138,7 @@ pub(super) fn fetch<F: FnOnce(&mut Builder, Expr)>(
     is_unguarded: bool,
     otherwise: F,
 ) -> (impl Fn(Expr) -> Expr + use<F>, Expr) {
+    let at = select(Expr::from(is_unguarded).and(Thread::clamps_loads()), call("max", [at, 0.into()]), at);
     // Under a branch, drivers widen each half before they start the next few loads. So those are never guarded.
     let is_unguarded = Expr::from(is_unguarded).or(storage.halves);
     let is_masked = is_unguarded.and(!exists);

@@ -22,6 +22,7 @@ impl Gpu {
             subgroup: 32,
             halves: true,
             exact_pack: true,
+            clamps_loads: false,
             simplifies,
         };
         let capabilities = Capabilities { limits, is_webgpu: false, identity: adapter.to_string() };

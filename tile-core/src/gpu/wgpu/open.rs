@@ -90,6 +90,8 @@ fn capabilities(info: &wgpu::AdapterInfo, limits: &wgpu::Limits, features: Featu
         halves: features.contains(Features::SHADER_I16),
         // Under DirectX 12 another compiler comes first, and FXC folds an overflow to 65504.
         exact_pack: info.vendor == NVIDIA && info.backend == wgpu::Backend::Vulkan,
+        // A browser may be on DirectX 12 too.
+        clamps_loads: matches!(info.backend, wgpu::Backend::Dx12 | wgpu::Backend::BrowserWebGpu),
         simplifies: std::env::var_os("TILE_SIMPLIFY").is_none_or(|value| value != "0"),
     };
     let (is_webgpu, identity) =
@@ -124,6 +126,14 @@ mod tests {
             let info = AdapterInfo { vendor, ..AdapterInfo::new(DeviceType::DiscreteGpu, backend) };
             let is_trusted = capabilities(&info, &Limits::default(), Features::empty()).limits.exact_pack;
             assert_eq!(is_trusted, (vendor, backend) == (NVIDIA, Backend::Vulkan), "{vendor:x} under {backend}");
+        }
+    }
+
+    #[test]
+    fn loads_are_clamped_wherever_hlsl_may_be_compiled() {
+        for (backend, clamps) in [(Backend::Dx12, true), (Backend::BrowserWebGpu, true), (Backend::Vulkan, false)] {
+            let info = AdapterInfo::new(DeviceType::DiscreteGpu, backend);
+            assert_eq!(capabilities(&info, &Limits::default(), Features::empty()).limits.clamps_loads, clamps);
         }
     }
 
