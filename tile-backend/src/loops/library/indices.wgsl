@@ -36,8 +36,7 @@ fn divided(a: u32, b: u32, more: u32, c: u32) -> vec2u { // `(a * b + more) / c`
     return select(vec2(guess, left), vec2(guess + 1u, left - c), left >= c);
 }
 
-// `(a * b + more) / c`, whose product may not fit a word.
-fn scaled(a: i32, b: i32, more: i32, c: i32) -> i32 {
+fn scaled(a: i32, b: i32, more: i32, c: i32) -> i32 { // `(a * b + more) / c`, whose product may not fit a word.
     let high = divided(u32(a) >> 16u, u32(b) % u32(c), 0u, u32(c));
     let low = divided(u32(a) & 0xffffu, u32(b) % u32(c), u32(more), u32(c));
     return a * quotient(b, c) + i32((high.x << 16u) + low.x + divided(0x10000u, high.y, low.y, u32(c)).x);
