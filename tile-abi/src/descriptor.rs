@@ -187,6 +187,8 @@ pub struct Contraction {
     pub finish: List<usize>,
     /// The dimensions that queries and keys are summed along. They may be in the grid too.
     pub inner: List<usize>,
+    /// If these types are all `f16`, every factor that is multiplied is exact as one. `None` if that is never so.
+    pub half_types: Option<List<TypeRef>>,
 }
 
 /// What windows that overlap have in common.

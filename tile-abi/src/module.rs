@@ -7,8 +7,9 @@ use crate::Text;
 pub struct Module {
     /// The name of the lowering that wrote it.
     pub lowering: Text,
-    /// Whether it needs subgroups.
+    /// Whether it needs subgroups, and whether it needs their matrix units.
     pub subgroups: bool,
+    pub matrices: bool,
     /// Whether it stores narrow elements one at a time, into words that threads share.
     pub atomics: bool,
     /// The names that the header declares, with a line for each group. Those that have a value for each axis end in `[]`.

@@ -26,7 +26,7 @@ pub fn general_module(kernel: &Descriptor, pass: &Pass, types: &[DType]) -> Stri
     let (any, unused) = (Number::varying(0), Uniform(0));
     let roundings = pass.roundings.iter().map(|(_, dtype)| dtype.resolve(types)).collect();
     let (scalars, flags) = (vec![any; pass.scalars.len()], vec![false; pass.flags.len()]);
-    let mut settings = Arguments { scalars, flags, roundings, functions: Vec::new() }.settings(pass);
+    let mut settings = Arguments { scalars, flags, roundings, has_halves: false, functions: Vec::new() }.settings(pass);
     settings.set(Thread {
         rank,
         threads: THREADS,

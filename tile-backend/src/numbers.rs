@@ -188,8 +188,9 @@ impl<'a> Settings<'a> {
         // naga takes two aliases of equal arrays for two types, and then writes HLSL that defines a helper twice.
         let singles = [(has_word, "alias OneWord = array<u32, 1>;"), (has_half, "alias OneHalf = array<u16, 1>;")];
         groups[0].extend(singles.into_iter().filter(|(is_used, _)| *is_used).map(|(_, alias)| alias.to_owned()));
-        let directive = has_half.then(|| "enable wgpu_int16;\n".to_owned());
-        directive.into_iter().chain(groups.into_iter().map(|group| fill(group.into_iter(), ""))).collect()
+        let directives = [(has_half, "enable wgpu_int16;\n"), (module.matrices, MATRIX_DIRECTIVES)];
+        let directives = directives.into_iter().filter(|(is_used, _)| *is_used).map(|(_, text)| text.to_owned());
+        directives.chain(groups.into_iter().map(|group| fill(group.into_iter(), ""))).collect()
     }
 
     /// The contents of a module's uniform buffer.
@@ -203,6 +204,9 @@ impl<'a> Settings<'a> {
         words
     }
 }
+
+/// naga takes a branch that a whole subgroup agrees on for one that its threads may not.
+const MATRIX_DIRECTIVES: &str = "enable f16, wgpu_cooperative_matrix;\ndiagnostic(off, derivative_uniformity);\n";
 
 /// Vectors of one element. They are indexed as the longer ones are.
 pub(crate) const ONE_WORD: Alias = Alias("OneWord");

@@ -25,16 +25,20 @@ pub struct DeviceArgs {
     /// Use only WebGPU's default limits, and no optional feature
     #[arg(long, global = true)]
     baseline: bool,
+
+    /// Multiply `f16` in the adapter's matrix units, if it has any. wgpu calls them experimental
+    #[arg(long, global = true, conflicts_with = "baseline")]
+    matrix_units: bool,
 }
 
 impl DeviceArgs {
     pub fn open(&self) -> Result<Device> {
-        let describes_adapter = self.adapter.is_some() || self.baseline;
+        let describes_adapter = self.adapter.is_some() || self.baseline || self.matrix_units;
         match self.device {
             Kind::Auto if !describes_adapter => Ok(Device::new()),
             Kind::Auto | Kind::Gpu => self.open_adapter(),
             Kind::Cpu => {
-                ensure!(!describes_adapter, "--adapter and --baseline do not apply to --device cpu");
+                ensure!(!describes_adapter, "--adapter, --baseline and --matrix-units do not apply to --device cpu");
                 Ok(Device::cpu())
             }
         }
@@ -47,7 +51,7 @@ impl DeviceArgs {
     }
 
     fn open_adapter(&self) -> Result<Device> {
-        let mut options = DeviceOptions::new().baseline(self.baseline);
+        let mut options = DeviceOptions::new().baseline(self.baseline).matrix_units(self.matrix_units);
         if let Some(adapter) = &self.adapter {
             options = options.adapter(adapter);
         }

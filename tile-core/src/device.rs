@@ -1,8 +1,8 @@
-use crate::gpu::{Gpu, versions};
+use crate::gpu::{Gpu, one_at_a_time, versions};
 use crate::launch::Launcher;
 use crate::{AdapterInfo, DeviceOptions, Error, Result, SpeedLimit, Tuner, scope};
 use std::fmt;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 /// Where tensors live and kernels run: a wgpu adapter, or the CPU. Clones share the device.
@@ -138,14 +138,12 @@ impl Device {
 
 /// A device that plans launches as an H100 would, and runs none.
 pub fn dry_h100() -> Result<Device> {
-    Gpu::dry_h100(true).map(Device::on)
+    Gpu::dry(crate::gpu::H100).map(Device::on)
 }
 
-/// Blocks on `loading`, where that is possible. Some drivers crash when several threads load them at once.
-fn one_at_a_time<R>(loading: impl Future<Output = R>) -> Option<R> {
-    static LOADING: Mutex<()> = Mutex::new(());
-    let _guard = LOADING.lock().unwrap_or_else(PoisonError::into_inner);
-    cfg!(not(target_family = "wasm")).then(|| pollster::block_on(loading))
+/// The same, with its matrix units.
+pub fn dry_h100_with_matrix_units() -> Result<Device> {
+    Gpu::dry(tile_backend::launch::Limits { fragment: 16, ..crate::gpu::H100 }).map(Device::on)
 }
 
 impl Default for Device {

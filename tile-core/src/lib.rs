@@ -91,7 +91,7 @@ pub mod prelude {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::call::Argument;
-    pub use crate::device::dry_h100;
+    pub use crate::device::{dry_h100, dry_h100_with_matrix_units};
     pub use crate::helper::{TileFn, built_in, print_only};
     pub use crate::lang::{Assigned, GridDim, Nth, Numbered, Program, WholeDim, turns, wrapping};
     pub use crate::launch::returned;

@@ -1,7 +1,7 @@
 //! Runs naga's expressions, calls, loads and stores on symbols.
 
 use crate::control::Flow;
-use crate::program::{Id, Node, Op, Program, Statement, Type};
+use crate::program::{Id, Node, Op, Program, Statement, Through, Type};
 use crate::{Result, unsupported};
 use naga::common::wgsl::TryToWgsl;
 use naga::valid::{FunctionInfo, ModuleInfo};
@@ -125,7 +125,7 @@ impl<'a> Evaluator<'a> {
             }
             naga::Statement::Store { pointer, value } => {
                 let (pointer, value) = (self.value(frame, pointer)?, self.value(frame, value)?);
-                self.store(pointer, value, None)?;
+                self.store(pointer, value, Through::Assignment)?;
             }
             naga::Statement::Atomic { pointer, fun, value, .. } => {
                 let function = match fun {
@@ -134,7 +134,13 @@ impl<'a> Evaluator<'a> {
                     _ => return unsupported(format_args!("the atomic {fun:?}")),
                 };
                 let (pointer, value) = (self.value(frame, pointer)?, self.value(frame, value)?);
-                self.store(pointer, value, Some(function))?;
+                self.store(pointer, value, Through::Atomic(function))?;
+            }
+            naga::Statement::CooperativeStore { target, data } => {
+                let (pointer, value) = (self.value(frame, data.pointer)?, self.value(frame, target)?);
+                let function = if data.row_major { "coopStoreT" } else { "coopStore" };
+                let stride = self.node(frame, data.stride)?;
+                self.store(pointer, value, Through::Matrix { function, stride })?;
             }
             naga::Statement::Call { function, ref arguments, result } => {
                 let arguments = arguments.iter().map(|&argument| self.value(frame, argument)).collect::<Result<_>>()?;
@@ -143,16 +149,34 @@ impl<'a> Evaluator<'a> {
                     self.define(frame, result, value);
                 }
             }
-            naga::Statement::ControlBarrier(naga::Barrier::WORK_GROUP) => self.program.block.push(Statement::Barrier),
+            naga::Statement::ControlBarrier(scope @ (naga::Barrier::WORK_GROUP | naga::Barrier::SUB_GROUP)) => {
+                self.program.block.push(Statement::Barrier(scope));
+            }
             naga::Statement::SubgroupGather { mode: naga::GatherMode::ShuffleXor(mask), argument, result } => {
-                let operands = vec![self.node(frame, argument)?, self.node(frame, mask)?];
-                let node = Node { op: Op::ShuffleXor, ty: self.program[operands[0]].ty, operands };
-                let shuffled = Value::Node(self.program.unique(node));
+                let shuffled = self.collective(frame, "subgroupShuffleXor", &[argument, mask], result)?;
                 self.define(frame, result, shuffled);
+            }
+            naga::Statement::SubgroupCollectiveOperation {
+                op: naga::SubgroupOperation::Any, argument, result, ..
+            } => {
+                let any = self.collective(frame, "subgroupAny", &[argument], result)?;
+                self.define(frame, result, any);
             }
             _ => return unsupported(format_args!("{statement:?}")),
         }
         Ok(())
+    }
+
+    fn collective(
+        &mut self,
+        frame: &mut Frame<'a>,
+        function: &'static str,
+        arguments: &[Handle<Expression>],
+        result: Handle<Expression>,
+    ) -> Result<Value> {
+        let operands = arguments.iter().map(|&argument| self.node(frame, argument)).collect::<Result<_>>()?;
+        let ty = flat_type(self.type_of(frame, result))?;
+        Ok(Value::Node(self.program.unique(Node { op: Op::Collective(function), ty, operands })))
     }
 
     fn define(&mut self, frame: &mut Frame<'a>, handle: Handle<Expression>, value: Value) {
@@ -211,6 +235,18 @@ impl<'a> Evaluator<'a> {
             Expression::Compose { ty, ref components } => {
                 let parts = components.iter().map(|&part| self.value(frame, part)).collect::<Result<_>>()?;
                 return self.compose(&self.module.types[ty].inner, parts);
+            }
+            Expression::CooperativeLoad { data, .. } => {
+                let Value::Memory(global, mut operands) = self.value(frame, data.pointer)? else {
+                    return unsupported("a matrix that is loaded from a variable");
+                };
+                operands.push(self.node(frame, data.stride)?);
+                let op = Op::MatrixLoad(global, if data.row_major { "coopLoadT" } else { "coopLoad" });
+                let ty = flat_type(self.type_of(frame, handle))?;
+                return Ok(Value::Node(self.program.unique(Node { op, ty, operands })));
+            }
+            Expression::CooperativeMultiplyAdd { a, b, c } => {
+                return self.collective(frame, "coopMultiplyAdd", &[a, b, c], handle);
             }
             Expression::Splat { size, value } => (Op::Compose, vec![value; size as usize]),
             Expression::Unary { op, expr } => (Op::Unary(op), vec![expr]),
@@ -336,7 +372,7 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn store(&mut self, pointer: Value, value: Value, atomic: Option<&'static str>) -> Result<()> {
+    fn store(&mut self, pointer: Value, value: Value, through: Through) -> Result<()> {
         match (pointer, value) {
             (Value::Private(variable, path), value) => {
                 replace(&mut self.program, &mut self.variables[variable], &path, value)
@@ -344,12 +380,15 @@ impl<'a> Evaluator<'a> {
             (pointer, Value::Parts(parts)) => (0..).zip(parts.iter()).try_for_each(|(index, part)| {
                 let index = self.program.literal(Scalar::I32, index);
                 let pointer = self.element(pointer.clone(), index)?;
-                self.store(pointer, part.clone(), atomic)
+                self.store(pointer, part.clone(), through)
             }),
             (Value::Memory(global, indices), Value::Node(value)) => {
                 let is_atomic = self.is_atomic(self.module.global_variables[global].ty);
-                let atomic = atomic.or(is_atomic.then_some("atomicStore"));
-                self.program.block.push(Statement::Store { global, indices, value, atomic });
+                let through = match through {
+                    Through::Assignment if is_atomic => Through::Atomic("atomicStore"),
+                    other => other,
+                };
+                self.program.block.push(Statement::Store { global, indices, value, through });
                 Ok(())
             }
             _ => unsupported("a store of a pointer"),
@@ -378,7 +417,10 @@ fn replace(program: &mut Program, whole: &mut Value, path: &[usize], new: Value)
 fn flat_type(ty: &TypeInner) -> Result<Type> {
     match *ty {
         TypeInner::Scalar(scalar) => Ok(Type::of(scalar)),
-        TypeInner::Vector { size, scalar } => Ok(Type { scalar, lanes: size as u8 }),
+        TypeInner::Vector { size, scalar } => Ok(Type { lanes: size as u8, ..Type::of(scalar) }),
+        TypeInner::CooperativeMatrix { columns, rows, scalar, role } if columns == rows => {
+            Ok(Type { matrix: Some((rows, role)), ..Type::of(scalar) })
+        }
         _ => unsupported(format_args!("a value of type {ty:?}")),
     }
 }

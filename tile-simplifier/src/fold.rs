@@ -11,6 +11,9 @@ impl Program<'_> {
     }
 
     pub fn zero(&mut self, ty: Type) -> Id {
+        if ty.matrix.is_some() {
+            return self.shared(Node { op: Op::ZeroMatrix, ty, operands: Vec::new() });
+        }
         let zero = self.literal(ty.scalar, 0);
         if ty.lanes == 1 { zero } else { self.add(Op::Compose, ty, &vec![zero; ty.lanes.into()]) }
     }
@@ -39,6 +42,9 @@ impl Program<'_> {
             Op::Extract(lane) if self[first].op == Op::Compose => Some(self[first].operands[usize::from(lane)]),
             Op::Select => self.simpler_select(ty, operands[2], operands[1], first),
             Op::Convert | Op::Bitcast if from == ty => Some(first),
+            Op::BuiltIn("pack2x16float") if self[first].op == Op::Compose => {
+                self.unpacked_from(self[first].operands[0], self[first].operands[1])
+            }
             _ if ty.lanes > 1 || from.lanes > 1 => None,
             Op::Convert if is_word(from) && is_word(ty) => Some(self.add(Op::Bitcast, ty, operands)),
             Op::Bitcast if self[first].op == Op::Bitcast => Some(self.add(op, ty, &[self[first].operands[0]])),
@@ -63,6 +69,23 @@ impl Program<'_> {
                 };
                 Some(self.literal(ty.scalar, value as u32))
             }
+        }
+    }
+
+    /// The word whose halves two floats are, if they have only been moved or masked since it was unpacked.
+    fn unpacked_from(&mut self, low: Id, high: Id) -> Option<Id> {
+        let (low, high) = (self[low].clone(), self[high].clone());
+        match (low.op, high.op, &low.operands[..], &high.operands[..]) {
+            (Op::Literal(0), Op::Literal(0), ..) => Some(self.literal(Scalar::U32, 0)),
+            (Op::Bitcast, Op::Bitcast, &[low], &[high]) => self.unpacked_from(low, high),
+            (Op::Extract(0), Op::Extract(1), &[pair], &[other]) if pair == other => {
+                (self[pair].op == Op::BuiltIn("unpack2x16float")).then(|| self[pair].operands[0])
+            }
+            (Op::Select, Op::Select, &[a, b, condition], &[c, d, other]) if condition == other => {
+                let words = [self.unpacked_from(a, c)?, self.unpacked_from(b, d)?, condition];
+                Some(self.add(Op::Select, Type::of(Scalar::U32), &words))
+            }
+            _ => None,
         }
     }
 
@@ -134,6 +157,12 @@ impl Program<'_> {
                     .or_else(|| offset(b).map(|(b, constant)| ([a, b], constant)))?;
                 let sum = self.add(Op::Binary(Add), ty, &operands);
                 Some(self.add(Op::Binary(Add), ty, &[sum, constant]))
+            }
+            (Multiply, _, Some(bits)) => {
+                let (base, offset) = sum?;
+                let offset = self.literal(ty.scalar, self.bits(offset)?.wrapping_mul(bits));
+                let product = again(self, Multiply, base, bits)?;
+                Some(self.add(Op::Binary(Add), ty, &[product, offset]))
             }
             (And | InclusiveOr, ..) if a == b => Some(a),
             (Subtract, ..) if a == b => Some(self.zero(ty)),

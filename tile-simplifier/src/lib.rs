@@ -11,7 +11,8 @@
 //! - Loads go before the arithmetic that they do not need.
 //! - The uniform buffer is packed down to the words that are read.
 //!
-//! Float arithmetic is left exactly as it is written. Anything outside the part of WGSL that tile writes is an error.
+//! Float arithmetic is left exactly as it is written, though halves that are only moved stay packed.
+//! Anything outside the part of WGSL that tile writes is an error.
 
 mod control;
 mod evaluate;
@@ -31,7 +32,7 @@ pub struct Simplified {
 
 type Result<T> = std::result::Result<T, String>;
 
-/// `wgsl` has one entry point and at most one uniform buffer.
+/// `wgsl` has one entry point and at most one uniform buffer. Its directives are its first lines.
 pub fn simplify(wgsl: &str) -> Result<Simplified> {
     let module = naga::front::wgsl::parse_str(wgsl).map_err(|error| error.emit_to_string(wgsl))?;
     // Only the types are wanted: wgpu validates the result.
@@ -42,7 +43,9 @@ pub fn simplify(wgsl: &str) -> Result<Simplified> {
     let mut program = evaluate::entry_point(&module, &info)?;
     liveness::drop_dead_code(&mut program);
     order::load_early(&module, &mut program);
-    Ok(print::module(&module, entry, &program))
+    let is_directive = |line: &&str| line.starts_with("enable ") || line.starts_with("diagnostic(");
+    let directives: String = wgsl.split_inclusive('\n').take_while(is_directive).collect();
+    Ok(print::module(&module, entry, &program, &directives))
 }
 
 fn unsupported<T>(what: impl std::fmt::Display) -> Result<T> {

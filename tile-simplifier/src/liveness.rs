@@ -29,18 +29,9 @@ impl Marks<'_> {
 
     fn mark_block(&mut self, block: &Block) {
         for statement in block.iter().rev() {
-            if let Statement::If { accept, reject, .. } = statement {
-                self.mark_block(accept);
-                self.mark_block(reject);
-            }
-            match statement {
-                _ if !self.is_live(statement) => {}
-                Statement::Let(id) => self.mark(self.program[*id].operands.iter().copied()),
-                Statement::Declare { value, .. } | Statement::Assign { value, .. } => self.mark([*value]),
-                Statement::Store { indices, value, .. } => self.mark(indices.iter().copied().chain([*value])),
-                Statement::If { condition, .. } => self.mark([*condition]),
-                Statement::Loop(body) => self.mark_block(body),
-                Statement::Barrier | Statement::Break | Statement::Return => {}
+            if self.is_live(statement) {
+                statement.blocks().into_iter().for_each(|inner| self.mark_block(inner));
+                self.mark(statement.operands(self.program));
             }
         }
     }
@@ -52,7 +43,7 @@ impl Marks<'_> {
             }
             Statement::If { accept, reject, .. } => accept.iter().chain(reject).any(|inner| self.is_live(inner)),
             Statement::Loop(body) => body.iter().any(|inner| self.outlasts_loop(inner)),
-            Statement::Store { .. } | Statement::Barrier | Statement::Break | Statement::Return => true,
+            Statement::Store { .. } | Statement::Barrier(_) | Statement::Break | Statement::Return => true,
         }
     }
 
@@ -67,12 +58,6 @@ impl Marks<'_> {
 
     fn sweep(&self, block: &mut Block) {
         block.retain(|statement| self.is_live(statement));
-        for statement in block {
-            match statement {
-                Statement::If { accept, reject, .. } => [accept, reject].into_iter().for_each(|side| self.sweep(side)),
-                Statement::Loop(body) => self.sweep(body),
-                _ => {}
-            }
-        }
+        block.iter_mut().flat_map(Statement::blocks_mut).for_each(|inner| self.sweep(inner));
     }
 }

@@ -1,7 +1,7 @@
 //! Writes the program as WGSL.
 
 use crate::Simplified;
-use crate::program::{Block, Id, Op, Program, Statement, Type};
+use crate::program::{Block, Id, Op, Program, Statement, Through, Type};
 use naga::common::wgsl::{TryToWgsl, TypeContext, address_space_str};
 use naga::{
     AddressSpace, BinaryOperator, GlobalVariable, Handle, Module, Scalar, ScalarKind, TypeInner, UnaryOperator,
@@ -12,17 +12,14 @@ use std::fmt::Write;
 /// An expression that is used once stands in its user, unless it is longer than this.
 const MAX_INLINED: usize = 100;
 
-pub fn module(module: &Module, entry: &naga::EntryPoint, program: &Program) -> Simplified {
+pub fn module(module: &Module, entry: &naga::EntryPoint, program: &Program, directives: &str) -> Simplified {
     let (text, hidden, uniforms, globals) = Default::default();
     let (uses, written) = (vec![Uses::default(); program.len()], vec![None; program.len()]);
     let mut printer = Printer { module, entry, program, uses, written, names: 0, text, hidden, uniforms, globals };
     printer.count_uses(&program.block);
     printer.block(&program.block, 1);
 
-    let mut wgsl = String::new();
-    if module.types.iter().any(|(_, ty)| ty.inner == TypeInner::Scalar(Scalar::U16)) {
-        wgsl += "enable wgpu_int16;\n\n";
-    }
+    let mut wgsl = directives.to_owned();
     printer.declare_globals(&mut wgsl);
     let parameter = |argument: &naga::FunctionArgument| {
         let built_in = argument.binding.as_ref().and_then(naga::Binding::to_built_in).and_then(TryToWgsl::try_to_wgsl);
@@ -78,21 +75,8 @@ struct Printer<'a> {
 impl<'a> Printer<'a> {
     fn count_uses(&mut self, block: &Block) {
         for statement in block {
-            let used = match statement {
-                Statement::Let(id) => self.program[*id].operands.clone(),
-                Statement::Declare { value, .. } | Statement::Assign { value, .. } => vec![*value],
-                Statement::Store { indices, value, .. } => [&indices[..], &[*value]].concat(),
-                Statement::If { condition, accept, reject } => {
-                    [accept, reject].into_iter().for_each(|side| self.count_uses(side));
-                    vec![*condition]
-                }
-                Statement::Loop(body) => {
-                    self.count_uses(body);
-                    continue;
-                }
-                Statement::Barrier | Statement::Break | Statement::Return => continue,
-            };
-            for id in used {
+            statement.blocks().into_iter().for_each(|inner| self.count_uses(inner));
+            for id in statement.operands(self.program) {
                 self.uses[id.0] = Uses { count: self.uses[id.0].count + 1, block: block.as_ptr().addr() };
             }
         }
@@ -123,11 +107,15 @@ impl<'a> Printer<'a> {
                     let (variable, value) = (self.text_of(variable).text, self.text_of(value).text);
                     self.line(depth, format_args!("{variable} = {value};"));
                 }
-                Statement::Store { global, indices, value, atomic } => {
+                Statement::Store { global, indices, value, through } => {
                     let (place, value) = (self.place(*global, indices), self.text_of(*value).text);
-                    match atomic {
-                        Some(function) => self.line(depth, format_args!("{function}(&{place}, {value});")),
-                        None => self.line(depth, format_args!("{place} = {value};")),
+                    match *through {
+                        Through::Assignment => self.line(depth, format_args!("{place} = {value};")),
+                        Through::Atomic(function) => self.line(depth, format_args!("{function}(&{place}, {value});")),
+                        Through::Matrix { function, stride } => {
+                            let stride = self.text_of(stride).text;
+                            self.line(depth, format_args!("{function}({value}, &{place}, {stride});"));
+                        }
                     }
                 }
                 Statement::If { condition, accept, reject } => {
@@ -145,7 +133,8 @@ impl<'a> Printer<'a> {
                     self.block(body, depth + 1);
                     self.line(depth, format_args!("}}"));
                 }
-                Statement::Barrier => self.line(depth, format_args!("workgroupBarrier();")),
+                Statement::Barrier(naga::Barrier::SUB_GROUP) => self.line(depth, format_args!("subgroupBarrier();")),
+                Statement::Barrier(_) => self.line(depth, format_args!("workgroupBarrier();")),
                 Statement::Break => self.line(depth, format_args!("break;")),
                 Statement::Return => self.line(depth, format_args!("return;")),
             }
@@ -200,6 +189,7 @@ impl<'a> Printer<'a> {
         let node = &self.program[id];
         match node.op {
             Op::Literal(bits) => return self.literal(node.ty.scalar, bits),
+            Op::ZeroMatrix => return Text::atom(format!("{}()", type_name(node.ty))),
             Op::Input(index) => {
                 return Text::atom(self.entry.function.arguments[index].name.clone().unwrap_or_default());
             }
@@ -211,6 +201,10 @@ impl<'a> Printer<'a> {
             Op::Load(global) => return Text::atom(self.place(global, &node.operands)),
             Op::AtomicLoad(global) => {
                 return Text::atom(format!("atomicLoad(&{})", self.place(global, &node.operands)));
+            }
+            Op::MatrixLoad(global, function) if let [ref indices @ .., stride] = node.operands[..] => {
+                let (place, stride) = (self.place(global, indices), self.text_of(stride).text);
+                return Text::atom(format!("{function}<{}>(&{place}, {stride})", type_name(node.ty)));
             }
             _ => {}
         }
@@ -237,8 +231,7 @@ impl<'a> Printer<'a> {
             Op::Bitcast if kinds.contains(&ScalarKind::Float) => call(&format!("bitcast<{}>", type_name(node.ty))),
             Op::Compose | Op::Convert | Op::Bitcast => call(&type_name(node.ty)),
             Op::Select => call("select"),
-            Op::ShuffleXor => call("subgroupShuffleXor"),
-            Op::BuiltIn(function) => call(function),
+            Op::BuiltIn(function) | Op::Collective(function) => call(function),
             _ => operands.swap_remove(0),
         }
     }
@@ -308,7 +301,11 @@ fn member_name(module: &Module, ty: Handle<naga::Type>, offset: u32) -> String {
 
 fn type_name(ty: Type) -> String {
     let scalar = ty.scalar.try_to_wgsl().unwrap_or_default();
-    if ty.lanes == 1 { scalar.to_owned() } else { format!("vec{}<{scalar}>", ty.lanes) }
+    match (ty.matrix, ty.lanes) {
+        (Some((size, role)), _) => format!("coop_mat{0}x{0}<{scalar}, {role:?}>", size as u8),
+        (None, 1) => scalar.to_owned(),
+        (None, lanes) => format!("vec{lanes}<{scalar}>"),
+    }
 }
 
 fn prefix(operator: UnaryOperator) -> char {

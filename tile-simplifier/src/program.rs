@@ -1,7 +1,8 @@
-//! What is left to do at run time: scalars and vectors that are each given one value, under structured control.
+//! What is left to do at run time: scalars, vectors and cooperative matrices that are each given one value, under
+//! structured control.
 
 use foldhash::HashMap;
-use naga::{BinaryOperator, GlobalVariable, Handle, Scalar, UnaryOperator};
+use naga::{BinaryOperator, CooperativeRole, CooperativeSize, GlobalVariable, Handle, Scalar, UnaryOperator};
 use std::ops::Index;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -12,13 +13,15 @@ pub struct Type {
     pub scalar: Scalar,
     /// 1 for a scalar.
     pub lanes: u8,
+    /// For a square cooperative matrix.
+    pub matrix: Option<(CooperativeSize, CooperativeRole)>,
 }
 
 impl Type {
     pub const BOOL: Self = Self::of(Scalar::BOOL);
 
     pub const fn of(scalar: Scalar) -> Self {
-        Self { scalar, lanes: 1 }
+        Self { scalar, lanes: 1, matrix: None }
     }
 }
 
@@ -33,6 +36,7 @@ pub struct Node {
 pub enum Op {
     /// The bits of a scalar.
     Literal(u32),
+    ZeroMatrix,
     /// A parameter of the entry point.
     Input(usize),
     /// A word of the uniform buffer.
@@ -44,7 +48,10 @@ pub enum Op {
     /// The operands are indices.
     Load(Handle<GlobalVariable>),
     AtomicLoad(Handle<GlobalVariable>),
-    ShuffleXor,
+    /// Through the function that it names. The operands are indices, and then the stride.
+    MatrixLoad(Handle<GlobalVariable>, &'static str),
+    /// A function that a whole subgroup calls together.
+    Collective(&'static str),
     Compose,
     Extract(u8),
     Unary(UnaryOperator),
@@ -59,41 +66,67 @@ pub enum Op {
 impl Op {
     /// Whether it is in scope everywhere, with no statement of its own.
     pub fn is_global(self) -> bool {
-        matches!(self, Self::Literal(_) | Self::Input(_) | Self::Uniform(_))
+        matches!(self, Self::Literal(_) | Self::ZeroMatrix | Self::Input(_) | Self::Uniform(_))
     }
 
     /// Whether it can be computed anywhere that its operands can.
     pub fn is_pure(self) -> bool {
-        !matches!(self, Self::Variable | Self::Snapshot | Self::Load(_) | Self::AtomicLoad(_) | Self::ShuffleXor)
+        let reads = matches!(self, Self::Load(_) | Self::AtomicLoad(_) | Self::MatrixLoad(..));
+        !reads && !matches!(self, Self::Variable | Self::Snapshot | Self::Collective(_))
     }
 }
 
 pub enum Statement {
     Let(Id),
-    Declare {
-        variable: Id,
-        value: Id,
-    },
-    Assign {
-        variable: Id,
-        value: Id,
-    },
-    /// Through the atomic function that it names, if any.
-    Store {
-        global: Handle<GlobalVariable>,
-        indices: Vec<Id>,
-        value: Id,
-        atomic: Option<&'static str>,
-    },
-    Barrier,
-    If {
-        condition: Id,
-        accept: Block,
-        reject: Block,
-    },
+    Declare { variable: Id, value: Id },
+    Assign { variable: Id, value: Id },
+    Store { global: Handle<GlobalVariable>, indices: Vec<Id>, value: Id, through: Through },
+    Barrier(naga::Barrier),
+    If { condition: Id, accept: Block, reject: Block },
     Loop(Block),
     Break,
     Return,
+}
+
+/// The function that makes a store.
+#[derive(Clone, Copy)]
+pub enum Through {
+    Assignment,
+    Atomic(&'static str),
+    Matrix { function: &'static str, stride: Id },
+}
+
+impl Statement {
+    /// The values that it needs, without those of the statements inside it.
+    pub fn operands(&self, program: &Program) -> Vec<Id> {
+        match self {
+            Self::Let(id) => program[*id].operands.clone(),
+            Self::Declare { value, .. } | Self::Assign { value, .. } | Self::If { condition: value, .. } => {
+                vec![*value]
+            }
+            Self::Store { indices, value, through: Through::Matrix { stride, .. }, .. } => {
+                [&indices[..], &[*value, *stride]].concat()
+            }
+            Self::Store { indices, value, .. } => [&indices[..], &[*value]].concat(),
+            Self::Loop(_) | Self::Barrier(_) | Self::Break | Self::Return => Vec::new(),
+        }
+    }
+
+    pub fn blocks(&self) -> Vec<&Block> {
+        match self {
+            Self::If { accept, reject, .. } => vec![accept, reject],
+            Self::Loop(body) => vec![body],
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn blocks_mut(&mut self) -> Vec<&mut Block> {
+        match self {
+            Self::If { accept, reject, .. } => vec![accept, reject],
+            Self::Loop(body) => vec![body],
+            _ => Vec::new(),
+        }
+    }
 }
 
 pub type Block = Vec<Statement>;

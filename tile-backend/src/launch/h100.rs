@@ -187,6 +187,11 @@ pub const SMALL_UNROLL: usize = 4;
 /// Outputs are stored in runs if rounding a row up to whole ones adds at most this fraction.
 pub const RUN_WASTE: usize = 16;
 
+/// The vectors of workgroup memory that lanes may take to add up their totals, if the panels have fewer.
+pub const EXCHANGE_CELLS: usize = 576;
+/// Up to this many parts are merged in one round of as many loads.
+pub const FEW_PARTS: usize = 4;
+
 // Streaming
 
 /// The features of a block: more than the most are made by other workgroups, which repeat the scores.

@@ -14,6 +14,16 @@ const MAX_UNROLLED: u64 = 16_384;
 /// The longest private array, in words. Longer ones leave the registers.
 pub const MAX_REGISTERS: usize = 160;
 
+/// What a lowering does with subgroups.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Subgroups {
+    Unused,
+    /// Where there are any.
+    Shuffle,
+    /// It needs them, with their matrix units.
+    Multiply,
+}
+
 pub struct Mapping<'a> {
     pub lowering: Lowering,
     pub sizes: Sizes,

@@ -19,6 +19,10 @@ pub struct Limits {
     pub offset_alignment: u64,
     /// The size of a subgroup, or 0 if they are missing, narrow or of varying size.
     pub subgroup: usize,
+    /// The side of the matrices of halves that a subgroup can multiply, or 0.
+    pub fragment: usize,
+    /// Whether a subgroup's barrier may count as the workgroup's, as in lavapipe.
+    pub joins_barriers: bool,
     /// Whether buffers can hold 16-bit integers.
     pub halves: bool,
     /// Whether `pack2x16float` is known to handle overflow, infinities and NaN.
@@ -27,6 +31,13 @@ pub struct Limits {
     pub clamps_loads: bool,
     /// Whether modules may be simplified before the driver gets them.
     pub simplifies: bool,
+}
+
+impl Limits {
+    /// The most words in which the dispatches of one piece may hand on its parts.
+    pub(crate) fn scratch_words(&self) -> usize {
+        self.binding_bytes.min(self.buffer_bytes).min(1 << 28) as usize / 4
+    }
 }
 
 /// Where a tensor argument lies in its buffer.
@@ -56,6 +67,8 @@ pub struct Arguments<'a> {
     pub scalars: Vec<Number>,
     pub flags: Vec<bool>,
     pub roundings: Vec<DType>,
+    /// Whether the pass is a contraction whose factors are all exact as halves.
+    pub has_halves: bool,
     /// The kernel's functions, by the names that it calls them.
     pub functions: Vec<(&'a str, &'a Function)>,
 }

@@ -15,6 +15,14 @@ pub enum Side {
     Inner,
 }
 
+impl Side {
+    pub const ALL: [Self; 5] = [Self::Batch, Self::Rows, Self::Columns, Self::Depth, Self::Inner];
+
+    pub fn name(self) -> &'static str {
+        ["batch", "rows", "columns", "depth", "inner"][self as usize - 1]
+    }
+}
+
 /// The four elements of a vector of workgroup memory lie along rows or columns.
 pub const QUAD: usize = 4;
 /// The most elements of one load.

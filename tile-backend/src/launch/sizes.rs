@@ -16,7 +16,7 @@ macro_rules! names {
     };
 }
 
-names!(threads, run, chunk, lanes, parts, block, rows, width, height, depth);
+names!(threads, run, chunk, lanes, parts, block, rows, width, height, depth, fragment);
 
 impl Sizes {
     /// Doubling and halving.

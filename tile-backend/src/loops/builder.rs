@@ -20,11 +20,19 @@ struct OpenFunction {
     /// How often each name has been wanted in the scopes that are open, and the order of that.
     wanted: HashMap<String, usize>,
     order: Vec<String>,
-    /// Whether some threads of the workgroup may not be here.
-    is_divergent: bool,
+    together: Together,
     has_returned_early: bool,
     /// The author's line that was quoted last.
     quoted: usize,
+}
+
+/// The threads that are sure to be at a statement if one of them is.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Together {
+    #[default]
+    Thread,
+    Subgroup,
+    Workgroup,
 }
 
 impl Builder {
@@ -51,7 +59,7 @@ impl Builder {
         if self.functions.iter().all(|function| function.name != name) {
             let outer = std::mem::take(&mut self.open);
             // Its callers are not known.
-            self.open.is_divergent = name != "main";
+            self.open.together = if name == "main" { Together::Workgroup } else { Together::Thread };
             body(self);
             let OpenFunction { parameters, block, blanks: mut body, .. } = std::mem::replace(&mut self.open, outer);
             body.extend(block);
@@ -153,16 +161,16 @@ impl Builder {
         self.push(Statement::Call(call(function, arguments)));
     }
 
-    fn nested(&mut self, is_uniform: bool, body: impl FnOnce(&mut Self)) -> Block {
+    fn nested(&mut self, together: Together, body: impl FnOnce(&mut Self)) -> Block {
         let open = &mut self.open;
-        let (outer, names, was_divergent) = (std::mem::take(&mut open.block), open.order.len(), open.is_divergent);
-        (open.is_divergent, open.quoted) = (was_divergent || !is_uniform, 0);
+        let (outer, names, before) = (std::mem::take(&mut open.block), open.order.len(), open.together);
+        (open.together, open.quoted) = (before.min(together), 0);
         body(self);
         let open = &mut self.open;
         for name in open.order.drain(names..) {
             open.wanted.entry(name).and_modify(|count| *count -= 1);
         }
-        open.is_divergent = was_divergent;
+        open.together = before;
         std::mem::replace(&mut open.block, outer)
     }
 
@@ -175,11 +183,18 @@ impl Builder {
             Some(true) => then(self),
             Some(false) => otherwise(self),
             None => {
-                let is_uniform = condition.is_uniform();
-                let (then, otherwise) = (self.nested(is_uniform, then), self.nested(is_uniform, otherwise));
+                let together = if condition.is_uniform() { Together::Workgroup } else { Together::Thread };
+                let (then, otherwise) = (self.nested(together, then), self.nested(together, otherwise));
                 self.push(Statement::If { condition, then, otherwise });
             }
         }
+    }
+
+    /// The whole subgroup does this if the condition holds for any of its threads.
+    pub fn when_any(&mut self, condition: Expr, then: impl FnOnce(&mut Self)) {
+        self.expect(Together::Subgroup);
+        let then = self.nested(Together::Subgroup, then);
+        self.push(Statement::If { condition: call("subgroupAny", [condition]), then, otherwise: Block::new() });
     }
 
     /// A loop to unroll, whose counter may index private arrays. `count` is constant in a pipeline.
@@ -201,7 +216,7 @@ impl Builder {
 
     fn counted(&mut self, name: &str, from: i64, to: Expr, is_unrolled: bool, body: impl FnOnce(&mut Self, Expr)) {
         let mut counter = to;
-        let body = self.nested(true, |b| {
+        let body = self.nested(Together::Workgroup, |b| {
             counter = b.fresh(name, true);
             body(b, counter);
         });
@@ -219,22 +234,27 @@ impl Builder {
 
     /// Ends the thread.
     pub fn stop(&mut self) {
-        self.open.has_returned_early |= self.open.is_divergent;
+        self.open.has_returned_early |= self.open.together < Together::Workgroup;
         self.push(Statement::Return(None));
     }
 
-    fn expect_whole_workgroup(&self) {
-        assert!(!self.open.is_divergent && !self.open.has_returned_early, "only some threads would get here");
+    fn expect(&self, together: Together) {
+        assert!(self.open.together >= together && !self.open.has_returned_early, "only some threads would get here");
     }
 
     pub fn barrier(&mut self) {
-        self.expect_whole_workgroup();
-        self.push(Statement::Barrier);
+        self.expect(Together::Workgroup);
+        self.call("workgroupBarrier", []);
+    }
+
+    pub fn subgroup_barrier(&mut self) {
+        self.expect(Together::Subgroup);
+        self.call("subgroupBarrier", []);
     }
 
     /// The word of the thread of this subgroup whose number differs from this one's in the bits of `mask`.
     pub fn shuffle(&mut self, word: Expr, mask: Expr) -> Expr {
-        self.expect_whole_workgroup();
+        self.expect(Together::Subgroup);
         let name = self.fresh("shuffled", false);
         self.push(Statement::Let(name, call("subgroupShuffleXor", [word, Type::U32.of([mask])])));
         name

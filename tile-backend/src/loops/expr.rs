@@ -53,6 +53,8 @@ pub(super) enum Node {
     Unary(&'static str, Expr),
     Binary(&'static str, Expr, Expr),
     Call(String, Vec<Expr>),
+    /// A built-in function that is told a type.
+    Generic(&'static str, Type, Vec<Expr>),
     Construct(Type, Vec<Expr>),
     Index(Expr, Expr),
     Member(Expr, &'static str),
@@ -90,6 +92,10 @@ impl From<bool> for Expr {
 
 pub fn call(function: impl Into<String>, arguments: impl IntoIterator<Item = Expr>) -> Expr {
     Node::Call(function.into(), arguments.into_iter().collect()).into()
+}
+
+pub fn generic(function: &'static str, ty: Type, arguments: impl IntoIterator<Item = Expr>) -> Expr {
+    Node::Generic(function, ty, arguments.into_iter().collect()).into()
 }
 
 pub fn select(condition: Expr, then: impl Into<Expr>, otherwise: impl Into<Expr>) -> Expr {
@@ -243,7 +249,9 @@ impl Expr {
             Node::Number { axis, .. } => Vec::from_iter(*axis),
             Node::Unary(_, a) | Node::Member(a, _) => vec![*a],
             Node::Binary(_, a, b) | Node::Index(a, b) => vec![*a, *b],
-            Node::Call(_, arguments) | Node::Construct(_, arguments) => arguments.clone(),
+            Node::Call(_, arguments) | Node::Generic(_, _, arguments) | Node::Construct(_, arguments) => {
+                arguments.clone()
+            }
         }
     }
 

@@ -2,7 +2,7 @@
 //!
 //! - The only loop is [`Statement::For`], whose counter cannot be assigned and whose count is a literal or arithmetic on
 //!   the module's numbers. So every loop ends, and `cost` can say after how many turns.
-//! - A barrier or a shuffle stands only under control that is the same for all threads of a workgroup. The [`Builder`]
+//! - A barrier or a shuffle stands only under control that is the same for all threads that it joins. The [`Builder`]
 //!   sees to that.
 //! - A vector's component is assigned only at a constant index, by [`Builder::fill`].
 //! - There is no recursion: a function is complete before it can be called.
@@ -16,7 +16,7 @@ mod library;
 mod print;
 
 pub use builder::Builder;
-pub use expr::{Expr, Type, call, select};
+pub use expr::{Expr, Type, call, generic, select};
 pub use library::operations_of;
 pub use print::Printed;
 
@@ -44,7 +44,6 @@ enum Statement {
     },
     Break,
     Return(Option<Expr>),
-    Barrier,
     Comment(String),
     /// Stands for this many of the author's operations, and prints as nothing.
     Work(usize),

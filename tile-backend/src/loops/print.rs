@@ -147,7 +147,6 @@ impl Printer {
                 Statement::Break => "break;".to_owned(),
                 Statement::Return(None) => "return;".to_owned(),
                 Statement::Return(Some(value)) => format!("return {};", self.expr(value)),
-                Statement::Barrier => "workgroupBarrier();".to_owned(),
                 Statement::Comment(ref text) => format!("// {text}"),
                 Statement::Work(_) => continue,
                 Statement::If { condition, ref then, ref otherwise } => {
@@ -201,6 +200,7 @@ impl Printer {
                 }
                 format!("{prefix}{name}({})", self.items(arguments))
             }
+            Node::Generic(name, ty, arguments) => format!("{name}<{}>({})", self.ty(ty), self.items(arguments)),
             Node::Construct(ty, values) => format!("{}({})", self.ty(ty), self.items(values)),
             Node::Index(array, index) => format!("{}[{}]", self.operand(*array, ""), self.expr(*index)),
             Node::Member(value, name) => format!("{}.{name}", self.operand(*value, "")),

@@ -4,7 +4,7 @@
 //! ```text
 //! for each block of HEIGHT × WIDTH outputs, in each of PARTS workgroups
 //!     for round
-//!         put DEPTH lines of each factor into workgroup memory
+//!         put DEPTH lines of each factor into workgroup memory, or into registers where a block is one thread thin
 //!         for k in this lane's share of 0..DEPTH, for i in 0..ROWS, for j in 0..RUN
 //!             total[i][j] += left[k][i] * right[k][j]
 //!     add up the lanes, and in a second dispatch the parts
@@ -12,11 +12,11 @@
 //! ```
 
 use super::{Lower, Sizes};
-use crate::launch::blocks::{Block, Blocks, MAX_PRODUCTS, Panel};
+use crate::launch::blocks::Blocks;
+use crate::launch::registers::{MAX_PRODUCTS, Tile};
 use crate::launch::sides::{QUAD, Side, Sides};
 use crate::launch::vectors::WORD_BYTES;
-use crate::launch::{Mapping, Problem, floor_power, h100, halvings};
-use crate::numbers::Uniform;
+use crate::launch::{MAX_REGISTERS, Mapping, Problem, floor_power, h100, halvings};
 use tile_abi::{Lowering, Pass};
 
 sizes! {
@@ -35,11 +35,13 @@ sizes! {
 
 numbers! {
     struct Numbers {
-        lanes: usize,
-        /// The lines of a round that each takes.
+        /// The lines of a round that each lane takes.
         lane_lines: usize,
         /// Whether the left factor is the one that moves along columns.
         is_transposed: bool,
+        /// The vectors of its totals that a lane shows the others at once, and all the vectors of workgroup memory.
+        exchanged: usize,
+        cells: usize,
     }
 }
 
@@ -135,35 +137,19 @@ impl Lower for Contraction {
     fn map<'a>(self, problem: &Problem<'a>) -> Option<Mapping<'a>> {
         let Self { threads, run, rows, parts, width, height, depth } = self;
         let are_powers = [threads, run, rows, width, height, depth].iter().all(|size| size.is_power_of_two());
-        if !are_powers || !(QUAD..=height).contains(&rows) || !(QUAD..=width).contains(&run) {
-            return None;
-        }
-        let (down, across) = (height / rows, width / run);
-        let lanes = Some(threads / down / across).filter(|lanes| (1..=depth).contains(lanes))?;
-        let sides = Sides::of(problem).filter(|_| (depth / lanes).saturating_mul(rows * run) <= MAX_PRODUCTS)?;
-        let (length, is_transposed) = (sides.length(Side::Depth), sides.is_transposed);
-        let rounds = length.div_ceil(depth * parts);
+        let mut tile = Tile::new(threads, [height, width], [rows, run]).filter(|it| are_powers && it.lanes <= depth)?;
+        let is_small = rows * run <= MAX_REGISTERS && depth / tile.lanes * rows * run <= MAX_PRODUCTS;
+        let sides = Sides::of(problem).filter(|_| is_small)?;
+        let (is_transposed, mut blocks) = (sides.is_transposed, Blocks::new(sides, threads, [height, width]));
 
-        let (mut blocks, mut cells) = (Blocks::new(sides, threads, [height, width]), 0);
-        for (own, (side, size)) in [(Side::Rows, height), (Side::Columns, width)].into_iter().enumerate() {
-            let (factor, overruns) = (own ^ usize::from(is_transposed), rounds * depth * parts > length);
-            let panel: Panel = blocks.panel(factor, [side, Side::Depth], [size, depth], cells, overruns)?;
-            blocks.set(side.name(), panel);
-            cells = panel.end();
-        }
-        blocks.set("", Numbers { lanes, lane_lines: depth / lanes, is_transposed });
-        let block = Block {
-            down,
-            across,
-            rows,
-            columns: run,
-            cells: if lanes > 1 { cells.max(threads * run / QUAD) } else { cells },
-            round_count: Uniform(rounds),
-            part_count: Uniform(parts),
-            saves: false,
-            merges: false,
-        };
-        blocks.mapping((Self::LOWERING, Self::NAME), self.into(), block, rows * run)
+        let [down, across] = blocks.operands(depth, parts);
+        tile.lanes_first = !tile.stages && blocks.is_lengthwise(if height > width { down } else { across });
+        let staged = blocks.panels(tile, &[(down, [height, rows]), (across, [width, run])], depth, 0)?;
+        let exchanged = floor_power(staged.max(h100::EXCHANGE_CELLS) / (threads + 1)).min(rows * run / QUAD);
+        let cells = staged.max(if tile.lanes > 1 { exchanged * (threads + 1) } else { 1 });
+        blocks.set("", tile);
+        blocks.set("", Numbers { lane_lines: depth / tile.lanes, is_transposed, exchanged, cells });
+        blocks.mapping((Self::LOWERING, Self::NAME), self.into(), depth)
     }
 }
 
@@ -171,89 +157,86 @@ impl Lower for Contraction {
 mod text {
     use super::Numbers;
     use crate::ir::Type;
-    use crate::launch::blocks::{Block, Panel};
-    use crate::launch::sides::Side;
+    use crate::launch::blocks::Block;
+    use crate::launch::registers::{Panel, Tile};
+    use crate::layout::Thread;
     use crate::loops::{Builder, Expr, select};
-    use crate::write::{Lines, Workgroup, Writer, bitcast, floats};
+    use crate::write::Writer;
+    use crate::write::block::{QUAD, Strip, Workgroup, floats, quad};
+    use crate::write::registers::{Feed, Registers, outer_product};
 
     pub fn module(b: &mut Builder, w: Writer) {
-        let group = Workgroup::new(b, w, [Side::Columns, Side::Rows, Side::Batch]);
-        let team = Block::down() * Block::across();
-        let lane = b.bind("lane", group.thread.quotient(team).low_digit(Numbers::lanes()));
-        let words = Block::rows() * Block::columns();
-        let totals = floats(b, "totals", words);
-
-        let owns = |i: Expr| Numbers::lanes().eq(1).or(lane.eq(i % Numbers::lanes()));
-        let each_saved = |b: &mut Builder, part: Expr, body: fn(&mut Builder, Expr, Expr)| {
-            b.each("i", Block::rows(), |b, i| {
-                b.when(owns(i), |b| {
-                    b.each("j", Block::columns(), |b, j| {
-                        let n = i * Block::columns() + j;
-                        let saved = group.saved(b, part, [n, words]);
-                        body(b, totals.at(n), saved);
-                    });
-                });
-            });
-        };
-        let merge = |b: &mut Builder, part: Expr| {
-            each_saved(b, part, |b, total, saved| b.update(total, "+", bitcast(Type::F32, saved)));
-        };
-        b.branch(
-            Block::merges(),
-            |b| b.repeat("merged", Block::part_count(), merge),
-            |b| {
-                multiply(b, group, lane, totals);
-                b.when(Numbers::lanes().gt(1), |b| {
-                    b.comment("Each row is added up, and stored, by one of the lanes.");
-                    b.each("i", Block::rows(), |b, i| add_lanes(b, group, totals, i, owns(i)));
-                });
-            },
-        );
-        b.when(Block::saves(), |b| {
-            each_saved(b, group.part, |b, total, saved| b.assign(saved, bitcast(Type::U32, total)));
-            b.stop();
-        });
-        b.each("i", Block::rows(), |b, i| {
-            b.when(owns(i), |b| group.store_row(b, i, |_, _, j| totals.at(i * Block::columns() + j)));
-        });
-    }
-
-    fn multiply(b: &mut Builder, group: Workgroup, lane: Expr, totals: Expr) {
-        let (factors, Workgroup { rows, columns, .. }) = (&group.w.factors, group);
-        let first = |own: Expr, other: Expr| select(Numbers::is_transposed(), other, own);
-        let factors = [(factors[0], first(rows.first, columns.first)), (factors[1], first(columns.first, rows.first))];
-        let depth = b.bind("depth", group.part * Block::round_count() * factors[0].0.number(Panel::lines));
-        group.each_round(b, &factors, [depth, Block::round_count()], |b, _| {
-            let lines = |side: Side, is_left: Expr| Lines {
-                skips: factors[0].0.skips(group.w).and(is_left),
-                ..Lines::of(side.name()).from(lane * Numbers::lane_lines())
+        let group = Workgroup::new(b, w);
+        let contract = |b: &mut Builder| {
+            let tile = Registers::new(b, group, Numbers::cells());
+            let totals = floats(b, "totals", Tile::rows() * Tile::columns());
+            multiply(b, tile, totals);
+            let store = |b: &mut Builder| {
+                b.each("n", quads(), |b, n| finish(b, tile, n, quad(|e| totals.at(n * 4 + e))));
             };
-            let is_transposed = Numbers::is_transposed();
-            let panels = [(rows, lines(Side::Rows, !is_transposed)), (columns, lines(Side::Columns, is_transposed))];
-            group.multiply(b, totals, panels, Numbers::lane_lines());
+            b.branch(Tile::lanes().eq(1), store, |b| add_lanes(b, tile, totals));
+        };
+        b.branch(Block::merges(), |b| group.merge(b), contract);
+    }
+
+    /// Those of a thread's totals, which lie row by row.
+    fn quads() -> Expr {
+        Tile::rows() * Tile::columns() / 4
+    }
+
+    fn finish(b: &mut Builder, tile: Registers, n: Expr, totals: Expr) {
+        let row_quads = Tile::columns() / 4;
+        let (i, q) = (b.bind("i", n.quotient(row_quads)), n.low_digit(row_quads));
+        let row = tile.rows.quad(i.quotient(4.into())) * 4 + i.low_digit(4.into());
+        tile.group.finish(b, [row, tile.columns.quad(q) * 4], totals);
+    }
+
+    fn multiply(b: &mut Builder, tile: Registers, totals: Expr) {
+        let (w, either) = (tile.group.w, |own: Expr, other: Expr| select(Numbers::is_transposed(), other, own));
+        let feeds = [(0, tile.rows, tile.columns), (1, tile.columns, tile.rows)].map(|(factor, own, other)| {
+            let first = b.bind("first", either(own.first, other.first));
+            let thread = b.bind("place", either(own.thread, other.thread));
+            Feed::new(b, w.factors[factor], Strip { first, thread, threads: either(own.threads, other.threads), ..own })
+        });
+        let lines = w.factors[0].number(Panel::lines);
+        let start = b.bind("start", tile.group.part * Block::round_count() * lines);
+        tile.prefetch(b, &feeds, start);
+        b.repeat("round", Block::round_count(), |b, round| {
+            let depth = b.bind("depth", start + round * lines);
+            tile.round(b, &feeds, depth, |b| {
+                b.each("k", Numbers::lane_lines(), |b, k| {
+                    let lines = feeds.map(|feed| (tile.line(b, feed, k), feed.strip));
+                    let total = |i, j| totals.at(either(i, j) * Tile::columns() + either(j, i));
+                    outer_product(b, lines, w.factors[0].skips(w), total);
+                });
+                tile.prefetch(b, &feeds, depth + lines);
+            });
         });
     }
 
-    fn add_lanes(b: &mut Builder, group: Workgroup, totals: Expr, i: Expr, is_owner: Expr) {
-        let (team, quads) = (Block::down() * Block::across(), Block::columns() / 4);
-        let (threads, total) =
-            (team * Numbers::lanes(), |q: Expr, e: Expr| totals.at(i * Block::columns() + q * 4 + e));
-        b.each("q", quads, |b, q| group.write(b, group.thread + q * threads, |e| total(q, e)));
-        b.barrier();
-        b.when(is_owner, |b| {
-            b.each("other", Numbers::lanes(), |b, other| {
-                b.each("q", quads, |b, q| {
-                    group.read(
-                        b,
-                        group.thread.low_digit(team) + other * team + q * threads,
-                        Type::F32,
-                        |b, e, value| {
-                            b.assign(total(q, e), select(other.eq(0), value, total(q, e) + value));
-                        },
-                    );
+    fn add_lanes(b: &mut Builder, tile: Registers, totals: Expr) {
+        let (lanes, team, exchanged) = (Tile::lanes(), Tile::down() * Tile::across(), Numbers::exchanged());
+        let cell = |n: Expr, lane: Expr| {
+            let member = tile.member.low_digit(team);
+            n * (Thread::threads() + 1) + select(Tile::lanes_first(), member * lanes + lane, member + lane * team)
+        };
+        b.comment("Each four totals are added up, and stored, by one of the lanes.");
+        b.each("turn", quads() / exchanged, |b, turn| {
+            b.when(turn.gt(0), Builder::barrier);
+            b.each("n", exchanged, |b, n| {
+                tile.write(b, cell(n, tile.lane), |e| totals.at((turn * exchanged + n) * 4 + e));
+            });
+            b.barrier();
+            b.each("own", exchanged.div_ceil(lanes), |b, own| {
+                let n = b.bind("n", tile.lane + own * lanes);
+                b.when(exchanged.lt(lanes).implies(n.lt(exchanged)), |b| {
+                    let sum = b.var("sum", QUAD.zero());
+                    b.each("other", lanes, |b, other| {
+                        tile.read(b, cell(n, other), Type::F32, |b, e, value| b.update(sum.at(e), "+", value));
+                    });
+                    finish(b, tile, turn * exchanged + n, sum);
                 });
             });
         });
-        b.barrier();
     }
 }

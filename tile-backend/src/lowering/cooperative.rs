@@ -10,6 +10,7 @@
 //! ```
 
 use super::{Lower, Sizes, in_one_phase};
+use crate::launch::Subgroups;
 use crate::launch::walk::Walk;
 use crate::launch::{Mapping, Problem, walk_rule};
 #[cfg(feature = "write")]
@@ -29,7 +30,7 @@ sizes! {
 impl Lower for Cooperative {
     const NAME: &str = "cooperative";
     const LOWERING: Lowering = Lowering::Cooperative;
-    const SHUFFLES: bool = true;
+    const SUBGROUPS: Subgroups = Subgroups::Shuffle;
 
     fn applies(pass: &Pass) -> bool {
         !pass.levels.is_empty()

@@ -3,6 +3,8 @@
 pub(crate) mod contraction;
 mod cooperative;
 pub(crate) mod direct;
+mod matrix_contraction;
+mod matrix_streaming;
 mod rows;
 mod split;
 pub(crate) mod staged;
@@ -10,7 +12,7 @@ mod streaming;
 
 pub use crate::launch::Sizes;
 
-use crate::launch::{Cut, Draft, Mapping, Problem};
+use crate::launch::{Cut, Draft, Mapping, Problem, Subgroups};
 #[cfg(feature = "write")]
 use crate::{loops::Builder, write::Author, write::Writer};
 use tile_abi::{Lowering, Pass};
@@ -19,13 +21,15 @@ use tile_abi::{Lowering, Pass};
 pub const VERSION: u32 = 2;
 
 /// Entries that answer to one name in a schedule are asked in this order.
-pub(crate) const REGISTRY: [Entry; 7] = [
+pub(crate) const REGISTRY: [Entry; 9] = [
     Entry::of::<rows::Rows>(),
     Entry::of::<direct::Direct>(),
     Entry::of::<staged::Staged>(),
     Entry::of::<cooperative::Cooperative>(),
     Entry::of::<split::Split>(),
+    Entry::of::<matrix_contraction::MatrixContraction>(),
     Entry::of::<contraction::Contraction>(),
+    Entry::of::<matrix_streaming::MatrixStreaming>(),
     Entry::of::<streaming::Streaming>(),
 ];
 
@@ -35,8 +39,7 @@ trait Lower: Copy + Into<Sizes> + TryFrom<Sizes> {
     const NAME: &str;
     /// What a schedule calls it.
     const LOWERING: Lowering;
-    /// Whether it has a form with subgroups.
-    const SHUFFLES: bool = false;
+    const SUBGROUPS: Subgroups = Subgroups::Unused;
 
     fn applies(pass: &Pass) -> bool;
 
@@ -57,7 +60,7 @@ trait Lower: Copy + Into<Sizes> + TryFrom<Sizes> {
 pub(crate) struct Entry {
     pub name: &'static str,
     pub lowering: Lowering,
-    pub shuffles: bool,
+    pub subgroups: Subgroups,
     pub applies: fn(&Pass) -> bool,
     #[cfg(feature = "write")]
     pub write: fn(&mut Builder, Writer),
@@ -71,7 +74,7 @@ impl Entry {
         Self {
             name: L::NAME,
             lowering: L::LOWERING,
-            shuffles: L::SHUFFLES,
+            subgroups: L::SUBGROUPS,
             applies: |pass| pass.streams() == (L::LOWERING == Lowering::Streaming) && L::applies(pass),
             #[cfg(feature = "write")]
             write: L::write,
@@ -85,7 +88,7 @@ impl Entry {
 /// What [`write::pass`](crate::write::pass) needs of each lowering.
 #[cfg(feature = "write")]
 pub fn authors() -> [Author; REGISTRY.len()] {
-    REGISTRY.map(|Entry { name, shuffles, applies, write, .. }| Author { name, shuffles, applies, write })
+    REGISTRY.map(|Entry { name, subgroups, applies, write, .. }| Author { name, subgroups, applies, write })
 }
 
 /// The mapping of a lowering whose pieces take one dispatch each.

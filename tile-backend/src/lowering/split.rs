@@ -14,13 +14,12 @@
 //! ```
 
 use super::{Lower, Sizes};
+use crate::launch::Subgroups;
 use crate::launch::walk::Walk;
 use crate::launch::{Cut, Mapping, Phase, Piece, Problem, h100, walk_rule};
 use crate::numbers::{Number, Settings, Uniform};
 use tile_abi::{Lowering, MAX_ELEMENTS, MAX_RANK, Pass};
 
-/// The most memory for the parts of one piece.
-const MAX_BYTES: u64 = 1 << 28;
 /// What every device takes along a dimension of a dispatch.
 const MAX_PARTS: usize = 65_535;
 
@@ -66,7 +65,7 @@ numbers! {
 impl Lower for Split {
     const NAME: &str = "split";
     const LOWERING: Lowering = Lowering::Split;
-    const SHUFFLES: bool = true;
+    const SUBGROUPS: Subgroups = Subgroups::Shuffle;
 
     fn applies(pass: &Pass) -> bool {
         !pass.levels.is_empty()
@@ -98,8 +97,7 @@ impl Lower for Split {
         let mut grains = Cut { outputs: walk.tile(), taps: [1; MAX_RANK] };
         grains.taps[0] = chunk;
         let all_parts = parts * Cut::new(problem, grains, MAX_ELEMENTS)?.fold_pieces(problem);
-        let room = limits.binding_bytes.min(limits.buffer_bytes).min(MAX_BYTES) as usize / 4;
-        let cut = Cut::new(problem, grains, room / all_parts / problem.words())?;
+        let cut = Cut::new(problem, grains, limits.scratch_words() / all_parts / problem.words())?;
 
         let last = problem.pass.levels.len();
         let phase = |phase| match phase == last && !problem.stores_elements() {

@@ -13,7 +13,8 @@
 //! ```
 
 use super::{Lower, Sizes};
-use crate::launch::blocks::{Block, Blocks, MAX_PRODUCTS};
+use crate::launch::blocks::Blocks;
+use crate::launch::registers::{MAX_PRODUCTS, Tile};
 use crate::launch::sides::{QUAD, Side, Sides};
 use crate::launch::{MAX_REGISTERS, Mapping, Problem, h100, halvings};
 use crate::numbers::Uniform;
@@ -40,16 +41,11 @@ numbers! {
         /// The rounds of the first contraction, and of the second.
         score_rounds: Uniform,
         value_rounds: usize,
-        /// The cells from one key's weights to the next's.
+        /// The vectors from one key's weights to the next's, and all those of workgroup memory.
         weight_pitch: usize,
+        cells: usize,
     }
 }
-
-/// The factors, as `Contraction` lists them.
-const SCORES: usize = 0;
-const VALUES: usize = 1;
-const QUERIES: usize = 2;
-const KEYS: usize = 3;
 
 impl Streaming {
     /// With so many threads `across` a row. Only `parts` follows the number of keys, so lengths share their pipelines.
@@ -118,265 +114,167 @@ impl Lower for Streaming {
     }
 
     fn map<'a>(self, problem: &Problem<'a>) -> Option<Mapping<'a>> {
-        let Self { threads, parts, block, rows, width, height, depth } = self;
+        let Self { threads, block, rows, width, height, depth, .. } = self;
         let are_powers = [threads, block, rows, width, height, depth].iter().all(|size| size.is_power_of_two());
-        if !are_powers || !(QUAD..=height).contains(&rows) || depth > block {
-            return None;
-        }
-        let down = height / rows;
-        let across = Some(threads / down).filter(|across| (1..=block.min(width) / QUAD).contains(across))?;
+        let across = Some(threads * rows / height).filter(|across| (1..=block / QUAD).contains(across))?;
         let (own_keys, columns) = (block / across, width / across);
+        let tile = Tile::new(threads, [height, width], [rows, columns]).filter(|_| are_powers && depth <= block)?;
         let is_small =
             rows * (own_keys + columns) <= MAX_REGISTERS && depth * rows * own_keys.max(columns) <= MAX_PRODUCTS;
         let sides = Sides::of(problem).filter(|_| is_small)?;
-        let [keys, inner] = [Side::Depth, Side::Inner].map(|side| sides.length(side));
+        let score_rounds = Uniform(sides.length(Side::Inner).div_ceil(depth));
 
         // The panels of the first contraction are done with before the weights take their place.
-        let (mut blocks, overruns) = (Blocks::new(sides, threads, [height, width]), !inner.is_multiple_of(depth));
-        let queries = blocks.panel(QUERIES, [Side::Rows, Side::Inner], [height, depth], 0, overruns)?;
-        let first = blocks.panel(KEYS, [Side::Depth, Side::Inner], [block, depth], queries.end(), overruns)?.end();
-        blocks.patch(SCORES, [Side::Rows, Side::Depth], QUAD, true);
-        let weight_pitch = (height / QUAD) | 1;
-        let second =
-            blocks.panel(VALUES, [Side::Columns, Side::Depth], [width, depth], block * weight_pitch, true)?.end();
-        let score_rounds = Uniform(inner.div_ceil(depth));
-        blocks.set("", Numbers { own_keys, score_rounds, value_rounds: block / depth, weight_pitch });
-        let block = Block {
-            down,
-            across,
-            rows,
-            columns,
-            cells: first.max(second),
-            round_count: Uniform(keys.div_ceil(block * parts)),
-            part_count: Uniform(parts),
-            saves: false,
-            merges: false,
-        };
-        blocks.mapping((Self::LOWERING, Self::NAME), self.into(), block, rows * (columns + 2))
+        let (mut blocks, weight_pitch) = (Blocks::new(sides, threads, [height, width]), (height / QUAD) | 1);
+        let [scores, values, queries, keys] = blocks.streamed(depth);
+        let first = blocks.panels(tile, &[(queries, [height, rows]), (keys, [block, own_keys])], depth, 0)?;
+        let second = blocks.panels(tile, &[(values, [width, columns])], depth, block * weight_pitch)?;
+        let (value_rounds, cells) = (block / depth, first.max(second));
+        blocks.patch(scores, [QUAD; 2]);
+        blocks.set("", tile);
+        blocks.set("", Numbers { own_keys, score_rounds, value_rounds, weight_pitch, cells });
+        blocks.mapping((Self::LOWERING, Self::NAME), self.into(), block)
     }
 }
 
 #[cfg(feature = "write")]
 mod text {
-    use super::{KEYS, Numbers, QUERIES, SCORES, VALUES};
+    use super::Numbers;
     use crate::ir::Type;
-    use crate::launch::blocks::{Block, Length, Panel};
-    use crate::launch::sides::Side;
-    use crate::layout::Thread;
-    use crate::loops::{self, Builder, Expr, call, select};
-    use crate::write::{Lines, Strip, Workgroup, Writer, bitcast, constant, floats, index_type, moved};
+    use crate::launch::blocks::Block;
+    use crate::launch::patches::{KEYS, QUERIES, VALUES};
+    use crate::launch::registers::{Panel, Tile};
+    use crate::loops::{Builder, Expr, call, select};
+    use crate::write::Writer;
+    use crate::write::block::{QUAD, Strip, Workgroup, floats, quad};
+    use crate::write::registers::{Feed, Registers, outer_product};
+    use crate::write::softmax::{Running, each_block_of_keys, end_scores, make_scores};
 
-    /// What a thread keeps of its rows. A row's greatest score is an integer key, and its sum is of this thread's keys.
+    /// What a thread keeps of its rows. A row's sum is of this thread's keys.
     #[derive(Clone, Copy)]
-    struct Running<'a> {
-        group: Workgroup<'a>,
-        greatest: Expr,
-        sums: Expr,
+    struct Rows<'a> {
+        tile: Registers<'a>,
+        running: Expr,
         totals: Expr,
     }
 
     pub fn module(b: &mut Builder, w: Writer) {
-        let group = Workgroup::new(b, w, [Side::Columns, Side::Batch, Side::Rows]);
-        let greatest = b.var("greatest", loops::Type::I32.array(Block::rows()).zero());
-        b.each("i", Block::rows(), |b, i| b.assign(greatest.at(i), constant(Type::I32, i32::MIN.into())));
-        let (sums, totals) = (floats(b, "sums", Block::rows()), floats(b, "totals", Block::rows() * Block::columns()));
-        let running = Running { group, greatest, sums, totals };
+        let group = Workgroup::new(b, w);
+        b.branch(Block::merges(), |b| Running::merge(b, group), |b| stream(b, group));
+    }
 
-        b.branch(
-            Block::merges(),
-            |b| b.repeat("merged", Block::part_count(), |b, part| running.merge(b, part)),
-            |b| {
-                b.repeat("turn", Block::round_count(), |b, turn| {
-                    b.comment("The parts take turns, so that a causal mask leaves each as much to do.");
-                    let block = Numbers::own_keys() * Block::across();
-                    let first = b.bind("first_key", (turn * Block::part_count() + group.part) * block);
-                    let keys = Strip { first, length: Numbers::own_keys(), ..group.columns };
-                    let is_removed = is_removed(b, group, first);
-                    b.when(first.lt(Length::count().of(Side::Depth.name())).and(!is_removed), |b| {
-                        running.take(b, keys)
-                    });
-                });
-            },
-        );
-        b.when(Block::saves(), |b| {
-            running.save(b);
-            b.stop();
+    fn stream(b: &mut Builder, group: Workgroup) {
+        let (tile, factors) = (Registers::new(b, group, Numbers::cells()), &group.w.factors);
+        let running = b.var("running", QUAD.array(Tile::rows()).zero());
+        b.each("i", Tile::rows(), |b, i| b.assign(running.at(i), Running::start()));
+        let rows = Rows { tile, running, totals: floats(b, "totals", Tile::rows() * Tile::columns()) };
+
+        let [queries, keys] =
+            [(QUERIES, tile.rows), (KEYS, tile.columns)].map(|(it, strip)| Feed::new(b, factors[it], strip));
+        let prefetch = |b: &mut Builder, first| tile.prefetch(b, &[queries, keys.starting_at(first)], 0.into());
+        each_block_of_keys(b, group, Numbers::own_keys() * Tile::across(), prefetch, |b, first, next| {
+            let keys = keys.starting_at(first);
+            let scores = rows.scores(b, [queries, keys], next);
+            rows.take(b, keys.strip, scores);
         });
 
-        running.across_threads(b, sums, Type::F32, |a, b| a + b);
-        let weighted = w.stream.as_ref().map(|stream| stream.weighted);
-        b.each("i", Block::rows(), |b, i| {
-            group.store_row(b, i, |level, field, j| match level {
-                0 => greatest.at(i),
-                _ if Some(w.levels[level].fields[field].0) == weighted => totals.at(i * Block::columns() + j),
-                _ => sums.at(i),
+        rows.across_threads(b, |i| rows.running(i).sum(), |a, b| a + b);
+        b.each("i", Tile::rows(), |b, i| {
+            b.each("q", Tile::columns() / 4, |b, q| {
+                let spot = [tile.rows.offset(i), tile.columns.offset(q * 4)];
+                rows.running(i).finish(b, group, spot, quad(|e| rows.total(i, q * 4 + e)));
             });
         });
     }
 
-    /// What is taken from a row's scores. It is finite, so that a score of minus infinity always has a weight of 0.
-    fn top(greatest: Expr) -> Expr {
-        call("maximum", [call("value_of", [greatest, true.into()]), constant(Type::F32, f32::MIN.to_bits().into())])
-    }
-
-    impl Running<'_> {
-        fn take(self, b: &mut Builder, keys: Strip) {
-            let (group, factors) = (self.group, &self.group.w.factors);
-            let scores = self.scores(b, keys);
-            let score = |i: Expr, j: Expr| scores.at(i * keys.length + j);
-
-            let raised = b.var("raised", self.greatest);
-            b.each("i", Block::rows(), |b, i| {
-                b.each("j", keys.length, |b, j| {
-                    b.assign(raised.at(i), call("max", [raised.at(i), call("key_of", [score(i, j), true.into()])]));
-                });
-            });
-            self.across_threads(b, raised, Type::I32, |a, b| call("max", [a, b]));
-            b.each("i", Block::rows(), |b, i| {
-                let top = self.raise(b, i, raised.at(i));
-                b.each("j", keys.length, |b, j| {
-                    b.assign(score(i, j), call("exp", [score(i, j) - top]));
-                    b.update(self.sums.at(i), "+", score(i, j));
-                });
-            });
-
-            let weights = Lines { first: 0.into(), pitch: Numbers::weight_pitch(), skips: false.into() };
-            b.each("j", keys.length, |b, j| {
-                let line = weights.from(Strip { first: 0.into(), ..keys }.position(j));
-                b.each("q", Block::rows() / 4, |b, q| {
-                    group.write(b, line.first + group.rows.quad(q), |e| score(q * 4 + e, j));
-                });
-            });
-            let (values, lines) = (factors[VALUES], factors[VALUES].number(Panel::lines));
-            group.each_round(b, &[(values, group.columns.first)], [keys.first, Numbers::value_rounds()], |b, round| {
-                let panels = [(group.rows, weights.from(round * lines)), (group.columns, Lines::of(values.name))];
-                group.multiply(b, self.totals, panels, lines);
-            });
+    impl Rows<'_> {
+        fn running(self, i: Expr) -> Running {
+            Running(self.running.at(i))
         }
 
-        fn scores(self, b: &mut Builder, keys: Strip) -> Expr {
-            let (group, factors) = (self.group, &self.group.w.factors);
-            let scores = floats(b, "scores", Block::rows() * keys.length);
-            let staged = [(factors[QUERIES], group.rows.first), (factors[KEYS], keys.first)];
-            group.each_round(b, &staged, [0.into(), Numbers::score_rounds()], |b, _| {
-                let panels = [(group.rows, Lines::of(staged[0].0.name)), (keys, Lines::of(staged[1].0.name))];
-                group.multiply(b, scores, panels, staged[0].0.number(Panel::lines));
-            });
-            b.each("i", Block::rows() / 4, |b, i| {
-                b.each("j", keys.length / 4, |b, j| {
-                    let score = |n: Expr| scores.at((i * 4 + n % 4) * keys.length + j * 4 + n / 4);
-                    let patch = b.var("products", factors[SCORES].patch_type().zero());
-                    b.each("n", 16.into(), |b, n| b.assign(patch.at(n), bitcast(Type::U32, score(n))));
-                    let corner = [group.batch, group.rows.position(i * 4), keys.position(j * 4)];
-                    let changed = factors[SCORES].patch(b, group.w, corner, Some(patch));
-                    b.assign(patch, changed);
-                    b.each("n", 16.into(), |b, n| b.assign(score(n), bitcast(Type::F32, patch.at(n))));
+        fn total(self, i: Expr, j: Expr) -> Expr {
+            self.totals.at(i * Tile::columns() + j)
+        }
+
+        /// The last round prefetches for the block that starts at key `next`.
+        fn scores(self, b: &mut Builder, feeds @ [queries, keys]: [Feed; 2], next: Expr) -> Expr {
+            let (tile, lines, length) = (self.tile, queries.factor.number(Panel::lines), keys.strip.length);
+            let scores = floats(b, "scores", Tile::rows() * length);
+            let score = |i: Expr, j: Expr| scores.at(i * length + j);
+            b.repeat("round", Numbers::score_rounds(), |b, round| {
+                tile.round(b, &feeds, round * lines, |b| {
+                    b.each("k", lines, |b, k| {
+                        let lines = feeds.map(|feed| (tile.line(b, feed, k), feed.strip));
+                        outer_product(b, lines, false.into(), score);
+                    });
+                    let is_last = b.bind("is_last", Numbers::score_rounds().eq(round + 1));
+                    let keys = keys.starting_at(select(is_last, next, keys.strip.first));
+                    tile.prefetch(b, &[queries, keys], select(is_last, 0, (round + 1) * lines));
                 });
             });
+            b.each("q", Tile::rows() / 4, |b, q| {
+                make_scores(b, tile.group, tile.rows.position(q * 4), keys.strip, |i, j| score(q * 4 + i, j));
+            });
+            end_scores(b, Tile::rows(), keys.strip, score);
             scores
         }
 
-        /// Gives row `i` a new greatest score, and returns its top.
-        fn raise(self, b: &mut Builder, i: Expr, greatest: Expr) -> Expr {
-            let new = b.bind("top", top(greatest));
-            let factor = b.bind("factor", call("exp", [top(self.greatest.at(i)) - new]));
-            b.assign(self.greatest.at(i), greatest);
-            b.update(self.sums.at(i), "*", factor);
-            b.each("j", Block::columns(), |b, j| b.update(self.totals.at(i * Block::columns() + j), "*", factor));
-            new
+        fn take(self, b: &mut Builder, keys: Strip, scores: Expr) {
+            let (tile, score) = (self.tile, |i: Expr, j: Expr| scores.at(i * keys.length + j));
+            let greatest = |i: Expr| self.running(i).greatest();
+            b.each("i", Tile::rows(), |b, i| {
+                b.each("j", keys.length, |b, j| b.assign(greatest(i), call("max", [greatest(i), score(i, j)])));
+            });
+            self.across_threads(b, greatest, |a, b| call("max", [a, b]));
+            b.each("i", Tile::rows(), |b, i| {
+                let factor = self.running(i).raise(b, greatest(i));
+                b.each("j", Tile::columns(), |b, j| b.update(self.total(i, j), "*", factor));
+                b.each("j", keys.length, |b, j| self.running(i).weigh(b, score(i, j)));
+            });
+            b.each("j", keys.length, |b, j| {
+                b.each("q", Tile::rows() / 4, |b, q| {
+                    tile.write(b, keys.offset(j) * Numbers::weight_pitch() + tile.rows.quad(q), |e| {
+                        score(q * 4 + e, j)
+                    });
+                });
+            });
+
+            let values = Feed::new(b, tile.group.w.factors[VALUES], tile.columns);
+            let lines = values.factor.number(Panel::lines);
+            tile.prefetch(b, &[values], keys.first);
+            b.when(!Tile::stages(), Builder::barrier);
+            b.repeat("round", Numbers::value_rounds(), |b, round| {
+                let depth = b.bind("depth", keys.first + round * lines);
+                tile.round(b, &[values], depth, |b| {
+                    b.each("k", lines, |b, k| {
+                        let first = round * lines * Numbers::weight_pitch() + k * Numbers::weight_pitch();
+                        let lines = [
+                            (tile.staged_line(b, tile.rows, first), tile.rows),
+                            (tile.line(b, values, k), values.strip),
+                        ];
+                        outer_product(b, lines, false.into(), |i, j| self.total(i, j));
+                    });
+                    tile.prefetch(b, &[values], depth + lines);
+                });
+            });
+            b.when(!Tile::stages(), Builder::barrier);
         }
 
-        /// Combines a value for each row among all the threads that have the row.
-        fn across_threads(self, b: &mut Builder, values: Expr, ty: Type, combine: fn(Expr, Expr) -> Expr) {
-            let (group, quads) = (self.group, Block::rows() / 4);
-            let cell = |thread: Expr, q: Expr| group.rows.quad(q) + thread * Numbers::weight_pitch();
-            b.each("q", quads, |b, q| group.write(b, cell(group.columns.thread, q), |e| values.at(q * 4 + e)));
+        /// Combines a value of each row among all the threads that have the row.
+        fn across_threads(self, b: &mut Builder, value: impl Fn(Expr) -> Expr, combine: fn(Expr, Expr) -> Expr) {
+            let (tile, quads) = (self.tile, Tile::rows() / 4);
+            let cell = |thread: Expr, q: Expr| tile.rows.quad(q) + thread * Numbers::weight_pitch();
+            b.each("q", quads, |b, q| tile.write(b, cell(tile.columns.thread, q), |e| value(q * 4 + e)));
             b.barrier();
-            b.each("other", Block::across(), |b, other| {
+            b.each("other", Tile::across(), |b, other| {
                 b.each("q", quads, |b, q| {
-                    group.read(b, cell(other, q), ty, |b, e, value| {
-                        let own = values.at(q * 4 + e);
-                        b.assign(own, select(other.eq(0), value, combine(own, value)));
+                    tile.read(b, cell(other, q), Type::F32, |b, e, read| {
+                        let own = value(q * 4 + e);
+                        b.assign(own, select(other.eq(0), read, combine(own, read)));
                     });
                 });
             });
             b.barrier();
         }
-
-        /// A row is saved as its totals, its sum and its greatest score.
-        fn saved(self, b: &mut Builder, part: Expr, i: Expr, word: Expr) -> Expr {
-            let words = Block::columns() + 2;
-            self.group.saved(b, part, [i * words + word, Block::rows() * words])
-        }
-
-        /// The floats of row `i`, each with its word.
-        fn each_float(self, b: &mut Builder, i: Expr, body: impl Fn(&mut Builder, Expr, Expr)) {
-            b.each("j", Block::columns(), |b, j| body(b, self.totals.at(i * Block::columns() + j), j));
-            body(b, self.sums.at(i), Block::columns());
-        }
-
-        fn save(self, b: &mut Builder) {
-            b.each("i", Block::rows(), |b, i| {
-                let save = |b: &mut Builder, value: Expr, word: Expr| {
-                    let saved = self.saved(b, self.group.part, i, word);
-                    b.assign(saved, bitcast(Type::U32, value));
-                };
-                self.each_float(b, i, save);
-                save(b, self.greatest.at(i), Block::columns() + 1);
-            });
-        }
-
-        fn merge(self, b: &mut Builder, part: Expr) {
-            b.each("i", Block::rows(), |b, i| {
-                let other = self.saved(b, part, i, Block::columns() + 1);
-                let other = b.bind("other", bitcast(Type::I32, other));
-                let greatest = b.bind("raised", call("max", [self.greatest.at(i), other]));
-                let new = self.raise(b, i, greatest);
-                let factor = b.bind("other_factor", call("exp", [top(other) - new]));
-                self.each_float(b, i, |b, value, word| {
-                    let saved = self.saved(b, part, i, word);
-                    b.update(value, "+", bitcast(Type::F32, saved) * factor);
-                });
-            });
-        }
-    }
-
-    /// Whether the mask is sure to remove a block of keys for all of the workgroup's rows.
-    fn is_removed(b: &mut Builder, group: Workgroup, first_key: Expr) -> Expr {
-        let (w, removal) = (group.w, &group.w.stream.as_ref().expect("the pass streams").removal);
-        if w.graph.as_constant(removal.is_removed) == Some(0) {
-            return false.into();
-        }
-        b.function("is_removed", Some(loops::Type::BOOL), |b| {
-            let batch = b.parameter("batch", index_type());
-            let corners = ["least", "greatest"].map(|name| b.var(name, batch));
-            let lengths = [Block::down() * Block::rows(), Block::across() * Numbers::own_keys()];
-            for (side, length) in [Side::Rows, Side::Depth].into_iter().zip(lengths) {
-                let first = b.parameter(&format!("first_{}", side.name()), loops::Type::I32);
-                widen(b, corners, side, [first, first + length]);
-            }
-            let bounds = removal.coordinates.iter().flat_map(|&id| corners.map(|corner| (id, corner)));
-            let bounds: Vec<_> = bounds.map(|(id, corner)| w.coordinate(b, id, corner)).collect();
-            let is_removed = w.apply(b, &[removal.is_removed], &bounds)[0];
-            b.give(is_removed);
-        });
-        call("is_removed", [group.batch, group.rows.first, first_key])
-    }
-
-    /// Moves two corners so that all the indices of a range along a side lie between them.
-    fn widen(b: &mut Builder, [least, greatest]: [Expr; 2], side: Side, [start, end]: [Expr; 2]) {
-        let count = Length::count().of(side.name());
-        let positions = [("first", start), ("last", call("min", [end, count]) - 1), ("highest", count - 1)];
-        let [first, last, highest] = positions.map(|(name, position)| {
-            let index = moved(b, index_type().zero(), side, position, 0);
-            b.var(name, index)
-        });
-        let wraps = b.var("wraps", false);
-        b.each("step", Thread::rank(), |b, step| {
-            let axis = b.bind("axis", Thread::rank() - 1 - step);
-            b.update(least.at(axis), "+", select(wraps, 0, first.at(axis)));
-            b.update(greatest.at(axis), "+", select(wraps, highest.at(axis), last.at(axis)));
-            b.assign(wraps, wraps.or(!first.at(axis).eq(last.at(axis))));
-        });
     }
 }

@@ -1,19 +1,24 @@
-//! A workgroup's block of outputs: panels of factors in workgroup memory, their product in registers, and the stores.
+//! A workgroup's block of a contraction's outputs: where it is, and how it is stored, or saved as one of several parts.
 
-use super::operations::{bitcast, loop_type};
-use super::patch::{Factor, SKIPPED, moved};
+use super::operations::loop_type;
+use super::patch::moved;
 use super::{Tiles, Totals, Writer, index_type};
 use crate::ir;
-use crate::launch::blocks::{Block, Length, Panel, Patch};
+use crate::launch::blocks::{Block, Length};
+use crate::launch::fragments::Fragments;
 use crate::launch::sides::Side;
 use crate::layout::{Axis, Piece, Thread};
 use crate::loops::{Builder, Expr, Type, call, select};
 
-const CELL: Type = Type::Named("vec4<u32>");
-const COMPONENTS: [&str; 4] = ["x", "y", "z", "w"];
+/// Four neighbours in a row.
+pub const QUAD: Type = Type::Named("vec4<f32>");
 
 pub fn floats(b: &mut Builder, name: &str, length: Expr) -> Expr {
     b.var(name, loop_type(ir::Type::F32).array(length).zero())
+}
+
+pub fn quad(value: impl Fn(Expr) -> Expr) -> Expr {
+    QUAD.of((0..4).map(|e| value(e.into())))
 }
 
 /// A thread's share of one side of a block: groups of four, with those of the other threads between them.
@@ -33,28 +38,14 @@ impl Strip {
         self.thread + q * self.threads
     }
 
-    /// Where the thread's element `i` is.
+    /// Where the thread's element `i` is in the block.
+    pub fn offset(self, i: Expr) -> Expr {
+        self.quad(i / 4) * 4 + i % 4
+    }
+
+    /// And along the whole side.
     pub fn position(self, i: Expr) -> Expr {
-        self.first + self.quad(i / 4) * 4 + i % 4
-    }
-}
-
-/// Lines of cells, `pitch` apart.
-#[derive(Clone, Copy)]
-pub struct Lines {
-    pub first: Expr,
-    pub pitch: Expr,
-    /// Whether some of their values stand for taps that are left out.
-    pub skips: Expr,
-}
-
-impl Lines {
-    pub fn of(panel: &str) -> Self {
-        Self { first: Panel::first_cell().of(panel), pitch: Panel::pitch().of(panel), skips: false.into() }
-    }
-
-    pub fn from(self, line: Expr) -> Self {
-        Self { first: self.first + line * self.pitch, ..self }
+        self.first + self.offset(i)
     }
 }
 
@@ -65,17 +56,23 @@ pub struct Workgroup<'a> {
     pub part: Expr,
     /// The index of its outputs along the batch axes.
     pub batch: Expr,
-    pub rows: Strip,
-    pub columns: Strip,
+    pub first_row: Expr,
+    pub first_column: Expr,
     group: Expr,
-    cells: Expr,
 }
 
+/// Where four outputs are in a block: their row, and their first column.
+pub type Spot = [Expr; 2];
+
 impl<'a> Workgroup<'a> {
-    /// `order` has the three sides, from the one along which neighbouring workgroups lie.
-    pub fn new(b: &mut Builder, w: Writer<'a>, order: [Side; 3]) -> Self {
-        let Tiles { group, thread, workgroup_id } = Tiles::new(b, None);
+    pub fn new(b: &mut Builder, w: Writer<'a>) -> Self {
+        let Tiles { group, thread, workgroup_id } = Tiles::new(b, w.subgroups.then(Fragments::subgroup));
         b.when(!group.below(Piece::tile_count()), Builder::stop);
+        // From the side along which neighbouring workgroups lie.
+        let order = match w.stream {
+            Some(_) => [Side::Columns, Side::Batch, Side::Rows],
+            None => [Side::Columns, Side::Rows, Side::Batch],
+        };
         let [first, second, _] = order.map(|side| Length::blocks().of(side.name()));
         let rest = b.bind("rest", group.quotient(first));
         let numbers = [group - rest * first, rest.remainder(second), rest.quotient(second)];
@@ -87,148 +84,95 @@ impl<'a> Workgroup<'a> {
             b.give(origin);
         });
         let batch = moved(b, call("origin", []), Side::Batch, number(Side::Batch), 0);
-        let (down, across) = (Block::down(), Block::across());
         b.comment("The last rows go first: under a causal mask they have the most to do.");
         let row_block = Length::blocks().of(Side::Rows.name()) - 1 - number(Side::Rows);
-        let mut strip = |name: &str, block: Expr, thread: Expr, threads: Expr, length: Expr| Strip {
-            first: b.bind(&format!("first_{name}"), block * threads * length),
-            thread: b.bind(&format!("thread_{name}"), thread.low_digit(threads)),
-            threads,
-            length,
-        };
         Self {
             w: w.with_columns(0.into()),
-            rows: strip("row", row_block, thread.quotient(across), down, Block::rows()),
-            columns: strip("column", number(Side::Columns), thread, across, Block::columns()),
+            first_row: b.bind("first_row", row_block * Block::height()),
+            first_column: b.bind("first_column", number(Side::Columns) * Block::width()),
             part: b.bind("part", Type::I32.of([workgroup_id.member("z")])),
             batch: b.bind("batch", batch),
-            cells: b.workgroup("cells", CELL, 4.into(), Block::cells()),
             thread,
             group,
         }
     }
 
-    /// Four values of a lane type.
-    pub fn write(self, b: &mut Builder, cell: Expr, value: impl Fn(Expr) -> Expr) {
-        b.assign(self.cells.at(cell), CELL.of((0..4).map(|e| bitcast(ir::Type::U32, value(e.into())))));
+    /// Where a part keeps four totals.
+    pub fn saved(self, b: &mut Builder, part: Expr, [row, column]: Spot) -> Expr {
+        let memory = b.storage("parts", self.w.resources.bindings.len() + 1, QUAD, true);
+        let row = (self.group * Block::part_count() + part) * Block::height() + row;
+        memory.at(row * Block::saved_quads() + column.quotient(4.into()))
     }
 
-    /// Gives `take` the number and the value of each of a cell's four.
-    pub fn read(self, b: &mut Builder, cell: Expr, ty: ir::Type, mut take: impl FnMut(&mut Builder, Expr, Expr)) {
-        let cell = b.snapshot("cell", self.cells.at(cell));
-        (0..).zip(COMPONENTS).for_each(|(e, name): (i32, _)| take(b, e.into(), bitcast(ty, cell.member(name))));
-    }
-
-    /// Gives `body` each of this thread's patches of a panel, with its group of four, its first line, and whether no
-    /// other thread has it too.
-    fn each_patch(self, b: &mut Builder, factor: Factor, body: impl FnOnce(&mut Builder, Expr, [Expr; 3])) {
-        let (quads, deep) = (factor.number(Panel::quads), factor.number(Patch::deep));
-        let (bands, is_lengthwise) = (factor.number(Panel::lines) / deep, factor.number(Patch::is_lengthwise));
-        b.each("p", factor.number(Panel::patches), |b, p| {
-            let number = b.bind("number", self.thread + p * Thread::threads());
-            let quad = b.bind("quad", select(is_lengthwise, number.quotient(bands), number).low_digit(quads));
-            let line = b.bind("line", select(is_lengthwise, number, number.quotient(quads)).low_digit(bands) * deep);
-            body(b, p, [quad, line, (quads * bands).lt(Thread::threads()).implies(number.lt(quads * bands))]);
-        });
-    }
-
-    fn fetch(self, b: &mut Builder, (factor, first): (Factor, Expr), patches: Expr, depth: Expr) {
-        self.each_patch(b, factor, |b, p, [quad, line, _]| {
-            let patch = factor.patch(b, self.w, [self.batch, first + quad * 4, depth + line], None);
-            b.assign(patches.at(p), patch);
-        });
-    }
-
-    fn stage(self, b: &mut Builder, factor: Factor, patches: Expr) {
-        self.each_patch(b, factor, |b, p, [quad, line, is_owner]| {
-            b.when(is_owner, |b| {
-                b.each("j", factor.number(Patch::deep), |b, j| {
-                    let Lines { first, pitch, .. } = Lines::of(factor.name).from(line);
-                    self.write(b, first + quad + j * pitch, |i| patches.at(p).at(j * 4 + i));
-                });
-            });
-        });
-    }
-
-    /// Takes some factors, each from a position along its side, through workgroup memory in `rounds` panels from
-    /// `depth` on. `multiply` is given each round once its panels are there.
-    pub fn each_round(
-        self,
-        b: &mut Builder,
-        factors: &[(Factor, Expr)],
-        [depth, rounds]: [Expr; 2],
-        multiply: impl FnOnce(&mut Builder, Expr),
-    ) {
-        let declare = |&(factor, _): &(Factor, Expr)| {
-            b.var(&format!("{}_patches", factor.name), factor.patch_type().array(factor.number(Panel::patches)).zero())
+    /// Stores four totals of a plain contraction, or saves them.
+    pub fn finish(self, b: &mut Builder, spot: Spot, totals: Expr) {
+        let save = |b: &mut Builder| {
+            let saved = self.saved(b, self.part, spot);
+            b.assign(saved, totals);
         };
-        let held: Vec<_> = factors.iter().map(declare).collect();
-        let each = || factors.iter().copied().zip(held.iter().copied());
-        each().for_each(|(factor, patches)| self.fetch(b, factor, patches, depth));
-        b.repeat("round", rounds, |b, round| {
-            each().for_each(|((factor, _), patches)| self.stage(b, factor, patches));
-            b.barrier();
-            multiply(b, round);
-            b.comment("The simplifier starts these loads before the products, which hide their wait.");
-            let next = b.bind("next", depth + (round + 1) * factors[0].0.number(Panel::lines));
-            each().for_each(|(factor, patches)| self.fetch(b, factor, patches, next));
-            b.barrier();
+        b.branch(Block::saves(), save, |b| self.store(b, spot, totals, None));
+    }
+
+    /// The second dispatch of a plain contraction.
+    pub fn merge(self, b: &mut Builder) {
+        let (spot, totals) = (self.merged_spot(b), b.var("totals", QUAD.zero()));
+        self.each_part(b, |b, part, exists| {
+            let saved = self.saved(b, part, spot);
+            b.update(totals, "+", select(exists, saved, QUAD.zero()));
+        });
+        self.store(b, spot, totals, None);
+    }
+
+    /// In the second dispatch each thread has four outputs, and the third dimension counts on through the block.
+    pub fn merged_spot(self, b: &mut Builder) -> Spot {
+        let first = b.bind("first", (self.part * Thread::threads() + self.thread) * 4);
+        [b.bind("row", first.quotient(Block::width())), b.bind("column", first.low_digit(Block::width()))]
+    }
+
+    /// Gives `take` each part. Several are loaded together, so it is also told whether this one is no repeat of the last.
+    pub fn each_part(self, b: &mut Builder, take: impl FnOnce(&mut Builder, Expr, Expr)) {
+        b.repeat("round", Block::part_count().div_ceil(Block::merged()), |b, round| {
+            b.each("n", Block::merged(), |b, n| {
+                let part = b.bind("part", round * Block::merged() + n);
+                take(b, call("min", [part, Block::part_count() - 1]), part.lt(Block::part_count()));
+            });
         });
     }
 
-    /// Adds `count` lines of two panels to a thread's totals, which lie row by row.
-    pub fn multiply(self, b: &mut Builder, totals: Expr, panels: [(Strip, Lines); 2], count: Expr) {
-        let [(rows, _), (columns, _)] = panels;
-        b.each("k", count, |b, k| {
-            let [down, across] = [("down", panels[0]), ("across", panels[1])].map(|(name, (strip, lines))| {
-                let values = b.var(name, Type::U32.array(strip.length).zero());
-                b.each("q", strip.length / 4, |b, q| {
-                    let cell = lines.first + strip.quad(q) + k * lines.pitch;
-                    self.read(b, cell, ir::Type::U32, |b, e, value| b.assign(values.at(q * 4 + e), value));
+    /// Makes the stores of four outputs. A pass that streams also has its row's greatest score, and the sum of its weights.
+    pub fn store(self, b: &mut Builder, [row, column]: Spot, totals: Expr, softmax: Option<[Expr; 2]>) {
+        let (w, float) = (self.w, loop_type(ir::Type::F32));
+        b.function("finish", None, |b| {
+            let batch = b.parameter("batch", index_type());
+            let [row, first] = ["row", "first_column"].map(|name| b.parameter(name, Type::I32));
+            let totals = b.parameter("totals", QUAD);
+            let softmax = softmax.map(|_| ["greatest", "sum"].map(|name| b.parameter(name, float.clone())));
+            let total = |level: usize, field: usize, e: Expr| match (softmax, &w.stream) {
+                (Some([greatest, _]), _) if level == 0 => call("key_of", [greatest, true.into()]),
+                (Some([_, sum]), Some(stream)) if w.levels[level].fields[field].0 != stream.weighted => sum,
+                _ => totals.at(e),
+            };
+            let along_rows = moved(b, batch, Side::Rows, row, 0);
+            let along_rows = b.bind("along_rows", along_rows);
+            b.each("c", Expr::from(4) / Thread::run(), |b, c| {
+                let column = b.bind("column", first + c * Thread::run());
+                let output = moved(b, along_rows, Side::Columns, column, 0);
+                let output = b.var("output", output);
+                let blank = |level: &super::Level| level.blank(b, w, "total", Thread::run());
+                let levels: Vec<Totals> = w.levels.iter().map(blank).collect();
+                b.each("r", Thread::run(), |b, r| {
+                    for (level, totals) in levels.iter().enumerate() {
+                        let fields = 0..w.levels[level].fields.len();
+                        totals.set(b, r, &Vec::from_iter(fields.map(|it| total(level, it, c * Thread::run() + r))));
+                    }
                 });
-                values
-            });
-            b.each("i", rows.length, |b, i| {
-                b.each("j", columns.length, |b, j| {
-                    let (total, bits) = (totals.at(i * columns.length + j), [down.at(i), across.at(j)]);
-                    let [first, second] =
-                        [0, 1].map(|own| panels[own].1.skips.and(bits[own].eq(Expr::literal(SKIPPED))));
-                    let [x, y] = bits.map(|bits| bitcast(ir::Type::F32, bits));
-                    b.assign(total, select(first.or(second), total, call("fma", [x, y, total])));
-                });
+                let [rows, columns] = [Side::Rows, Side::Columns].map(|side| Length::count().of(side.name()));
+                // With no guard on them, the loads that rows share are made once.
+                let place = w.place(b, output, true.into());
+                w.store_outputs(b, place, &levels, row.lt(rows).and(column.lt(columns)));
             });
         });
-    }
-
-    /// The word of scratch that a thread's word `index` of a part is saved in. It has `words` of those.
-    pub fn saved(self, b: &mut Builder, part: Expr, [index, words]: [Expr; 2]) -> Expr {
-        let memory = b.storage("parts", self.w.resources.bindings.len() + 1, Type::U32, true);
-        let team = Block::down() * Block::across();
-        let first = (self.group * Block::part_count() + part) * words * team + self.thread.low_digit(team);
-        memory.at(first + index * team)
-    }
-
-    /// Makes the stores of the thread's row `i`. `total` is given a level, one of its fields and a column.
-    pub fn store_row(self, b: &mut Builder, i: Expr, total: impl Fn(usize, usize, Expr) -> Expr) {
-        let (w, row) = (self.w, b.bind("row", self.rows.position(i)));
-        let along_rows = moved(b, self.batch, Side::Rows, row, 0);
-        let along_rows = b.bind("along_rows", along_rows);
-        b.each("c", self.columns.length / Thread::run(), |b, c| {
-            let column = b.bind("column", self.columns.position(c * Thread::run()));
-            let output = moved(b, along_rows, Side::Columns, column, 0);
-            let output = b.var("output", output);
-            let blank = |level: &super::Level| level.blank(b, w, "total", Thread::run());
-            let totals: Vec<Totals> = w.levels.iter().map(blank).collect();
-            b.each("r", Thread::run(), |b, r| {
-                for (level, totals) in totals.iter().enumerate() {
-                    let fields = 0..w.levels[level].fields.len();
-                    totals.set(b, r, &Vec::from_iter(fields.map(|field| total(level, field, c * Thread::run() + r))));
-                }
-            });
-            let [rows, columns] = [Side::Rows, Side::Columns].map(|side| Length::count().of(side.name()));
-            // With no guard on them, the loads that rows share are made once.
-            let place = w.place(b, output, true.into());
-            w.store_outputs(b, place, &totals, row.lt(rows).and(column.lt(columns)));
-        });
+        let place = [self.batch, self.first_row + row, self.first_column + column, totals];
+        b.call("finish", place.into_iter().chain(softmax.into_iter().flatten()));
     }
 }

@@ -4,9 +4,10 @@
 //! numbered `c`, in the window of each output, and loads `SPAN` inputs, numbered `k`.
 
 mod address;
-mod block;
+pub(crate) mod block;
 mod body;
 mod cells;
+pub(crate) mod fragments;
 mod function;
 mod items;
 mod lanes;
@@ -17,8 +18,10 @@ mod operations;
 mod patch;
 mod place;
 mod point;
+pub(crate) mod registers;
 mod resources;
 mod slide;
+pub(crate) mod softmax;
 mod source;
 mod step;
 mod storage;
@@ -30,20 +33,19 @@ pub use namer::stem;
 pub use resources::{Context, Parameter};
 pub use source::Source;
 
-pub(crate) use block::{Lines, Strip, Workgroup, floats};
 pub(crate) use body::{Body, Writer};
 pub(crate) use cells::Cells;
 pub(crate) use items::each_item;
 pub(crate) use lanes::Team;
 pub(crate) use level::{Level, Totals, assign};
-pub(crate) use operations::{bitcast, constant};
-pub(crate) use patch::moved;
+pub(crate) use operations::bitcast;
 pub(crate) use place::{Place, Tiles, index_type};
 pub(crate) use point::{Loaded, Point};
 pub(crate) use step::{Share, Step};
 pub(crate) use walk::Walk;
 
 use crate::ir::{Graph, Over, Pass, values_of};
+use crate::launch::Subgroups;
 use crate::layout::Thread;
 use crate::loops::Builder;
 use tile_abi::{Module, Space};
@@ -51,7 +53,7 @@ use tile_abi::{Module, Space};
 /// The half of a lowering that runs while a crate builds.
 pub struct Author {
     pub(crate) name: &'static str,
-    pub(crate) shuffles: bool,
+    pub(crate) subgroups: Subgroups,
     pub(crate) applies: fn(&tile_abi::Pass) -> bool,
     pub(crate) write: fn(&mut Builder, Writer),
 }
@@ -85,17 +87,21 @@ pub fn pass(graph: &mut Graph, pass: &Pass, context: &Context, lowerings: &[Auth
     };
     let may_need_atomics =
         described.bindings.iter().any(|binding| binding.written && context.may_be_narrow(binding.dtype));
-    let choices = |has_two: bool| [false, true].into_iter().take(1 + usize::from(has_two));
     let mut modules = Vec::new();
     for entry in lowerings.iter().filter(|entry| (entry.applies)(&described)) {
-        for (subgroups, atomics) in
-            choices(entry.shuffles).flat_map(|it| choices(may_need_atomics).map(move |other| (it, other)))
-        {
+        let forms: &[_] = match entry.subgroups {
+            Subgroups::Unused => &[(false, false), (false, true)],
+            Subgroups::Shuffle => &[(false, false), (false, true), (true, false), (true, true)],
+            // A device that has matrix units can store a half alone.
+            Subgroups::Multiply => &[(true, false)],
+        };
+        for &(subgroups, atomics) in forms.iter().filter(|(_, atomics)| may_need_atomics || !atomics) {
             let printed =
                 Builder::module(Thread::threads, |b| (entry.write)(b, Writer::new(&body, subgroups, atomics)));
             modules.push(Module {
                 lowering: entry.name.into(),
                 subgroups,
+                matrices: entry.subgroups == Subgroups::Multiply,
                 atomics,
                 constants: printed.constants.into(),
                 uniforms: printed.uniforms.into(),

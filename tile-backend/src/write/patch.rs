@@ -1,11 +1,12 @@
-//! Positions along the sides of a contraction, and the values of a factor at four by `DEEP` of them.
+//! Positions along the sides of a contraction, and the values of a factor at `WIDE` by `DEEP` of them.
 
 use super::address::Line;
-use super::operations::{bitcast, constant, loop_type};
+use super::operations::{bitcast, loop_type};
 use super::storage::{fetch, vectors};
 use super::{Writer, index_type, values};
 use crate::ir::{self, Graph, Id, Op, Pass, Tap};
-use crate::launch::blocks::{Digit, FACTORS, Length, Patch};
+use crate::launch::blocks::{Digit, Length};
+use crate::launch::patches::{FACTORS, Patch};
 use crate::launch::sides::Side;
 use crate::layout::{Axis, Motion, Thread};
 use crate::loops::{Builder, Expr, Type, call, select};
@@ -46,9 +47,8 @@ pub fn moved(b: &mut Builder, index: Expr, side: impl Into<Expr>, position: Expr
 pub struct Factor {
     pub name: &'static str,
     pub value: Id,
-    /// The side that it is summed along, and what it is past the end of that.
+    /// The side that it is summed along. It is 0 past the end of that.
     pub depth: Side,
-    pub padding: f32,
     /// A node whose values the caller gives, in the order of the result.
     pub given: Option<Id>,
 }
@@ -57,10 +57,10 @@ pub struct Factor {
 pub(super) fn factors(graph: &mut Graph, pass: &Pass) -> Vec<Factor> {
     let plain = |(index, value): (usize, Id)| {
         let depth = if index < 2 { Side::Depth } else { Side::Inner };
-        Factor { name: FACTORS[index], value, depth, padding: 0.0, given: None }
+        Factor { name: FACTORS[index], value, depth, given: None }
     };
     if let Some(stream) = &pass.stream {
-        let scores = Factor { padding: f32::NEG_INFINITY, given: Some(stream.product), ..plain((0, stream.score)) };
+        let scores = Factor { given: Some(stream.product), ..plain((0, stream.score)) };
         return [scores]
             .into_iter()
             .chain((1..).zip([stream.values, stream.queries, stream.keys]).map(plain))
@@ -91,8 +91,12 @@ impl Factor {
         number().of(self.name)
     }
 
+    fn size(self) -> Expr {
+        self.number(Patch::wide) * self.number(Patch::deep)
+    }
+
     pub fn patch_type(self) -> Type {
-        Type::U32.array(self.number(Patch::deep) * 4)
+        Type::U32.array(self.size())
     }
 
     pub fn skips(self, w: Writer) -> Expr {
@@ -106,32 +110,31 @@ impl Factor {
             let batch = b.parameter("batch", index_type());
             let corner = ["position", "depth"].map(|name| b.parameter(name, Type::I32));
             let given = self.given.map(|id| (id, b.parameter("given", self.patch_type())));
-            let size = self.number(Patch::deep) * 4;
 
             let loads = [IndexedBy::Output, IndexedBy::Input, IndexedBy::Tap].map(|by| w.loads(&[self.value], by));
             let load = |id: Id| (id, self.load(b, w, w.access(id), batch, corner));
             let loaded: HashMap<_, _> = loads.concat().into_iter().map(load).collect();
             let result = b.var("result", self.patch_type().zero());
-            b.each("n", size, |b, n| {
+            b.each("n", self.size(), |b, n| {
                 let [i, j] = self.in_loading_order(b, n);
+                let place = b.bind("place", j * self.number(Patch::wide) + i);
                 let spot = self.spot(b, w, batch, corner, [i, j]);
                 let value = values::write(b, w.graph, w.context.source, &[self.value], &mut |b, id, operands| match (
                     loaded.get(&id),
                     given,
                 ) {
                     (Some(lanes), _) => lanes.at(n),
-                    (_, Some((own, values))) if own == id => bitcast(ir::Type::F32, values.at(j * 4 + i)),
+                    (_, Some((own, values))) if own == id => bitcast(ir::Type::F32, values.at(place)),
                     _ => w.at_spot(b, id, operands, spot),
                 });
-                let exists =
-                    self.number(Patch::overruns).implies((corner[1] + j).lt(Length::count().of(self.depth.name())));
+                let (grain, count) = (self.number(Patch::end_grain), Length::count().of(self.depth.name()));
+                let exists = self.number(Patch::overruns).implies((corner[1] + j / grain * grain).lt(count));
                 let bits = b.var("bits", bitcast(ir::Type::U32, value[0]));
                 b.when(self.skips(w), |b| {
                     let (inside, skipped) = (w.lands(b, spot), Expr::literal(SKIPPED));
                     b.assign(bits, select(inside, call("min", [bits, skipped - 1]), skipped));
                 });
-                let padding = constant(ir::Type::U32, self.padding.to_bits().into());
-                b.assign(result.at(j * 4 + i), select(exists, bits, padding));
+                b.assign(result.at(place), select(exists, bits, Expr::literal("0u")));
             });
             b.give(result);
         });
@@ -140,8 +143,8 @@ impl Factor {
 
     /// Where value `n` is along the side and along the depth.
     fn in_loading_order(self, b: &mut Builder, n: Expr) -> [Expr; 2] {
-        let (deep, is_lengthwise) = (self.number(Patch::deep), self.number(Patch::is_lengthwise));
-        [b.bind("i", select(is_lengthwise, n / deep, n % 4)), b.bind("j", select(is_lengthwise, n % deep, n / 4))]
+        let [wide, deep, is_lengthwise] = [Patch::wide, Patch::deep, Patch::is_lengthwise].map(|it| self.number(it));
+        [b.bind("i", select(is_lengthwise, n / deep, n % wide)), b.bind("j", select(is_lengthwise, n % deep, n / wide))]
     }
 
     fn spot(self, b: &mut Builder, w: Writer, batch: Expr, corner: [Expr; 2], within: [Expr; 2]) -> Spot {
@@ -165,7 +168,7 @@ impl Factor {
 
     /// Nothing is guarded: WebGPU keeps a load outside the tensor harmless, and no output depends on what it finds.
     fn load(self, b: &mut Builder, w: Writer, access: &Access, batch: Expr, corner: [Expr; 2]) -> Expr {
-        let (storage, size) = (w.storage_of(b, access), self.number(Patch::deep) * 4);
+        let (storage, size) = (w.storage_of(b, access), self.size());
         let lanes = b.var(&format!("{}_lanes", access.name), loop_type(storage.lane).array(size).zero());
         b.each("v", size / storage.width, |b, v| {
             let first = b.bind("n", v * storage.width);

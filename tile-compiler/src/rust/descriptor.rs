@@ -106,8 +106,8 @@ structs! {
         grid, space, levels, skips_outside, bindings, accesses, scalars, flags, roundings, sharing, contraction,
         loads_ahead, has_loops, fingerprint, modules
     }
-    Contraction { factors, finish, inner }
-    Module { lowering, subgroups, atomics, constants, uniforms, axis_uniforms, wgsl, cost, workgroup_bytes }
+    Contraction { factors, finish, inner, half_types }
+    Module { lowering, subgroups, matrices, atomics, constants, uniforms, axis_uniforms, wgsl, cost, workgroup_bytes }
     Cost { turns, operations }
     Binding { name, memory, dtype, written, gathered }
     Access { name, target, by, usage, word }

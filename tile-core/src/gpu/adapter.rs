@@ -53,6 +53,7 @@ impl fmt::Display for AdapterInfo {
 pub struct DeviceOptions {
     adapter: Option<String>,
     pub(super) baseline: bool,
+    pub(super) matrix_units: bool,
 }
 
 impl DeviceOptions {
@@ -71,6 +72,15 @@ impl DeviceOptions {
     /// Asks for only WebGPU's default limits and no optional feature, to test what the least capable users get.
     pub fn baseline(mut self, baseline: bool) -> Self {
         self.baseline = baseline;
+        self
+    }
+
+    /// Lets products, convolutions and attention on `f16` use the adapter's matrix units, such as tensor cores, if it has
+    /// any. [`baseline`](Self::baseline) overrules this.
+    ///
+    /// They are off by default since wgpu calls them experimental: a fault in it or in the driver may crash the process.
+    pub fn matrix_units(mut self, matrix_units: bool) -> Self {
+        self.matrix_units = matrix_units;
         self
     }
 

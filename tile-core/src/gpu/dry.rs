@@ -5,26 +5,31 @@ use super::{AdapterInfo, Capabilities, Gpu, MAX_BINDINGS};
 use crate::{Error, Result};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use tile_backend::launch::Limits;
+
+/// Under Vulkan, without its matrix units.
+pub const H100: Limits = Limits {
+    max_threads: 1024,
+    workgroup_bytes: 48 << 10,
+    max_groups: 65_535,
+    storage_buffers: MAX_BINDINGS,
+    binding_bytes: 2 << 30,
+    buffer_bytes: 80 << 30,
+    offset_alignment: 32,
+    subgroup: 32,
+    fragment: 0,
+    joins_barriers: false,
+    halves: true,
+    exact_pack: true,
+    clamps_loads: false,
+    simplifies: true,
+};
 
 impl Gpu {
-    /// Has the limits and features of an H100 under Vulkan. Its buffers take no memory, and cannot be read.
-    pub fn dry_h100(simplifies: bool) -> Result<Self> {
+    /// Its buffers take no memory, and cannot be read.
+    pub fn dry(limits: Limits) -> Result<Self> {
         let adapter =
             AdapterInfo { name: "dry H100".to_owned(), backend: "vulkan", kind: "discrete", driver: String::new() };
-        let limits = tile_backend::launch::Limits {
-            max_threads: 1024,
-            workgroup_bytes: 48 << 10,
-            max_groups: 65_535,
-            storage_buffers: MAX_BINDINGS,
-            binding_bytes: 2 << 30,
-            buffer_bytes: 80 << 30,
-            offset_alignment: 32,
-            subgroup: 32,
-            halves: true,
-            exact_pack: true,
-            clamps_loads: false,
-            simplifies,
-        };
         let capabilities = Capabilities { limits, is_webgpu: false, identity: adapter.to_string() };
         Self::new(Box::<Dry>::default(), Arc::default(), adapter, capabilities)
     }

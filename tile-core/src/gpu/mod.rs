@@ -20,6 +20,7 @@ mod transfer;
 pub(crate) mod versions;
 
 pub use adapter::{AdapterInfo, DeviceOptions};
+pub(crate) use dry::H100;
 pub(crate) use memory::Buffer;
 pub use probe::SpeedLimit;
 pub(crate) use transfer::Readback;
@@ -180,6 +181,13 @@ impl Drop for Gpu {
 /// Each update under these locks leaves their data usable, so poison is ignored.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Blocks on `loading`, where that is possible. Some drivers crash when several threads load them at once.
+pub(crate) fn one_at_a_time<R>(loading: impl Future<Output = R>) -> Option<R> {
+    static LOADING: Mutex<()> = Mutex::new(());
+    let _guard = lock(&LOADING);
+    cfg!(not(target_family = "wasm")).then(|| pollster::block_on(loading))
 }
 
 fn check_can_block(what: &str) -> Result<()> {

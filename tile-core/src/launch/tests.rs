@@ -1,9 +1,12 @@
 //! What an H100 would be given, on a device that runs nothing.
 
-use crate::gpu::Gpu;
+use crate::gpu::{Gpu, H100};
 use crate::prelude::*;
 use crate::{Lowering, Result, Schedule, explain};
+use tile_backend::launch::Limits;
 use wgpu::naga::{self, valid};
+
+const UNSIMPLIFIED: Limits = Limits { simplifies: false, ..H100 };
 
 #[tile_kernel]
 fn pool<N: Grid>(x: In<f32, Rank<1>>, window: Window<(N,)>, out: Out<f32, (N,)>) {
@@ -67,7 +70,7 @@ fn two_thousand_widths_of_a_pool_build_at_most_16_pipelines() -> Result<()> {
 
 #[test]
 fn without_the_simplifier_a_launch_runs_the_macros_text_under_a_header_of_constants() -> Result<()> {
-    let device = Device::on(Gpu::dry_h100(false)?);
+    let device = Device::on(Gpu::dry(UNSIMPLIFIED)?);
     let written = &average::kernel().descriptor.variants[0].programs[0].passes[0].modules;
     let rows = "direct:threads=64,chunk=3,rows=4".parse()?;
     let mut lowerings = Vec::new();
@@ -98,7 +101,7 @@ fn validated(text: &str) -> (naga::Module, valid::ModuleInfo) {
 
 #[test]
 fn without_the_simplifier_branches_that_are_never_taken_are_valid_too() -> Result<()> {
-    let device = Device::on(Gpu::dry_h100(false)?);
+    let device = Device::on(Gpu::dry(UNSIMPLIFIED)?);
     for (channels, stride, is_planar) in [(2, 2, false), (4, 2, false), (2, 3, false), (2, 2, true)] {
         let pool = || pool_picture::<f32>(&device, [channels, 13, 23], stride, is_planar);
         let (launched, launches) = explain(|| Schedule::from(Lowering::Staged).pin(pool));
@@ -128,7 +131,7 @@ fn pointers_stored_to(block: &naga::Block) -> Vec<naga::Handle<naga::Expression>
 /// FXC cannot do that, and tries to unroll every loop around it.
 #[test]
 fn no_module_assigns_to_a_component_of_a_vector_at_a_computed_index() -> Result<()> {
-    let device = Device::on(Gpu::dry_h100(false)?);
+    let device = Device::on(Gpu::dry(UNSIMPLIFIED)?);
     let (x, mut out) = (Tensor::zeros(&device, [64, 64])?, Tensor::zeros(&device, [64, 64])?);
     let (rows, mut attended) = (Tensor::zeros(&device, [1, 8, 8])?, Tensor::zeros(&device, [1, 8, 8])?);
     for &lowering in Lowering::ALL.iter() {

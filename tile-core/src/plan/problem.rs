@@ -49,10 +49,12 @@ pub(super) fn problem(
     if pass.skips_outside {
         axes.iter_mut().for_each(Axis::trim);
     }
+    let half_types = pass.contraction.as_ref().and_then(|contraction| contraction.half_types.as_ref());
     let arguments = Arguments {
         scalars: pass.scalars.iter().map(|&(_, wanted)| scalar(call, wanted)).collect(),
         flags: pass.flags.iter().map(|&(_, param)| request.is_set(param)).collect(),
         roundings: pass.roundings.iter().map(|(_, dtype)| dtype.resolve(request.types)).collect(),
+        has_halves: half_types.is_some_and(|types| types.iter().all(|it| it.resolve(request.types) == DType::F16)),
         functions: request.kernel.functions().collect(),
     };
     let tap_axes = (0..pass.accesses.len()).map(|access| dimensions.tap_axes(access, &axes)).collect();

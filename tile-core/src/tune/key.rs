@@ -12,6 +12,9 @@ pub(super) fn of(adapter: &str, problem: &Problem) -> u64 {
     let functions: Vec<_> = arguments.functions.iter().map(|(_, function)| with_callees(function)).collect();
     let mut text =
         format!("{VERSION}\n{adapter}\n{limits:?}\n{:?}\n{} {functions:?}\n", arguments.flags, pass.fingerprint);
+    if arguments.has_halves && problem.limits.fragment > 0 {
+        let _ = writeln!(text, "fragments of {}", problem.limits.fragment);
+    }
     for operand in &problem.operands {
         let _ = write!(text, "{} {} ", operand.dtype, alignment(operand.placement.offset));
     }

@@ -23,7 +23,7 @@ pub fn device(device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Device> {
             "the one that came with the device",
         ));
     }
-    open::adopt(driver).map(Device::on)
+    open::adopt(driver, None).map(Device::on)
 }
 
 /// The wgpu device and queue under a [`Device`]. Call [`Device::flush`] before submitting work that depends on

@@ -3,12 +3,16 @@
 use super::driver::Driver;
 use super::wgpu::{self, Features};
 use crate::gpu::faults::Faults;
-use crate::gpu::{Capabilities, Gpu, MAX_BINDINGS, adapter};
+use crate::gpu::{Capabilities, Gpu, MAX_BINDINGS, adapter, one_at_a_time};
 use crate::{AdapterInfo, DeviceOptions, Error, Result};
 use std::sync::Arc;
 use tile_backend::launch::Limits;
 
 const NVIDIA: u32 = 0x10de;
+const MATRIX_UNITS: Features = Features::EXPERIMENTAL_COOPERATIVE_MATRIX
+    .union(Features::SHADER_F16)
+    .union(Features::SUBGROUP)
+    .union(Features::SUBGROUP_BARRIER);
 
 fn instance() -> Option<wgpu::Instance> {
     let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
@@ -35,6 +39,12 @@ pub(crate) async fn open(options: &DeviceOptions) -> Result<Gpu> {
         let useful = Features::SUBGROUP | Features::SHADER_I16 | Features::TIMESTAMP_QUERY;
         descriptor.required_features = adapter.features() & useful;
         descriptor.required_limits = adapter.limits();
+        if options.matrix_units && fragment(&adapter) > 0 {
+            descriptor.required_features |= MATRIX_UNITS;
+            // SAFETY: the caller has accepted wgpu's warning. Our matrices stay inside workgroup memory, so they do not
+            // need the robust access that wgpu lacks for them.
+            descriptor.experimental_features = unsafe { wgpu::ExperimentalFeatures::enabled() };
+        }
     }
     let (device, queue) = (adapter.request_device(&descriptor).await)
         .map_err(|error| Error::NoAdapter(format!("{}: {error}", adapter.get_info().name)))?;
@@ -44,7 +54,27 @@ pub(crate) async fn open(options: &DeviceOptions) -> Result<Gpu> {
     device.set_device_lost_callback(move |reason, message| {
         told.end(Error::DeviceLost(if message.is_empty() { format!("{reason:?}").to_lowercase() } else { message }));
     });
-    adopt(Driver { device, queue, faults })
+    adopt(Driver { device, queue, faults }, Some(adapter))
+}
+
+/// The side of the largest square matrices of halves that an adapter multiplies into floats, or 0. naga's MSL cannot load
+/// them from an array of vectors.
+fn fragment(adapter: &wgpu::Adapter) -> usize {
+    use wgpu::CooperativeScalarType::{F16, F32};
+    let is_usable = |it: &wgpu::CooperativeMatrixProperties| {
+        (it.ab_type, it.cr_type, it.saturating_accumulation) == (F16, F32, false)
+            && [[8; 3], [16; 3]].contains(&[it.m_size, it.n_size, it.k_size])
+    };
+    let has_units = adapter.features().contains(MATRIX_UNITS) && adapter.get_info().backend == wgpu::Backend::Vulkan;
+    let sides = adapter.cooperative_matrix_properties().into_iter().filter(is_usable).map(|it| it.m_size as usize);
+    sides.max().filter(|_| has_units).unwrap_or(0)
+}
+
+/// A device does not tell its adapter, so this looks for one that has the same description.
+fn adapter_of(device: &wgpu::Device) -> Option<wgpu::Adapter> {
+    let info = device.adapter_info();
+    let found = one_at_a_time(async { Some(instance()?.enumerate_adapters(info.backend.into()).await) })??;
+    found.into_iter().find(|adapter| adapter.get_info() == info)
 }
 
 async fn choose(instance: &wgpu::Instance, options: &DeviceOptions) -> Result<wgpu::Adapter> {
@@ -61,9 +91,12 @@ async fn choose(instance: &wgpu::Instance, options: &DeviceOptions) -> Result<wg
     })
 }
 
-pub(super) fn adopt(driver: Driver) -> Result<Gpu> {
+pub(super) fn adopt(driver: Driver, adapter: Option<wgpu::Adapter>) -> Result<Gpu> {
     let (info, faults) = (driver.device.adapter_info(), driver.faults.clone());
-    let capabilities = capabilities(&info, &driver.device.limits(), driver.device.features());
+    let mut capabilities = capabilities(&info, &driver.device.limits(), driver.device.features());
+    if driver.device.features().contains(MATRIX_UNITS) {
+        capabilities.limits.fragment = adapter.or_else(|| adapter_of(&driver.device)).as_ref().map_or(0, fragment);
+    }
     if capabilities.limits.max_threads == 0 || capabilities.limits.storage_buffers == 0 {
         return Err(Error::Unsupported("compute shaders".to_owned()));
     }
@@ -87,6 +120,8 @@ fn capabilities(info: &wgpu::AdapterInfo, limits: &wgpu::Limits, features: Featu
         buffer_bytes: limits.max_buffer_size,
         offset_alignment: limits.min_storage_buffer_offset_alignment.into(),
         subgroup: if has_subgroups { info.subgroup_min_size as usize } else { 0 },
+        fragment: 0,
+        joins_barriers: info.device_type == wgpu::DeviceType::Cpu,
         halves: features.contains(Features::SHADER_I16),
         // Under DirectX 12 another compiler comes first, and FXC folds an overflow to 65504.
         exact_pack: info.vendor == NVIDIA && info.backend == wgpu::Backend::Vulkan,

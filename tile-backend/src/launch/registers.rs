@@ -1,0 +1,81 @@
+//! The numbers of a block whose threads each keep a tile of it in registers.
+
+use super::blocks::Blocks;
+use super::patches::Factor;
+use super::sides::{QUAD, WIDEST_LOAD};
+use super::{MAX_REGISTERS, floor_power};
+
+/// The most products in a round, which is unrolled.
+pub const MAX_PRODUCTS: usize = 2048;
+
+numbers! {
+    /// A team of `down` by `across` threads covers the block, each with `rows` by `columns` outputs.
+    pub struct Tile {
+        down: usize,
+        across: usize,
+        rows: usize,
+        columns: usize,
+        /// The teams, which share each round, and whether neighbouring threads are of different ones.
+        lanes: usize,
+        lanes_first: bool,
+        /// Whether factors go through workgroup memory. Otherwise each thread loads all that it multiplies.
+        stages: bool,
+    }
+}
+
+numbers! {
+    /// A round of a factor's values. In workgroup memory they are `lines` lines of `quads` vectors.
+    pub struct Panel {
+        quads: usize,
+        lines: usize,
+        first_cell: usize,
+        pitch: usize,
+        /// Those that a thread makes.
+        patches: usize,
+        /// The values of a line that a thread multiplies.
+        own: usize,
+    }
+}
+
+impl Tile {
+    /// `None` unless the threads make whole teams. Staging pays only where threads share both factors.
+    pub fn new(threads: usize, [height, width]: [usize; 2], [rows, columns]: [usize; 2]) -> Option<Self> {
+        let is_whole = (QUAD..=height).contains(&rows) && (QUAD..=width).contains(&columns);
+        let (down, across) = is_whole.then(|| (height / rows, width / columns))?;
+        let lanes = Some(threads / down / across).filter(|&lanes| lanes > 0)?;
+        Some(Self { down, across, rows, columns, lanes, lanes_first: false, stages: down > 1 && across > 1 })
+    }
+}
+
+impl Blocks<'_> {
+    /// Lays out the panels of some factors from a cell on, and gives the cell after them. Each has `lines` lines of a
+    /// `length`, and a thread multiplies its `own` of those. `None` if a thread would hold too many.
+    pub fn panels(
+        &mut self,
+        tile: Tile,
+        factors: &[(Factor, [usize; 2])],
+        lines: usize,
+        mut first_cell: usize,
+    ) -> Option<usize> {
+        let deepest = |factor| if self.is_lengthwise(factor) && self.is_narrow(factor) { WIDEST_LOAD } else { QUAD };
+        let deepest = Vec::from_iter(factors.iter().map(|&(factor, _)| deepest(factor)));
+        for (&(factor, [length, own]), &own_deepest) in factors.iter().zip(&deepest) {
+            let quads = length / QUAD;
+            let (deep, patches) = if tile.stages {
+                let deep = floor_power(quads * lines / self.threads).min(own_deepest).min(lines);
+                (deep, (quads * lines / deep).div_ceil(self.threads))
+            } else {
+                // A lane has the same lines of each factor.
+                let deep = (lines / tile.lanes).min(*deepest.iter().max()?);
+                (deep, own / QUAD * (lines / tile.lanes / deep))
+            };
+            // Threads that go along the depth write down a column, and an odd pitch spreads that over the banks.
+            let pitch = quads + usize::from(self.is_lengthwise(factor) && quads > 1);
+            self.patch(factor, [QUAD, deep]);
+            self.set(factor.name(), Panel { quads, lines, first_cell, pitch, patches, own });
+            first_cell += if tile.stages { lines * pitch } else { 0 };
+            (patches * deep * QUAD <= MAX_REGISTERS).then_some(())?;
+        }
+        Some(first_cell)
+    }
+}

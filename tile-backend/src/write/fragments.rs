@@ -1,0 +1,168 @@
+//! Products in a subgroup's matrix unit. A fragment has no elements that a thread can name, so all else that is done with
+//! it goes through workgroup memory.
+
+use super::block::{QUAD, Workgroup};
+use super::operations::bitcast;
+use super::patch::Factor;
+use crate::ir;
+use crate::launch::fragments::{Fragments, HalfPanel};
+use crate::layout::Thread;
+use crate::loops::{Builder, Expr, Type, call, generic, select};
+
+/// A subgroup, with the workgroup's memory for halves and its own for floats.
+#[derive(Clone, Copy)]
+pub struct Subgroup<'a> {
+    pub group: Workgroup<'a>,
+    pub number: Expr,
+    /// The thread's number in it.
+    pub lane: Expr,
+    halves: Expr,
+    floats: Expr,
+    /// Its floats are a fragment's height of lines, this many cells apart.
+    pitch: Expr,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Left,
+    Right,
+    Total,
+}
+
+impl Role {
+    fn ty(self) -> Type {
+        Type::Alias([Fragments::left, Fragments::right, Fragments::total][self as usize]())
+    }
+
+    pub fn zeros(self, b: &mut Builder, name: &str, count: Expr) -> Expr {
+        b.var(name, self.ty().array(count).zero())
+    }
+}
+
+/// A factor's patches, as words of two halves.
+#[derive(Clone, Copy)]
+pub struct Held {
+    factor: Factor,
+    words: Expr,
+}
+
+impl Held {
+    pub fn patches_type(factor: Factor) -> Type {
+        Type::U32.array(factor.number(HalfPanel::span) / 2).array(factor.number(HalfPanel::patches))
+    }
+
+    pub fn new(b: &mut Builder, factor: Factor) -> Self {
+        Self::within(factor, b.var(&format!("{}_patches", factor.name), Self::patches_type(factor).zero()))
+    }
+
+    pub fn within(factor: Factor, words: Expr) -> Self {
+        Self { factor, words }
+    }
+}
+
+pub fn packed(low: Expr, high: Expr) -> Expr {
+    call("pack2x16float", [call("vec2", [low, high])])
+}
+
+impl<'a> Subgroup<'a> {
+    /// With so many `cells` of four halves.
+    pub fn new(b: &mut Builder, group: Workgroup<'a>, cells: Expr, pitch: Expr) -> Self {
+        let count = Thread::threads().div_ceil(Fragments::subgroup());
+        Self {
+            group,
+            number: b.bind("subgroup", group.thread.quotient(Fragments::subgroup()).low_digit(count)),
+            lane: b.bind("lane", group.thread.low_digit(Fragments::subgroup())),
+            halves: b.workgroup("halves", Type::Named("vec4<f16>"), 2.into(), cells),
+            floats: b.workgroup("floats", QUAD, 4.into(), count * Fragments::fragment() * pitch),
+            pitch,
+        }
+    }
+
+    /// Gives `body` each of this thread's patches of a panel, with its line and where in that it starts.
+    fn each_patch(self, b: &mut Builder, factor: Factor, body: impl FnOnce(&mut Builder, Expr, [Expr; 2])) {
+        let (line_patches, thread) =
+            (factor.number(HalfPanel::line_patches), self.number * Fragments::subgroup() + self.lane);
+        b.each("p", factor.number(HalfPanel::patches), |b, p| {
+            let line = b.bind("line", thread.quotient(line_patches) + p * (Thread::threads() / line_patches));
+            let within = b.bind("within", thread.low_digit(line_patches) * factor.number(HalfPanel::span));
+            body(b, p, [line, within]);
+        });
+    }
+
+    /// Loads the panel that starts at a position along the factor's side, and at a depth.
+    pub fn fetch(self, b: &mut Builder, Held { factor, words }: Held, [first, depth]: [Expr; 2]) {
+        self.each_patch(b, factor, |b, p, [line, within]| {
+            let is_deep = factor.number(HalfPanel::has_deep_lines);
+            let corner =
+                [self.group.batch, first + select(is_deep, line, within), depth + select(is_deep, within, line)];
+            let patch = factor.patch(b, self.group.w, corner, None);
+            let patch = b.var("values", patch);
+            b.each("w", factor.number(HalfPanel::span) / 2, |b, w| {
+                let [low, high] = [0, 1].map(|half| bitcast(ir::Type::F32, patch.at(w * 2 + half)));
+                b.assign(words.at(p).at(w), packed(low, high));
+            });
+        });
+    }
+
+    pub fn stage(self, b: &mut Builder, Held { factor, words }: Held) {
+        let [lines, line_patches] = [HalfPanel::lines, HalfPanel::line_patches].map(|it| factor.number(it));
+        self.each_patch(b, factor, |b, p, [line, within]| {
+            let first = factor.number(HalfPanel::first_cell)
+                + line * factor.number(HalfPanel::pitch)
+                + within.quotient(4.into());
+            b.when((lines * line_patches).lt(Thread::threads()).implies(line.lt(lines)), |b| {
+                b.each("c", factor.number(HalfPanel::span) / 4, |b, c| {
+                    self.write_halves(b, first + c, [0, 1].map(|half| words.at(p).at(c * 2 + half)));
+                });
+            });
+        });
+    }
+
+    pub fn write_halves(self, b: &mut Builder, cell: Expr, words: [Expr; 2]) {
+        b.assign(self.halves.at(cell), call("bitcast<vec4<f16>>", [call("vec2", words)]));
+    }
+
+    /// Loads the fragment whose first line is at a cell. Those are its rows, or else its columns.
+    pub fn read_halves(self, b: &mut Builder, role: Role, [cell, pitch]: [Expr; 2], by_rows: Expr) -> Expr {
+        let into = b.var("fragment", role.ty().zero());
+        let arguments = [self.halves.at(cell).prefixed("&"), Type::U32.of([pitch])];
+        let load = |function| move |b: &mut Builder| b.assign(into, generic(function, role.ty(), arguments));
+        b.branch(by_rows, load("coopLoadT"), load("coopLoad"));
+        into
+    }
+
+    /// Loads from the panel that has a name. The position and the depth count fragments.
+    pub fn loaded(self, b: &mut Builder, role: Role, panel: &str, [position, depth]: [Expr; 2]) -> Expr {
+        let [is_deep, first, pitch] =
+            [HalfPanel::has_deep_lines, HalfPanel::first_cell, HalfPanel::pitch].map(|it| it().of(panel));
+        let [line, within] = [select(is_deep, position, depth), select(is_deep, depth, position)];
+        let cell = b.bind("cell", first + line * Fragments::fragment() * pitch + within * (Fragments::fragment() / 4));
+        self.read_halves(b, role, [cell, pitch], if role == Role::Left { is_deep } else { !is_deep })
+    }
+
+    /// Four of the subgroup's floats.
+    pub fn floats(self, row: Expr, quad: Expr) -> Expr {
+        self.floats.at((self.number * Fragments::fragment() + row) * self.pitch + quad)
+    }
+
+    fn place_of_total(self, number: Expr) -> [Expr; 2] {
+        [self.floats(0.into(), number * (Fragments::fragment() / 4)).prefixed("&"), Type::U32.of([self.pitch])]
+    }
+
+    /// Puts `count` totals side by side into the subgroup's floats, for its threads to read.
+    pub fn spill(self, b: &mut Builder, count: Expr, total: impl Fn(Expr) -> Expr) {
+        b.subgroup_barrier();
+        b.each("f", count, |b, f| b.call("coopStoreT", [total(f)].into_iter().chain(self.place_of_total(f))));
+        b.subgroup_barrier();
+    }
+
+    /// Takes them back.
+    pub fn reload(self, b: &mut Builder, count: Expr, total: impl Fn(Expr) -> Expr) {
+        b.subgroup_barrier();
+        b.each("f", count, |b, f| b.assign(total(f), generic("coopLoadT", Role::Total.ty(), self.place_of_total(f))));
+    }
+}
+
+pub fn multiply_add(b: &mut Builder, total: Expr, [left, right]: [Expr; 2]) {
+    b.assign(total, call("coopMultiplyAdd", [left, right, total]));
+}
