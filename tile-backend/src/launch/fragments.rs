@@ -31,6 +31,8 @@ numbers! {
         span: usize,
         line_patches: usize,
         patches: usize,
+        /// Whether neighbouring threads have lines that are four apart, where the next would be in the same banks.
+        interleaves: bool,
     }
 }
 
@@ -72,7 +74,8 @@ impl<'a> Blocks<'a> {
         let span = self.widest_load(factor).clamp(QUAD, WIDEST_LOAD);
         let line_patches = Some(line / span).filter(|&patches| patches <= self.threads)?;
         let (pitch, patches) = (line / QUAD + PADDING, (lines * line_patches).div_ceil(self.threads));
-        let panel = HalfPanel { has_deep_lines, lines, first_cell, pitch, span, line_patches, patches };
+        let interleaves = (span, line_patches) == (WIDEST_LOAD, 4) && self.threads >= 8 * line_patches;
+        let panel = HalfPanel { has_deep_lines, lines, first_cell, pitch, span, line_patches, patches, interleaves };
         self.patch(factor, if has_deep_lines { [1, span] } else { [span, 1] });
         self.set(factor.name(), panel);
         (patches * span <= MAX_REGISTERS).then_some(panel)

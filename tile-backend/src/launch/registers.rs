@@ -24,12 +24,19 @@ numbers! {
 }
 
 numbers! {
-    /// A round of a factor's values. In workgroup memory they are `lines` lines of `quads` vectors.
+    /// Workgroup memory, as stacks of vectors. A stack has four neighbours of each line that a lane takes in a round.
+    pub struct Memory {
+        stacks: usize,
+        stack_lines: usize,
+    }
+}
+
+numbers! {
+    /// A round of a factor's values: `lines` lines of `quads` vectors.
     pub struct Panel {
         quads: usize,
         lines: usize,
-        first_cell: usize,
-        pitch: usize,
+        first_stack: usize,
         /// Those that a thread makes.
         patches: usize,
         /// The values of a line that a thread multiplies.
@@ -48,34 +55,32 @@ impl Tile {
 }
 
 impl Blocks<'_> {
-    /// Lays out the panels of some factors from a cell on, and gives the cell after them. Each has `lines` lines of a
+    /// Lays out the panels of some factors from a stack on, and gives the stack after them. Each has `lines` lines of a
     /// `length`, and a thread multiplies its `own` of those. `None` if a thread would hold too many.
     pub fn panels(
         &mut self,
         tile: Tile,
         factors: &[(Factor, [usize; 2])],
         lines: usize,
-        mut first_cell: usize,
+        mut first_stack: usize,
     ) -> Option<usize> {
         let deepest = |factor| if self.is_lengthwise(factor) && self.is_narrow(factor) { WIDEST_LOAD } else { QUAD };
-        let deepest = Vec::from_iter(factors.iter().map(|&(factor, _)| deepest(factor)));
+        let (deepest, lane_lines) = (Vec::from_iter(factors.iter().map(|&(it, _)| deepest(it))), lines / tile.lanes);
         for (&(factor, [length, own]), &own_deepest) in factors.iter().zip(&deepest) {
             let quads = length / QUAD;
             let (deep, patches) = if tile.stages {
-                let deep = floor_power(quads * lines / self.threads).min(own_deepest).min(lines);
+                let deep = floor_power(quads * lines / self.threads).min(own_deepest).min(lane_lines);
                 (deep, (quads * lines / deep).div_ceil(self.threads))
             } else {
                 // A lane has the same lines of each factor.
-                let deep = (lines / tile.lanes).min(*deepest.iter().max()?);
-                (deep, own / QUAD * (lines / tile.lanes / deep))
+                let deep = lane_lines.min(*deepest.iter().max()?);
+                (deep, own / QUAD * (lane_lines / deep))
             };
-            // Threads that go along the depth write down a column, and an odd pitch spreads that over the banks.
-            let pitch = quads + usize::from(self.is_lengthwise(factor) && quads > 1);
             self.patch(factor, [QUAD, deep]);
-            self.set(factor.name(), Panel { quads, lines, first_cell, pitch, patches, own });
-            first_cell += if tile.stages { lines * pitch } else { 0 };
+            self.set(factor.name(), Panel { quads, lines, first_stack, patches, own });
+            first_stack += if tile.stages { quads * tile.lanes } else { 0 };
             (patches * deep * QUAD <= MAX_REGISTERS).then_some(())?;
         }
-        Some(first_cell)
+        Some(first_stack)
     }
 }

@@ -13,7 +13,7 @@
 
 use super::{Lower, Sizes};
 use crate::launch::blocks::Blocks;
-use crate::launch::registers::{MAX_PRODUCTS, Tile};
+use crate::launch::registers::{MAX_PRODUCTS, Memory, Tile};
 use crate::launch::sides::{QUAD, Side, Sides};
 use crate::launch::vectors::WORD_BYTES;
 use crate::launch::{MAX_REGISTERS, Mapping, Problem, floor_power, h100, halvings};
@@ -39,9 +39,8 @@ numbers! {
         lane_lines: usize,
         /// Whether the left factor is the one that moves along columns.
         is_transposed: bool,
-        /// The vectors of its totals that a lane shows the others at once, and all the vectors of workgroup memory.
+        /// The vectors of its totals that a lane shows the others at once.
         exchanged: usize,
-        cells: usize,
     }
 }
 
@@ -145,10 +144,14 @@ impl Lower for Contraction {
         let [down, across] = blocks.operands(depth, parts);
         tile.lanes_first = !tile.stages && blocks.is_lengthwise(if height > width { down } else { across });
         let staged = blocks.panels(tile, &[(down, [height, rows]), (across, [width, run])], depth, 0)?;
-        let exchanged = floor_power(staged.max(h100::EXCHANGE_CELLS) / (threads + 1)).min(rows * run / QUAD);
-        let cells = staged.max(if tile.lanes > 1 { exchanged * (threads + 1) } else { 1 });
+        let lane_lines = depth / tile.lanes;
+        let stack_lines = if tile.stages { lane_lines } else { 1 };
+        let exchanged =
+            floor_power((staged * stack_lines).max(h100::EXCHANGE_CELLS) / (threads + 1)).min(rows * run / QUAD);
+        let stacks = staged.max(if tile.lanes > 1 { (exchanged * (threads + 1)).div_ceil(stack_lines) } else { 1 });
         blocks.set("", tile);
-        blocks.set("", Numbers { lane_lines: depth / tile.lanes, is_transposed, exchanged, cells });
+        blocks.set("", Memory { stacks, stack_lines });
+        blocks.set("", Numbers { lane_lines, is_transposed, exchanged });
         blocks.mapping((Self::LOWERING, Self::NAME), self.into(), depth)
     }
 }
@@ -163,12 +166,12 @@ mod text {
     use crate::loops::{Builder, Expr, select};
     use crate::write::Writer;
     use crate::write::block::{QUAD, Strip, Workgroup, floats, quad};
-    use crate::write::registers::{Feed, Registers, outer_product};
+    use crate::write::registers::{Feed, Registers, cell, outer_product};
 
     pub fn module(b: &mut Builder, w: Writer) {
         let group = Workgroup::new(b, w);
         let contract = |b: &mut Builder| {
-            let tile = Registers::new(b, group, Numbers::cells());
+            let tile = Registers::new(b, group);
             let totals = floats(b, "totals", Tile::rows() * Tile::columns());
             multiply(b, tile, totals);
             let store = |b: &mut Builder| {
@@ -218,7 +221,8 @@ mod text {
         let (lanes, team, exchanged) = (Tile::lanes(), Tile::down() * Tile::across(), Numbers::exchanged());
         let cell = |n: Expr, lane: Expr| {
             let member = tile.member.low_digit(team);
-            n * (Thread::threads() + 1) + select(Tile::lanes_first(), member * lanes + lane, member + lane * team)
+            let thread = select(Tile::lanes_first(), member * lanes + lane, member + lane * team);
+            cell([0.into(), 1.into()], n * (Thread::threads() + 1) + thread, 0.into())
         };
         b.comment("Each four totals are added up, and stored, by one of the lanes.");
         b.each("turn", quads() / exchanged, |b, turn| {

@@ -26,6 +26,7 @@ sizes! {
         /// The columns that it stores together.
         chunk,
         parts,
+        block,
         width,
         height,
         depth,
@@ -42,6 +43,7 @@ numbers! {
         columns: usize,
         inner: usize,
         spilled: usize,
+        ahead: usize,
         /// Whether the left factor is the one that moves along columns.
         is_transposed: bool,
         /// The vectors of halves in workgroup memory.
@@ -68,7 +70,18 @@ impl Lower for MatrixContraction {
         let Some(Fragments { fragment, subgroup, .. }) = Fragments::of(&sides) else { return Vec::new() };
         let (run, rows, width, height, depth) = (2 * fragment, 2 * fragment, 4 * fragment, 4 * fragment, 2 * fragment);
         let _ = Side::Rows;
-        vec![Self { threads: 4 * subgroup, run, rows, chunk: fragment, parts: 1, width, height, depth, fragment }]
+        vec![Self {
+            threads: 4 * subgroup,
+            run,
+            rows,
+            chunk: fragment,
+            parts: 1,
+            block: 1,
+            width,
+            height,
+            depth,
+            fragment,
+        }]
     }
 
     fn neighbours(self, _: &Problem) -> Vec<Sizes> {
@@ -90,7 +103,7 @@ impl Lower for MatrixContraction {
     }
 
     fn map<'a>(self, problem: &Problem<'a>) -> Option<Mapping<'a>> {
-        let Self { threads, run, rows, chunk, parts, width, height, depth, fragment } = self;
+        let Self { threads, run, rows, chunk, parts, block, width, height, depth, fragment } = self;
         let sides = Sides::of(problem)?;
         let fragments = Fragments::of(&sides).filter(|fragments| fragments.fragment == fragment)?;
         let fits = [run, rows, chunk, width, height, depth].iter().all(|it| it.is_power_of_two() && *it >= fragment)
@@ -100,15 +113,18 @@ impl Lower for MatrixContraction {
         let mut blocks = Blocks::with_fragments(sides, threads, [height, width], fragments).filter(|_| fits)?;
 
         let mut cells = 0;
-        for (factor, length) in blocks.operands(depth, parts).into_iter().zip([height, width]) {
+        for (factor, length) in blocks.operands(depth * block, parts).into_iter().zip([height, width]) {
             let panel = blocks.half_panel(factor, [length, depth], cells)?;
             blocks.set(factor.along.name(), panel);
             cells = panel.end();
         }
         let [rows, columns, inner, spilled] = [rows, run, depth, chunk].map(|size| size / fragment);
         let is_transposed = blocks.sides.is_transposed;
-        blocks.set("", Numbers { across: width / run, rows, columns, inner, spilled, is_transposed, cells });
-        blocks.mapping((Self::LOWERING, Self::NAME), self.into(), depth)
+        blocks.set(
+            "",
+            Numbers { across: width / run, rows, columns, inner, spilled, ahead: block, is_transposed, cells },
+        );
+        blocks.mapping((Self::LOWERING, Self::NAME), self.into(), depth * block)
     }
 }
 
@@ -141,32 +157,41 @@ mod text {
 
     fn multiply(b: &mut Builder, subgroup: Subgroup, [row, column]: [Expr; 2], total: impl Fn(Expr, Expr) -> Expr) {
         let (group, fragment) = (subgroup.group, Fragments::fragment());
-        let held = [0, 1].map(|factor| Held::new(b, group.w.factors[factor]));
-        let fetch = |b: &mut Builder, depth: Expr| {
+        let factors = [0, 1].map(|own| group.w.factors[own]);
+        let rings = factors
+            .map(|it| b.var(&format!("{}_patches", it.name), Held::patches_type(it).array(Numbers::ahead()).zero()));
+        let held = |own: usize, turn: Expr| Held::within(factors[own], rings[own].at(turn));
+        let fetch = |b: &mut Builder, turn: Expr, depth: Expr| {
             let firsts = [group.first_row, group.first_column];
             for own in 0..2 {
-                subgroup.fetch(b, held[own], [select(Numbers::is_transposed(), firsts[1 - own], firsts[own]), depth]);
+                subgroup.fetch(
+                    b,
+                    held(own, turn),
+                    [select(Numbers::is_transposed(), firsts[1 - own], firsts[own]), depth],
+                );
             }
         };
-        let lines = Numbers::inner() * fragment;
-        let start = b.bind("start", group.part * Block::round_count() * lines);
-        fetch(b, start);
+        let (lines, ahead) = (Numbers::inner() * fragment, Numbers::ahead());
+        let start = b.bind("start", group.part * Block::round_count() * (ahead * lines));
+        b.each("turn", ahead, |b, turn| fetch(b, turn, start + turn * lines));
         b.repeat("round", Block::round_count(), |b, round| {
-            held.iter().for_each(|&held| subgroup.stage(b, held));
-            b.barrier();
-            b.each("k", Numbers::inner(), |b, k| {
-                let right = Role::Right.zeros(b, "right", Numbers::columns());
-                b.each("j", Numbers::columns(), |b, j| {
-                    let fragment = subgroup.loaded(b, Role::Right, Side::Columns.name(), [column + j, k]);
-                    b.assign(right.at(j), fragment);
+            b.each("turn", ahead, |b, turn| {
+                (0..2).for_each(|own| subgroup.stage(b, held(own, turn)));
+                b.barrier();
+                b.each("k", Numbers::inner(), |b, k| {
+                    let right = Role::Right.zeros(b, "right", Numbers::columns());
+                    b.each("j", Numbers::columns(), |b, j| {
+                        let fragment = subgroup.loaded(b, Role::Right, Side::Columns.name(), [column + j, k]);
+                        b.assign(right.at(j), fragment);
+                    });
+                    b.each("i", Numbers::rows(), |b, i| {
+                        let left = subgroup.loaded(b, Role::Left, Side::Rows.name(), [row + i, k]);
+                        b.each("j", Numbers::columns(), |b, j| multiply_add(b, total(i, j), [left, right.at(j)]));
+                    });
                 });
-                b.each("i", Numbers::rows(), |b, i| {
-                    let left = subgroup.loaded(b, Role::Left, Side::Rows.name(), [row + i, k]);
-                    b.each("j", Numbers::columns(), |b, j| multiply_add(b, total(i, j), [left, right.at(j)]));
-                });
+                fetch(b, turn, start + ((round + 1) * ahead + turn) * lines);
+                b.barrier();
             });
-            fetch(b, start + (round + 1) * lines);
-            b.barrier();
         });
     }
 

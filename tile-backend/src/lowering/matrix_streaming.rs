@@ -114,8 +114,19 @@ impl Lower for MatrixStreaming {
         blocks.patch(scores, [1, QUAD]);
         let (keys, weighed, shuffles) = (block / fragment, chunk / fragment, across.ilog2() as usize);
         let always_rescales = problem.limits.joins_barriers && height > fragment;
-        let numbers =
-            Numbers { inner, staged_inner, columns, keys, weighed, across, shuffles, pitch, first_weight, cells, always_rescales };
+        let numbers = Numbers {
+            inner,
+            staged_inner,
+            columns,
+            keys,
+            weighed,
+            across,
+            shuffles,
+            pitch,
+            first_weight,
+            cells,
+            always_rescales,
+        };
         blocks.set("", numbers);
         blocks.mapping((Self::LOWERING, Self::NAME), self.into(), block)
     }
@@ -244,7 +255,10 @@ mod text {
             self.raise(b);
             b.each("j", keys.length, |b, j| running.weigh(b, scores.at(j)));
             b.each("q", keys.length / 4, |b, q| {
-                let cell = Numbers::first_weight() + self.own_row() * Numbers::pitch() + keys.quad(q);
+                let pair = Numbers::first_weight() / 2
+                    + self.own_row() * (Numbers::pitch() / 2)
+                    + keys.quad(q).quotient(2.into());
+                let cell = [pair, keys.quad(q).low_digit(2.into())];
                 subgroup.write_halves(b, cell, [0, 2].map(|e| packed(scores.at(q * 4 + e), scores.at(q * 4 + e + 1))));
             });
             b.subgroup_barrier();
@@ -285,8 +299,8 @@ mod text {
         fn add_values(self, b: &mut Builder, chunk: Expr) {
             let (subgroup, fragment, pitch) = (self.subgroup, Fragments::fragment(), Numbers::pitch());
             b.each("k", Numbers::weighed(), |b, k| {
-                let cell = Numbers::first_weight() + subgroup.number * fragment * pitch + k * (fragment / 4);
-                let weights = subgroup.read_halves(b, Role::Left, [cell, pitch], true.into());
+                let pair = Numbers::first_weight() / 2 + subgroup.number * (fragment * pitch / 2) + k * (fragment / 8);
+                let weights = subgroup.read_halves(b, Role::Left, [pair, pitch], true.into());
                 b.each("j", Numbers::columns(), |b, j| {
                     let value = subgroup.loaded(b, Role::Right, FACTORS[VALUES], [j, chunk + k]);
                     multiply_add(b, self.totals.at(j), [weights, value]);

@@ -14,7 +14,7 @@
 
 use super::{Lower, Sizes};
 use crate::launch::blocks::Blocks;
-use crate::launch::registers::{MAX_PRODUCTS, Tile};
+use crate::launch::registers::{MAX_PRODUCTS, Memory, Tile};
 use crate::launch::sides::{QUAD, Side, Sides};
 use crate::launch::{MAX_REGISTERS, Mapping, Problem, h100, halvings};
 use crate::numbers::Uniform;
@@ -23,6 +23,8 @@ use tile_abi::{Lowering, Pass};
 sizes! {
     pub struct Streaming {
         threads,
+        /// The neighbours that share a score's sum, so that they load a stretch of a key together.
+        lanes,
         parts,
         /// The keys that are taken together.
         block,
@@ -38,12 +40,10 @@ numbers! {
     struct Numbers {
         /// A thread's share of a block of keys.
         own_keys: usize,
+        key_lanes: usize,
         /// The rounds of the first contraction, and of the second.
         score_rounds: Uniform,
         value_rounds: usize,
-        /// The vectors from one key's weights to the next's, and all those of workgroup memory.
-        weight_pitch: usize,
-        cells: usize,
     }
 }
 
@@ -55,7 +55,7 @@ impl Streaming {
         let sharing = if sides.is_small() { 1 } else { h100::STREAM_FILL / (sides.blocks(shape) * threads) };
         let parts = sharing.min(rounds).max(rounds.div_ceil(h100::PART_ROUNDS));
         let depth = if sides.is_small() { h100::SMALL_UNROLL } else { h100::LANE_LINES }.min(block);
-        Self { threads, parts, block, rows, width, height, depth }
+        Self { threads, lanes: 1, parts, block, rows, width, height, depth }
     }
 }
 
@@ -96,11 +96,12 @@ impl Lower for Streaming {
     }
 
     fn neighbours(self, _: &Problem) -> Vec<Sizes> {
-        let Self { threads, parts, block, rows, width, height, depth } = self;
+        let Self { threads, lanes, parts, block, rows, width, height, depth } = self;
         let [double, halve] = Sizes::SCALINGS;
         let changes = [(double, halve), (halve, double)].into_iter().flat_map(|(scale, inverse)| {
             [
                 Self { depth: scale(depth), ..self },
+                Self { lanes: scale(lanes), ..self },
                 Self { parts: scale(parts), ..self },
                 Self { block: scale(block), ..self },
                 Self { width: scale(width), ..self },
@@ -114,25 +115,28 @@ impl Lower for Streaming {
     }
 
     fn map<'a>(self, problem: &Problem<'a>) -> Option<Mapping<'a>> {
-        let Self { threads, block, rows, width, height, depth, .. } = self;
-        let are_powers = [threads, block, rows, width, height, depth].iter().all(|size| size.is_power_of_two());
+        let Self { threads, lanes, block, rows, width, height, depth, .. } = self;
+        let are_powers = [threads, lanes, block, rows, width, height, depth].iter().all(|size| size.is_power_of_two());
         let across = Some(threads * rows / height).filter(|across| (1..=block / QUAD).contains(across))?;
         let (own_keys, columns) = (block / across, width / across);
         let tile = Tile::new(threads, [height, width], [rows, columns]).filter(|_| are_powers && depth <= block)?;
-        let is_small =
-            rows * (own_keys + columns) <= MAX_REGISTERS && depth * rows * own_keys.max(columns) <= MAX_PRODUCTS;
-        let sides = Sides::of(problem).filter(|_| is_small)?;
+        let is_small = rows * (own_keys * lanes + columns) <= MAX_REGISTERS
+            && depth * rows * own_keys.max(columns) <= MAX_PRODUCTS;
+        let can_share = lanes == 1 || (!tile.stages && lanes <= across.min(depth));
+        let sides = Sides::of(problem).filter(|_| is_small && can_share)?;
         let score_rounds = Uniform(sides.length(Side::Inner).div_ceil(depth));
 
         // The panels of the first contraction are done with before the weights take their place.
-        let (mut blocks, weight_pitch) = (Blocks::new(sides, threads, [height, width]), (height / QUAD) | 1);
+        let (mut blocks, value_rounds) = (Blocks::new(sides, threads, [height, width]), block / depth);
         let [scores, values, queries, keys] = blocks.streamed(depth);
-        let first = blocks.panels(tile, &[(queries, [height, rows]), (keys, [block, own_keys])], depth, 0)?;
-        let second = blocks.panels(tile, &[(values, [width, columns])], depth, block * weight_pitch)?;
-        let (value_rounds, cells) = (block / depth, first.max(second));
+        let scoring = [(queries, [height, rows]), (keys, [block, own_keys * lanes])];
+        let first = blocks.panels(Tile { lanes, ..tile }, &scoring, depth, 0)?;
+        let second = blocks.panels(tile, &[(values, [width, columns])], depth, value_rounds * height / QUAD)?;
+        let exchanged = if lanes > 1 { (threads * lanes).div_ceil(depth) } else { 0 };
         blocks.patch(scores, [QUAD; 2]);
         blocks.set("", tile);
-        blocks.set("", Numbers { own_keys, score_rounds, value_rounds, weight_pitch, cells });
+        blocks.set("", Memory { stacks: first.max(second).max(exchanged), stack_lines: depth });
+        blocks.set("", Numbers { own_keys, key_lanes: lanes, score_rounds, value_rounds });
         blocks.mapping((Self::LOWERING, Self::NAME), self.into(), block)
     }
 }
@@ -144,10 +148,11 @@ mod text {
     use crate::launch::blocks::Block;
     use crate::launch::patches::{KEYS, QUERIES, VALUES};
     use crate::launch::registers::{Panel, Tile};
+    use crate::layout::Thread;
     use crate::loops::{Builder, Expr, call, select};
     use crate::write::Writer;
     use crate::write::block::{QUAD, Strip, Workgroup, floats, quad};
-    use crate::write::registers::{Feed, Registers, outer_product};
+    use crate::write::registers::{Cell, Feed, Registers, cell, outer_product};
     use crate::write::softmax::{Running, each_block_of_keys, end_scores, make_scores};
 
     /// What a thread keeps of its rows. A row's sum is of this thread's keys.
@@ -164,18 +169,22 @@ mod text {
     }
 
     fn stream(b: &mut Builder, group: Workgroup) {
-        let (tile, factors) = (Registers::new(b, group, Numbers::cells()), &group.w.factors);
+        let (tile, factors) = (Registers::new(b, group), &group.w.factors);
         let running = b.var("running", QUAD.array(Tile::rows()).zero());
         b.each("i", Tile::rows(), |b, i| b.assign(running.at(i), Running::start()));
         let rows = Rows { tile, running, totals: floats(b, "totals", Tile::rows() * Tile::columns()) };
 
+        let (lanes, thread, team) = (Numbers::key_lanes(), tile.columns.thread, Tile::across() / Numbers::key_lanes());
+        let loaded = Strip { thread: b.bind("key_thread", thread.quotient(lanes)), threads: team, ..tile.columns };
+        let owner = b.bind("owner", loaded.thread + thread.low_digit(lanes) * team);
         let [queries, keys] =
-            [(QUERIES, tile.rows), (KEYS, tile.columns)].map(|(it, strip)| Feed::new(b, factors[it], strip));
+            [(QUERIES, tile.rows), (KEYS, loaded)].map(|(it, strip)| Feed::new(b, factors[it], strip));
         let prefetch = |b: &mut Builder, first| tile.prefetch(b, &[queries, keys.starting_at(first)], 0.into());
         each_block_of_keys(b, group, Numbers::own_keys() * Tile::across(), prefetch, |b, first, next| {
-            let keys = keys.starting_at(first);
-            let scores = rows.scores(b, [queries, keys], next);
-            rows.take(b, keys.strip, scores);
+            let products = rows.products(b, [queries, keys.starting_at(first)], next);
+            let keys = Strip { first, thread: owner, threads: Tile::across(), length: Numbers::own_keys() };
+            let scores = rows.scores(b, products, keys);
+            rows.take(b, keys, scores);
         });
 
         rows.across_threads(b, |i| rows.running(i).sum(), |a, b| a + b);
@@ -196,27 +205,60 @@ mod text {
             self.totals.at(i * Tile::columns() + j)
         }
 
-        /// The last round prefetches for the block that starts at key `next`.
-        fn scores(self, b: &mut Builder, feeds @ [queries, keys]: [Feed; 2], next: Expr) -> Expr {
-            let (tile, lines, length) = (self.tile, queries.factor.number(Panel::lines), keys.strip.length);
-            let scores = floats(b, "scores", Tile::rows() * length);
-            let score = |i: Expr, j: Expr| scores.at(i * length + j);
+        /// The products of the queries and a block of keys. The last round prefetches for the block from key `next` on.
+        fn products(self, b: &mut Builder, feeds @ [queries, keys]: [Feed; 2], next: Expr) -> Expr {
+            let (lanes, lines, length) = (Numbers::key_lanes(), queries.factor.number(Panel::lines), keys.strip.length);
+            let tile = Registers { lanes, lane: self.tile.columns.thread.low_digit(lanes), ..self.tile };
+            let products = floats(b, "products", Tile::rows() * length);
             b.repeat("round", Numbers::score_rounds(), |b, round| {
                 tile.round(b, &feeds, round * lines, |b| {
-                    b.each("k", lines, |b, k| {
+                    b.each("k", lines / lanes, |b, k| {
                         let lines = feeds.map(|feed| (tile.line(b, feed, k), feed.strip));
-                        outer_product(b, lines, false.into(), score);
+                        outer_product(b, lines, false.into(), |i, j| products.at(i * length + j));
                     });
                     let is_last = b.bind("is_last", Numbers::score_rounds().eq(round + 1));
                     let keys = keys.starting_at(select(is_last, next, keys.strip.first));
                     tile.prefetch(b, &[queries, keys], select(is_last, 0, (round + 1) * lines));
                 });
             });
-            b.each("q", Tile::rows() / 4, |b, q| {
-                make_scores(b, tile.group, tile.rows.position(q * 4), keys.strip, |i, j| score(q * 4 + i, j));
+            products
+        }
+
+        /// Each lane adds up as many of the products as a thread has keys.
+        fn add_lanes(self, b: &mut Builder, products: Expr, scores: Expr) {
+            let (tile, lanes, thread) = (self.tile, Numbers::key_lanes(), self.tile.group.thread);
+            let (lane, flat) = (thread.low_digit(lanes), |at: Expr| cell([0.into(), 1.into()], at, 0.into()));
+            b.each("n", Tile::rows() * Numbers::own_keys() / 4, |b, n| {
+                b.each("other", lanes, |b, other| {
+                    let at = other * Thread::threads() + thread;
+                    tile.write(b, flat(at), |e| products.at((n * lanes + other) * 4 + e));
+                });
+                b.barrier();
+                b.each("other", lanes, |b, other| {
+                    let at = lane * Thread::threads() + thread - lane + other;
+                    tile.read(b, flat(at), Type::F32, |b, e, value| b.update(scores.at(n * 4 + e), "+", value));
+                });
+                b.barrier();
             });
-            end_scores(b, Tile::rows(), keys.strip, score);
+        }
+
+        fn scores(self, b: &mut Builder, products: Expr, keys: Strip) -> Expr {
+            let (tile, scores) = (self.tile, floats(b, "scores", Tile::rows() * keys.length));
+            let keep = |b: &mut Builder| {
+                b.each("n", Tile::rows() * keys.length, |b, n| b.assign(scores.at(n), products.at(n)));
+            };
+            b.branch(Numbers::key_lanes().eq(1), keep, |b| self.add_lanes(b, products, scores));
+            let score = |i: Expr, j: Expr| scores.at(i * keys.length + j);
+            b.each("q", Tile::rows() / 4, |b, q| {
+                make_scores(b, tile.group, tile.rows.position(q * 4), keys, |i, j| score(q * 4 + i, j));
+            });
+            end_scores(b, Tile::rows(), keys, score);
             scores
+        }
+
+        /// Vector `q` of the thread's rows, in a line of a panel that is as wide as the block is high.
+        fn cell(self, line: Expr, q: Expr) -> Cell {
+            cell([0.into(), Block::height() / 4], line, self.tile.rows.quad(q))
         }
 
         fn take(self, b: &mut Builder, keys: Strip, scores: Expr) {
@@ -233,9 +275,7 @@ mod text {
             });
             b.each("j", keys.length, |b, j| {
                 b.each("q", Tile::rows() / 4, |b, q| {
-                    tile.write(b, keys.offset(j) * Numbers::weight_pitch() + tile.rows.quad(q), |e| {
-                        score(q * 4 + e, j)
-                    });
+                    tile.write(b, self.cell(keys.offset(j), q), |e| score(q * 4 + e, j));
                 });
             });
 
@@ -247,7 +287,7 @@ mod text {
                 let depth = b.bind("depth", keys.first + round * lines);
                 tile.round(b, &[values], depth, |b| {
                     b.each("k", lines, |b, k| {
-                        let first = round * lines * Numbers::weight_pitch() + k * Numbers::weight_pitch();
+                        let first = [round * (Block::height() / 4), k];
                         let lines = [
                             (tile.staged_line(b, tile.rows, first), tile.rows),
                             (tile.line(b, values, k), values.strip),
@@ -263,12 +303,11 @@ mod text {
         /// Combines a value of each row among all the threads that have the row.
         fn across_threads(self, b: &mut Builder, value: impl Fn(Expr) -> Expr, combine: fn(Expr, Expr) -> Expr) {
             let (tile, quads) = (self.tile, Tile::rows() / 4);
-            let cell = |thread: Expr, q: Expr| tile.rows.quad(q) + thread * Numbers::weight_pitch();
-            b.each("q", quads, |b, q| tile.write(b, cell(tile.columns.thread, q), |e| value(q * 4 + e)));
+            b.each("q", quads, |b, q| tile.write(b, self.cell(tile.columns.thread, q), |e| value(q * 4 + e)));
             b.barrier();
             b.each("other", Tile::across(), |b, other| {
                 b.each("q", quads, |b, q| {
-                    tile.read(b, cell(other, q), Type::F32, |b, e, read| {
+                    tile.read(b, self.cell(other, q), Type::F32, |b, e, read| {
                         let own = value(q * 4 + e);
                         b.assign(own, select(other.eq(0), read, combine(own, read)));
                     });

@@ -72,7 +72,8 @@ impl<'a> Subgroup<'a> {
             group,
             number: b.bind("subgroup", group.thread.quotient(Fragments::subgroup()).low_digit(count)),
             lane: b.bind("lane", group.thread.low_digit(Fragments::subgroup())),
-            halves: b.workgroup("halves", Type::Named("vec4<f16>"), 2.into(), cells),
+            // wgpu clamps each index, so two cells are stored as one only if they have the same.
+            halves: b.workgroup("halves", Type::Named("vec4<f16>").array(2), 4.into(), cells / 2),
             floats: b.workgroup("floats", QUAD, 4.into(), count * Fragments::fragment() * pitch),
             pitch,
         }
@@ -82,8 +83,11 @@ impl<'a> Subgroup<'a> {
     fn each_patch(self, b: &mut Builder, factor: Factor, body: impl FnOnce(&mut Builder, Expr, [Expr; 2])) {
         let (line_patches, thread) =
             (factor.number(HalfPanel::line_patches), self.number * Fragments::subgroup() + self.lane);
+        let line = b.bind("line", thread.quotient(line_patches));
+        let apart = (line & -8) | (line & 1) * 4 | (line & 6).quotient(2.into());
+        let line = b.bind("line", select(factor.number(HalfPanel::interleaves), apart, line));
         b.each("p", factor.number(HalfPanel::patches), |b, p| {
-            let line = b.bind("line", thread.quotient(line_patches) + p * (Thread::threads() / line_patches));
+            let line = b.bind("line", line + p * (Thread::threads() / line_patches));
             let within = b.bind("within", thread.low_digit(line_patches) * factor.number(HalfPanel::span));
             body(b, p, [line, within]);
         });
@@ -105,27 +109,29 @@ impl<'a> Subgroup<'a> {
     }
 
     pub fn stage(self, b: &mut Builder, Held { factor, words }: Held) {
+        let [first, pitch, span] =
+            [HalfPanel::first_cell, HalfPanel::pitch, HalfPanel::span].map(|it| factor.number(it));
         let [lines, line_patches] = [HalfPanel::lines, HalfPanel::line_patches].map(|it| factor.number(it));
         self.each_patch(b, factor, |b, p, [line, within]| {
-            let first = factor.number(HalfPanel::first_cell)
-                + line * factor.number(HalfPanel::pitch)
-                + within.quotient(4.into());
+            let pair = b.bind("pair", first / 2 + line * (pitch / 2) + within.quotient(8.into()));
             b.when((lines * line_patches).lt(Thread::threads()).implies(line.lt(lines)), |b| {
-                b.each("c", factor.number(HalfPanel::span) / 4, |b, c| {
-                    self.write_halves(b, first + c, [0, 1].map(|half| words.at(p).at(c * 2 + half)));
+                b.each("c", span / 4, |b, c| {
+                    let own = select(span.eq(8), c, within.quotient(4.into()).low_digit(2.into()));
+                    self.write_halves(b, [pair, own], [0, 1].map(|half| words.at(p).at(c * 2 + half)));
                 });
             });
         });
     }
 
-    pub fn write_halves(self, b: &mut Builder, cell: Expr, words: [Expr; 2]) {
-        b.assign(self.halves.at(cell), call("bitcast<vec4<f16>>", [call("vec2", words)]));
+    /// The cell is one of a pair.
+    pub fn write_halves(self, b: &mut Builder, [pair, own]: [Expr; 2], words: [Expr; 2]) {
+        b.assign(self.halves.at(pair).at(own), call("bitcast<vec4<f16>>", [call("vec2", words)]));
     }
 
-    /// Loads the fragment whose first line is at a cell. Those are its rows, or else its columns.
-    pub fn read_halves(self, b: &mut Builder, role: Role, [cell, pitch]: [Expr; 2], by_rows: Expr) -> Expr {
+    /// Loads the fragment whose first line is at a pair of cells. Those are its rows, or else its columns.
+    pub fn read_halves(self, b: &mut Builder, role: Role, [pair, pitch]: [Expr; 2], by_rows: Expr) -> Expr {
         let into = b.var("fragment", role.ty().zero());
-        let arguments = [self.halves.at(cell).prefixed("&"), Type::U32.of([pitch])];
+        let arguments = [self.halves.at(pair).at(0).prefixed("&"), Type::U32.of([pitch])];
         let load = |function| move |b: &mut Builder| b.assign(into, generic(function, role.ty(), arguments));
         b.branch(by_rows, load("coopLoadT"), load("coopLoad"));
         into
@@ -136,8 +142,11 @@ impl<'a> Subgroup<'a> {
         let [is_deep, first, pitch] =
             [HalfPanel::has_deep_lines, HalfPanel::first_cell, HalfPanel::pitch].map(|it| it().of(panel));
         let [line, within] = [select(is_deep, position, depth), select(is_deep, depth, position)];
-        let cell = b.bind("cell", first + line * Fragments::fragment() * pitch + within * (Fragments::fragment() / 4));
-        self.read_halves(b, role, [cell, pitch], if role == Role::Left { is_deep } else { !is_deep })
+        let pair = b.bind(
+            "pair",
+            first / 2 + line * (Fragments::fragment() * pitch / 2) + within * (Fragments::fragment() / 8),
+        );
+        self.read_halves(b, role, [pair, pitch], if role == Role::Left { is_deep } else { !is_deep })
     }
 
     /// Four of the subgroup's floats.

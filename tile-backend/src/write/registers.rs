@@ -5,7 +5,7 @@ use super::operations::bitcast;
 use super::patch::{Factor, SKIPPED};
 use crate::ir;
 use crate::launch::patches::Patch;
-use crate::launch::registers::{Panel, Tile};
+use crate::launch::registers::{Memory, Panel, Tile};
 use crate::layout::Thread;
 use crate::loops::{Builder, Expr, Type, call, select};
 
@@ -16,6 +16,7 @@ const CELL: Type = Type::Named("vec4<u32>");
 pub struct Registers<'a> {
     pub group: Workgroup<'a>,
     pub lane: Expr,
+    pub lanes: Expr,
     /// Its number in its team.
     pub member: Expr,
     pub rows: Strip,
@@ -38,14 +39,25 @@ impl Feed {
         Self { factor, strip, patches: b.var(&format!("{}_patches", factor.name), patches) }
     }
 
+    fn panel(self) -> [Expr; 2] {
+        [Panel::first_stack, Panel::quads].map(|number| self.factor.number(number))
+    }
+
     pub fn starting_at(self, first: Expr) -> Self {
         Self { strip: Strip { first, ..self.strip }, ..self }
     }
 }
 
+/// A vector of workgroup memory: its stack, and its line of that.
+pub type Cell = [Expr; 2];
+
+/// Vector `quad` of a line of the `quads` wide panel that starts at a stack.
+pub fn cell([first, quads]: [Expr; 2], line: Expr, quad: Expr) -> Cell {
+    [first + quad + line.quotient(Memory::stack_lines()) * quads, line.low_digit(Memory::stack_lines())]
+}
+
 impl<'a> Registers<'a> {
-    /// With so many vectors of workgroup memory.
-    pub fn new(b: &mut Builder, group: Workgroup<'a>, cells: Expr) -> Self {
+    pub fn new(b: &mut Builder, group: Workgroup<'a>) -> Self {
         let (thread, lanes, team) = (group.thread, Tile::lanes(), Tile::down() * Tile::across());
         let member = b.bind("member", select(Tile::lanes_first(), thread.quotient(lanes), thread));
         let lane = b.bind("lane", select(Tile::lanes_first(), thread, thread.quotient(team)).low_digit(lanes));
@@ -57,17 +69,26 @@ impl<'a> Registers<'a> {
         };
         let rows = strip("thread_row", group.first_row, member.quotient(Tile::across()), Tile::down(), Tile::rows());
         let columns = strip("thread_column", group.first_column, member, Tile::across(), Tile::columns());
-        Self { group, lane, member, rows, columns, cells: b.workgroup("cells", CELL, 4.into(), cells) }
+        // wgpu clamps each index, and a line that is part of one would take a register of its own. An odd height spreads
+        // neighbouring stacks over the banks.
+        let height = Memory::stack_lines() / 2 * 2 + 1;
+        let cells = b.workgroup("cells", CELL.array(height), height * 4, Memory::stacks());
+        Self { group, lane, lanes, member, rows, columns, cells }
     }
 
-    /// Four floats, or the bits of four.
-    pub fn write(self, b: &mut Builder, cell: Expr, value: impl Fn(Expr) -> Expr) {
-        b.assign(self.cells.at(cell), CELL.of((0..4).map(|e| bitcast(ir::Type::U32, value(e.into())))));
+    pub fn write(self, b: &mut Builder, [stack, line]: Cell, value: impl Fn(Expr) -> Expr) {
+        b.assign(self.cells.at(stack).at(line), CELL.of((0..4).map(|e| bitcast(ir::Type::U32, value(e.into())))));
     }
 
     /// Gives `take` the number and the value of each of a cell's four.
-    pub fn read(self, b: &mut Builder, cell: Expr, ty: ir::Type, mut take: impl FnMut(&mut Builder, Expr, Expr)) {
-        let cell = b.snapshot("cell", self.cells.at(cell));
+    pub fn read(
+        self,
+        b: &mut Builder,
+        [stack, line]: Cell,
+        ty: ir::Type,
+        mut take: impl FnMut(&mut Builder, Expr, Expr),
+    ) {
+        let cell = b.snapshot("cell", self.cells.at(stack).at(line));
         (0..4).map(Expr::from).for_each(|e| take(b, e, bitcast(ty, cell.at(e))));
     }
 
@@ -82,7 +103,7 @@ impl<'a> Registers<'a> {
             let quad = select(is_lengthwise, number.quotient(bands), number).low_digit(quads);
             let band = select(is_lengthwise, number, number.quotient(quads)).low_digit(bands);
             let quad = b.bind("quad", select(Tile::stages(), quad, strip.quad(p % own_quads)));
-            let line = b.bind("line", select(Tile::stages(), band, p / own_quads * Tile::lanes() + self.lane) * deep);
+            let line = b.bind("line", select(Tile::stages(), band, p / own_quads * self.lanes + self.lane) * deep);
             body(b, p, [quad, line, (quads * bands).lt(Thread::threads()).implies(number.lt(quads * bands))]);
         });
     }
@@ -104,11 +125,11 @@ impl<'a> Registers<'a> {
     }
 
     fn stage(self, b: &mut Builder, feed: Feed) {
-        let (first, pitch) = (feed.factor.number(Panel::first_cell), feed.factor.number(Panel::pitch));
         self.each_patch(b, feed, |b, p, [quad, line, is_owner]| {
             b.when(is_owner, |b| {
+                let [stack, line] = cell(feed.panel(), line, quad);
                 b.each("j", feed.factor.number(Patch::deep), |b, j| {
-                    self.write(b, first + line * pitch + quad + j * pitch, |i| feed.patches.at(p).at(j * 4 + i));
+                    self.write(b, [stack, line + j], |i| feed.patches.at(p).at(j * 4 + i));
                 });
             });
         });
@@ -125,28 +146,27 @@ impl<'a> Registers<'a> {
         b.when(Tile::stages(), Builder::barrier);
     }
 
-    /// The bits of a strip of the line of workgroup memory that starts at a cell.
-    pub fn staged_line(self, b: &mut Builder, strip: Strip, first: Expr) -> Expr {
+    /// The bits of a strip of a line of workgroup memory, whose first vector is at a cell.
+    pub fn staged_line(self, b: &mut Builder, strip: Strip, first: Cell) -> Expr {
         let values = b.var("line", Type::U32.array(strip.length).zero());
         self.read_line(b, strip, first, values);
         values
     }
 
-    fn read_line(self, b: &mut Builder, strip: Strip, first: Expr, values: Expr) {
+    fn read_line(self, b: &mut Builder, strip: Strip, [stack, line]: Cell, values: Expr) {
         b.each("q", strip.length / 4, |b, q| {
-            self.read(b, first + strip.quad(q), ir::Type::U32, |b, e, value| b.assign(values.at(q * 4 + e), value));
+            self.read(b, [stack + strip.quad(q), line], ir::Type::U32, |b, e, it| b.assign(values.at(q * 4 + e), it));
         });
     }
 
     /// The bits of the thread's share of its lane's line `k`.
-    pub fn line(self, b: &mut Builder, Feed { factor, strip, patches }: Feed, k: Expr) -> Expr {
+    pub fn line(self, b: &mut Builder, feed @ Feed { factor, strip, patches }: Feed, k: Expr) -> Expr {
         let (values, deep) = (b.var(factor.name, Type::U32.array(strip.length).zero()), factor.number(Patch::deep));
-        let (pitch, own_lines) = (factor.number(Panel::pitch), factor.number(Panel::lines) / Tile::lanes());
-        let first = factor.number(Panel::first_cell) + self.lane * own_lines * pitch + k * pitch;
-        let held = |i: Expr| patches.at(k / deep * (strip.length / 4) + i / 4).at(k % deep * 4 + i % 4);
+        let ([first, quads], held) =
+            (feed.panel(), |i: Expr| patches.at(k / deep * (strip.length / 4) + i / 4).at(k % deep * 4 + i % 4));
         b.branch(
             Tile::stages(),
-            |b| self.read_line(b, strip, first, values),
+            |b| self.read_line(b, strip, [first + self.lane * quads, k], values),
             |b| b.each("i", strip.length, |b, i| b.assign(values.at(i), held(i))),
         );
         values
