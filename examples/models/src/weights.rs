@@ -25,3 +25,9 @@ impl Weights {
         self.0.get(&format!("{layer}.{part}")).with_context(|| format!("the model has no f32 tensor {layer}.{part}"))
     }
 }
+
+impl FromIterator<(String, Tensor<f32>)> for Weights {
+    fn from_iter<I: IntoIterator<Item = (String, Tensor<f32>)>>(tensors: I) -> Self {
+        Self(tensors.into_iter().collect())
+    }
+}

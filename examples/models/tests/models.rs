@@ -4,6 +4,8 @@
 use std::path::Path;
 use std::process::Command;
 use tile_core::{Device, Tensor};
+use tile_example_models::scale_and_crop;
+use tile_test_support::devices;
 
 #[derive(Default)]
 struct Model(Vec<(String, Vec<usize>)>);
@@ -104,4 +106,22 @@ fn resnet_agrees_with_pytorch() {
     model.write(folder.path());
     let expected = [[5.0, 4.10875, 0.89846], [3.0, 1.2142, 0.04971], [1.0, 0.76732, 0.03179]];
     assert_lines_start_with(&run(program, folder.path(), &["picture.png", "3"]).unwrap(), &expected);
+}
+
+/// The bytes are those of Pillow's `resize` with `BICUBIC`. The stripes on the right overshoot both 0 and 255.
+#[test]
+fn scaling_agrees_with_pillow() {
+    let pixel = |(y, x): (usize, usize)| if x < 8 { x * x * 37 + y * 101 + x * y * 13 } else { y % 2 * 255 } as u8;
+    let pixels = Vec::from_iter((0..77).map(|at| pixel((at / 11, at % 11))));
+    for device in devices() {
+        let picture = Tensor::from_slice(device, [7, 11, 1], &pixels).unwrap();
+        let scaled = |size, kept| scale_and_crop(&picture, size, kept).unwrap().to_vec().unwrap();
+        assert_eq!(
+            scaled([3, 4], [0..3, 0..4]),
+            [83, 140, 139, 111, 117, 126, 106, 128, 143, 120, 134, 113],
+            "on {device}"
+        );
+        let corner = [180, 167, 167, 167, 167, 167, 167, 73, 29, 29, 29, 29, 29, 29, 33, 0, 0, 0, 0, 0, 0];
+        assert_eq!(scaled([16, 25], [13..16, 18..25]), corner, "on {device}");
+    }
 }

@@ -8,83 +8,9 @@ use anyhow::{Result, bail};
 use std::io::Write;
 use std::path::Path;
 use tile_core::prelude::*;
-use tile_example_models::{Weights, WordPiece};
-use tile_kernels::{Activation, Attention, attention_into, layer_norm, linear};
+use tile_example_models::{Weights, WordPiece, embed};
 
-const LAYERS: usize = 6;
-const HEADS: usize = 12;
 const MOST_TOKENS: usize = 256;
-
-#[tile_kernel]
-fn look_up<Sentence: Grid, Token: Grid, Feature: Grid>(
-    tokens: In<i32, (Sentence, Token)>,
-    words: In<f32, Rank<2>>,
-    positions: In<f32, (Token, Feature)>,
-    segment: In<f32, (One, Feature)>,
-    out: Out<f32, (Sentence, Token, Feature)>,
-) {
-    let rows = tokens.load().to::<(Sentence, Token, Feature)>();
-    out.store(words.gather([rows, out.coord::<Feature>()], 0.0) + (positions.load() + segment.load()));
-}
-
-#[tile_kernel]
-fn add<Sentence: Grid, Token: Grid, Feature: Grid>(
-    x: In<f32, (Sentence, Token, Feature)>,
-    total: InOut<f32, (Sentence, Token, Feature)>,
-) {
-    total.store(total.load() + x.load());
-}
-
-/// The mean over the tokens that the mask keeps, scaled to length 1.
-#[tile_kernel]
-fn pool<Sentence: Grid, Token: Whole, Feature: Whole>(
-    x: In<f32, (Sentence, Token, Feature)>,
-    mask: In<f32, (Sentence, Token, One)>,
-    out: Out<f32, (Sentence, Feature)>,
-) {
-    let total = mask.load().eq(0.0).select(x.load(), 0.0).sum::<Token>();
-    out.store(total / (total * total).sum::<Feature>().sqrt());
-}
-
-/// `tokens` and `mask` are `[sentences, length]`. The mask is 0 for a token, and minus infinity for padding.
-fn embed(weights: &Weights, tokens: &Tensor<i32>, mask: &Tensor<f32>) -> Result<Tensor<f32>> {
-    let norm = |x: &Tensor<f32>, name: &str| -> Result<_> {
-        Ok(layer_norm(x, weights.get(name, "LayerNorm.weight")?, weights.get(name, "LayerNorm.bias")?, 1e-12)?)
-    };
-    let dense = |x: &Tensor<f32>, name: &str, activation| -> Result<_> {
-        Ok(linear(x, weights.get(name, "weight")?, Some(weights.get(name, "bias")?.as_view()), activation)?)
-    };
-    let table = |name: &str| weights.get(&format!("embeddings.{name}_embeddings"), "weight");
-    let (device, words) = (tokens.device(), table("word")?);
-    let (sentences, length) = (tokens.shape()[0], tokens.shape()[1]);
-    let features = words.shape().last().copied().unwrap_or(0);
-
-    let mut x = Tensor::zeros(device, [sentences, length, features])?;
-    let (positions, segment) = (table("position")?.slice(0, ..length), table("token_type")?.slice(0, ..1));
-    look_up::launch(device, tokens, words, positions, segment, &mut x)?;
-    let mut x = norm(&x, "embeddings")?;
-
-    for layer in (0..LAYERS).map(|layer| format!("encoder.layer.{layer}")) {
-        let [query, key, value] =
-            ["query", "key", "value"].map(|it| dense(&x, &format!("{layer}.attention.self.{it}"), None));
-        let (query, key, value, mut mixed) = (query?, key?, value?, Tensor::zeros(device, x.shape())?);
-        // Views put the heads before the tokens, with no copy.
-        let (cut, order) = ([sentences, length, HEADS, features / HEADS], [0, 2, 1, 3]);
-        let [query, key, value] = [&query, &key, &value].map(|tensor| tensor.view(cut).permute(order));
-        let mask = mask.view([sentences, 1, 1, length]);
-        attention_into(query, key, value, Some(mask), Attention::new(), mixed.view_mut(cut).permute(order))?;
-        add::launch(device, &dense(&mixed, &format!("{layer}.attention.output.dense"), None)?, &mut x)?;
-        x = norm(&x, &format!("{layer}.attention.output"))?;
-
-        let hidden = dense(&x, &format!("{layer}.intermediate.dense"), Some(Activation::Gelu))?;
-        add::launch(device, &dense(&hidden, &format!("{layer}.output.dense"), None)?, &mut x)?;
-        x = norm(&x, &format!("{layer}.output"))?;
-    }
-
-    let mut embeddings = Tensor::zeros(device, [sentences, features])?;
-    pool::launch(device, &x, mask.view([sentences, length, 1]), &mut embeddings)?;
-    Ok(embeddings)
-}
 
 fn main() -> Result<()> {
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();

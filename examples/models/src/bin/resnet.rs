@@ -6,16 +6,15 @@
 //! likeliest classes, or `COUNT` of them, each get a line with their number, logit and probability.
 
 use anyhow::{Context, Result, bail, ensure};
-use image::imageops::{FilterType, crop_imm, resize};
 use std::io::Write;
 use std::path::Path;
 use tile_core::prelude::*;
-use tile_example_models::Weights;
+use tile_example_models::{Weights, scale_and_crop};
 use tile_kernels::{Conv, MaxPool, conv2d, global_avg_pool, linear, max_pool2d, softmax};
 
 /// The model sees a square of this side, out of the middle of a picture that is scaled to have `SHORTER_SIDE`.
-const SIDE: u32 = 224;
-const SHORTER_SIDE: u32 = 235;
+const SIDE: usize = 224;
+const SHORTER_SIDE: usize = 235;
 /// Of ImageNet's red, green and blue.
 const MEANS: [f32; 3] = [0.485, 0.456, 0.406];
 const DEVIATIONS: [f32; 3] = [0.229, 0.224, 0.225];
@@ -71,13 +70,17 @@ fn classify(weights: &Weights, picture: &Tensor<f32>) -> Result<Tensor<f32>> {
 
 fn read_picture(device: &Device, path: &Path) -> Result<Tensor<f32>> {
     let picture = image::open(path).with_context(|| format!("cannot read {}", path.display()))?.into_rgb8();
-    let shorter = picture.width().min(picture.height());
-    ensure!(picture.width().max(picture.height()) / 64 < shorter, "{} is too narrow to crop", path.display());
-    let [width, height] = [picture.width(), picture.height()].map(|side| side * SHORTER_SIDE / shorter);
-    let [left, top] = [width, height].map(|side| ((side - SIDE) as f32 / 2.0).round_ties_even() as u32);
-    let square = crop_imm(&resize(&picture, width, height, FilterType::CatmullRom), left, top, SIDE, SIDE).to_image();
-    let channel = |c: usize| square.pixels().map(move |pixel| (f32::from(pixel[c]) / 255.0 - MEANS[c]) / DEVIATIONS[c]);
-    Ok(Tensor::from_vec(device, [1, 3, SIDE as usize, SIDE as usize], (0..3).flat_map(channel).collect())?)
+    let sides = [picture.height(), picture.width()].map(|side| side as usize);
+    let (shorter, longer) = (sides[0].min(sides[1]), sides[0].max(sides[1]));
+    ensure!(longer / 64 < shorter, "{} is too narrow to crop", path.display());
+    // Both round as torchvision's `Resize` and `CenterCrop` do.
+    let scaled = sides.map(|side| side * SHORTER_SIDE / shorter);
+    let kept = scaled.map(|side| ((side - SIDE) as f32 / 2.0).round_ties_even() as usize).map(|at| at..at + SIDE);
+    let pixels = Tensor::from_vec(device, [sides[0], sides[1], 3], picture.into_raw())?;
+    let square = scale_and_crop(&pixels, scaled, kept)?.to_vec()?;
+    let channel =
+        |c: usize| square.chunks(3).map(move |pixel| (f32::from(pixel[c]) / 255.0 - MEANS[c]) / DEVIATIONS[c]);
+    Ok(Tensor::from_vec(device, [1, 3, SIDE, SIDE], (0..3).flat_map(channel).collect())?)
 }
 
 fn main() -> Result<()> {
