@@ -72,9 +72,23 @@ impl Type {
     /// Those that keep the type.
     pub fn functions(self) -> &'static [&'static str] {
         match self {
-            Self::F32 => &["-", "abs", "floor", "ceil", "round", "trunc"],
-            Self::I32 | Self::I64 => &["-", "abs", "!"],
-            Self::U32 | Self::Bool => &["!"],
+            Self::F32 => &["-", "abs", "floor", "ceil", "round", "trunc", "round_ties_even", "fract", "signum"],
+            Self::I32 => &["-", "abs", "!", "signum", "reverse_bits", "swap_bytes", "isqrt"],
+            Self::U32 => &["!", "reverse_bits", "swap_bytes", "isqrt", "count_ones", "leading_zeros", "trailing_zeros"],
+            Self::I64 => &["-", "abs", "!"],
+            Self::Bool => &["!"],
+        }
+    }
+
+    /// Those of two values of the type that keep it, and that both scalars and tiles have.
+    pub fn methods(self) -> &'static [&'static str] {
+        match self {
+            Self::F32 => &["copysign", "rem_euclid"],
+            Self::I32 | Self::U32 => {
+                &["saturating_add", "saturating_sub", "saturating_mul", "rem_euclid", "div_euclid", "midpoint"]
+            }
+            Self::I64 => &["wrapping_mul"],
+            Self::Bool => &[],
         }
     }
 
@@ -159,7 +173,13 @@ macro_rules! integer {
         match $op {
             "+" => $a.wrapping_add($b),
             "-" => $a.wrapping_sub($b),
-            "*" => $a.wrapping_mul($b),
+            "*" | "wrapping_mul" => $a.wrapping_mul($b),
+            "saturating_add" => $a.saturating_add($b),
+            "saturating_sub" => $a.saturating_sub($b),
+            "saturating_mul" => $a.saturating_mul($b),
+            "midpoint" => $a.midpoint($b),
+            "div_euclid" => $a.checked_div_euclid($b).unwrap_or($a),
+            "rem_euclid" => $a.checked_rem_euclid($b).unwrap_or(0),
             "/" | "%" if $b == 0 => [$a, 0][usize::from($op == "%")],
             "/" => $a.wrapping_div($b),
             "%" => $a.wrapping_rem($b),
@@ -248,6 +268,25 @@ impl Lane {
         }
     }
 
+    /// `as` a narrow integer, which any wider one holds.
+    pub fn narrowed(self, to: &str) -> Self {
+        macro_rules! convert {
+            ($x:expr) => {
+                Self::I32(match to {
+                    "u8" => ($x as u8).into(),
+                    "i8" => ($x as i8).into(),
+                    "u16" => ($x as u16).into(),
+                    _ => ($x as i16).into(),
+                })
+            };
+        }
+        match (self, self.integer()) {
+            (Self::F32(x), _) => convert!(x),
+            (_, Some(x)) => convert!(x),
+            _ => Self::Unknown,
+        }
+    }
+
     pub fn choose(self, then: Self, otherwise: Self) -> Self {
         self.truth().map_or(Self::Unknown, |truth| if truth { then } else { otherwise })
     }
@@ -259,6 +298,15 @@ impl Lane {
             ("-", Self::I64(x)) => Self::I64(x.wrapping_neg()),
             ("abs", Self::I32(x)) => Self::I32(x.wrapping_abs()),
             ("abs", Self::I64(x)) => Self::I64(x.wrapping_abs()),
+            ("signum", Self::I32(x)) => Self::I32(x.signum()),
+            ("isqrt", Self::I32(x)) => Self::I32(x.checked_isqrt().unwrap_or(0)),
+            ("reverse_bits" | "swap_bytes", Self::I32(_)) => self.cast(Type::U32).unary(op).cast(Type::I32),
+            ("isqrt", Self::U32(x)) => Self::U32(x.isqrt()),
+            ("reverse_bits", Self::U32(x)) => Self::U32(x.reverse_bits()),
+            ("swap_bytes", Self::U32(x)) => Self::U32(x.swap_bytes()),
+            ("count_ones", Self::U32(x)) => Self::U32(x.count_ones()),
+            ("leading_zeros", Self::U32(x)) => Self::U32(x.leading_zeros()),
+            ("trailing_zeros", Self::U32(x)) => Self::U32(x.trailing_zeros()),
             ("!", Self::I32(x)) => Self::I32(!x),
             ("!", Self::U32(x)) => Self::U32(!x),
             ("!", Self::I64(x)) => Self::I64(!x),
@@ -321,6 +369,16 @@ fn float_unary(op: &str, x: f32) -> Lane {
         "ceil" => Lane::F32(x.ceil()),
         "round" => Lane::F32(x.round()),
         "trunc" => Lane::F32(x.trunc()),
+        "round_ties_even" => Lane::F32(x.round_ties_even()),
+        "fract" if x.is_finite() => Lane::F32(x.fract()),
+        "signum" if x != 0.0 => Lane::F32(x.signum()),
+        "cbrt" => about(x.cbrt(), 0.0),
+        "atan" => about(x.atan(), 0.0),
+        "asin" => about(x.asin(), 0.0),
+        "asinh" => about(x.asinh(), 0.0),
+        "ln_1p" => about(x.ln_1p(), 0.0),
+        "exp_m1" => about(x.exp_m1(), 0.0),
+        "cosh" => about(x.cosh(), 0.0),
         "is_nan" => Lane::Bool(x.is_nan()),
         "is_finite" => Lane::Bool(x.is_finite()),
         "to_bits" if x != 0.0 && !x.is_nan() => Lane::U32(x.to_bits()),
@@ -348,6 +406,11 @@ fn float_binary(op: &str, a: f32, b: f32) -> Lane {
         "powf" if a != 0.0 && a.powf(b).is_nan() => Lane::F32(f32::NAN),
         "powf" if a != 0.0 && a.powf(b) != 0.0 => about(a.powf(b), 0.0),
         "%" => exactly((a % b).into()),
+        "rem_euclid" if a % b < 0.0 => sum(&[exactly((a % b).into()), Lane::F32(b.abs())], Type::F32),
+        "rem_euclid" => exactly((a % b).into()),
+        "copysign" if b != 0.0 && !b.is_nan() => Lane::F32(a.copysign(b)),
+        "hypot" => about(a.hypot(b), 0.0),
+        "atan2" if a != 0.0 => about(a.atan2(b), 0.0),
         // A driver may take `x - x` and `x * 0` for 0, and `x / x` for 1.
         _ if !a.is_finite() && !b.is_finite() => Lane::Unknown,
         "*" | "/" if (a == 0.0 || b == 0.0) && !(a * b).is_finite() => Lane::Unknown,

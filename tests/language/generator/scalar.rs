@@ -72,15 +72,25 @@ impl Writer<'_> {
             (4, _) => self.block(ty, depth),
             (5, Type::Bool) => self.logic(depth),
             (6, Type::Bool) => unary(self.rng.pick(&["is_nan", "is_finite"]), self.expression(Type::F32, depth)),
-            (7..=10, Type::Bool) => {
+            (7, Type::Bool) => self.membership(depth),
+            (8..=10, Type::Bool) => {
                 let (op, from) = (self.rng.pick(COMPARISONS), self.rng.pick(Type::ALL));
                 binary(op, self.expression(from, depth), self.expression(from, depth))
             }
             (5, _) => {
                 let from = self.rng.pick(Type::ALL);
-                converted(self.expression(from, depth), from, ty)
+                let value = self.expression(from, depth);
+                match self.rng.any(["u8", "i8", "u16", "i16"]).filter(|_| self.rng.one_in(3)) {
+                    Some(narrow) => code(format!("({} as {narrow} as {ty})", value.text), move |variables| {
+                        Ok((value.run)(variables)?.narrowed(narrow).cast(ty))
+                    }),
+                    None => converted(value, from, ty),
+                }
             }
-            (6, _) => binary(self.rng.pick(&["max", "min"]), self.expression(ty, depth), self.expression(ty, depth)),
+            (6, _) => {
+                let op = self.rng.pick(&[&["max", "min"].repeat(2), ty.methods()].concat());
+                binary(op, self.expression(ty, depth), self.expression(ty, depth))
+            }
             (7, _) => self.ternary(ty, depth),
             (8, Type::U32) => unary("to_bits", self.expression(Type::F32, depth)),
             (8, Type::F32) if self.rng.one_in(4) => unary("from_bits", self.expression(Type::U32, depth)),
@@ -134,6 +144,15 @@ impl Writer<'_> {
         let (a, b, decides) = (self.expression(Type::Bool, depth), self.expression(Type::Bool, depth), self.rng.bool());
         code(format!("({} {} {})", a.text, if decides { "||" } else { "&&" }, b.text), move |variables| {
             if a.holds(variables)? == decides { Ok(Lane::Bool(decides)) } else { (b.run)(variables) }
+        })
+    }
+
+    fn membership(&mut self, depth: usize) -> Code {
+        let subject = self.expression(Type::I32, depth);
+        let forms =
+            [format!("matches!({}, -2 | -1..=3)", subject.text), format!("(-2..4).contains(&{})", subject.text)];
+        code(self.rng.pick(&forms), move |variables| {
+            Ok((subject.run)(variables)?.integer().map_or(Lane::Unknown, |it| Lane::Bool((-2..4).contains(&it))))
         })
     }
 

@@ -265,7 +265,10 @@ impl Generator {
                 })
             }
             1 if ty != Type::Bool => {
-                let (op, b) = (self.rng.pick(&["maximum", "minimum"]), self.operand("", ty, shape, depth));
+                let (op, b) = (
+                    self.rng.pick(&[&["maximum", "minimum"].repeat(2), ty.methods()].concat()),
+                    self.operand("", ty, shape, depth),
+                );
                 self.binary(op, &a, &b, ty, shape)
             }
             2 => {
@@ -285,8 +288,10 @@ impl Generator {
 
     /// Its lanes are not exact, so nothing but a store comes after it.
     pub fn with_maths(&mut self, tile: &Tile) -> Tile {
-        match self.rng.pick(&["sqrt", "recip", "exp", "exp2", "ln", "log2", "sin", "cos", "tanh", "powf", "/"]) {
-            op @ ("powf" | "/") => {
+        let names =
+            "sqrt recip exp exp2 ln log2 sin cos tanh cbrt atan asin asinh ln_1p exp_m1 cosh powf / hypot atan2";
+        match self.rng.pick(&Vec::from_iter(names.split(' '))) {
+            op @ ("powf" | "/" | "hypot" | "atan2") => {
                 let other = self.operand("", Type::F32, &tile.shape, 0);
                 self.binary(op, tile, &other, Type::F32, &tile.shape)
             }

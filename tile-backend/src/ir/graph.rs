@@ -139,6 +139,11 @@ impl Graph {
         self.add(Op::Binary(op), ty, &[a, b])
     }
 
+    /// A function whose result has the type of its first operand.
+    pub fn named(&mut self, function: &'static str, operands: &[Id]) -> Id {
+        self.add(Op::Named(function), self[operands[0]].ty, operands)
+    }
+
     /// `a op b`, for a `b` of `a`'s type.
     pub fn with_constant(&mut self, op: Binary, a: Id, b: i64) -> Id {
         let b = self.constant(self[a].ty, b);

@@ -118,6 +118,8 @@ pub enum Op {
     Read(Memory),
     Unary(Unary),
     Binary(Binary),
+    /// A function of the WGSL library, by name. It is not evaluated for constants.
+    Named(&'static str),
     /// Operands: the condition, the value if it holds, and the value if not.
     Select,
     /// Rust's `as`.

@@ -36,6 +36,7 @@ impl Graph {
                 | Op::Flag(_)
                 | Op::Unary(_)
                 | Op::Binary(_)
+                | Op::Named(_)
                 | Op::Select
                 | Op::Convert
                     if node.operands.iter().all(is_exact) =>

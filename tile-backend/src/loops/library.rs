@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-const TEXTS: [&str; 4] = [
+const TEXTS: [&str; 5] = [
     include_str!("library/indices.wgsl"),
     include_str!("library/formats.wgsl"),
     include_str!("library/floats.wgsl"),
+    include_str!("library/maths.wgsl"),
     include_str!("library/wide.wgsl"),
 ];
 

@@ -13,6 +13,7 @@ pub fn pure(op: Op, ty: Type, from: Type, operands: &[Expr]) -> Option<Expr> {
         Op::Constant(value) => constant(ty, value),
         Op::Unary(op) => unary(op, from, operands[0]),
         Op::Binary(op) => binary(op, from, [operands[0], operands[1]]),
+        Op::Named(function) => call(function, operands.to_vec()),
         Op::Select => select(operands[0], operands[1], operands[2]),
         Op::Convert => convert(from, ty, operands[0]),
         Op::Bitcast => bitcast(ty, operands[0]),

@@ -4,7 +4,7 @@ use super::Callee;
 use super::control::Scope;
 use super::operators::Operand;
 use super::value::{Closure, Value};
-use super::{Evaluator, Flow, LaneType, Rewrite, refuse, types};
+use super::{Evaluator, Flow, LaneType, Rewrite, methods, refuse, spelling, types};
 use crate::ir::{Op, Type};
 use quote::ToTokens;
 use syn::Expr;
@@ -22,14 +22,18 @@ pub struct Method<'a> {
 impl<'a> Method<'a> {
     /// `usage` is what goes between the parentheses.
     pub fn arguments<const N: usize>(&self, usage: &str) -> syn::Result<[Operand<'_, 'a>; N]> {
-        if self.values.len() != N {
-            let (name, plural) = (&self.name, if N == 1 { "" } else { "s" });
+        self.all_arguments(N, usage).map(|all| std::array::from_fn(|index| all[index]))
+    }
+
+    pub fn all_arguments(&self, count: usize, usage: &str) -> syn::Result<Vec<Operand<'_, 'a>>> {
+        if self.values.len() != count {
+            let (name, plural) = (&self.name, if count == 1 { "" } else { "s" });
             return refuse(
                 self.ident,
-                format_args!("`{name}` takes {N} argument{plural} here: write `{name}({usage})`"),
+                format_args!("`{name}` takes {count} argument{plural} here: write `{name}({usage})`"),
             );
         }
-        Ok(std::array::from_fn(|index| (&self.values[index], self.syntax[index] as &dyn ToTokens)))
+        Ok(self.values.iter().zip(&self.syntax).map(|(value, &syntax)| (value, syntax as &dyn ToTokens)).collect())
     }
 
     pub fn type_argument(&self) -> Option<&'a syn::Type> {
@@ -51,10 +55,22 @@ impl<'a> Method<'a> {
     pub fn unknown<T>(&self, receiver: &str, known: &str) -> Flow<T> {
         refuse(self.ident, format_args!("there is no method `{}` for {receiver}: {known}", self.name))
     }
+
+    /// Suggests the nearest of the receiver's methods, or else gives `fix`.
+    pub fn misspelt<T>(&self, receiver: &str, known: impl IntoIterator<Item = &'static str>, fix: &str) -> Flow<T> {
+        let suggestion = spelling::nearest(&self.name, known).map(|name| format!("did you mean `{name}`?"));
+        self.unknown(receiver, suggestion.as_deref().unwrap_or(fix))
+    }
 }
 
 impl<'a> Evaluator<'a, '_> {
     pub(super) fn method_call(&mut self, whole: &Expr, call: &'a syn::ExprMethodCall) -> Flow<Value<'a>> {
+        if let (Expr::Paren(range), Some(Expr::Reference(item))) = (&*call.receiver, call.args.first())
+            && let (Expr::Range(range), true) = (&*range.expr, call.method == "contains")
+        {
+            let (bounds, item) = (self.bounds_of(range)?, self.expression(&item.expr)?);
+            return self.is_between(&item, &bounds, range).map(Value::Lane);
+        }
         let receiver = self.expression(&call.receiver)?;
         let takes_function = call.method == "map" || call.method == "reduce";
         let value = |(index, argument)| match takes_function && index + 1 == call.args.len() {
@@ -87,11 +103,9 @@ impl<'a> Evaluator<'a, '_> {
                 _ => method
                     .unknown("an `Option` in a kernel", "use `if let`, `match`, `unwrap_or`, `is_some` or `is_none`"),
             },
-            Value::Lane(_) | Value::Literal(_) => {
+            Value::Lane(_) | Value::Literal(_) | Value::Narrow(..) => {
                 let result = self.scalar_method((&receiver, &call.receiver), &method)?;
-                if method.name == "clamp"
-                    || (method.name == "abs" && self.lane_type(&result) != Some(LaneType::Scalar(Type::F32)))
-                {
+                if matches!(result, Value::Lane(id) if methods::is_replaced(&method.name, self.graph[id].ty)) {
                     self.rewrite(whole, Rewrite::Wrapping);
                 }
                 Ok(result)

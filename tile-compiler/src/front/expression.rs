@@ -3,8 +3,9 @@
 use super::control::Scope;
 use super::limits::check_length;
 use super::literal::Literal;
+use super::narrow::Narrow;
 use super::value::{Closure, Value};
-use super::{Evaluator, Flow, LaneType, refuse, types};
+use super::{Evaluator, Flow, LaneType, refuse, spelling, types};
 use crate::ir::Type;
 use quote::ToTokens;
 use std::rc::Rc;
@@ -14,13 +15,14 @@ impl<'a> Evaluator<'a, '_> {
     pub(super) fn expression(&mut self, expression: &'a Expr) -> Flow<Value<'a>> {
         match self.expecting(expression, None)? {
             // Any name that is not a variable's was taken for a function's.
-            Value::Function(path) => refuse(
-                path,
-                format_args!(
-                    "cannot find the variable `{}`: a kernel sees only its parameters and its own `let` and `const`",
-                    types::last_name(path)
-                ),
-            ),
+            Value::Function(path) => {
+                let (name, known) = (types::last_name(path), self.state.variables.iter().map(|it| it.name.to_string()));
+                let fix = match spelling::nearest(&name, known) {
+                    Some(meant) => format!("did you mean `{meant}`?"),
+                    None => "a kernel sees only its parameters and its own `let` and `const`".to_owned(),
+                };
+                refuse(path, format_args!("cannot find the variable `{name}`: {fix}"))
+            }
             value => Ok(value),
         }
     }
@@ -125,6 +127,9 @@ impl<'a> Evaluator<'a, '_> {
             (Some(ty), _, Ok(integer)) => Ok(Value::Lane(self.scalar_of_type(&Value::known(integer), ty, literal)?)),
             (None, _, Ok(integer)) if suffix.is_empty() => Ok(Value::known(integer)),
             (None, _, Ok(integer)) if suffix == "usize" => Ok(Value::index(integer)),
+            (None, _, Ok(integer)) if let Some(ty) = Narrow::from_name(suffix) => {
+                Ok(Value::Narrow(ty, self.narrow_of_type(&Value::known(integer), ty, literal)?))
+            }
             _ if suffix.is_empty() => refuse(literal, "this integer is too large"),
             _ => refuse(
                 literal,
@@ -141,6 +146,11 @@ impl<'a> Evaluator<'a, '_> {
         {
             for (item, tokens) in items.iter_mut().zip(&array.elems) {
                 *item = Value::Lane(self.scalar_of_type(item, ty, tokens)?);
+            }
+        }
+        if let Some(&Value::Narrow(ty, _)) = items.iter().find(|item| matches!(item, Value::Narrow(..))) {
+            for (item, tokens) in items.iter_mut().zip(&array.elems) {
+                *item = Value::Narrow(ty, self.narrow_of_type(item, ty, tokens)?);
             }
         }
         for pair in items.windows(2) {
@@ -215,6 +225,10 @@ impl<'a> Evaluator<'a, '_> {
                 let scalar = self.any_scalar(&value, &cast.expr)?;
                 Ok(Value::Lane(self.graph.convert(scalar, ty)))
             }
+            _ if let Some(ty) = Narrow::from_name(&name) => {
+                let scalar = self.any_scalar(&value, &cast.expr)?;
+                Ok(self.narrowed(scalar, ty))
+            }
             _ if name == "usize" => match self.constant_integer(&value) {
                 Some(index @ 0..) => Ok(Value::index(index)),
                 _ => refuse(
@@ -224,7 +238,7 @@ impl<'a> Evaluator<'a, '_> {
             },
             _ => refuse(
                 &cast.ty,
-                "a scalar converts to `f32`, `i32`, `u32` or `i64`; a store rounds to the tensor's type",
+                "a scalar converts to `f32`, `i64` or an integer of up to 32 bits; a store rounds to the tensor's type",
             ),
         }
     }

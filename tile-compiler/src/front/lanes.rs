@@ -1,34 +1,20 @@
 //! The methods of scalars. Tiles have most of them too, lane by lane.
 
 use super::calls::Method;
+use super::narrow::Narrow;
 use super::operators::Operand;
 use super::value::Value;
-use super::{Evaluator, Flow, refuse};
+use super::{Evaluator, Flow, methods, refuse, types};
 use crate::ir::{Binary, Id, Op, Type, Unary};
 use quote::ToTokens;
 use tile_abi::{DType, TypeRef};
 
-pub const MATHS: &str =
-    "`sqrt`, `recip`, `exp`, `exp2`, `ln`, `log2`, `sin`, `cos`, `tanh`, `floor`, `ceil`, `round`, `trunc` and `powf`";
+/// Those that scalars and tiles have, whatever their type.
+const SHARED: &str = "abs clamp mul_add wrapping_add wrapping_sub wrapping_mul";
 
-fn float_function(name: &str) -> Option<Unary> {
-    Some(match name {
-        "sqrt" => Unary::Sqrt,
-        "exp" => Unary::Exp,
-        "exp2" => Unary::Exp2,
-        "ln" => Unary::Ln,
-        "log2" => Unary::Log2,
-        "sin" => Unary::Sin,
-        "cos" => Unary::Cos,
-        "tanh" => Unary::Tanh,
-        "floor" => Unary::Floor,
-        "ceil" => Unary::Ceil,
-        "round" => Unary::Round,
-        "trunc" => Unary::Trunc,
-        "is_nan" => Unary::IsNan,
-        "is_finite" => Unary::IsFinite,
-        _ => return None,
-    })
+/// The methods of numbers, after some others.
+pub fn names_after(own: &'static str) -> impl Iterator<Item = &'static str> {
+    own.split(' ').chain(SHARED.split(' ')).chain(methods::names())
 }
 
 impl<'a> Evaluator<'a, '_> {
@@ -36,25 +22,19 @@ impl<'a> Evaluator<'a, '_> {
         let op = match method.name.as_str() {
             "max" => Binary::MaxNumber,
             "min" => Binary::MinNumber,
-            "wrapping_add" => Binary::Add,
-            "wrapping_sub" => Binary::Sub,
-            "wrapping_mul" => Binary::Mul,
-            "mul_add" => {
-                let [factor, term] = method.arguments("factor, term")?;
-                let product = self.with_numbers(Binary::Mul, method, receiver, factor)?;
-                return self.with_numbers(Binary::Add, method, (&product, receiver.1), term);
-            }
             "maximum" | "minimum" => return method.unknown("scalars", "they have `max` and `min`, which skip NaN"),
             "select" => return method.unknown("scalars", "choose with `if`"),
             "cast" => return method.unknown("scalars", "convert with `as`"),
             _ => {
-                let known = format!("they have `max`, `min`, `clamp`, `abs`, `mul_add`, {MATHS}");
-                return self
-                    .lane_method(receiver, method)?
-                    .map_or_else(|| method.unknown("scalars in a kernel", &known), Ok);
+                let unknown =
+                    || method.misspelt("scalars in a kernel", names_after("max min"), "write it as a `#[tile_fn]`");
+                return self.lane_method(receiver, method)?.map_or_else(unknown, Ok);
             }
         };
         let [other] = method.arguments("other")?;
+        if let Some((ty, [a, b])) = self.narrow_pair(receiver, other)? {
+            return Ok(Value::Narrow(ty, self.graph.binary(op, a, b)));
+        }
         self.with_numbers(op, method, receiver, other)
     }
 
@@ -68,6 +48,8 @@ impl<'a> Evaluator<'a, '_> {
         if ty == Type::F32 && method.name == "from_bits" {
             let bits = self.scalar_of_type(first.0, Type::U32, first.1)?;
             return Ok(Value::Lane(self.graph.bitcast(bits, Type::F32)));
+        } else if let "from_le_bytes" | "from_be_bytes" = method.name.as_str() {
+            return Ok(Value::Lane(self.join_bytes(first, ty, method.name == "from_be_bytes")?));
         } else if ty.is_number() && method.name == "from" {
             // rustc checks that nothing is lost.
             let value = self.any_scalar(first.0, first.1)?;
@@ -79,43 +61,33 @@ impl<'a> Evaluator<'a, '_> {
 
     /// The methods that scalars and tiles share.
     pub(super) fn lane_method(&mut self, receiver: Operand<'_, 'a>, method: &Method<'a>) -> Flow<Option<Value<'a>>> {
-        let name = method.name.as_str();
-        Ok(Some(match name {
+        let mut with_other = |op| self.by_lane_with(op, method, receiver, method.arguments::<1>("other")?[0]);
+        Ok(Some(match method.name.as_str() {
             "clamp" => {
                 let [low, high] = method.arguments("low, high")?;
                 let raised = self.by_lane_with(Binary::Max, method, receiver, low)?;
                 self.by_lane_with(Binary::Min, method, (&raised, receiver.1), high)?
             }
-            "powf" => {
-                let [exponent] = method.arguments("exponent")?;
-                self.by_lane_with(Binary::Pow, method, receiver, exponent)?
+            "mul_add" => {
+                let [factor, term] = method.arguments("factor, term")?;
+                let product = self.by_lane_with(Binary::Mul, method, receiver, factor)?;
+                self.by_lane_with(Binary::Add, method, (&product, receiver.1), term)?
             }
-            _ if matches!(name, "abs" | "recip" | "to_bits") || float_function(name).is_some() => {
+            "wrapping_add" => with_other(Binary::Add)?,
+            "wrapping_sub" => with_other(Binary::Sub)?,
+            "wrapping_mul" => with_other(Binary::Mul)?,
+            "abs" => {
                 let [] = method.arguments("")?;
                 self.by_lane(&[receiver], |this, lanes| {
                     let lane = this.scalar(&lanes[0], receiver.1)?;
-                    this.function_of(lane, method).map(Value::Lane)
+                    match this.graph[lane].ty {
+                        Type::F32 | Type::I32 | Type::I64 => Ok(Value::Lane(this.graph.unary(Unary::Abs, lane))),
+                        ty => refuse(method.ident, format_args!("`{ty}` has no sign, and so no `abs`")),
+                    }
                 })?
             }
-            _ => return Ok(None),
+            _ => return self.std_method(receiver, method),
         }))
-    }
-
-    fn function_of(&mut self, lane: Id, method: &Method) -> Flow<Id> {
-        let (name, ty) = (method.name.as_str(), self.graph[lane].ty);
-        match (name, ty) {
-            ("abs", Type::F32 | Type::I32 | Type::I64) => Ok(self.graph.unary(Unary::Abs, lane)),
-            ("abs", _) => refuse(method.ident, format_args!("`{ty}` has no sign, and so no `abs`")),
-            ("to_bits", Type::F32) => Ok(self.graph.bitcast(lane, Type::U32)),
-            (_, Type::F32) => Ok(match float_function(name) {
-                Some(op) => self.graph.unary(op, lane),
-                None => {
-                    let one = self.graph.float(1.0);
-                    self.graph.binary(Binary::Div, one, lane)
-                }
-            }),
-            _ => needs_float(method, ty),
-        }
     }
 
     pub(super) fn by_lane_with(
@@ -133,10 +105,7 @@ impl<'a> Evaluator<'a, '_> {
 
     fn with_numbers(&mut self, op: Binary, method: &Method, a: Operand<'_, 'a>, b: Operand<'_, 'a>) -> Flow<Value<'a>> {
         let [a, b] = self.numbers(method, a, b)?;
-        match self.graph[a].ty {
-            ty if op == Binary::Pow && ty != Type::F32 => needs_float(method, ty),
-            _ => Ok(Value::Lane(self.graph.binary(op, a, b))),
-        }
+        Ok(Value::Lane(self.graph.binary(op, a, b)))
     }
 
     pub(super) fn numbers(&mut self, method: &Method, a: Operand<'_, 'a>, b: Operand<'_, 'a>) -> Flow<[Id; 2]> {
@@ -162,6 +131,9 @@ impl<'a> Evaluator<'a, '_> {
         let target = method.required_type("the type to convert to", "cast::<f32>()")?;
         let value = self.any_scalar(lane, method.ident)?;
         let dtypes = match (self.signature.dtype(target), self.scalar_type_of(target)) {
+            (Err(_), None) if let Some(Narrow { name, .. }) = Narrow::from_name(&types::head(target).0) => {
+                return refuse(target, format_args!("no lane is `{name}`: write `.map(|x| x as {name} as i32)`"));
+            }
             (_, Some(ty)) if ty.is_number() => return Ok(Value::Lane(self.graph.convert(value, ty))),
             (Ok(dtype @ TypeRef::Param(param)), _) => (dtype, self.types[param].clone()),
             (Ok(dtype @ TypeRef::Fixed(fixed)), _) => (dtype, vec![fixed]),
@@ -184,9 +156,4 @@ impl<'a> Evaluator<'a, '_> {
             _ => self.graph.add(Op::Round(dtypes.0), Type::F32, &[converted]),
         }))
     }
-}
-
-fn needs_float<T>(method: &Method, ty: Type) -> Flow<T> {
-    let fix = "convert a tile with `.cast::<f32>()` and a scalar with `as f32`";
-    refuse(method.ident, format_args!("`{}` needs `f32`, not `{ty}`: {fix}", method.name))
 }

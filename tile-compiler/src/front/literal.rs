@@ -85,6 +85,11 @@ impl Literal {
         if let Number::Varying(id) = self.number { Some(id) } else { None }
     }
 
+    /// Whether all that it can be is known, and in a range.
+    pub fn is_within(&self, least: i64, most: i64) -> bool {
+        self.varying().is_none() && self.number.choices().iter().all(|it| (least.into()..=most.into()).contains(it))
+    }
+
     pub fn nodes(&self) -> Vec<Id> {
         self.number.nodes()
     }
@@ -118,7 +123,7 @@ impl Literal {
     }
 
     /// Whether rustc may compute with it in another type than that of its nodes. `i32` may be no more than the default.
-    fn is_unsure(&self) -> bool {
+    pub fn is_unsure(&self) -> bool {
         self.root().is_usize.get() || (self.root().is_doubtful.get() && self.ty() == Type::I32)
     }
 
@@ -218,6 +223,7 @@ impl<'a> Evaluator<'a, '_> {
     pub(super) fn any_scalar(&mut self, value: &Value, tokens: &dyn ToTokens) -> syn::Result<Id> {
         match value {
             Value::Literal(literal) => self.number_node(&literal.number, self.holder(&[literal]), tokens),
+            Value::Narrow(_, id) => Ok(*id),
             _ => self.scalar(value, tokens),
         }
     }
@@ -228,6 +234,9 @@ impl<'a> Evaluator<'a, '_> {
         a: (&Value, &dyn ToTokens),
         b: (&Value, &dyn ToTokens),
     ) -> syn::Result<[Id; 2]> {
+        if let Some((_, pair)) = self.narrow_pair(a, b)? {
+            return Ok(pair);
+        }
         let (Value::Literal(first), Value::Literal(second)) = (a.0, b.0) else { return self.alike(a, b) };
         first.join(second);
         let ty = self.holder(&[first, second]);

@@ -204,7 +204,7 @@ impl<'a> Evaluator<'a, '_> {
     fn node_of(&mut self, scalar: &Value<'a>, syntax: &ExprForLoop) -> Id {
         match scalar {
             Value::Literal(literal) => self.guess_type(literal, syntax.for_token.span),
-            Value::Lane(id) => *id,
+            Value::Lane(id) | Value::Narrow(_, id) => *id,
             _ => unreachable!("a scalar is a lane or a literal"),
         }
     }
@@ -214,7 +214,7 @@ impl<'a> Evaluator<'a, '_> {
         let scalars = self.scalars_to_carry(value, syntax)?;
         Ok(value.with_scalars(&mut scalars.into_iter().map(|(scalar, _)| match scalar {
             Value::Literal(literal) => Value::Literal(literal.sibling(0)),
-            Value::Lane(id) => Value::Lane(self.graph.constant(self.graph[id].ty, 0)),
+            Value::Lane(id) | Value::Narrow(_, id) => scalar.with_node(self.graph.constant(self.graph[id].ty, 0)),
             other => other,
         })))
     }

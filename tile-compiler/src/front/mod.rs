@@ -14,6 +14,8 @@ mod lanes;
 mod limits;
 mod literal;
 mod loops;
+mod methods;
+mod narrow;
 mod operators;
 mod paths;
 mod pattern;
@@ -22,6 +24,7 @@ mod printing;
 mod range;
 mod shape;
 mod signature;
+mod spelling;
 mod statement;
 mod tensors;
 mod tiles;
@@ -70,7 +73,7 @@ pub struct Callee {
 
 #[derive(Clone)]
 pub enum Rewrite {
-    /// Scalar arithmetic that could panic.
+    /// Scalar arithmetic that could panic, or a method that std lacks.
     Wrapping,
     /// A call, whose result rustc must check to be of the type that was assumed.
     Call(LaneType),

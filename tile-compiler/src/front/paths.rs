@@ -1,7 +1,7 @@
 //! Names: variables, the constants of Rust and of the language, and functions.
 
 use super::value::Value;
-use super::{Evaluator, Flow, refuse};
+use super::{Evaluator, Flow, methods, refuse};
 use crate::ir::Type;
 use std::f32::consts;
 use tile_abi::Border;
@@ -31,11 +31,13 @@ impl<'a> Evaluator<'a, '_> {
             [owner, name @ ("MIN" | "MAX")] if let Some(ty) = Type::from_name(owner).filter(|ty| ty.is_integer()) => {
                 Value::Lane(self.graph.constant(ty, if name == "MIN" { ty.range().0 } else { ty.range().1 }))
             }
-            [owner, name] if let Some(ty) = Type::from_name(owner) => match (ty, name) {
-                (_, "clamp") | (Type::I32 | Type::I64, "abs") => {
+            [owner, name] if let Some(ty) = Type::from_name(owner) => match name {
+                _ if methods::is_replaced(name, ty) => {
                     return refuse(
                         path,
-                        format_args!("call this as a method, as in `x.{name}(..)`, so that it cannot panic on the CPU"),
+                        format_args!(
+                            "call this as a method, as in `x.{name}(..)`, so that the CPU does what an adapter does"
+                        ),
                     );
                 }
                 _ if name.starts_with(char::is_uppercase) => {

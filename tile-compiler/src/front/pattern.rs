@@ -107,23 +107,8 @@ impl<'a> Evaluator<'a, '_> {
                 self.equals(&value, &constant, pattern)
             }
             (Pat::Range(range), value) => {
-                let mut conditions = Vec::new();
-                let is_closed = matches!(range.limits, syn::RangeLimits::Closed(_));
-                for (bound, is_end) in [(&range.start, false), (&range.end, true)] {
-                    let Some(bound) = bound else { continue };
-                    let limit = self.expression(bound)?;
-                    let [value, limit] = self.comparable((&value, bound), (&limit, bound))?;
-                    if !self.graph[value].ty.is_number() {
-                        return refuse(bound, "a range is of numbers");
-                    }
-                    let (low, high) = if is_end { (value, limit) } else { (limit, value) };
-                    conditions.push(self.graph.binary(
-                        if is_end && !is_closed { Binary::Lt } else { Binary::Le },
-                        low,
-                        high,
-                    ));
-                }
-                Ok(self.graph.all(conditions))
+                let bounds = self.bounds_of(range)?;
+                self.is_between(&value, &bounds, range)
             }
             (Pat::Or(choices), value) => {
                 let (mut any, before) = (self.graph.boolean(false), bindings.len());

@@ -1,6 +1,8 @@
 //! Changes to a body that make Rust's reading of it the language's.
 
-use super::printing;
+use super::{printing, types};
+use proc_macro2::{Span, TokenStream, TokenTree};
+use syn::parse::ParseStream;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, Lit, LitFloat, Stmt};
 
@@ -28,6 +30,11 @@ impl VisitMut for Prepare {
         {
             *statement = Stmt::Expr(block, *semi_token);
         }
+        if let Stmt::Macro(syn::StmtMacro { mac, semi_token, .. }) = statement
+            && let Some(choice) = as_match(mac)
+        {
+            *statement = Stmt::Expr(choice, *semi_token);
+        }
         visit_mut::visit_stmt_mut(self, statement);
     }
 
@@ -38,9 +45,10 @@ impl VisitMut for Prepare {
             *expression = std::mem::replace(&mut *group.expr, Expr::PLACEHOLDER);
         }
         if let Expr::Macro(call) = expression
-            && let Some(block) = printing::with_arguments_outside(&call.mac, printing::is_dbg(&call.mac))
+            && let Some(plain) =
+                printing::with_arguments_outside(&call.mac, printing::is_dbg(&call.mac)).or_else(|| as_match(&call.mac))
         {
-            *expression = block;
+            *expression = plain;
         }
         // The CPU keeps closures until their lanes are needed, and all that they capture is `Copy`.
         if let Expr::Closure(closure) = expression {
@@ -48,4 +56,17 @@ impl VisitMut for Prepare {
         }
         visit_mut::visit_expr_mut(self, expression);
     }
+}
+
+/// What a `matches!` stands for.
+fn as_match(call: &syn::Macro) -> Option<Expr> {
+    let parts = |input: ParseStream| {
+        Ok((input.parse::<Expr>()?, input.parse::<syn::Token![,]>()?, input.parse::<TokenStream>()?))
+    };
+    let (subject, _, pattern) =
+        (types::last_name(&call.path) == "matches").then(|| call.parse_body_with(parts))?.ok()?;
+    let mut pattern = Vec::from_iter(pattern);
+    pattern.pop_if(|last| matches!(last, TokenTree::Punct(punct) if punct.as_char() == ','));
+    let span = Span::call_site().located_at(call.bang_token.span);
+    syn::parse2(quote::quote_spanned!(span=> match #subject { #(#pattern)* => true, _ => false })).ok()
 }

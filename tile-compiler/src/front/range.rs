@@ -5,7 +5,7 @@ use super::literal::Literal;
 use super::operators::Operand;
 use super::value::Value;
 use super::{Evaluator, Flow, refuse};
-use crate::ir::Type;
+use crate::ir::{Id, Type};
 use syn::Expr;
 
 /// `count` integers, from `first` on.
@@ -71,6 +71,9 @@ impl<'a> Evaluator<'a, '_> {
                     family.doubt();
                 }
                 Value::Literal(literal) => family.join(literal),
+                Value::Narrow(..) => {
+                    return refuse(expression, "a range is of `i32` or `u32`: widen this with `as i32`");
+                }
                 _ => {}
             }
             let fix = "use a literal or a `const` inside the kernel, or reduce along a `Whole` dimension";
@@ -80,6 +83,31 @@ impl<'a> Evaluator<'a, '_> {
         let first = bound(start)?;
         let end = bound(end)?.saturating_add(matches!(syntax.limits, syn::RangeLimits::Closed(_)).into());
         Ok(Range { first, stride: 1, count: end.saturating_sub(first).max(0), ty, family })
+    }
+
+    /// Those of a range that is a pattern or is asked what it `contains`, and so need not be constant.
+    pub(super) fn bounds_of(&mut self, range: &'a syn::ExprRange) -> Flow<[Option<Value<'a>>; 2]> {
+        let mut bound = |bound: &'a Option<Box<Expr>>| bound.as_deref().map(|it| self.expression(it)).transpose();
+        Ok([bound(&range.start)?, bound(&range.end)?])
+    }
+
+    pub(super) fn is_between(
+        &mut self,
+        value: &Value<'a>,
+        bounds: &[Option<Value<'a>>; 2],
+        range: &syn::ExprRange,
+    ) -> Flow<Id> {
+        let below_end = if matches!(range.limits, syn::RangeLimits::Closed(_)) { "le" } else { "lt" };
+        let mut conditions = Vec::new();
+        for ((bound, tokens), comparison) in bounds.iter().zip([&range.start, &range.end]).zip(["ge", below_end]) {
+            let Some(bound) = bound else { continue };
+            let operands = self.comparable((value, tokens), (bound, tokens))?;
+            if !self.graph[operands[0]].ty.is_number() {
+                return refuse(tokens, "a range is of numbers");
+            }
+            conditions.push(self.compare(comparison, operands));
+        }
+        Ok(self.graph.all(conditions))
     }
 
     /// The argument of `step_by`.

@@ -217,7 +217,7 @@ impl<'a> Evaluator<'a, '_> {
     /// Lets the WGSL call a value what the author does.
     pub(super) fn name_value(&mut self, value: &Value, name: &syn::Ident) {
         match value {
-            Value::Lane(id) => self.graph.set_name(*id, &name.to_string()),
+            Value::Lane(id) | Value::Narrow(_, id) => self.graph.set_name(*id, &name.to_string()),
             Value::Literal(literal) if let Some(id) = literal.varying() => self.graph.set_name(id, &name.to_string()),
             Value::Tile(lanes, _) => self.name_value(lanes, name),
             Value::Windows(windows) => self.name_value(&windows.taps, name),
@@ -231,7 +231,7 @@ pub(super) fn macro_call<'a>(call: &syn::Macro) -> Flow<Value<'a>> {
     if printing::is_printing(call) {
         return Ok(Value::UNIT);
     }
-    let (name, allowed) = (types::last_name(&call.path), "`cfg!`, `dbg!` and the printing macros");
+    let (name, allowed) = (types::last_name(&call.path), "`cfg!`, `matches!`, `dbg!` and the printing macros");
     refuse(&call.path, format_args!("`{name}!` cannot run on a GPU: a kernel can use only {allowed}"))
 }
 

@@ -53,8 +53,13 @@ impl<'a> Evaluator<'a, '_> {
             ("around", _) => self.around(param, method),
             ("gather", _) => self.gather(param, method),
             ("taps", _) => Ok(method.arguments("").map(|[]| Value::Weights(param))?),
-            (_, Role::Out) => method.unknown("an `Out`", "it has `store`, `full` and `coord`"),
-            _ => method.unknown("a tensor", &format!("get its tile first, with `{name}.load()`")),
+            (_, Role::Out) => {
+                method.misspelt("an `Out`", ["store", "full", "coord"], "it has `store`, `full` and `coord`")
+            }
+            _ => {
+                let known = "load store full coord windows around gather taps".split(' ');
+                method.misspelt("a tensor", known, &format!("get its tile first, with `{name}.load()`"))
+            }
         }
     }
 

@@ -1,13 +1,16 @@
 //! The methods of tiles.
 
 use super::calls::Method;
-use super::lanes::MATHS;
+use super::lanes::names_after;
 use super::operators::Operand;
 use super::shape::{self, Shape};
 use super::value::Value;
 use super::{Evaluator, Flow, refuse};
 use crate::ir::{Binary, Dims, Extreme, Fold, FoldKind, Id, Op, Over, Type};
 use tile_abi::Axis;
+
+const METHODS: &str =
+    "sum max min argmax argmin reduce dot map zip unzip cast coord to select maximum minimum eq ne lt le gt ge";
 
 /// The kind of fold that a method of tiles or windows is.
 pub fn fold_kind(method: &str) -> Option<FoldKind> {
@@ -125,8 +128,8 @@ impl<'a> Evaluator<'a, '_> {
                 self.reduce_tile(kind, lane, shape, method)
             }
             _ => {
-                let known = format!("use `map` for scalar code; its maths is `abs`, `clamp`, {MATHS}");
-                self.lane_method(tile, method)?.map_or_else(|| method.unknown("a tile", &known), Ok)
+                let unknown = || method.misspelt("a tile", names_after(METHODS), "apply scalar code to it with `map`");
+                self.lane_method(tile, method)?.map_or_else(unknown, Ok)
             }
         }
     }

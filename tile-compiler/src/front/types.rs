@@ -1,5 +1,6 @@
 //! Types as the author writes them, and the checks of values against them.
 
+use super::narrow::Narrow;
 use super::value::Value;
 use super::{Evaluator, refuse};
 use crate::ir::{Id, Type};
@@ -152,7 +153,7 @@ impl<'a> Evaluator<'a, '_> {
             Value::Literal(literal) if let (Some(number), Type::F32) = (literal.known(), ty) => {
                 format!(": write `{number}.0`")
             }
-            Value::Lane(_) if ty.is_number() => {
+            Value::Lane(_) | Value::Narrow(..) if ty.is_number() => {
                 format!(": convert a scalar with `as {ty}` and a tile with `.cast::<{ty}>()`")
             }
             _ => String::new(),
@@ -164,6 +165,10 @@ impl<'a> Evaluator<'a, '_> {
         match value {
             Value::Lane(id) => Ok(*id),
             Value::Literal(literal) => self.typed_literal(literal, literal.ty(), tokens),
+            Value::Narrow(Narrow { name, .. }, _) => refuse(
+                tokens,
+                format_args!("a kernel cannot compute with `{name}`: widen this with `as i32` or `as u32`"),
+            ),
             Value::Tuple(fields) if !fields.is_empty() => refuse(
                 tokens,
                 format_args!(
@@ -197,10 +202,9 @@ impl<'a> Evaluator<'a, '_> {
         let (name, arguments) = head(ty);
         if let Some(ty) = self.scalar_type_of(ty) {
             return Ok(Value::Lane(self.scalar_of_type(&value, ty, tokens)?));
-        } else if matches!(
-            name.as_str(),
-            "f64" | "u64" | "i8" | "u8" | "i16" | "u16" | "i128" | "u128" | "f16" | "bf16"
-        ) {
+        } else if let Some(narrow) = Narrow::from_name(&name) {
+            return Ok(Value::Narrow(narrow, self.narrow_of_type(&value, narrow, tokens)?));
+        } else if matches!(name.as_str(), "f64" | "u64" | "i128" | "u128" | "f16" | "bf16") {
             return refuse(ty, format_args!("a kernel cannot compute with `{name}`: use `f32`, `i32`, `u32` or `i64`"));
         }
         let mut each = |values: Vec<Value<'a>>, types: Vec<&syn::Type>| -> syn::Result<Vec<_>> {

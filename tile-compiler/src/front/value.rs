@@ -1,6 +1,7 @@
 //! What an expression evaluates to.
 
 use super::literal::Literal;
+use super::narrow::Narrow;
 use super::shape::Shape;
 use super::windows::Windows;
 use super::{Evaluator, Variable, refuse};
@@ -14,6 +15,7 @@ pub enum Value<'a> {
     Lane(Id),
     /// An integer that has no type yet. It takes that of what it meets.
     Literal(Literal),
+    Narrow(Narrow, Id),
     Tuple(Vec<Value<'a>>),
     /// An array, or a range outside a `for`.
     Array(Vec<Value<'a>>),
@@ -74,7 +76,7 @@ impl Value<'_> {
     /// What a scalar is made of.
     pub fn nodes(&self) -> Vec<Id> {
         match self {
-            Self::Lane(id) => vec![*id],
+            Self::Lane(id) | Self::Narrow(_, id) => vec![*id],
             Self::Literal(literal) => literal.nodes(),
             _ => Vec::new(),
         }
@@ -82,7 +84,11 @@ impl Value<'_> {
 
     /// Another scalar of this one's type.
     pub fn with_node(&self, id: Id) -> Self {
-        if let Self::Literal(literal) = self { Self::Literal(literal.with_node(id)) } else { Self::Lane(id) }
+        match self {
+            Self::Literal(literal) => Self::Literal(literal.with_node(id)),
+            Self::Narrow(ty, _) => Self::Narrow(*ty, id),
+            _ => Self::Lane(id),
+        }
     }
 
     pub fn tile(lane: Id, shape: Shape) -> Self {
@@ -124,6 +130,7 @@ impl<'a> Evaluator<'a, '_> {
                 Some(ty) => format!("`{ty}`"),
                 None => if value.is_unit() { "`()`" } else { "a tuple" }.to_owned(),
             },
+            Value::Narrow(ty, _) => format!("`{}`", ty.name),
             Value::Array(_) => "an array".to_owned(),
             Value::Tile(inner, shape) => format!("a tile{} with shape `{}`", lanes(inner), self.signature.show(shape)),
             Value::Windows(windows) => format!("windows{}", lanes(&windows.taps)),
@@ -142,7 +149,9 @@ impl<'a> Evaluator<'a, '_> {
     pub(super) fn constant_integer(&mut self, value: &Value) -> Option<i128> {
         let known = match value {
             Value::Literal(literal) => literal.known(),
-            Value::Lane(id) if self.graph[*id].ty.is_integer() => self.graph.as_constant(*id).map(i128::from),
+            Value::Lane(id) | Value::Narrow(_, id) if self.graph[*id].ty.is_integer() => {
+                self.graph.as_constant(*id).map(i128::from)
+            }
             _ => None,
         };
         if known.is_none() {
@@ -168,6 +177,9 @@ impl<'a> Evaluator<'a, '_> {
             (Array(a), Array(b)) if a.len() == b.len() => Array(each(self, a, b)?),
             (Literal(a), Literal(b)) if let Some(chosen) = self.choose_literal(condition, a, b, tokens) => {
                 Literal(chosen)
+            }
+            _ if let Some((ty, [a, b])) = self.narrow_pair((then, tokens), (otherwise, tokens))? => {
+                Narrow(ty, self.graph.select(condition, a, b))
             }
             (Lane(_) | Literal(_), Lane(_) | Literal(_)) => {
                 let [a, b] = self.alike((then, tokens), (otherwise, tokens))?;

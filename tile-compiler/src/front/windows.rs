@@ -12,6 +12,8 @@ use quote::ToTokens;
 use tile_abi::{Axis, Border, WindowSource};
 
 const MAX_RADIUS: i128 = 1 << 29;
+const METHODS: &str =
+    "sum max min reduce dot max_with min_with argmax argmin count padded_count at border cast map zip";
 
 #[derive(Clone)]
 pub struct Windows<'a> {
@@ -158,8 +160,9 @@ impl<'a> Evaluator<'a, '_> {
             },
             ("mean", _) => return method.unknown("windows", "write `w.sum() / w.count().cast::<f32>()`"),
             _ => {
-                return method.unknown(
+                return method.misspelt(
                     "windows",
+                    METHODS.split(' '),
                     "change their taps with `map`, or reduce them with `sum`, `max`, `min` or `reduce`",
                 );
             }

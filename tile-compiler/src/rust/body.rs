@@ -91,6 +91,9 @@ impl VisitMut for Rewriter<'_> {
             {
                 self.print_only(&call.mac)
             }
+            None if matches!(expression, Expr::MethodCall(call) if call.method == "erf" || call.method == "rsqrt") => {
+                wrapping(expression, root)
+            }
             Some(Rewrite::BuiltIn) if let Expr::Path(function) = &*expression => {
                 let name = function.path.segments.last();
                 quote_spanned!(span=> #root::__private::built_in(#root::#name, #function))

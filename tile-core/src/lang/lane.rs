@@ -75,6 +75,10 @@ pub trait Bits:
 pub trait Integer: Number {
     fn shifted_left(lane: Self, amount: u32) -> Self;
     fn shifted_right(lane: Self, amount: u32) -> Self;
+    fn power(lane: Self, exponent: u32) -> Self;
+    fn root(lane: Self) -> Self;
+    /// The quotient and the remainder.
+    fn euclidean(a: Self, b: Self) -> (Self, Self);
 }
 
 /// An element type or `i64`.
@@ -173,6 +177,11 @@ macro_rules! integers {
             inline! {
                 fn shifted_left(lane: Self, amount: u32) -> Self { lane.wrapping_shl(amount) }
                 fn shifted_right(lane: Self, amount: u32) -> Self { lane.wrapping_shr(amount) }
+                fn power(lane: Self, exponent: u32) -> Self { lane.wrapping_pow(exponent) }
+                fn root(lane: Self) -> Self { lane.max(0).isqrt() }
+                fn euclidean(a: Self, b: Self) -> (Self, Self) {
+                    (a.checked_div_euclid(b).unwrap_or(a), a.checked_rem_euclid(b).unwrap_or(0))
+                }
             }
         }
     )*};

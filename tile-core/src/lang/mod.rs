@@ -8,6 +8,7 @@ mod axes;
 mod dot;
 mod lane;
 mod loops;
+mod methods;
 mod operators;
 mod params;
 mod products;

@@ -165,30 +165,6 @@ impl<S> Tile<bool, S> {
     }
 }
 
-macro_rules! float_methods {
-    ($($($method:ident)* -> $lane:ty;)*) => {
-        impl<S> Tile<f32, S> {$($(
-            #[doc = concat!("[`f32::", stringify!($method), "`] of each lane.")]
-            pub fn $method(self) -> Tile<$lane, S> {
-                self.map(f32::$method)
-            }
-        )*)*}
-    };
-}
-
-float_methods! {
-    sqrt recip exp exp2 ln log2 sin cos tanh floor ceil round trunc -> f32;
-    is_nan is_finite -> bool;
-    to_bits -> u32;
-}
-
-impl<S> Tile<f32, S> {
-    /// [`f32::powf`] of each pair of lanes.
-    pub fn powf<R: Operand<f32, S>>(self, exponent: R) -> Tile<f32, R::Shape> {
-        self.combine(exponent, f32::powf)
-    }
-}
-
 macro_rules! unzip {
     ($($lane:ident $field:tt)*) => {
         impl<$($lane: Lane,)* S> Tile<($($lane,)*), S> {

@@ -170,6 +170,7 @@ const COVERED: &[&str] = &[
     "In<f32 In<f16 In<bf16 In<i32 In<u32 In<u8 Out<f16 Out<bf16 Out<u8 InOut< Float Num Element T::Acc Option< Nan::",
     "cast::<i64> cast::<f16> cast::<bf16> cast::<u8> cast::<T> f32::NAN f32::NEG_INFINITY to_bits from_bits is_nan",
     "<< >> % .clamp( .maximum( .select( .mul_add( .round() .abs() .exp() .tanh() .powf( .zip( .unzip() .map(",
+    ".signum() .fract() .copysign( .rem_euclid( .div_euclid( .saturating_mul( .isqrt() .swap_bytes() i16 matches! .contains(",
     "#[tile_fn] return; return break continue match && || .rev() .step_by( const unwrap_or len::< splat( .full( .coord::< .to::< .gather(",
     ".sum::< .max::< .min::< .argmax::< .argmin::< .reduce::< .windows( .around( .taps() .at( .count() .padded_count()",
     ".sum() .max() .reduce( .max_with( .min_with( .argmax( .argmin( ::Constant( ::Clamp ::Reflect ::Wrap One Whole",

@@ -8,6 +8,7 @@ mod contraction;
 mod convolutions;
 mod helpers;
 mod loops;
+mod methods;
 mod names;
 mod nested_folds;
 mod products;

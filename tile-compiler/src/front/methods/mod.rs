@@ -1,0 +1,156 @@
+//! The methods that std gives numbers of one type. Those that any number has are in [`lanes`](super::lanes).
+
+mod floats;
+mod integers;
+
+use super::calls::Method;
+use super::operators::Operand;
+use super::value::Value;
+use super::{Evaluator, Flow, refuse};
+use crate::ir::{Binary, Id, Type};
+
+/// Methods with one signature.
+struct Family {
+    receivers: &'static [Type],
+    /// The name of each, and its type unless that is the receiver's.
+    arguments: &'static [(&'static str, Option<Type>)],
+    /// Tiles have those whose results a lane can hold.
+    is_for_tiles: bool,
+    names: &'static str,
+}
+
+const FLOAT: &[Type] = &[Type::F32];
+const INTEGERS: &[Type] = &[Type::I32, Type::U32];
+const SIGNED: &[Type] = &[Type::I32];
+const UNSIGNED: &[Type] = &[Type::U32];
+const OTHER: &[(&str, Option<Type>)] = &[("other", None)];
+
+const fn by_lane(
+    receivers: &'static [Type],
+    arguments: &'static [(&'static str, Option<Type>)],
+    names: &'static str,
+) -> Family {
+    Family { receivers, arguments, is_for_tiles: true, names }
+}
+
+const fn of_scalars(
+    receivers: &'static [Type],
+    arguments: &'static [(&'static str, Option<Type>)],
+    names: &'static str,
+) -> Family {
+    Family { is_for_tiles: false, ..by_lane(receivers, arguments, names) }
+}
+
+const FAMILIES: &[Family] = &[
+    by_lane(FLOAT, &[], "sqrt rsqrt cbrt recip exp exp2 exp_m1 ln ln_1p log2 log10 erf to_degrees to_radians"),
+    by_lane(FLOAT, &[], "sin cos sin_cos tan asin acos atan sinh cosh tanh asinh acosh atanh"),
+    by_lane(FLOAT, &[], "floor ceil round round_ties_even trunc fract signum to_bits"),
+    by_lane(FLOAT, &[], "is_nan is_finite is_infinite is_normal is_sign_negative is_sign_positive"),
+    by_lane(FLOAT, OTHER, "atan2 hypot copysign log midpoint rem_euclid div_euclid"),
+    by_lane(FLOAT, &[("exponent", None)], "powf"),
+    by_lane(FLOAT, &[("exponent", Some(Type::I32))], "powi"),
+    by_lane(INTEGERS, &[], "count_ones count_zeros leading_zeros leading_ones trailing_zeros trailing_ones"),
+    by_lane(INTEGERS, &[], "reverse_bits swap_bytes ilog2 isqrt"),
+    by_lane(INTEGERS, OTHER, "saturating_add saturating_sub saturating_mul abs_diff midpoint rem_euclid div_euclid"),
+    by_lane(INTEGERS, &[("amount", Some(Type::U32))], "rotate_left rotate_right"),
+    by_lane(INTEGERS, &[("exponent", Some(Type::U32))], "pow"),
+    by_lane(SIGNED, &[], "signum unsigned_abs"),
+    by_lane(UNSIGNED, &[], "is_power_of_two next_power_of_two"),
+    by_lane(UNSIGNED, OTHER, "div_ceil is_multiple_of"),
+    of_scalars(&[Type::U32, Type::I32, Type::F32], &[], "to_le_bytes to_be_bytes"),
+    of_scalars(INTEGERS, &[], "wrapping_neg checked_neg overflowing_neg"),
+    of_scalars(INTEGERS, OTHER, "checked_add checked_sub checked_mul checked_div checked_rem"),
+    of_scalars(INTEGERS, OTHER, "overflowing_add overflowing_sub overflowing_mul"),
+    of_scalars(INTEGERS, &[("amount", Some(Type::U32))], "wrapping_shl wrapping_shr"),
+    of_scalars(INTEGERS, &[("exponent", Some(Type::U32))], "wrapping_pow"),
+    of_scalars(SIGNED, &[], "is_positive is_negative wrapping_abs saturating_abs saturating_neg cast_unsigned"),
+    of_scalars(UNSIGNED, &[], "cast_signed"),
+];
+
+pub fn names() -> impl Iterator<Item = &'static str> {
+    FAMILIES.iter().flat_map(|family| family.names.split(' '))
+}
+
+/// Whether the CPU runs a function of tile's for a method, since std's can panic, is inaccurate or is not there.
+pub fn is_replaced(name: &str, receiver: Type) -> bool {
+    match name {
+        "clamp" | "erf" | "rsqrt" | "asinh" | "acosh" | "atanh" => true,
+        "abs" | "pow" | "rem_euclid" | "div_euclid" | "div_ceil" | "ilog2" | "isqrt" | "next_power_of_two" => {
+            receiver.is_integer()
+        }
+        _ => false,
+    }
+}
+
+impl<'a> Evaluator<'a, '_> {
+    /// On a scalar or a tile. It gives `None` if no number has such a method.
+    pub(super) fn std_method(&mut self, receiver: Operand<'_, 'a>, method: &Method<'a>) -> Flow<Option<Value<'a>>> {
+        let name = method.name.as_str();
+        let families = Vec::from_iter(FAMILIES.iter().filter(|family| family.names.split(' ').any(|it| it == name)));
+        let Some(first) = families.first() else { return Ok(None) };
+        if matches!(receiver.0, Value::Tile(..)) && !first.is_for_tiles {
+            return method.unknown("a tile", &format!("call it on each lane, as in `.map(|x| x.{name}(..) ..)`"));
+        }
+        let usage = Vec::from_iter(first.arguments.iter().map(|(name, _)| *name)).join(", ");
+        let operands = [vec![receiver], method.all_arguments(first.arguments.len(), &usage)?].concat();
+        if !matches!(receiver.0, Value::Tile(..))
+            && let Some((_, tokens)) = operands.iter().find(|(value, _)| matches!(value, Value::Tile(..)))
+        {
+            return refuse(
+                tokens,
+                format_args!("a scalar's `{name}` takes no tile: make the scalar one, with `splat(..)`"),
+            );
+        }
+        let result = self.by_lane(&operands, |this, lanes| {
+            if let Value::Literal(literal) = &lanes[0]
+                && literal.is_unsure()
+            {
+                return refuse(
+                    receiver.1,
+                    "the macro cannot tell this integer's type: convert it with `as i32` or `as u32`",
+                );
+            }
+            let mut scalars = vec![this.scalar(&lanes[0], receiver.1)?];
+            let ty = this.graph[scalars[0]].ty;
+            let receivers = Vec::from_iter(families.iter().flat_map(|family| family.receivers));
+            if !receivers.contains(&&ty) {
+                let (wanted, one) = (Vec::from_iter(receivers.iter().map(|ty| format!("`{ty}`"))), receivers[0]);
+                let fix = format!("convert a tile with `.cast::<{one}>()` and a scalar with `as {one}`");
+                return refuse(method.ident, format_args!("`{name}` needs {}, not `{ty}`: {fix}", wanted.join(" or ")));
+            }
+            for ((lane, operand), (_, own)) in lanes.iter().zip(&operands).skip(1).zip(first.arguments) {
+                scalars.push(this.scalar_of_type(lane, own.unwrap_or(ty), operand.1)?);
+            }
+            let graph = &mut this.graph;
+            Ok(match name {
+                "to_le_bytes" | "to_be_bytes" => this.bytes_of(scalars[0], name == "to_be_bytes"),
+                "sin_cos" => {
+                    Value::Tuple(["sin", "cos"].map(|it| Value::Lane(floats::method(graph, it, &scalars))).into())
+                }
+                _ if ty == Type::F32 => Value::Lane(floats::method(graph, name, &scalars)),
+                _ => integers::method(graph, name, &scalars),
+            })
+        })?;
+        Ok(Some(match result {
+            Value::Tile(ref lane, ref shape) if let Value::Tuple(fields) = &**lane => {
+                Value::Tuple(fields.iter().map(|field| Value::Tile(Box::new(field.clone()), shape.clone())).collect())
+            }
+            result => result,
+        }))
+    }
+}
+
+/// By squaring. What a constant exponent does not need folds away.
+fn power(graph: &mut crate::ir::Graph, mut base: Id, exponent: Id) -> Id {
+    let one = graph.constant(Type::I32, 1);
+    let one = graph.convert(one, graph[base].ty);
+    let bits = graph.as_constant(exponent).map_or(32, |exponent| 64 - exponent.leading_zeros());
+    let mut result = one;
+    for bit in 0..bits {
+        let masked = graph.with_constant(Binary::And, exponent, 1 << bit);
+        let is_clear = graph.with_constant(Binary::Eq, masked, 0);
+        let product = if result == one { base } else { graph.binary(Binary::Mul, result, base) };
+        (result, base) = (graph.select(is_clear, result, product), graph.binary(Binary::Mul, base, base));
+    }
+    result
+}
