@@ -6,16 +6,13 @@ use generator::{Argument, Lane, Program};
 use std::fmt::Write;
 use std::{env, fs, path::Path};
 
-/// Apart from those that are compiled at run time.
-const FIRST_SEED: u64 = 1_000_000;
-
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rerun-if-env-changed=TILE_RUST_PROGRAMS");
     let count =
         env::var("TILE_RUST_PROGRAMS").map_or(20, |count| count.parse().expect("TILE_RUST_PROGRAMS is a count"));
     let (mut kernels, mut table) = (String::new(), String::new());
-    for seed in Program::seeds(FIRST_SEED, count) {
+    for seed in Program::seeds(Program::FIRST_BUILT, count) {
         let program = Program::new(seed);
         let names: Vec<_> = (0..program.arguments.len()).map(|index| format!("a{index}")).collect();
         let passed = names.iter().zip(&program.arguments).map(|(name, (_, argument))| pass(name, argument));

@@ -20,7 +20,26 @@ pub struct Descriptor {
     pub indices: bool,
     /// The names by which the bodies call `#[tile_fn]` helpers.
     pub functions: List<Text>,
+    /// The words that rustc made of what the macro could not see, such as the constants of other modules.
+    pub constants: List<u32>,
     pub variants: List<Variant>,
+}
+
+/// A size that the macro knew, or else left to rustc.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Count {
+    Known(usize),
+    /// In [`Descriptor::constants`].
+    Constant(usize),
+}
+
+impl Count {
+    pub fn among(self, constants: &[u32]) -> usize {
+        match self {
+            Self::Known(count) => count,
+            Self::Constant(index) => constants[index] as usize,
+        }
+    }
 }
 
 /// A fold over dimensions, as the body has it.
@@ -98,7 +117,7 @@ impl Window {
 pub enum WindowSource {
     Param(usize),
     /// A radius for each axis.
-    Around(List<usize>),
+    Around(List<Count>),
 }
 
 /// The code for element types that compute alike, such as `f32`, `f16` and `bf16`.
@@ -127,7 +146,7 @@ pub struct Program {
 pub struct Repeat {
     /// The first of the passes, and one past the last.
     pub passes: (usize, usize),
-    pub turns: usize,
+    pub turns: Count,
     /// The temporaries that change places before each turn, so that it reads what the one before wrote.
     pub swaps: List<(usize, usize)>,
 }
@@ -300,6 +319,8 @@ pub enum Border {
 pub enum Scalar {
     /// A number parameter, or the content of an optional one.
     Param(usize),
+    /// One of [`Descriptor::constants`]. It is a constant of the header.
+    Constant(usize),
     /// The extent of a dimension.
     Len(usize),
     /// The same, as the count of a loop.

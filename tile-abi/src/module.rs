@@ -68,6 +68,8 @@ pub struct Function {
     pub fingerprint: u64,
     /// The functions that it calls, under the names that [`Function::callee`] gives.
     pub calls: &'static [&'static Function],
+    /// As those of a descriptor. Its text and its cost have them under the names that [`Function::constant`] gives.
+    pub constants: &'static [u32],
 }
 
 impl Function {
@@ -83,9 +85,26 @@ impl Function {
         name.trim_end_matches(|c: char| c.is_ascii_digit()).ends_with("_call")
     }
 
+    /// What a function calls one of its constants. In WGSL that is in capitals.
+    pub fn constant(function: &str, index: usize) -> String {
+        format!("{function}_constant{index}")
+    }
+
+    /// The function's own text under `name`, with the constants that it reads.
+    pub fn text(wgsl: &str, name: &str, constants: &[u32]) -> String {
+        let mut text = wgsl.replace(Self::SELF, name).replace(&Self::SELF.to_uppercase(), &name.to_uppercase());
+        for (index, &word) in constants.iter().enumerate() {
+            let constant = Self::constant(name, index).to_uppercase();
+            if text.contains(&constant) {
+                text += &format!("const {constant} = i32({});\n", word as i32);
+            }
+        }
+        text
+    }
+
     /// Appends the function under `name`, and all that it calls.
     pub fn append(&self, name: &str, text: &mut String) {
-        text.push_str(&self.wgsl.replace(Self::SELF, name));
+        text.push_str(&Self::text(self.wgsl, name, self.constants));
         for (index, callee) in self.calls.iter().enumerate() {
             callee.append(&Self::callee(name, index), text);
         }
@@ -94,7 +113,10 @@ impl Function {
     /// One of its costs, with those of its calls.
     pub fn measure(&self, formula: fn(&Cost) -> &Formula) -> u64 {
         let callees: Vec<_> = self.calls.iter().map(|callee| callee.measure(formula)).collect();
-        let index = |name: &str| name.rsplit_once("_call").and_then(|(_, index)| index.parse::<usize>().ok());
-        formula(&self.cost).evaluate(|name| index(name).map_or(0, |index| callees[index]))
+        let index = |name: &str, kind| name.rsplit_once(kind).and_then(|(_, index)| index.parse::<usize>().ok());
+        formula(&self.cost).evaluate(|name| match index(name, "_constant") {
+            Some(index) => self.constants[index].into(),
+            None => index(name, "_call").map_or(0, |index| callees[index]),
+        })
     }
 }

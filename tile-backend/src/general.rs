@@ -5,7 +5,9 @@ use crate::launch::vectors::buffer;
 use crate::layout::{self, Access, Bound, Motion, Piece, Steps, Thread};
 use crate::lowering::direct;
 use crate::numbers::{Number, Uniform};
-use tile_abi::{Axis, DType, Descriptor, IndexedBy, Memory, Module, ParamKind, Pass, Space, Target, WindowSource};
+use tile_abi::{
+    Axis, DType, Descriptor, IndexedBy, Memory, Module, ParamKind, Pass, Scalar, Space, Target, WindowSource,
+};
 
 const THREADS: usize = 64;
 
@@ -25,7 +27,11 @@ pub fn general_module(kernel: &Descriptor, pass: &Pass, types: &[DType]) -> Stri
 
     let (any, unused) = (Number::varying(0), Uniform(0));
     let roundings = pass.roundings.iter().map(|(_, dtype)| dtype.resolve(types)).collect();
-    let (scalars, flags) = (vec![any; pass.scalars.len()], vec![false; pass.flags.len()]);
+    let scalar = |(_, scalar): &(_, Scalar)| match *scalar {
+        Scalar::Constant(index) => Number::fixed(kernel.constants[index] as usize),
+        _ => any,
+    };
+    let (scalars, flags) = (pass.scalars.iter().map(scalar).collect(), vec![false; pass.flags.len()]);
     let mut settings = Arguments { scalars, flags, roundings, functions: Vec::new() }.settings(pass);
     settings.set(Thread {
         rank,
@@ -46,7 +52,7 @@ pub fn general_module(kernel: &Descriptor, pass: &Pass, types: &[DType]) -> Stri
     settings.set(direct::Numbers { block: 1 });
     settings.set_axes((0..rank).map(|axis| {
         let pad = match (window.map(|window| &window.source), own(axis)) {
-            (Some(WindowSource::Around(radii)), Some(own)) => radii[own],
+            (Some(WindowSource::Around(radii)), Some(own)) => radii[own].among(&kernel.constants),
             _ => 0,
         };
         layout::Axis {

@@ -41,6 +41,7 @@ impl Kernel {
             reductions: reduced.into(),
             indices: kinds.iter().any(|kind| matches!(kind, FoldKind::Search(_))),
             functions: functions.into_iter().map(Into::into).collect(),
+            constants: stand_ins(&interface).into(),
             variants: variants.into(),
         };
         // naga is slow inside a macro. The other modules hold the same code of the author's, and tests cover the rest.
@@ -73,7 +74,16 @@ fn variant(
     };
     let (params, dims) = (Vec::from_iter(signature.params.iter().map(parameter)), signature.described_dims());
     let functions = function_names(&interface.functions);
-    let context = Context { params: &params, dims: &dims, types: &types, functions: &functions, homes: &[], source };
+    let constants = Vec::from_iter(interface.constants.iter().map(|word| word.name.clone()));
+    let context = Context {
+        params: &params,
+        dims: &dims,
+        types: &types,
+        functions: &functions,
+        constants: &constants,
+        homes: &[],
+        source,
+    };
     let programs = std::iter::once(stored).chain(nested.filter(|nested| nested.has_nested));
     let programs = programs.map(|passes| write_program(&mut graph, passes, &context)).collect();
     let fused = fused.map(|passes| write_program(&mut graph, passes, &context));
@@ -95,6 +105,11 @@ fn write_program(
         passes: passes.iter().map(|pass| write::pass(graph, pass, &context, &lowering::authors())).collect(),
         repeats: repeats.into(),
     }
+}
+
+/// Values for the constants that only rustc knows, under which a module can be validated.
+fn stand_ins(interface: &Interface) -> Vec<u32> {
+    vec![1; interface.constants.len()]
 }
 
 fn source_of(block: &syn::Block) -> Source {
@@ -138,7 +153,8 @@ impl Function {
         let written = write::function(&front::evaluate_function(item, &mut interface)?, &source_of(&item.block));
         let callee = |index| tile_abi::Function::callee(tile_abi::Function::SELF, index);
         let callees: Vec<_> = (0..interface.functions.len()).map(callee).collect();
-        validate(&(stubs(&callees, &interface.functions) + &written.wgsl), &item.sig.ident)?;
+        let text = tile_abi::Function::text(&written.wgsl, tile_abi::Function::SELF, &stand_ins(&interface));
+        validate(&(stubs(&callees, &interface.functions) + &text), &item.sig.ident)?;
         Ok(Self { written, interface })
     }
 }

@@ -2,7 +2,7 @@
 
 use super::choice::{Choose, list};
 use super::lane::{Element, Lane, Type};
-use super::scalar::{Code, Variable, Writer};
+use super::scalar::{Code, Outside, Variable, Writer};
 use super::tensor::Tensor;
 use super::tile::{Shape, Tile, dims_of};
 use super::window::Window;
@@ -48,6 +48,7 @@ pub struct Generator {
     /// The name and text of each `#[tile_fn]`.
     helpers: Vec<(String, String)>,
     seed: u64,
+    pub outside: Outside,
     scalars: Vec<Variable>,
     /// Of `scalars`.
     pub values: Vec<Lane>,
@@ -80,6 +81,12 @@ impl Generator {
             windows,
             helpers,
             seed,
+            outside: Outside {
+                prefix: (Program::FIRST_BUILT..Program::FIRST_PRODUCT)
+                    .contains(&seed)
+                    .then(|| format!("OUTSIDE_{seed}")),
+                items: Vec::new(),
+            },
             scalars,
             values,
             generic,
@@ -153,7 +160,7 @@ impl Generator {
     pub fn scalar_code<R>(&mut self, arguments: &[(&str, Type)], write: impl FnOnce(&mut Writer) -> R) -> R {
         let arguments = arguments.iter().map(|&(name, ty)| Variable { name: name.to_owned(), ty, mutable: false });
         let variables = self.scalars.iter().cloned().chain(arguments).collect();
-        write(&mut Writer { rng: &mut self.rng, variables, returns: None, loops: 0 })
+        write(&mut Writer { rng: &mut self.rng, variables, returns: None, loops: 0, outside: &mut self.outside })
     }
 
     pub fn closure_body(&mut self, arguments: &[(&str, Type)], ty: Type, calls: usize) -> Code {
@@ -164,8 +171,14 @@ impl Generator {
     pub fn add_helper(&mut self, [first, second]: [Type; 2], ty: Type, calls: usize) -> (String, Code) {
         let variables =
             [("p", first), ("q", second)].map(|(name, ty)| Variable { name: name.to_owned(), ty, mutable: false });
-        let body = Writer { rng: &mut self.rng, variables: variables.into(), returns: None, loops: 0 }
-            .function_body(ty, calls);
+        let body = Writer {
+            rng: &mut self.rng,
+            variables: variables.into(),
+            returns: None,
+            loops: 0,
+            outside: &mut self.outside,
+        }
+        .function_body(ty, calls);
         let name = format!("helper_{}_{}", self.seed, self.helpers.len());
         self.helpers
             .push((name.clone(), format!("fn {name}((p, q): ({first}, {second})) -> {ty} {{ {} }}\n", body.text)));
@@ -335,6 +348,7 @@ impl Generator {
             name,
             attribute: attribute.to_owned(),
             helpers: self.helpers,
+            constants: self.outside.items.concat(),
             types: Vec::from_iter(generic),
             arguments: self.params.into_iter().map(|param| (param.name, param.argument)).collect(),
         }

@@ -32,6 +32,8 @@ pub struct Program {
     pub function: String,
     /// The name and text of each `#[tile_fn]` that it may call.
     pub helpers: Vec<(String, String)>,
+    /// The `const` items outside it. Only rustc can evaluate those, so they start at [`Self::FIRST_BUILT`].
+    pub constants: String,
     /// The type that each type parameter stands for.
     pub types: Vec<Element>,
     /// With the name of the parameter that each is for.
@@ -53,6 +55,8 @@ pub enum Argument {
 }
 
 impl Program {
+    /// From this seed on, programs are meant to go through rustc.
+    pub const FIRST_BUILT: u64 = 1_000_000;
     /// From this seed on, a program is a matrix product, a convolution or attention.
     pub const FIRST_PRODUCT: u64 = 1_000_000_000;
 
@@ -74,6 +78,6 @@ impl Program {
     /// The kernel as its author would write it.
     pub fn source(&self) -> String {
         let helpers = String::from_iter(self.helpers.iter().map(|(_, helper)| format!("#[tile_fn]\n{helper}")));
-        format!("{helpers}#[tile_kernel({})]\n{}", self.attribute, self.function)
+        format!("{}{helpers}#[tile_kernel({})]\n{}", self.constants, self.attribute, self.function)
     }
 }

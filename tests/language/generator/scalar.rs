@@ -54,6 +54,34 @@ pub struct Writer<'a> {
     pub returns: Option<Type>,
     /// How many loops the code is in.
     pub loops: usize,
+    pub outside: &'a mut Outside,
+}
+
+/// The constants that a program has outside its functions.
+pub struct Outside {
+    /// If it may have any, what their names start with.
+    pub prefix: Option<String>,
+    pub items: Vec<String>,
+}
+
+impl Outside {
+    /// Now and then, an expression for `value` that reads a new constant.
+    pub fn now_and_then(&mut self, rng: &mut Rng, ty: Type, value: Lane) -> Option<String> {
+        let name = format!("{}_{}", self.prefix.as_ref().filter(|_| rng.bool())?, self.items.len());
+        let (literal, other) = (value.literal(), ty.of(1).literal());
+        let (item, read) = rng.pick(&[
+            (format!("{ty} = {literal}"), name.clone()),
+            (format!("[{ty}; 2] = [{other}, {literal}]"), format!("{name}[1]")),
+            (format!("({ty}, u8) = ({literal}, 0)"), format!("{name}.0")),
+        ]);
+        self.items.push(format!("const {name}: {item};\n"));
+        // Only an `f32` needs no word about its type.
+        Some(match ty {
+            Type::F32 => read,
+            Type::Bool => format!("({read} == true)"),
+            _ => format!("({read} as {ty})"),
+        })
+    }
 }
 
 const COMPARISONS: &[&str] = &["==", "!=", "<", "<=", ">", ">="];
@@ -127,7 +155,11 @@ impl Writer<'_> {
                 let Variable { name, ty: from, .. } = self.variables[index].clone();
                 converted(code(name, move |variables| Ok(variables[index])), from, ty)
             }
-            None => constant(ty.random(self.rng)),
+            None => {
+                let value = ty.random(self.rng);
+                let text = self.outside.now_and_then(self.rng, ty, value).unwrap_or_else(|| value.literal());
+                Code { text, ..constant(value) }
+            }
         }
     }
 

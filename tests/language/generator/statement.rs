@@ -161,12 +161,13 @@ impl Writer<'_> {
     fn for_loop(&mut self, body: impl FnOnce(&mut Self) -> Code<()>) -> Code<()> {
         let (first, is_long) = (self.rng.i32(-1..=1), self.loops < 2 && !self.rng.one_in(3));
         let end = if is_long { first + self.rng.i32(LONG_LOOP) } else { self.rng.i32(1..=3) };
+        let last = self.outside.now_and_then(self.rng, Type::I32, Lane::I32(end)).unwrap_or(end.to_string());
         let (range, numbers): (_, Vec<_>) = match self.rng.u8(..7) {
-            0 => (format!("{first}_i32..={end}"), (first..=end).collect()),
-            1 => (format!("({first}_i32..{end}).rev()"), (first..end).rev().collect()),
+            0 => (format!("{first}_i32..={last}"), (first..=end).collect()),
+            1 => (format!("({first}_i32..{last}).rev()"), (first..end).rev().collect()),
             2 => (format!("[{}]", list([end, first].map(|number| format!("{number}_i32")))), vec![end, first]),
-            3 => (format!("({first}_i32..3 * {end}).step_by(3)"), (first..3 * end).step_by(3).collect()),
-            _ => (format!("{first}_i32..{end}"), (first..end).collect()),
+            3 => (format!("({first}_i32..3 * {last}).step_by(3)"), (first..3 * end).step_by(3).collect()),
+            _ => (format!("{first}_i32..{last}"), (first..end).collect()),
         };
         let name = self.declare(Type::I32, false);
         self.loops += 1;

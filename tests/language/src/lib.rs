@@ -62,3 +62,22 @@ pub fn add_checksums<Row: Grid, Col: Whole>(x: InOut<u32, (Row, Col)>) {
     let words = x.load();
     x.store(words + words.map(|word| scramble(word) >> 3).reduce::<Col>(0, |a, b| a ^ b));
 }
+
+const RATE: f32 = 0.5;
+const HALVINGS: usize = 5;
+
+/// `x / 1024`, by way of private constants.
+#[tile_fn]
+#[must_use]
+pub fn damped(mut x: f32) -> f32 {
+    for _ in 0..2 * HALVINGS {
+        x *= RATE;
+    }
+    x
+}
+
+/// Halves each element `TIMES` times.
+#[tile_kernel(T = [f32, f16])]
+pub fn decay<T: Float, const TIMES: i32, N: Grid>(x: In<T, (N,)>, out: Out<T, (N,)>) {
+    out.store(x.load() * (RATE * RATE / RATE).powi(TIMES));
+}

@@ -21,7 +21,7 @@ pub struct Turn {
 
 /// The operands of an [`Op::Loop`]. Each list has an item for each [`Turn`].
 pub struct LoopParts {
-    /// The most turns: a constant, or a uniform.
+    /// The most turns: a constant, or an `i32` uniform.
     pub count: Id,
     /// Whether this turn is the last.
     pub stops: Id,

@@ -1,11 +1,11 @@
 //! The WGSL of a `#[tile_fn]`. It takes scalars and returns words, so that callers need no type of its.
 
 use super::namer::stem;
-use super::operations::loop_type;
+use super::operations::{header_word, loop_type};
 use super::{Source, values};
 use crate::ir::{Function, Op, Type};
 use crate::loops::{self, Builder, Expr, call};
-use tile_abi::Cost;
+use tile_abi::{Cost, Scalar};
 
 /// The parts of a [`tile_abi::Function`].
 #[derive(Default)]
@@ -25,8 +25,11 @@ pub fn function(function: &Function, source: &Source) -> Written {
                 |&id| b.parameter(&(stem(graph.name(id).unwrap_or("argument")) + "_"), loop_type(graph[id].ty));
             let arguments: Vec<_> = function.arguments.iter().map(parameter).collect();
             let mut result =
-                values::write(b, graph, source, &function.result_words, &mut |_, id, operands| match graph[id].op {
+                values::write(b, graph, source, &function.result_words, &mut |b, id, operands| match graph[id].op {
                     Op::Call(callee) => call(tile_abi::Function::callee(name, callee), operands.to_vec()),
+                    Op::Uniform(Scalar::Constant(index)) => {
+                        header_word(b, &tile_abi::Function::constant(name, index), graph[id].ty)
+                    }
                     Op::Argument(index) => arguments[index],
                     op => unreachable!("a function has no parameters of a kernel, so no {op:?}"),
                 });

@@ -1,7 +1,8 @@
 //! The loop IR of one operation of the tile IR. The functions that it names are WGSL's or the library's.
 
 use crate::ir::{Binary, Op, Type, Unary};
-use crate::loops::{self, Expr, call, select};
+use crate::loops::{self, Builder, Expr, call, select};
+use crate::numbers::Class;
 
 pub fn loop_type(ty: Type) -> loops::Type {
     loops::Type::Named(if ty == Type::I64 { "vec2u" } else { ty.name() })
@@ -23,6 +24,13 @@ pub fn pure(op: Op, ty: Type, from: Type, operands: &[Expr]) -> Option<Expr> {
 
 pub fn bitcast(to: Type, value: Expr) -> Expr {
     call(format!("bitcast<{to}>"), [value])
+}
+
+/// A word that rustc evaluated. As an `i32` it is a loop's count, which the module's cost is derived from. As a `u32` it
+/// is a value, and a `let` hides it from the shader compiler, which refuses a constant division by zero.
+pub fn header_word(b: &mut Builder, name: &str, ty: Type) -> Expr {
+    let word = Expr::number(name, Class::Constant);
+    if ty == Type::I32 { word } else { bitcast(ty, b.snapshot("word", word)) }
 }
 
 pub fn constant(ty: Type, value: i64) -> Expr {

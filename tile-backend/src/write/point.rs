@@ -1,7 +1,7 @@
 //! The author's code at one output, or at one tap of its window.
 
 use super::address::Line;
-use super::operations::{bitcast, loop_type};
+use super::operations::{bitcast, header_word, loop_type};
 use super::{Level, Place, Step, Totals, Writer, index_type, values};
 use crate::ir::{Id, Op, Store, Tap, Type};
 use crate::layout::{Axis, Motion, Rounding, Steps, Thread};
@@ -43,6 +43,7 @@ impl Writer<'_> {
     pub(super) fn global(self, b: &mut Builder, id: Id, operands: &[Expr]) -> Expr {
         let (resources, node) = (&self.resources, &self.graph[id]);
         match node.op {
+            Op::Uniform(Scalar::Constant(_)) => header_word(b, &resources.scalars[self.slot(id)].0, node.ty),
             Op::Uniform(scalar) => {
                 let class = if matches!(scalar, Scalar::Turns(_) | Scalar::Window(..)) {
                     Class::Either

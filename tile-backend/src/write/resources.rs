@@ -13,6 +13,8 @@ pub struct Context<'a> {
     pub types: &'a [Vec<DType>],
     /// The name of each function that the program calls.
     pub functions: &'a [String],
+    /// What the author wrote for each of the descriptor's constants.
+    pub constants: &'a [String],
     /// One for each of the IR's temporaries.
     pub homes: &'a [Home],
     pub source: &'a Source,
@@ -142,6 +144,7 @@ impl Resources {
             Op::Uniform(scalar) => {
                 let wanted = match scalar {
                     Scalar::Param(index) => param(index).clone(),
+                    Scalar::Constant(index) => context.constants[index].clone(),
                     Scalar::Len(dim) => format!("{}_len", context.dims[dim].name),
                     Scalar::Turns(dim) => format!("{}_turns", context.dims[dim].name),
                     Scalar::Extent(index, axis) => format!("{}_extent{axis}", param(index)),

@@ -85,7 +85,15 @@ fn search<'a, T>(
         };
         (choices.types, choices.failures) = (Vec::new(), choices.failures + 1);
         let culprits = evaluator.culprits();
-        if culprits.iter().any(|kept| !kept.can_unroll) {
+        if evaluator.needs_outside {
+            let note =
+                "note: the macro needs this number itself, and cannot see a constant from outside: write the number";
+            error = super::with_note(&error, note);
+        } else if culprits.iter().any(|kept| kept.is_outside) {
+            let note = "note: a loop to a constant from outside is not unrolled, and its type is not seen: \
+                        write the number, or give the type as in `0..N as i32`";
+            error = super::with_note(&error, note);
+        } else if culprits.iter().any(|kept| !kept.can_unroll) {
             let note = format!("note: a loop of more than {} turns is not unrolled", limits::MAX_LENGTH);
             error = super::with_note(&error, &note);
         } else if !culprits.is_empty() {

@@ -3,6 +3,7 @@
 use super::Callee;
 use super::control::Scope;
 use super::operators::Operand;
+use super::outside::UNSEEN_LENGTH;
 use super::value::{Closure, Value};
 use super::{Evaluator, Flow, LaneType, Rewrite, methods, refuse, spelling, types};
 use crate::ir::{Op, Type};
@@ -103,7 +104,11 @@ impl<'a> Evaluator<'a, '_> {
                 _ => method
                     .unknown("an `Option` in a kernel", "use `if let`, `match`, `unwrap_or`, `is_some` or `is_none`"),
             },
-            Value::Lane(_) | Value::Literal(_) | Value::Narrow(..) => {
+            Value::Outside(array) if method.name == "len" => Ok(array.within(quote::quote!(#array.len()))),
+            Value::Outside(_) if matches!(method.name.as_str(), "iter" | "into_iter") => {
+                refuse(&call.receiver, UNSEEN_LENGTH)
+            }
+            Value::Lane(_) | Value::Literal(_) | Value::Narrow(..) | Value::Outside(_) => {
                 let result = self.scalar_method((&receiver, &call.receiver), &method)?;
                 if matches!(result, Value::Lane(id) if methods::is_replaced(&method.name, self.graph[id].ty)) {
                     self.rewrite(whole, Rewrite::Wrapping);

@@ -56,7 +56,9 @@ impl<'a> Value<'a> {
     pub fn scalars(&self) -> Result<Vec<Scalar<'a>>, &Self> {
         let flag = |id| vec![(Self::Lane(id), Dims::default())];
         Ok(match self {
-            Self::Lane(_) | Self::Literal(_) | Self::Narrow(..) => vec![(self.clone(), Dims::default())],
+            Self::Lane(_) | Self::Literal(_) | Self::Narrow(..) | Self::Outside(_) => {
+                vec![(self.clone(), Dims::default())]
+            }
             Self::Tuple(items) | Self::Array(items) => {
                 items.iter().map(Self::scalars).collect::<Result<Vec<_>, _>>()?.concat()
             }
@@ -72,7 +74,7 @@ impl<'a> Value<'a> {
     pub fn with_scalars(&self, scalars: &mut dyn Iterator<Item = Self>) -> Self {
         let flag = |scalar| if let Some(Self::Lane(id)) = scalar { id } else { unreachable!("a flag is a `bool`") };
         match self {
-            Self::Lane(_) | Self::Literal(_) | Self::Narrow(..) => {
+            Self::Lane(_) | Self::Literal(_) | Self::Narrow(..) | Self::Outside(_) => {
                 scalars.next().expect("there is one for each scalar")
             }
             Self::Tuple(items) => Self::Tuple(items.iter().map(|item| item.with_scalars(scalars)).collect()),

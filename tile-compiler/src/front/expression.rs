@@ -4,6 +4,7 @@ use super::control::Scope;
 use super::limits::check_length;
 use super::literal::Literal;
 use super::narrow::Narrow;
+use super::outside::{Outside, UNSEEN_LENGTH};
 use super::value::{Closure, Value};
 use super::{Evaluator, Flow, LaneType, refuse, spelling, types};
 use crate::ir::Type;
@@ -19,7 +20,7 @@ impl<'a> Evaluator<'a, '_> {
                 let (name, known) = (types::last_name(path), self.state.variables.iter().map(|it| it.name.to_string()));
                 let fix = match spelling::nearest(&name, known) {
                     Some(meant) => format!("did you mean `{meant}`?"),
-                    None => "a kernel sees only its parameters and its own `let` and `const`".to_owned(),
+                    None => "a kernel sees its parameters, its own variables, and constants whose names start with a capital".to_owned(),
                 };
                 refuse(path, format_args!("cannot find the variable `{name}`: {fix}"))
             }
@@ -51,6 +52,9 @@ impl<'a> Evaluator<'a, '_> {
             Expr::Range(range) => self.range_as_array(range),
             Expr::Field(syn::ExprField { base, .. }) | Expr::Index(syn::ExprIndex { expr: base, .. }) => {
                 let whole = self.expression(base)?;
+                if let Value::Outside(whole) = &whole {
+                    return self.outside_member(whole, expression);
+                }
                 let index = self.member(expression, &whole)?;
                 Ok(if let Value::Tuple(mut items) | Value::Array(mut items) = whole {
                     items.swap_remove(index)
@@ -195,6 +199,7 @@ impl<'a> Evaluator<'a, '_> {
                 }
                 (known, items, index)
             }
+            (_, Value::Outside(_)) => return refuse(expression, UNSEEN_LENGTH),
             (Expr::Field(field), Value::Tile(..)) => {
                 return refuse(&field.member, "a tile has no fields: `unzip()` a tile of tuples first");
             }
@@ -221,9 +226,13 @@ impl<'a> Evaluator<'a, '_> {
                 cast.as_token,
                 format_args!("`as` converts scalars: write `.cast::<{}>()` for a tile", cast.ty.to_token_stream()),
             ),
-            (Some(ty), _) => {
-                let scalar = self.any_scalar(&value, &cast.expr)?;
-                Ok(Value::Lane(self.graph.convert(scalar, ty)))
+            (Some(ty), _) => Ok(Value::Lane(self.converted(&value, ty, &cast.expr)?)),
+            (_, Value::Outside(outside)) if let Some(ty) = Narrow::from_name(&name) => {
+                Ok(Value::Narrow(ty, self.narrow_of_type(&outside.converted(ty.name), ty, &cast.expr)?))
+            }
+            (_, Value::Outside(outside)) if name == "usize" => Ok(outside.converted("usize")),
+            _ if let (Some(integer), "usize") = (self.outside_integer(&value), name.as_str()) => {
+                Ok(Outside::new(&integer, &syn::Ident::new("index", cast.as_token.span)).converted("usize"))
             }
             _ if let Some(ty) = Narrow::from_name(&name) => {
                 let scalar = self.any_scalar(&value, &cast.expr)?;

@@ -52,8 +52,7 @@ impl<'a> Evaluator<'a, '_> {
             return Ok(Value::Lane(self.join_bytes(first, ty, method.name == "from_be_bytes")?));
         } else if ty.is_number() && method.name == "from" {
             // rustc checks that nothing is lost.
-            let value = self.any_scalar(first.0, first.1)?;
-            return Ok(Value::Lane(self.graph.convert(value, ty)));
+            return Ok(Value::Lane(self.converted(first.0, ty, first.1)?));
         }
         let receiver = Value::Lane(self.scalar_of_type(first.0, ty, first.1)?);
         self.scalar_method((&receiver, first.1), method)

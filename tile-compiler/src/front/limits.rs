@@ -7,7 +7,8 @@ use quote::ToTokens;
 
 /// Of an unrolled loop or an array.
 pub const MAX_LENGTH: usize = 1024;
-/// Of a nest of loops. lavapipe stops a thread after 65,535 turns, and a schedule needs some of those.
+/// Of a nest of loops. lavapipe stops a thread after 65,535 turns, and a schedule needs some of those. The runtime's
+/// `constants` has the same bound for the ranges that rustc evaluates.
 const MAX_TURNS: i128 = 16_384;
 const MAX_STEPS: usize = 50_000;
 const MAX_DEPTH: usize = 256;
@@ -19,6 +20,8 @@ const MAX_HEIGHT: usize = 640;
 const BRACKET_HEIGHT: usize = 4;
 /// Each is one level of macro expansion, of which rustc allows 128.
 const MAX_CONDITIONS: usize = 64;
+/// In words. Each is a constant of a module's header.
+const MAX_CONSTANTS: usize = 1024;
 
 const TOO_DEEP: &str = "this is nested too deeply: name some parts with `let`";
 
@@ -82,6 +85,13 @@ pub fn check_turns(turns: i128, tokens: &dyn ToTokens) -> syn::Result<()> {
     }
     let (limit, fix) = ("a loop and the loops around it take at most", "use a reduction, or launch more than once");
     refuse(tokens, format_args!("{limit} {MAX_TURNS} turns together, and this makes {turns}: {fix}"))
+}
+
+pub fn check_constants(count: usize, tokens: &dyn ToTokens) -> syn::Result<()> {
+    if count <= MAX_CONSTANTS {
+        return Ok(());
+    }
+    refuse(tokens, format_args!("a function reads at most {MAX_CONSTANTS} constants from outside: pass a tensor"))
 }
 
 pub fn check_conditions(count: usize, last: &TokenStream) -> syn::Result<()> {

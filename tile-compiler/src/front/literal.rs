@@ -228,6 +228,14 @@ impl<'a> Evaluator<'a, '_> {
         }
     }
 
+    /// Rust's `as`.
+    pub(super) fn converted(&mut self, value: &Value, ty: Type, tokens: &dyn ToTokens) -> syn::Result<Id> {
+        match value {
+            Value::Outside(outside) => self.scalar_of_type(&outside.converted(ty.name()), ty, tokens),
+            _ => self.any_scalar(value, tokens).map(|scalar| self.graph.convert(scalar, ty)),
+        }
+    }
+
     /// Two scalars to compare. Literals stay free.
     pub(super) fn comparable(
         &mut self,
@@ -235,6 +243,8 @@ impl<'a> Evaluator<'a, '_> {
         b: (&Value, &dyn ToTokens),
     ) -> syn::Result<[Id; 2]> {
         if let Some((_, pair)) = self.narrow_pair(a, b)? {
+            return Ok(pair);
+        } else if let Some(pair) = self.outside_order(a.0, b.0)? {
             return Ok(pair);
         }
         let (Value::Literal(first), Value::Literal(second)) = (a.0, b.0) else { return self.alike(a, b) };

@@ -4,10 +4,11 @@
 use super::carry::{Scalar, assigned_in};
 use super::control::{Outcome, Scope};
 use super::limits::{MAX_LENGTH, check_turns};
+use super::outside::{Integer, UNSEEN_LENGTH};
 use super::range::{Range, is_range};
 use super::value::Value;
 use super::{Evaluator, Flow, State, refuse, shape};
-use crate::ir::{Binary, Dims, Id, Region, Turn, Type};
+use crate::ir::{Binary, Dims, Id, Op, Region, Turn, Type};
 use syn::ExprForLoop;
 
 /// The turns of a loop that is unrolled for being short, and of a nest of those.
@@ -17,17 +18,17 @@ const SHORT_NEST: i128 = 64;
 const AFFORDABLE: i128 = 32;
 
 /// The loops that evaluation is in.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Nest {
     /// The product of their counts, and that of the short ones alone.
-    turns: i128,
+    turns: Integer,
     short_turns: i128,
     has_kept_loop: bool,
 }
 
 impl Default for Nest {
     fn default() -> Self {
-        Self { turns: 1, short_turns: 1, has_kept_loop: false }
+        Self { turns: Integer::Known(1), short_turns: 1, has_kept_loop: false }
     }
 }
 
@@ -35,6 +36,8 @@ pub struct Kept {
     pub syntax: *const ExprForLoop,
     pub region: Region,
     pub can_unroll: bool,
+    /// Whether only rustc knows its count.
+    pub is_outside: bool,
     /// Whether evaluation is still inside it.
     pub is_open: bool,
     /// Whether it is better unrolled, if the limits allow that.
@@ -56,7 +59,7 @@ struct Endings<'a> {
 
 impl<'a> Evaluator<'a, '_> {
     pub(super) fn for_loop(&mut self, syntax: &'a ExprForLoop) -> Flow<Value<'a>> {
-        let outer = self.nest;
+        let outer = self.nest.clone();
         let flow = if is_range(&syntax.expr) { self.loop_over_range(syntax) } else { self.loop_over_array(syntax) };
         self.nest = outer;
         flow
@@ -65,6 +68,7 @@ impl<'a> Evaluator<'a, '_> {
     fn loop_over_array(&mut self, syntax: &'a ExprForLoop) -> Flow<Value<'a>> {
         match self.expression(&syntax.expr)? {
             Value::Array(items) => self.unroll(syntax, items),
+            Value::Outside(_) => refuse(&syntax.expr, UNSEEN_LENGTH),
             other => {
                 let fix = "use `map` or a reduction; `for` takes a constant range or an array";
                 refuse(&syntax.expr, format_args!("cannot loop over {}: {fix}", self.describe(&other)))
@@ -74,32 +78,37 @@ impl<'a> Evaluator<'a, '_> {
 
     fn loop_over_range(&mut self, syntax: &'a ExprForLoop) -> Flow<Value<'a>> {
         let range = self.range(&syntax.expr)?;
-        let can_unroll = range.count <= MAX_LENGTH as i128;
-        if range.count <= SHORT && range.count * self.nest.short_turns <= SHORT_NEST {
-            self.nest.short_turns *= range.count;
+        let (count, is_outside) = (range.count.known().unwrap_or(i128::MAX), range.count.known().is_none());
+        let can_unroll = count <= MAX_LENGTH as i128;
+        if count <= SHORT && count * self.nest.short_turns <= SHORT_NEST {
+            self.nest.short_turns *= count;
         } else if !(can_unroll && self.choices.unrolls(syntax)) {
             let (region, index) = (self.graph.open_loop(), self.kept.len());
-            self.kept.push(Kept { syntax, region, can_unroll, is_open: true, wastes_memory: false });
+            self.kept.push(Kept { syntax, region, can_unroll, is_outside, is_open: true, wastes_memory: false });
             self.nest.has_kept_loop = true;
-            self.enter(syntax, range.count)?;
+            self.enter(syntax, &range.count)?;
             let returns = self.keep(syntax, &range, region)?;
             self.kept[index].is_open = false;
             let Some((has_returned, value)) = returns else { return Ok(Value::UNIT) };
             let leave = |this: &mut Self| this.leave(Scope::Function, value, &syntax.for_token);
             return self.branch(has_returned, &syntax.for_token, leave, |_| Ok(Value::UNIT));
         }
-        let items = self.items(&range);
+        let items = self.items(&range, count);
         self.spent.copied += items.len();
         self.unroll(syntax, items)
     }
 
-    fn enter(&mut self, syntax: &ExprForLoop, count: i128) -> syn::Result<()> {
-        self.nest.turns = self.nest.turns.saturating_mul(count);
-        if self.nest.has_kept_loop { check_turns(self.nest.turns, &syntax.expr) } else { Ok(()) }
+    fn enter(&mut self, syntax: &ExprForLoop, count: &Integer) -> syn::Result<()> {
+        self.nest.turns = self.nest.turns.times(count);
+        match self.nest.turns.clone() {
+            _ if !self.nest.has_kept_loop => Ok(()),
+            Integer::Known(turns) => check_turns(turns, &syntax.expr),
+            turns => self.rule("turns", &[&turns], &syntax.expr).map(drop),
+        }
     }
 
     fn unroll(&mut self, syntax: &'a ExprForLoop, items: Vec<Value<'a>>) -> Flow<Value<'a>> {
-        self.enter(syntax, items.len() as i128)?;
+        self.enter(syntax, &Integer::Known(items.len() as i128))?;
         self.scope(Scope::Loop, syntax.for_token.span, |this| {
             items.into_iter().try_fold(Value::UNIT, |_, item| this.turn(syntax, item))
         })
@@ -126,7 +135,7 @@ impl<'a> Evaluator<'a, '_> {
             let (mut made, folds) = (Loop { region, turns: Vec::new() }, self.graph.folds);
             let carried = self.carry(&mut made, &initial, syntax)?;
             self.set_variables(&changed, carried.clone());
-            let (counter, item) = self.counter(region, range, syntax);
+            let (counter, item) = self.counter(region, range, syntax)?;
             let endings = self.endings(syntax, item)?;
             self.state = before.clone();
             // A turn may show what an `Option` holds that began as `None`. It must then be carried too.
@@ -159,7 +168,7 @@ impl<'a> Evaluator<'a, '_> {
             self.hand_on(&mut made.turns[first..], &returned, syntax, |turn| &mut turn.stopped)?;
         }
 
-        let mut scalars = self.close(made, counter, range.count, stops, syntax).into_iter();
+        let mut scalars = self.close(made, counter, &range.count, stops, syntax)?.into_iter();
         let mut after = |this: &mut Self, carried: &Value<'a>| {
             let own = this.scalars_to_carry(carried, syntax)?.into_iter().zip(&mut scalars);
             syn::Result::Ok(carried.with_scalars(&mut own.map(|((like, _), id)| this.settled(like.with_node(id)))))
@@ -201,11 +210,10 @@ impl<'a> Evaluator<'a, '_> {
         })
     }
 
-    fn node_of(&mut self, scalar: &Value<'a>, syntax: &ExprForLoop) -> Id {
+    fn node_of(&mut self, scalar: &Value<'a>, syntax: &ExprForLoop) -> syn::Result<Id> {
         match scalar {
-            Value::Literal(literal) => self.guess_type(literal, syntax.for_token.span),
-            Value::Lane(id) | Value::Narrow(_, id) => *id,
-            _ => unreachable!("a scalar is a lane or a literal"),
+            Value::Literal(literal) => Ok(self.guess_type(literal, syntax.for_token.span)),
+            _ => self.any_scalar(scalar, &syntax.for_token),
         }
     }
 
@@ -223,22 +231,23 @@ impl<'a> Evaluator<'a, '_> {
     fn carry(&mut self, made: &mut Loop, initial: &Value<'a>, syntax: &ExprForLoop) -> syn::Result<Value<'a>> {
         self.at(syntax.for_token.span);
         let scalars = self.scalars_to_carry(initial, syntax)?;
-        Ok(initial.with_scalars(&mut scalars.into_iter().map(|(scalar, dims)| {
-            let initial = self.node_of(&scalar, syntax);
+        let carry = |(scalar, dims): Scalar<'a>| {
+            let initial = self.node_of(&scalar, syntax)?;
             let carried = self.graph.carried(made.region, made.turns.len() + 1, self.graph[initial].ty, dims);
             made.turns.push(Turn { carried, initial, stopped: carried, next: carried });
-            scalar.with_node(carried)
-        })))
+            Ok(scalar.with_node(carried))
+        };
+        Ok(initial.with_scalars(&mut scalars.into_iter().map(carry).collect::<syn::Result<Vec<_>>>()?.into_iter()))
     }
 
     /// The scalar that steps through the range, which is field 0 of its loop, and the item that it is.
-    fn counter(&mut self, region: Region, range: &Range, syntax: &ExprForLoop) -> (Turn, Value<'a>) {
-        let [item, last] = [0, range.count - 1].map(|index| self.item(range, index));
+    fn counter(&mut self, region: Region, range: &Range, syntax: &ExprForLoop) -> syn::Result<(Turn, Value<'a>)> {
+        let [item, last] = self.ends(range, &syntax.expr)?;
         // Both must fit the type.
-        let [initial, _] = [&item, &last].map(|item| self.node_of(item, syntax));
+        let (initial, _) = (self.node_of(&item, syntax)?, self.node_of(&last, syntax)?);
         let carried = self.graph.carried(region, 0, self.graph[initial].ty, Dims::default());
         let next = self.graph.with_constant(Binary::Add, carried, range.stride as i64);
-        (Turn { carried, initial, stopped: carried, next }, item.with_node(carried))
+        Ok((Turn { carried, initial, stopped: carried, next }, item.with_node(carried)))
     }
 
     fn endings(&mut self, syntax: &'a ExprForLoop, item: Value<'a>) -> syn::Result<Endings<'a>> {
@@ -268,24 +277,39 @@ impl<'a> Evaluator<'a, '_> {
     ) -> syn::Result<()> {
         for (turn, (scalar, _)) in turns.iter_mut().zip(self.scalars_to_carry(value, syntax)?) {
             // The types differ only after a wrong guess, and then this attempt is not the last.
-            let (id, ty) = (self.node_of(&scalar, syntax), self.graph[turn.carried].ty);
+            let (id, ty) = (self.node_of(&scalar, syntax)?, self.graph[turn.carried].ty);
             *part(turn) = self.graph.convert(id, ty);
         }
         Ok(())
     }
 
-    fn close(&mut self, mut made: Loop, counter: Turn, count: i128, stops: Id, syntax: &ExprForLoop) -> Vec<Id> {
+    fn close(
+        &mut self,
+        mut made: Loop,
+        counter: Turn,
+        count: &Integer,
+        stops: Id,
+        syntax: &ExprForLoop,
+    ) -> syn::Result<Vec<Id>> {
         let ends = Vec::from_iter(made.turns.iter().flat_map(|turn| [turn.stopped, turn.next]).chain([stops]));
         if self.graph.reachable(&ends, true).contains(&counter.carried) {
             made.turns.push(counter);
         }
         self.at(syntax.for_token.span);
-        let most = self.graph.constant(Type::U32, count as i64);
+        let most = match count {
+            Integer::Known(count) => self.graph.constant(Type::U32, *count as i64),
+            _ => {
+                let word = self.rule("turns", &[count], &syntax.expr)?;
+                self.graph.add(Op::Uniform(tile_abi::Scalar::Constant(word)), Type::I32, &[])
+            }
+        };
         let results = self.graph.close_loop(made.region, most, stops, &made.turns);
-        if count <= AFFORDABLE && results.iter().any(|&result| self.may_outgrow_tensors(result)) {
+        if count.known().is_some_and(|count| count <= AFFORDABLE)
+            && results.iter().any(|&result| self.may_outgrow_tensors(result))
+        {
             self.kept.iter_mut().for_each(|kept| kept.wastes_memory |= kept.region == made.region);
         }
-        results
+        Ok(results)
     }
 
     /// Whether a result of a loop is in memory between turns, with dimensions that no parameter has all of.

@@ -17,6 +17,7 @@ mod loops;
 mod methods;
 mod narrow;
 mod operators;
+mod outside;
 mod paths;
 mod pattern;
 mod prepare;
@@ -36,6 +37,7 @@ pub use attributes::check_attributes;
 pub use carry::assigned_by;
 pub use conditions::{configure, split_at_commas};
 pub use limits::check_height;
+pub use outside::Word;
 pub use prepare::prepare;
 pub use printing::is_printing;
 pub use signature::{Generic, Kind, Param, Signature};
@@ -55,6 +57,7 @@ use value::Value;
 pub struct Interface {
     pub windows: Vec<tile_abi::Window>,
     pub functions: Vec<Callee>,
+    pub constants: Vec<Word>,
     /// What must change in the Rust copy of the body, by the address of the expression.
     pub rewrites: HashMap<*const syn::Expr, Rewrite>,
     /// Which of the functions each path in the body names, by its address.
@@ -162,6 +165,8 @@ struct Evaluator<'a, 'b> {
     kept: Vec<loops::Kept>,
     /// What had to be constant and was not, if that ended the evaluation.
     not_constant: Vec<Id>,
+    /// Whether that is a constant from outside.
+    needs_outside: bool,
     spent: limits::Spent,
 }
 
@@ -174,7 +179,7 @@ impl<'a, 'b> Evaluator<'a, 'b> {
     ) -> Self {
         let state = State { variables: Vec::new(), stored: vec![None; signature.params.len()] };
         let (graph, conditions, exits, captured, in_lane, in_const, computed, spent) = Default::default();
-        let (guesses, coverage, nest, kept, not_constant) = Default::default();
+        let (guesses, coverage, nest, kept, not_constant, needs_outside) = Default::default();
         Self {
             signature,
             types,
@@ -193,6 +198,7 @@ impl<'a, 'b> Evaluator<'a, 'b> {
             nest,
             kept,
             not_constant,
+            needs_outside,
             spent,
         }
     }
@@ -278,6 +284,10 @@ fn evaluate_variant(
 
 fn stores<'a>(evaluator: &mut Evaluator<'a, '_>, body: &'a syn::Block) -> syn::Result<Vec<Store>> {
     let signature = evaluator.signature;
+    for syn::ConstParam { ident, ty, .. } in &signature.constants {
+        let value = evaluator.annotated(Value::Outside(outside::Outside::new(ident, ident)), ty, ident)?;
+        evaluator.state.variables.push(Variable::new(ident, Some(value), false));
+    }
     for (index, param) in signature.params.iter().enumerate() {
         let value = Some(evaluator.parameter(index));
         evaluator.state.variables.push(Variable::new(&param.name, value, param.mutable));

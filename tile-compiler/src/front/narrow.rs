@@ -38,6 +38,7 @@ impl<'a> Evaluator<'a, '_> {
     pub(super) fn narrow_of_type(&mut self, value: &Value, ty: Narrow, tokens: &dyn ToTokens) -> syn::Result<Id> {
         match value {
             Value::Narrow(own, id) if *own == ty => Ok(*id),
+            Value::Outside(outside) => self.outside_of_narrow_type(outside, ty),
             Value::Literal(literal) if literal.is_within(ty.least, ty.most) => {
                 literal.doubt();
                 let wide = self.any_scalar(value, tokens)?;

@@ -2,7 +2,7 @@
 
 use super::statement::refuse_action_in;
 use super::value::Value;
-use super::{Evaluator, Flow, Rewrite, refuse};
+use super::{Evaluator, Flow, Rewrite, outside, refuse};
 use crate::ir::{Binary, Id, Type, Unary};
 use quote::ToTokens;
 use syn::spanned::Spanned;
@@ -55,6 +55,10 @@ impl<'a> Evaluator<'a, '_> {
             Value::Literal(literal) if let (Some(_), Unary::Neg) = (literal.varying(), op) => {
                 self.rewrite(whole, Rewrite::Wrapping);
                 return Ok(self.varying_arithmetic(Binary::Sub, &literal.sibling(0), literal, syntax.op.span()));
+            }
+            Value::Outside(outside) => {
+                let symbol = syntax.op;
+                return Ok(outside.within(quote::quote!(#symbol #outside)));
             }
             Value::Literal(_) if op == Unary::Not => {
                 return refuse(&syntax.expr, "`!` depends on the integer's type: give it a suffix, as in `!0_u32`");
@@ -132,6 +136,9 @@ impl<'a> Evaluator<'a, '_> {
 
     fn arithmetic(&mut self, op: Binary, token: &BinOp, a: Operand<'_, 'a>, b: Operand<'_, 'a>) -> Flow<Value<'a>> {
         let is_shift = matches!(op, Binary::Shl | Binary::Shr);
+        if let Some(result) = outside::arithmetic(op, a.0, b.0) {
+            return Ok(result);
+        }
         if let (Value::Literal(a), Value::Literal(b)) = (a.0, b.0)
             && let (Some(first), Some(second)) = (a.known(), b.known())
         {
@@ -150,6 +157,10 @@ impl<'a> Evaluator<'a, '_> {
             (Value::Literal(_), _) if is_shift => {
                 return refuse(a.1, "a shift depends on the integer's type: give it a suffix, as in `1_u32`");
             }
+            (Value::Outside(outside), _) if is_shift => {
+                [self.outside_of_type(outside, Type::U32)?, self.any_scalar(b.0, b.1)?]
+            }
+            (_, Value::Outside(_)) if is_shift => [self.scalar(a.0, a.1)?, self.converted(b.0, Type::U32, b.1)?],
             _ if is_shift => [self.scalar(a.0, a.1)?, self.any_scalar(b.0, b.1)?],
             _ => self.alike(a, b)?,
         };

@@ -9,9 +9,13 @@ use tile_abi::Border;
 impl<'a> Evaluator<'a, '_> {
     pub(super) fn path(&mut self, syntax: &'a syn::ExprPath) -> Flow<Value<'a>> {
         let path = &syntax.path;
-        let (None, Some(last)) = (&syntax.qself, path.segments.last()) else {
-            return refuse(syntax, "a kernel cannot use a qualified path");
-        };
+        let Some(last) = path.segments.last() else { return refuse(syntax, "expected a name") };
+        let is_constant = last.ident.to_string().starts_with(char::is_uppercase);
+        match (&syntax.qself, is_constant) {
+            (Some(_), true) => return self.outside_path(syntax, path),
+            (Some(_), false) => return refuse(syntax, "a kernel cannot call a function by a qualified path"),
+            (None, _) => {}
+        }
         if path.get_ident().is_some() && self.find_variable(&last.ident).is_some() {
             return self.variable(&last.ident);
         }
@@ -31,6 +35,7 @@ impl<'a> Evaluator<'a, '_> {
             [owner, name @ ("MIN" | "MAX")] if let Some(ty) = Type::from_name(owner).filter(|ty| ty.is_integer()) => {
                 Value::Lane(self.graph.constant(ty, if name == "MIN" { ty.range().0 } else { ty.range().1 }))
             }
+            _ if is_constant => return self.outside_path(path, path),
             [owner, name] if let Some(ty) = Type::from_name(owner) => match name {
                 _ if methods::is_replaced(name, ty) => {
                     return refuse(
@@ -40,21 +45,10 @@ impl<'a> Evaluator<'a, '_> {
                         ),
                     );
                 }
-                _ if name.starts_with(char::is_uppercase) => {
-                    return refuse(path, "tile does not know this constant: write its value");
-                }
                 _ => Value::Method(ty, &last.ident),
             },
-            [.., "f64" | "f16" | "bf16" | "usize", _] | [.., "f64", "consts", _] => {
+            [.., "f64" | "f16" | "bf16" | "usize", _] => {
                 return refuse(path, "a kernel computes with `f32`, `i32`, `u32` and `i64` only");
-            }
-            [.., name] if name.starts_with(char::is_uppercase) => {
-                return refuse(
-                    path,
-                    format_args!(
-                        "the macro cannot see the value of `{name}`: define it as a `const` inside the body, before its use, or pass it as a parameter"
-                    ),
-                );
             }
             _ => Value::Function(path),
         })

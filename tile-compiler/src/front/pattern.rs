@@ -1,5 +1,6 @@
 //! Patterns. Each is a condition and some new variables.
 
+use super::outside::UNSEEN_LENGTH;
 use super::value::Value;
 use super::{Evaluator, Flow, Variable, refuse, types};
 use crate::ir::{Binary, Id, Unary};
@@ -74,13 +75,10 @@ impl<'a> Evaluator<'a, '_> {
             }
             (Pat::Ident(name), Value::Option(set, _)) if name.ident == "None" => Ok(self.graph.unary(Unary::Not, set)),
             (Pat::Ident(name), value) if self.is_constant(&name.ident) => {
-                if self.find_variable(&name.ident).is_none() {
-                    return refuse(
-                        name,
-                        "a variable's name starts in lower case, and a `const` must be inside the kernel",
-                    );
-                }
-                let constant = self.variable(&name.ident)?;
+                let constant = match self.find_variable(&name.ident) {
+                    Some(_) => self.variable(&name.ident)?,
+                    None => self.outside_path(&name.ident, &name.ident.clone().into())?,
+                };
                 self.equals(&value, &constant, pattern)
             }
             (Pat::Ident(name), value) if name.by_ref.is_none() => {
@@ -91,6 +89,17 @@ impl<'a> Evaluator<'a, '_> {
             }
             (Pat::Tuple(syn::PatTuple { elems, .. }), Value::Tuple(values))
             | (Pat::Slice(syn::PatSlice { elems, .. }), Value::Array(values)) => {
+                self.test_each(pattern, &Vec::from_iter(elems), values, bindings)
+            }
+            (
+                Pat::Tuple(syn::PatTuple { elems, .. }) | Pat::Slice(syn::PatSlice { elems, .. }),
+                Value::Outside(whole),
+            ) => {
+                if elems.iter().any(|item| matches!(item, Pat::Rest(_))) {
+                    return refuse(pattern, UNSEEN_LENGTH);
+                }
+                let values =
+                    if let Pat::Tuple(_) = pattern { whole.fields(elems.len()) } else { whole.items(elems.len()) };
                 self.test_each(pattern, &Vec::from_iter(elems), values, bindings)
             }
             (Pat::TupleStruct(some), Value::Option(set, content)) if types::last_name(&some.path) == "Some" => {

@@ -3,16 +3,19 @@
 use super::limits::check_length;
 use super::literal::Literal;
 use super::operators::Operand;
+use super::outside::{Integer, Outside};
 use super::value::Value;
 use super::{Evaluator, Flow, refuse};
 use crate::ir::{Id, Type};
+use proc_macro2::Span;
+use quote::{ToTokens, quote};
 use syn::Expr;
 
 /// `count` integers, from `first` on.
 pub struct Range {
-    first: i128,
+    first: Integer,
     pub stride: i128,
-    pub count: i128,
+    pub count: Integer,
     /// Of a bound that has one.
     ty: Option<Type>,
     family: Literal,
@@ -31,8 +34,12 @@ pub fn is_range(expression: &Expr) -> bool {
 }
 
 impl Range {
-    fn number(&self, index: i128) -> i128 {
-        self.first.saturating_add(index.saturating_mul(self.stride))
+    fn number(&self, index: &Integer) -> Integer {
+        self.first.plus(&index.times(&Integer::Known(self.stride)))
+    }
+
+    fn last(&self) -> Integer {
+        self.number(&self.count.plus(&Integer::Known(-1)))
     }
 }
 
@@ -49,10 +56,13 @@ impl<'a> Evaluator<'a, '_> {
         Ok(if let Some(step) = call.args.first() {
             let value = self.expression(step)?;
             let step = self.step((&value, step))? as i128;
-            let count = range.count / step + i128::from(range.count % step > 0);
+            let count = match &range.count {
+                Integer::Known(count) => Integer::Known(count / step + i128::from(count % step > 0)),
+                count => Integer::Outside(quote!((#count + #step - 1) / #step)),
+            };
             Range { stride: range.stride.saturating_mul(step), count, ..range }
         } else if call.method == "rev" {
-            Range { first: range.number(range.count - 1), stride: range.stride.saturating_neg(), ..range }
+            Range { first: range.last(), stride: range.stride.saturating_neg(), ..range }
         } else {
             range
         })
@@ -63,7 +73,7 @@ impl<'a> Evaluator<'a, '_> {
             return refuse(syntax, "a range in a kernel needs both ends");
         };
         let (mut ty, family) = (None, Literal::new(0));
-        let mut bound = |expression: &'a Expr| -> Flow<i128> {
+        let mut bound = |expression: &'a Expr| -> Flow<Integer> {
             let value = self.expression(expression)?;
             match &value {
                 Value::Lane(id) => {
@@ -71,18 +81,23 @@ impl<'a> Evaluator<'a, '_> {
                     family.doubt();
                 }
                 Value::Literal(literal) => family.join(literal),
+                Value::Outside(_) => family.doubt(),
                 Value::Narrow(..) => {
                     return refuse(expression, "a range is of `i32` or `u32`: widen this with `as i32`");
                 }
                 _ => {}
             }
-            let fix = "use a literal or a `const` inside the kernel, or reduce along a `Whole` dimension";
-            self.constant_integer(&value)
+            let fix = "use a literal or a `const`, or reduce along a `Whole` dimension";
+            self.integer(&value)
                 .map_or_else(|| refuse(expression, format_args!("a loop's range must be constant: {fix}")), Ok)
         };
         let first = bound(start)?;
-        let end = bound(end)?.saturating_add(matches!(syntax.limits, syn::RangeLimits::Closed(_)).into());
-        Ok(Range { first, stride: 1, count: end.saturating_sub(first).max(0), ty, family })
+        let end = bound(end)?.plus(&Integer::Known(matches!(syntax.limits, syn::RangeLimits::Closed(_)).into()));
+        let count = match (&first, &end) {
+            (Integer::Known(first), Integer::Known(end)) => Integer::Known(end.saturating_sub(*first).max(0)),
+            _ => Integer::Outside(quote!(__tile_rules::length(#first, #end))),
+        };
+        Ok(Range { first, stride: 1, count, ty, family })
     }
 
     /// Those of a range that is a pattern or is asked what it `contains`, and so need not be constant.
@@ -119,21 +134,42 @@ impl<'a> Evaluator<'a, '_> {
         }
     }
 
-    pub(super) fn item(&mut self, range: &Range, index: i128) -> Value<'a> {
+    fn item(&mut self, range: &Range, number: i128) -> Value<'a> {
         match range.ty {
-            Some(ty) => Value::Lane(self.graph.constant(ty, range.number(index) as i64)),
-            None => Value::Literal(range.family.sibling(range.number(index))),
+            Some(ty) => Value::Lane(self.graph.constant(ty, number as i64)),
+            None => Value::Literal(range.family.sibling(number)),
         }
     }
 
-    pub(super) fn items(&mut self, range: &Range) -> Vec<Value<'a>> {
-        (0..range.count).map(|index| self.item(range, index)).collect()
+    /// The first item and the last.
+    pub(super) fn ends(&mut self, range: &Range, tokens: &dyn ToTokens) -> syn::Result<[Value<'a>; 2]> {
+        let mut end = |number: Integer| match (number.known(), range.ty) {
+            (Some(number), _) => Ok(self.item(range, number)),
+            (None, Some(ty)) => {
+                let typed = Outside::new(&number, &syn::Ident::new("bound", Span::call_site())).converted(ty.name());
+                self.scalar_of_type(&typed, ty, tokens).map(Value::Lane)
+            }
+            (None, None) => {
+                let word = self.rule("bound", &[&number], tokens)?;
+                Ok(Value::Literal(range.family.with_node(self.read_words(&[word], Type::I32))))
+            }
+        };
+        Ok([end(range.first.clone())?, end(range.last())?])
+    }
+
+    /// `count` is that of the range, where the macro knows it.
+    pub(super) fn items(&mut self, range: &Range, count: i128) -> Vec<Value<'a>> {
+        let numbers = (0..count).filter_map(|index| range.number(&Integer::Known(index)).known());
+        numbers.map(|number| self.item(range, number)).collect()
     }
 
     /// Anywhere but in a `for`, a range is the array of its numbers.
     pub(super) fn range_as_array(&mut self, syntax: &'a syn::ExprRange) -> Flow<Value<'a>> {
         let range = self.bounds(syntax)?;
-        check_length(range.count, syntax)?;
-        Ok(Value::Array(self.items(&range)))
+        let Some(count) = range.count.known() else {
+            return refuse(syntax, "the macro cannot see how long this range is: write it in the `for` itself");
+        };
+        check_length(count, syntax)?;
+        Ok(Value::Array(self.items(&range, count)))
     }
 }

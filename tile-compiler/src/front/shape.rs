@@ -78,6 +78,12 @@ impl Signature {
         let (name, _) = types::head(ty);
         match self.dims.iter().position(|dim| dim.name == name) {
             Some(dim) => Ok(dim),
+            None if self.constants.iter().any(|param| param.ident == name) => refuse(
+                ty,
+                format_args!(
+                    "extents are known only at launch: declare `{name}: Grid` or `{name}: Whole`, with no `const`"
+                ),
+            ),
             None if name.is_empty() => refuse(ty, "expected the name of a dimension"),
             None => {
                 refuse(ty, format_args!("`{name}` is not a dimension: declare it as `{name}: Grid` or `{name}: Whole`"))

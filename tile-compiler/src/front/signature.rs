@@ -18,6 +18,7 @@ pub struct Signature {
     pub generics: Vec<Generic>,
     pub types: Vec<TypeParam>,
     pub dims: Vec<Dim>,
+    pub constants: Vec<syn::ConstParam>,
     pub params: Vec<Param>,
 }
 
@@ -25,6 +26,7 @@ pub struct Signature {
 pub enum Generic {
     Type(usize),
     Dim(usize),
+    Constant(usize),
 }
 
 pub struct TypeParam {
@@ -54,7 +56,8 @@ pub enum Kind {
 
 impl Signature {
     pub fn of_function(name: Ident) -> Self {
-        Self { name, generics: Vec::new(), types: Vec::new(), dims: Vec::new(), params: Vec::new() }
+        let (generics, types, dims, constants, params) = Default::default();
+        Self { name, generics, types, dims, constants, params }
     }
 
     pub fn parse(attribute: TokenStream, item: &syn::ItemFn) -> syn::Result<Self> {
@@ -125,11 +128,14 @@ impl Signature {
     }
 
     fn add_generic(&mut self, generic: &syn::GenericParam, lists: &mut Vec<(Ident, Vec<Ident>)>) -> syn::Result<()> {
-        let syn::GenericParam::Type(param) = generic else {
-            return refuse(
-                generic,
-                "a kernel's generics are element types and dimensions, as in `<T: Float, N: Grid>`: extents are known only at launch",
-            );
+        let param = match generic {
+            syn::GenericParam::Type(param) => param,
+            syn::GenericParam::Const(param) => {
+                self.generics.push(Generic::Constant(self.constants.len()));
+                self.constants.push(param.clone());
+                return Ok(());
+            }
+            _ => return refuse(generic, "a kernel has no references, and so no lifetimes: remove this"),
         };
         let name = param.ident.clone();
         if self.types.iter().any(|other| other.name == name) || self.dims.iter().any(|other| other.name == name) {

@@ -1,5 +1,6 @@
 //! Types as the author writes them, and the checks of values against them.
 
+use super::limits::check_length;
 use super::narrow::Narrow;
 use super::value::Value;
 use super::{Evaluator, refuse};
@@ -113,6 +114,7 @@ impl<'a> Evaluator<'a, '_> {
         match value {
             Value::Lane(id) => Some(LaneType::Scalar(self.graph[*id].ty)),
             Value::Literal(literal) => Some(LaneType::Scalar(literal.ty())),
+            Value::Outside(_) => Some(LaneType::Scalar(Type::F32)),
             Value::Tuple(fields) if (2..=4).contains(&fields.len()) => {
                 fields.iter().map(|field| self.lane_type(field)).collect::<Option<_>>().map(LaneType::Tuple)
             }
@@ -149,6 +151,7 @@ impl<'a> Evaluator<'a, '_> {
     pub(super) fn scalar_of_type(&mut self, value: &Value, ty: Type, tokens: &dyn ToTokens) -> syn::Result<Id> {
         let fix = match value {
             Value::Lane(id) if self.graph[*id].ty == ty => return Ok(*id),
+            Value::Outside(outside) => return self.outside_of_type(outside, ty),
             Value::Literal(literal) if ty.is_integer() => return self.typed_literal(literal, ty, tokens),
             Value::Literal(literal) if let (Some(number), Type::F32) = (literal.known(), ty) => {
                 format!(": write `{number}.0`")
@@ -165,6 +168,7 @@ impl<'a> Evaluator<'a, '_> {
         match value {
             Value::Lane(id) => Ok(*id),
             Value::Literal(literal) => self.typed_literal(literal, literal.ty(), tokens),
+            Value::Outside(outside) => self.outside_of_type(outside, Type::F32),
             Value::Narrow(Narrow { name, .. }, _) => refuse(
                 tokens,
                 format_args!("a kernel cannot compute with `{name}`: widen this with `as i32` or `as u32`"),
@@ -182,8 +186,11 @@ impl<'a> Evaluator<'a, '_> {
 
     /// Two scalars of one type. A mismatch is blamed on the one that is a literal, or else on `b`.
     pub(super) fn alike(&mut self, a: (&Value, &dyn ToTokens), b: (&Value, &dyn ToTokens)) -> syn::Result<[Id; 2]> {
-        if let (Value::Literal(_), Value::Lane(id)) = (a.0, b.0) {
-            return Ok([self.scalar_of_type(a.0, self.graph[*id].ty, a.1)?, *id]);
+        if let (Value::Literal(_) | Value::Outside(_), Value::Lane(_)) | (Value::Outside(_), Value::Literal(_)) =
+            (a.0, b.0)
+        {
+            let second = self.scalar(b.0, b.1)?;
+            return Ok([self.scalar_of_type(a.0, self.graph[second].ty, a.1)?, second]);
         }
         if let (Value::Literal(a), Value::Literal(b)) = (a.0, b.0) {
             a.join(b);
@@ -207,6 +214,15 @@ impl<'a> Evaluator<'a, '_> {
         } else if matches!(name.as_str(), "f64" | "u64" | "i128" | "u128" | "f16" | "bf16") {
             return refuse(ty, format_args!("a kernel cannot compute with `{name}`: use `f32`, `i32`, `u32` or `i64`"));
         }
+        let value = match (value, ungrouped(ty)) {
+            (Value::Outside(whole), syn::Type::Tuple(tuple)) => Value::Tuple(whole.fields(tuple.elems.len())),
+            (Value::Outside(whole), syn::Type::Array(array))
+                if let Ok(length) = array.len.to_token_stream().to_string().parse() =>
+            {
+                Value::Array(whole.items(check_length(length, &array.len)?))
+            }
+            (value, _) => value,
+        };
         let mut each = |values: Vec<Value<'a>>, types: Vec<&syn::Type>| -> syn::Result<Vec<_>> {
             values.into_iter().zip(types).map(|(value, ty)| self.annotated(value, ty, tokens)).collect()
         };

@@ -2,6 +2,7 @@
 
 use super::literal::Literal;
 use super::narrow::Narrow;
+use super::outside::Outside;
 use super::shape::Shape;
 use super::windows::Windows;
 use super::{Evaluator, Variable, refuse};
@@ -16,6 +17,7 @@ pub enum Value<'a> {
     /// An integer that has no type yet. It takes that of what it meets.
     Literal(Literal),
     Narrow(Narrow, Id),
+    Outside(Outside),
     Tuple(Vec<Value<'a>>),
     /// An array, or a range outside a `for`.
     Array(Vec<Value<'a>>),
@@ -115,6 +117,7 @@ impl Value<'_> {
             Self::Tuple(items) | Self::Array(items) => 1 + items.iter().map(Self::size).sum::<usize>(),
             Self::Tile(inner, _) | Self::Option(_, Some(inner)) | Self::Border(_, Some(inner)) => 1 + inner.size(),
             Self::Windows(windows) => 1 + windows.taps.size(),
+            Self::Outside(outside) => outside.size,
             _ => 1,
         }
     }
@@ -131,6 +134,7 @@ impl<'a> Evaluator<'a, '_> {
                 None => if value.is_unit() { "`()`" } else { "a tuple" }.to_owned(),
             },
             Value::Narrow(ty, _) => format!("`{}`", ty.name),
+            Value::Outside(_) => "a constant from outside".to_owned(),
             Value::Array(_) => "an array".to_owned(),
             Value::Tile(inner, shape) => format!("a tile{} with shape `{}`", lanes(inner), self.signature.show(shape)),
             Value::Windows(windows) => format!("windows{}", lanes(&windows.taps)),
@@ -155,7 +159,7 @@ impl<'a> Evaluator<'a, '_> {
             _ => None,
         };
         if known.is_none() {
-            self.not_constant = value.nodes();
+            (self.not_constant, self.needs_outside) = (value.nodes(), self.outside_integer(value).is_some());
         }
         known
     }
@@ -181,7 +185,8 @@ impl<'a> Evaluator<'a, '_> {
             _ if let Some((ty, [a, b])) = self.narrow_pair((then, tokens), (otherwise, tokens))? => {
                 Narrow(ty, self.graph.select(condition, a, b))
             }
-            (Lane(_) | Literal(_), Lane(_) | Literal(_)) => {
+            (Outside(a), Outside(b)) if a.is(b) => then.clone(),
+            (Lane(_) | Literal(_) | Outside(_), Lane(_) | Literal(_) | Outside(_)) => {
                 let [a, b] = self.alike((then, tokens), (otherwise, tokens))?;
                 Lane(self.graph.select(condition, a, b))
             }
@@ -211,7 +216,7 @@ impl<'a> Evaluator<'a, '_> {
                 let (a, b) = (self.describe(then), self.describe(otherwise));
                 let fix = match (then, otherwise) {
                     (Tile(..), Tile(..)) => "give both one shape with `.to::<(..)>()`",
-                    (Tile(..), Lane(_) | Literal(_)) | (Lane(_) | Literal(_), Tile(..)) => {
+                    (Tile(..), Lane(_) | Literal(_) | Outside(_)) | (Lane(_) | Literal(_) | Outside(_), Tile(..)) => {
                         "make the scalar a tile with `out.full(..)`"
                     }
                     _ => "they must agree",

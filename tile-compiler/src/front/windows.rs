@@ -3,13 +3,14 @@
 use super::calls::Method;
 use super::literal::Literal;
 use super::operators::Operand;
+use super::outside::Integer;
 use super::shape::{self, Shape};
 use super::tiles::fold_kind;
 use super::value::Value;
 use super::{Evaluator, Flow, refuse};
 use crate::ir::{Binary, Fold, FoldKind, Id, Op, Over, Tap, Type, Window};
 use quote::ToTokens;
-use tile_abi::{Axis, Border, WindowSource};
+use tile_abi::{Axis, Border, Count, WindowSource};
 
 const MAX_RADIUS: i128 = 1 << 29;
 const METHODS: &str =
@@ -61,24 +62,24 @@ impl<'a> Evaluator<'a, '_> {
         if axes.is_empty() || shape::names(axes).count() != axes.len() {
             return refuse(method.ident, "`around` needs a name for every axis of its input; use a `Window` otherwise");
         }
-        let known = self.constants(radii, axes.len())?;
+        let integers = self.constants(radii, axes.len())?;
         radii.0.literals().into_iter().for_each(Literal::use_as_usize);
-        if known.iter().any(|radius| !(0..=MAX_RADIUS).contains(radius)) {
-            return refuse(radii.1, format_args!("a radius is from 0 to {MAX_RADIUS}"));
-        }
-        Ok(self.open_windows(
-            param,
-            WindowSource::Around(known.into_iter().map(|radius| radius as usize).collect()),
-            axes,
-        ))
+        let count = |radius| match radius {
+            Integer::Known(radius @ 0..=MAX_RADIUS) => Ok(Count::Known(radius as usize)),
+            Integer::Known(_) => refuse(radii.1, format_args!("a radius is from 0 to {MAX_RADIUS}")),
+            _ => self.rule("radius", &[&radius], radii.1).map(Count::Constant),
+        };
+        let counts = integers.into_iter().map(count).collect::<syn::Result<_>>()?;
+        Ok(self.open_windows(param, WindowSource::Around(counts), axes))
     }
 
-    fn constants(&mut self, (array, tokens): Operand<'_, 'a>, count: usize) -> Flow<Vec<i128>> {
+    fn constants(&mut self, (array, tokens): Operand<'_, 'a>, count: usize) -> Flow<Vec<Integer>> {
         let items = match array {
-            Value::Array(items) if items.len() == count => items,
+            Value::Array(items) if items.len() == count => items.clone(),
+            Value::Outside(array) => array.items(count),
             _ => return refuse(tokens, format_args!("expected an array of {count} integers, one for each axis")),
         };
-        let known = items.iter().map(|item| self.constant_integer(item)).collect::<Option<_>>();
+        let known = items.iter().map(|item| self.integer(item)).collect::<Option<_>>();
         known.map_or_else(
             || refuse(tokens, "these must be constant integers; a `Window` and `gather` take theirs at run time"),
             Ok,
@@ -221,22 +222,27 @@ impl<'a> Evaluator<'a, '_> {
         let mut conditions = vec![if fold.skips { self.graph.boolean(true) } else { windows.counts }];
         for (entry, offset) in self.constants(offsets, windows.shape.len())?.into_iter().enumerate() {
             let axis = entry.checked_sub(windows.brought());
-            let (first, last) = match (axis, &self.interface.windows[windows.window.index].source) {
-                (None, _) => (0, 0),
-                (Some(axis), WindowSource::Around(radii)) => (-(radii[axis] as i128), radii[axis] as i128),
-                (Some(_), WindowSource::Param(_)) => (0, i32::MAX.into()),
+            let last = match (axis, &self.interface.windows[windows.window.index].source) {
+                (None, _) => Integer::Known(0),
+                (Some(axis), WindowSource::Around(radii)) => self.integer_of(radii[axis]),
+                (Some(_), WindowSource::Param(_)) => Integer::Known(i32::MAX.into()),
             };
-            if !(first..=last).contains(&offset) {
-                return refuse(
-                    offsets.1,
-                    format_args!(
-                        "offset {offset} is outside the window, which reaches from {first} to {last} on that axis"
-                    ),
-                );
-            }
+            let is_centred = matches!(self.interface.windows[windows.window.index].source, WindowSource::Around(_));
+            let first = if is_centred { Integer::Known(-1).times(&last) } else { Integer::Known(0) };
+            let wanted = match [&offset, &first, &last].map(Integer::known) {
+                [Some(offset), Some(first), Some(last)] if !(first..=last).contains(&offset) => {
+                    let reach = format!("which reaches from {first} to {last} on that axis");
+                    return refuse(offsets.1, format_args!("offset {offset} is outside the window, {reach}"));
+                }
+                [Some(offset), Some(first), Some(_)] => self.graph.constant(Type::I32, (offset - first) as i64),
+                _ => {
+                    let word = self.rule("tap", &[&offset, &first, &last], offsets.1)?;
+                    self.read_words(&[word], Type::I32)
+                }
+            };
             let Some(axis) = axis else { continue };
             let number = self.tap(windows.window, Tap::Number(axis));
-            conditions.push(self.graph.with_constant(Binary::Eq, number, (offset - first) as i64));
+            conditions.push(self.graph.binary(Binary::Eq, number, wanted));
         }
         let ty = self.expect_lane(&windows.taps, method.ident)?;
         let (values, chosen) = (self.scalars_of_type(&windows.taps, &ty, method.ident)?, self.graph.all(conditions));

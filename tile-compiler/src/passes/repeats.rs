@@ -6,7 +6,7 @@
 use super::{Grouper, store_words};
 use crate::ir::{Binary, Dims, Graph, Id, LoopParts, Op, Store, Type, Unary, values_of};
 use std::collections::HashMap;
-use tile_abi::{Memory, Repeat};
+use tile_abi::{Count, Memory, Repeat, Scalar};
 
 impl Grouper<'_> {
     /// Adds the passes of the loops that `stores` need, and has them read the results.
@@ -27,7 +27,11 @@ impl Grouper<'_> {
 
     fn repeat(&mut self, id: Id) -> Vec<Id> {
         let (line, count, parts) = (self.graph.line_of(id), self.graph[id].operands[0], self.graph.loop_parts(id));
-        let turns = self.graph.as_constant(count).expect("only the author's loops hold folds") as usize;
+        let turns = match self.graph[count].op {
+            Op::Constant(turns) => Count::Known(turns as usize),
+            Op::Uniform(Scalar::Constant(index)) => Count::Constant(index),
+            _ => unreachable!("only the author's loops hold folds"),
+        };
         let [carried, initial, next] = without_stop(self.graph, id, parts);
         let mut fresh =
             || Vec::from_iter(carried.iter().map(|&value| self.temporaries.fresh(self.graph[value].ty.words())));

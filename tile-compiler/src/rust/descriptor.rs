@@ -91,10 +91,20 @@ impl Constant for Formula {
     }
 }
 
+/// `constants` is the slice that rustc evaluates, in place of the descriptor's own.
+pub fn with_constants(descriptor: &Descriptor, constants: &TokenStream) -> TokenStream {
+    let Descriptor { name, dims, params, windows, folds, reductions, indices, functions, constants: _, variants } =
+        descriptor;
+    macro_rules! fields {
+        ($($field:ident)*) => { [$({ let value = $field.constant(); quote!($field: #value) }),*] };
+    }
+    let fields = fields!(name dims params windows folds reductions indices functions variants);
+    quote!(abi::Descriptor { constants: Borrowed(#constants), #(#fields),* })
+}
+
 literals!(bool, usize, u64);
 
 structs! {
-    Descriptor { name, dims, params, windows, folds, reductions, indices, functions, variants }
     Reduction { along, operands }
     Dim { name, whole }
     Param { name, kind }
@@ -118,6 +128,7 @@ enums! {
     ParamKind { Tensor { role, axes }, Geometry, Number, Optional, Flag, Nan }
     Role { In, Out, InOut }
     Axis { Dim(dim), One, Tap, Free }
+    Count { Known(count), Constant(index) }
     WindowSource { Param(param), Around(radii) }
     Space { None, Dims(dims), Window(window) }
     TypeRef { Param(param), Fixed(dtype) }
@@ -127,6 +138,6 @@ enums! {
     Sharing { Nothing, Loads, Totals }
     Usage { Load(border), Store, Address(border) }
     Border { Zero, Clamp, Reflect, Wrap }
-    Scalar { Param(param), Len(dim), Turns(dim), Extent(param, axis), Stride(param, axis), Window(window, axis, measure) }
+    Scalar { Param(param), Constant(index), Len(dim), Turns(dim), Extent(param, axis), Stride(param, axis), Window(window, axis, measure) }
     Measure { Size, Stride, Dilation, PadBegin, PadEnd, Extent }
 }

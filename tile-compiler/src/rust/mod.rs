@@ -6,13 +6,13 @@ mod descriptor;
 mod loops;
 
 use crate::compile::{Function, Kernel};
-use crate::front::{Callee, Generic, Kind, Signature};
+use crate::front::{Callee, Generic, Interface, Kind, Signature, Word};
 use descriptor::Constant;
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Ident, ItemFn, Path};
-use tile_abi::{Role, TypeRef};
+use tile_abi::{Descriptor, Role, TypeRef};
 use tile_backend::write::Written;
 
 pub fn kernel(kernel: Kernel, item: &mut ItemFn, root: &Path) -> TokenStream {
@@ -25,15 +25,7 @@ pub fn kernel(kernel: Kernel, item: &mut ItemFn, root: &Path) -> TokenStream {
     let (generics, inputs, block) = (&item.sig.generics, &item.sig.inputs, &item.block);
     let marker = marker(item, "/// A kernel: `launch` runs it.");
     let lints = item.attrs.iter().filter(|attribute| !is_for_marker(attribute));
-    let descriptor = descriptor.constant();
-    // A block of its own keeps these names away from the author's paths.
-    let descriptor = quote!({
-        use #root::__private::abi;
-        use ::std::borrow::Cow::Borrowed;
-        static DESCRIPTOR: abi::Descriptor = #descriptor;
-        &DESCRIPTOR
-    });
-    let functions = functions(&interface.functions, root);
+    let (constants, compiled) = (&signature.constants, compiled(&signature, &descriptor, &interface, root));
     let launch = launch(&signature, item, root);
     let numbered = signature.dims.iter().enumerate().map(|(index, dim)| {
         let name = &dim.name;
@@ -45,11 +37,7 @@ pub fn kernel(kernel: Kernel, item: &mut ItemFn, root: &Path) -> TokenStream {
         #[allow(dead_code)]
         impl #name {
             /// The compiled kernel, with its instances and its WGSL.
-            #visibility fn kernel() -> &'static #root::Kernel {
-                // SAFETY: the compiler made this descriptor, so its shaders have only counted loops.
-                static KERNEL: #root::Kernel = unsafe { #root::Kernel::new(#descriptor, #functions) };
-                &KERNEL
-            }
+            #visibility fn kernel<#(#constants),*>() -> &'static #root::Kernel { #compiled }
 
             #launch
 
@@ -60,6 +48,45 @@ pub fn kernel(kernel: Kernel, item: &mut ItemFn, root: &Path) -> TokenStream {
             fn body #generics(#inputs) where #(#numbered),* #block
         }
     }
+}
+
+/// The body of `kernel()`. Its own names have a prefix, since the author's paths are resolved among them.
+fn compiled(signature: &Signature, descriptor: &Descriptor, interface: &Interface, root: &Path) -> TokenStream {
+    let (params, names) = (&signature.constants, Vec::from_iter(signature.constants.iter().map(|param| &param.ident)));
+    let (functions, words) = (functions(&interface.functions, root), words(&interface.constants, root));
+    // This keeps the author's expressions out of the `unsafe` block, and away from the descriptor's imports.
+    let (evaluate, words) = match interface.constants.is_empty() {
+        true => (quote!(), words),
+        false => (
+            quote!(const fn __tile_constants<#(#params),*>() -> &'static [u32] { #words }),
+            quote!(__tile_constants::<#(#names),*>()),
+        ),
+    };
+    let descriptor = descriptor::with_constants(descriptor, &words);
+    let imports = quote!(use #root::__private::abi; use ::std::borrow::Cow::Borrowed;);
+    // SAFETY: the compiler made this descriptor, so its shaders have only counted loops.
+    let new = |descriptor, functions| quote!(unsafe { #root::Kernel::new({ #imports #descriptor }, #functions) });
+    // A `static` cannot be generic.
+    if params.is_empty() {
+        let kernel = new(quote!(static DESCRIPTOR: abi::Descriptor = #descriptor; &DESCRIPTOR), functions);
+        quote!(#evaluate static __TILE_KERNEL: #root::Kernel = #kernel; &__TILE_KERNEL)
+    } else {
+        let kernel = new(quote!(const { &#descriptor }), quote!(const { #functions }));
+        quote!(#evaluate const { &#kernel })
+    }
+}
+
+fn words(words: &[Word], root: &Path) -> TokenStream {
+    if words.is_empty() {
+        return quote!(&[]);
+    }
+    let values = words.iter().map(|word| &word.value);
+    quote!({
+        use #root::__private::constants as __tile_rules;
+        #[allow(clippy::all, clippy::pedantic)]
+        let __tile_words: &[u32] = const { &[#(#values),*] };
+        __tile_words
+    })
 }
 
 fn is_for_marker(attribute: &syn::Attribute) -> bool {
@@ -137,10 +164,12 @@ fn launch(signature: &Signature, item: &ItemFn, root: &Path) -> TokenStream {
         passed.push(value);
     }
     let generics = signature.generics.iter().zip(&item.sig.generics.params);
-    let type_params = generics.filter(|(generic, _)| matches!(generic, Generic::Type(_))).map(|(_, syntax)| syntax);
+    let type_params = generics.filter(|(generic, _)| !matches!(generic, Generic::Dim(_))).map(|(_, syntax)| syntax);
     let type_names = signature.types.iter().map(|param| &param.name);
+    let constant_names = signature.constants.iter().map(|param| &param.ident);
     let chosen = signature.generics.iter().map(|generic| match *generic {
         Generic::Type(index) => signature.types[index].name.to_token_stream(),
+        Generic::Constant(index) => signature.constants[index].ident.to_token_stream(),
         Generic::Dim(index) if signature.dims[index].whole => quote!(#private::WholeDim<#index>),
         Generic::Dim(index) => quote!(#private::GridDim<#index>),
     });
@@ -154,7 +183,7 @@ fn launch(signature: &Signature, item: &ItemFn, root: &Path) -> TokenStream {
         #[allow(clippy::too_many_arguments)]
         #visibility fn launch<#lifetime, #(#type_params),*>(#device: &#root::Device, #(#declared),*) -> #root::Result<()> {
             #(#prepared)*
-            Self::kernel().launch(
+            Self::kernel::<#(#constant_names),*>().launch(
                 #device,
                 &[#(<#type_names as #root::Element>::DTYPE),*],
                 &[#(#arguments),*],
@@ -207,7 +236,7 @@ pub fn kernel_stub(item: &ItemFn, error: &syn::Error, root: &Path) -> TokenStrea
 
 pub fn function(function: Function, item: &mut ItemFn, root: &Path) -> TokenStream {
     body::rewrite(&mut item.block, &function.interface, root);
-    let companion = companion(item, &function.written, &function.interface.functions, root);
+    let companion = companion(item, &function.written, &function.interface, root);
     quote! {
         #[allow(clippy::needless_range_loop, clippy::excessive_precision, clippy::unnecessary_cast)]
         #[allow(clippy::redundant_pattern)]
@@ -218,7 +247,7 @@ pub fn function(function: Function, item: &mut ItemFn, root: &Path) -> TokenStre
 
 pub fn function_stub(item: &ItemFn, error: &syn::Error, root: &Path) -> TokenStream {
     let (visibility, signature, error) = (&item.vis, &item.sig, error.to_compile_error());
-    let companion = companion(item, &Written::default(), &[], root);
+    let companion = companion(item, &Written::default(), &Interface::default(), root);
     quote! {
         #error
         #[allow(dead_code, missing_docs, unused_variables)]
@@ -228,8 +257,9 @@ pub fn function_stub(item: &ItemFn, error: &syn::Error, root: &Path) -> TokenStr
 }
 
 /// A type of the function's name, which a `use` of the function imports too.
-fn companion(item: &ItemFn, written: &Written, callees: &[Callee], root: &Path) -> TokenStream {
-    let (name, visibility, calls) = (&item.sig.ident, &item.vis, functions(callees, root));
+fn companion(item: &ItemFn, written: &Written, interface: &Interface, root: &Path) -> TokenStream {
+    let (name, visibility) = (&item.sig.ident, &item.vis);
+    let (calls, words) = (functions(&interface.functions, root), words(&interface.constants, root));
     let (Written { wgsl, fingerprint, .. }, cost) = (written, written.cost.constant());
     let cost = quote!({
         use #root::__private::abi;
@@ -246,7 +276,9 @@ fn companion(item: &ItemFn, written: &Written, callees: &[Callee], root: &Path) 
         #[diagnostic::do_not_recommend]
         unsafe impl #root::__private::TileFn for #name {
             const FUNCTION: &'static #root::__private::abi::Function =
-                &#root::__private::abi::Function { wgsl: #wgsl, cost: #cost, fingerprint: #fingerprint, calls: #calls };
+                &#root::__private::abi::Function {
+                    wgsl: #wgsl, cost: #cost, fingerprint: #fingerprint, calls: #calls, constants: #words
+                };
         }
     }
 }

@@ -131,7 +131,10 @@ impl<'a> Call<'a> {
     fn window_axes(&self, window: &Window) -> Result<Vec<WindowAxis>> {
         let input = self.tensor(window.inputs[0]).place.shape();
         match &window.source {
-            WindowSource::Around(radii) => Geometry::around(radii).over(&input),
+            WindowSource::Around(radii) => {
+                Geometry::around(&Vec::from_iter(radii.iter().map(|radius| radius.among(&self.kernel.constants))))
+                    .over(&input)
+            }
             WindowSource::Param(param) => match self.arguments[*param].0 {
                 Value::Geometry(geometry) => geometry.over(&input),
                 _ => unreachable!("`check_ownership` matched arguments with parameters"),

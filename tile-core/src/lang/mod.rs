@@ -5,6 +5,7 @@
 //! which seals it and every trait that it is a supertrait of.
 
 mod axes;
+pub mod constants;
 mod dot;
 mod lane;
 mod loops;

@@ -68,7 +68,8 @@ fn compile(program: &Program) -> Result<(Kernel, &'static Descriptor), String> {
         let (_, helper) = program.helpers.iter().find(|(name, _)| called.starts_with(&format!("{name}_call"))).unwrap();
         let it =
             tile_compiler::compile_function(helper.parse().unwrap()).map_err(|error| format!("refused: {error}"))?;
-        let function = Function { wgsl: it.wgsl.leak(), cost: it.cost, fingerprint: it.fingerprint, calls: &[] };
+        let function =
+            Function { wgsl: it.wgsl.leak(), cost: it.cost, fingerprint: it.fingerprint, calls: &[], constants: &[] };
         functions.push(Box::leak(Box::new(function)));
     }
     // SAFETY: the descriptor and the functions are the compiler's, and generated helpers call no others.
@@ -175,6 +176,13 @@ const COVERED: &[&str] = &[
     ".sum::< .max::< .min::< .argmax::< .argmin::< .reduce::< .windows( .around( .taps() .at( .count() .padded_count()",
     ".sum() .max() .reduce( .max_with( .min_with( .argmax( .argmin( ::Constant( ::Clamp ::Reflect ::Wrap One Whole",
 ];
+
+#[test]
+fn the_built_programs_have_constants_from_outside() {
+    let source = String::from_iter((0..20).map(|seed| Program::new(Program::FIRST_BUILT + seed).source()));
+    let missing = Vec::from_iter([" OUTSIDE_", "..(OUTSIDE_", "[1] as "].into_iter().filter(|it| !source.contains(it)));
+    assert!(missing.is_empty(), "no program has {missing:?}");
+}
 
 #[test]
 fn the_products_cover_their_forms() {

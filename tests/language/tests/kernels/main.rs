@@ -4,6 +4,7 @@
 
 mod arithmetic;
 mod conditions;
+mod constants;
 mod contraction;
 mod convolutions;
 mod helpers;

@@ -3,17 +3,12 @@
 //! Those under `#[cfg(false)]` do not compile yet. Keep their text as it is, and remove the attribute once they do.
 
 mod constants {
-    #[cfg(false)]
     mod box_blur;
-    #[cfg(false)]
     mod buoyancy;
-    #[cfg(false)]
     mod hann;
     #[cfg(false)]
     mod horner;
-    #[cfg(false)]
     mod luma;
-    #[cfg(false)]
     mod newton;
 }
 
@@ -48,7 +43,6 @@ mod habits {
     mod bands;
     mod local_items;
     mod paths;
-    #[cfg(false)]
     mod threshold;
 }
 
@@ -65,19 +59,12 @@ mod loops {
 }
 
 mod methods {
-    #[cfg(false)]
     mod gradient;
-    #[cfg(false)]
     mod hamming;
-    #[cfg(false)]
     mod lennard_jones;
-    #[cfg(false)]
     mod mish;
-    #[cfg(false)]
     mod orbit;
-    #[cfg(false)]
     mod quantize;
-    #[cfg(false)]
     mod unpack;
 }
 
@@ -94,7 +81,6 @@ mod values {
     mod real;
     #[cfg(false)]
     mod spring;
-    #[cfg(false)]
     mod survival;
 }
 

@@ -110,7 +110,10 @@ impl<'a> Evaluator<'a, '_> {
                     "the macro cannot tell this integer's type: convert it with `as i32` or `as u32`",
                 );
             }
-            let mut scalars = vec![this.scalar(&lanes[0], receiver.1)?];
+            let mut scalars = vec![match &lanes[0] {
+                Value::Outside(outside) => this.outside_of_type(outside, first.receivers[0])?,
+                lane => this.scalar(lane, receiver.1)?,
+            }];
             let ty = this.graph[scalars[0]].ty;
             let receivers = Vec::from_iter(families.iter().flat_map(|family| family.receivers));
             if !receivers.contains(&&ty) {

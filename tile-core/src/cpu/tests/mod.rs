@@ -63,6 +63,7 @@ fn launch(signature: &str, arguments: &[Argument], body: impl Fn(&Program) + Syn
         reductions: vec![].into(),
         indices: false,
         functions: vec![].into(),
+        constants: vec![].into(),
         variants: vec![].into(),
     };
     cpu::run(&Call::new(&kernel, arguments)?, &|| body(&Program::new()))
