@@ -241,6 +241,7 @@ pub(crate) fn fill(items: impl Iterator<Item = String>, indent: &str) -> String 
 
 fn literal(setting: Setting) -> String {
     match setting {
+        Setting::Number(Number { bits: 0x8000_0000, is_fixed: true }) => format!("i32({})", i32::MIN),
         Setting::Number(Number { bits, is_fixed: true }) => format!("{}i", bits as i32),
         Setting::Number(_) => "VARIES".to_owned(),
         Setting::Flag(flag) => flag.to_string(),

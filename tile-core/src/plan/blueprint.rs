@@ -35,6 +35,7 @@ pub(crate) struct Blueprint<'a> {
     choice: Choice,
     /// How many of the plan's buffers are tensors.
     tensors: usize,
+    constants: &'static [u32],
 }
 
 /// One dispatch.
@@ -77,7 +78,8 @@ impl<'a> Blueprint<'a> {
 
         let scratch = work.temporaries.iter().copied().map(scratch_bytes).collect();
         let (schedule, tensors) = (Schedule::of(&mappings[main]), request.buffers().count());
-        let mut blueprint = Self { work, steps: Vec::new(), scratch, main: &problems[main], schedule, choice, tensors };
+        let (main, constants) = (&problems[main], &request.kernel.descriptor.constants);
+        let mut blueprint = Self { work, steps: Vec::new(), scratch, main, schedule, choice, tensors, constants };
         for (problem, mapping) in problems.iter().zip(&mappings) {
             blueprint.add_pass(mapping.rearranged.as_ref().unwrap_or(problem), mapping)?;
         }
@@ -130,7 +132,8 @@ impl<'a> Blueprint<'a> {
     pub fn dispatches(&self) -> u128 {
         let mut runs = vec![1_u128; self.steps.len()];
         for repeat in self.work.program.repeats.iter() {
-            runs[self.steps_of(repeat.passes)].iter_mut().for_each(|runs| *runs *= repeat.turns as u128);
+            let turns = repeat.turns.among(self.constants) as u128;
+            runs[self.steps_of(repeat.passes)].iter_mut().for_each(|runs| *runs *= turns);
         }
         runs.into_iter().sum()
     }
@@ -153,7 +156,7 @@ impl<'a> Blueprint<'a> {
             self.steps_of((first, repeat.passes.0)).for_each(|step| run(step, buffers));
             let inner;
             (inner, repeats) = rest.split_at(rest.partition_point(|other| other.passes.0 < repeat.passes.1));
-            for _ in 0..repeat.turns {
+            for _ in 0..repeat.turns.among(self.constants) {
                 repeat.swaps.iter().for_each(|(a, b)| buffers.swap(self.tensors + a, self.tensors + b));
                 self.run_passes(repeat.passes, inner, buffers, run);
             }

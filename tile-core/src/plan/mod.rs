@@ -163,7 +163,8 @@ impl<'a> Request<'a> {
     /// Everything that a plan depends on.
     pub fn key(self) -> Vec<usize> {
         let mut key = Vec::with_capacity(96);
-        key.push(std::ptr::from_ref(self.variant).addr());
+        // The values of a const parameter share their variants.
+        key.extend([std::ptr::from_ref(self.variant).addr(), self.kernel.descriptor.constants.as_ptr().addr()]);
         key.extend(self.types.iter().map(|&dtype| dtype as usize));
         for argument in self.arguments {
             match &argument.0 {

@@ -63,6 +63,7 @@ pub(super) fn problem(
 fn scalar(call: &Call, scalar: Scalar) -> Number {
     match scalar {
         Scalar::Param(_) => Number::varying(0),
+        Scalar::Constant(index) => Number::fixed(call.kernel.constants[index] as usize),
         Scalar::Len(dim) => Number::varying(call.extents[dim]),
         Scalar::Turns(dim) => Number::fixed_if(call.extents[dim] <= MAX_FIXED_TURNS, call.extents[dim]),
         Scalar::Extent(param, axis) => Number::varying(call.tensor(param).place.shape()[axis]),
