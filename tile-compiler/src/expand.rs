@@ -76,6 +76,15 @@ impl Call {
                 return Ok(TokenStream::from_iter([error.into_compile_error(), other.into_token_stream()]));
             }
         };
+        if let Some(receiver) = item.sig.receiver() {
+            // The stub of a faulty item is a type, which an `impl` cannot hold either.
+            let message = "code for the GPU stands outside any `impl` or `trait`: move it to the module, and call it from this method";
+            let (error, signature) = (syn::Error::new_spanned(receiver, message).into_compile_error(), &item.sig);
+            let visibility = &item.vis;
+            return Ok(
+                quote!(#error #[allow(dead_code, missing_docs, unused_variables)] #visibility #signature { ::core::unreachable!() }),
+            );
+        }
         let compiled = match front::configure(&mut item, &self.answers) {
             // rustc expands only the side that it keeps, so each condition costs one more call.
             Ok(Some(condition)) => {
@@ -91,10 +100,24 @@ impl Call {
 
     fn compile(&self, item: &mut syn::ItemFn) -> syn::Result<TokenStream> {
         let mut tokens = TokenStream::from_iter(front::check_attributes(item)?.iter().map(rust::late_macro_warning));
-        tokens.extend(match self.is_kernel {
-            true => rust::kernel(Kernel::compile(self.attribute.clone(), item)?, item, &self.root),
-            false => rust::function(Function::compile(self.attribute.clone(), item)?, item, &self.root),
+        let aliases = front::find_aliases(item, self.is_kernel);
+        // A body that compiles as it is has its aliases only in code that never runs, where they may be of any type.
+        tokens.extend(match self.translate(item) {
+            Err(_) if !aliases.is_empty() => {
+                front::replace_aliases(item, &aliases);
+                let checks = aliases.iter().map(|alias| rust::alias_check(alias, &self.root));
+                let compiled = self.translate(item).map_err(|error| front::with_aliases_noted(error, &aliases))?;
+                quote!(#compiled #(#checks)*)
+            }
+            compiled => compiled?,
         });
         Ok(tokens)
+    }
+
+    fn translate(&self, item: &mut syn::ItemFn) -> syn::Result<TokenStream> {
+        Ok(match self.is_kernel {
+            true => rust::kernel(Kernel::compile(self.attribute.clone(), item)?, item, &self.root),
+            false => rust::function(Function::compile(self.attribute.clone(), item)?, item, &self.root),
+        })
     }
 }

@@ -34,3 +34,16 @@ impl<F> Is<F> for F {}
 pub fn built_in<BuiltIn, F: Is<BuiltIn>>(_: BuiltIn, called: F) -> F {
     called
 }
+
+#[diagnostic::on_unimplemented(
+    message = "the macro took this for an alias of `f32`, but it is `{Self}`",
+    label = "write the type itself",
+    note = "the macro cannot see what an alias stands for; for several element types, give the kernel a type parameter"
+)]
+pub trait IsF32 {}
+
+#[diagnostic::do_not_recommend]
+impl IsF32 for f32 {}
+
+/// Checks an alias.
+pub const fn alias<T: IsF32>() {}

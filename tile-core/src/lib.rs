@@ -92,7 +92,7 @@ pub mod prelude {
 pub mod __private {
     pub use crate::call::Argument;
     pub use crate::device::dry_h100;
-    pub use crate::helper::{TileFn, built_in, print_only};
+    pub use crate::helper::{TileFn, alias, built_in, print_only};
     pub use crate::lang::{Assigned, GridDim, Nth, Numbered, Program, WholeDim, constants, turns, wrapping};
     pub use crate::launch::returned;
     pub use crate::tensor::copy::kernels;

@@ -1,6 +1,7 @@
 //! Checks a body and builds its IR, by running it on symbols. Types only flow forward. Closures are
 //! inlined, and both sides of a branch are run and then merged with selects.
 
+mod aliases;
 mod attempts;
 mod attributes;
 mod calls;
@@ -33,6 +34,7 @@ mod types;
 mod value;
 mod windows;
 
+pub use aliases::{find_aliases, replace_aliases, with_aliases_noted};
 pub use attributes::check_attributes;
 pub use carry::assigned_by;
 pub use conditions::{configure, split_at_commas};

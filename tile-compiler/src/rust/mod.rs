@@ -203,6 +203,11 @@ fn element(signature: &Signature, dtype: TypeRef, root: &Path) -> TokenStream {
     }
 }
 
+/// Has rustc check that an alias is what the macro took it for.
+pub fn alias_check(alias: &Path, root: &Path) -> TokenStream {
+    quote!(const _: () = #root::__private::alias::<#alias>();)
+}
+
 /// A deprecation is the only warning that a macro can give.
 pub fn late_macro_warning(attribute: &Path) -> TokenStream {
     let note = "it changes only what the CPU runs: put it first, so that an adapter runs the same code";

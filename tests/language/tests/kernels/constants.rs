@@ -2,7 +2,7 @@
 
 use crate::check;
 use tile_core::prelude::*;
-use tile_core::{Result, explain};
+use tile_core::{Error, Lowering, Result, Schedule, explain};
 use tile_test_language::{damped, decay};
 use tile_test_support::{gpus, save_launches};
 
@@ -60,7 +60,10 @@ const UNDEFINED: f32 = f32::NAN;
 
 #[tile_fn]
 fn awkward(x: i32) -> i32 {
-    x / ZERO + (x ^ LOWEST) + (x as u32 & ALL) as i32 + i32::from(x as f32 * 2.0 < HUGE && UNDEFINED != UNDEFINED)
+    x / ZERO
+        + (x ^ LOWEST)
+        + (x as u32 & ALL) as i32
+        + i32::from(x as f32 * 2.0 < HUGE && (UNDEFINED >= HALF) == (HUGE < HALF))
 }
 
 /// WGSL refuses each of these in a constant expression, or has no literal for it.
@@ -217,4 +220,55 @@ fn the_header_has_the_values_under_their_names() {
     let wgsl = of_each_type::kernel().wgsl().concat();
     assert!(wgsl.contains("const THREE_ = 3i;"), "{wgsl}");
     assert!(spread::kernel::<7>().wgsl().concat().contains("const PAD = array(7i"));
+}
+
+#[tile_kernel]
+fn scaled_product<M: Grid, N: Grid, K: Whole>(a: In<f32, (M, K)>, b: In<f32, (N, K)>, out: Out<f32, (M, N)>) {
+    out.store((a.load() + HALF).dot::<K>(b.load()) * SETTINGS.gain);
+}
+
+#[tile_kernel]
+fn local_attention<Q: Grid, K: Whole, D: Whole, E: Grid>(
+    query: In<f32, (Q, D)>,
+    key: In<f32, (K, D)>,
+    value: In<f32, (K, E)>,
+    out: Out<f32, (Q, E)>,
+) {
+    let scores = query.load().dot::<D>(key.load()) * HALF;
+    let scores = (scores.coord::<Q>() - scores.coord::<K>()).abs().le(THREE).select(scores, f32::NEG_INFINITY);
+    let weights = (scores - scores.max::<K>()).exp();
+    out.store(weights.dot::<K>(value.load()) / weights.sum::<K>());
+}
+
+#[tile_kernel]
+fn scaled_box<const R: usize, H: Grid, W: Grid>(x: In<f32, (H, W)>, out: Out<f32, (H, W)>) {
+    out.store((x.around([R, R]) * HALF).sum() + OFFSET);
+}
+
+#[test]
+fn every_lowering_reads_constants() {
+    type Launch = fn(&Tensor<f32>, &mut Tensor<f32>) -> Result<()>;
+    let launches: [Launch; 3] = [
+        |x, out| scaled_product::launch(x.device(), x, x, out),
+        |x, out| local_attention::launch(x.device(), x, x, x, out),
+        |x, out| scaled_box::launch::<2>(x.device(), x, out),
+    ];
+    let (values, mut ran) = (Vec::from_iter((0..400).map(|at| (at * 7 % 11) as f32 / 16.0)), Vec::new());
+    for launch in launches {
+        let run = |device: &Device| {
+            let mut out = Tensor::zeros(device, [20, 20])?;
+            launch(&Tensor::from_slice(device, [20, 20], &values)?, &mut out).and_then(|()| out.to_vec())
+        };
+        let expected = run(&Device::cpu()).unwrap();
+        for (gpu, &lowering) in gpus().iter().take(1).flat_map(|gpu| Lowering::ALL.iter().map(move |it| (gpu, it))) {
+            let (found, launches) = explain(|| Schedule::from(lowering).pin(|| run(gpu)));
+            if !matches!(found, Err(Error::Schedule { .. })) {
+                let agrees = found.unwrap().iter().zip(&expected).all(|(found, own)| (found - own).abs() < 1e-4);
+                assert!(agrees, "{} on {gpu}", launches[0].instance);
+                save_launches(&launches);
+                ran.push(lowering);
+            }
+        }
+    }
+    assert!(gpus().is_empty() || Lowering::ALL.iter().all(|lowering| ran.contains(lowering)), "only {ran:?} ran");
 }

@@ -304,5 +304,8 @@ fn a_long_nest_is_not_unrolled_to_save_memory() {
         out.store(pairs.max::<B>());
     }";
     let kernel = tile_compiler::compile(Default::default(), item.parse().unwrap()).unwrap();
-    assert_eq!(Vec::from_iter(kernel.variants[0].programs[0].repeats.iter().map(|repeat| repeat.turns.among(&[]))), [13, 13]);
+    assert_eq!(
+        Vec::from_iter(kernel.variants[0].programs[0].repeats.iter().map(|repeat| repeat.turns.among(&[]))),
+        [13, 13]
+    );
 }

@@ -22,10 +22,10 @@ fn rows<T: Element, U: Element>(
 
 /// A kernel of some expressions of two tiles.
 macro_rules! kernel {
-    ($from:ident -> $to:ident |$a:ident, $b:ident| $($value:expr,)*) => {
+    ($name:ident: $from:ident -> $to:ident |$a:ident, $b:ident| $($value:expr,)*) => {
         #[tile_kernel]
         #[allow(unused_assignments)]
-        fn kernel<Row: Grid, N: Grid>(first: In<$from, (N,)>, second: In<$from, (N,)>, out: Out<$to, (Row, N)>) {
+        fn $name<Row: Grid, N: Grid>(first: In<$from, (N,)>, second: In<$from, (N,)>, out: Out<$to, (Row, N)>) {
             let ($a, $b) = (first.load(), second.load());
             let (mut result, mut row) = (out.full(0).cast::<$to>(), 0_i32);
             $(
@@ -61,14 +61,14 @@ macro_rules! floats {
         #[test]
         #[allow(unused_variables)]
         fn $name() {
-            kernel!(f32 -> f32 |$a, $b| $($value,)*);
+            kernel!($name: f32 -> f32 |$a, $b| $($value,)*);
             type Reference = fn(f64, f64) -> Option<(f64, f64)>;
             let cases: &[(&str, Reference)] = &[$((stringify!($value), |$a, $b| {
                 (true $(&& $domain)?).then(|| (f64::from(floats!(@first $($wide,)? $value)), $tolerance))
             })),*];
             let (pairs, mut faults) = (float_pairs(), Vec::new());
             for device in devices() {
-                let rows = rows(device, cases.len(), &pairs, |a, b, out| kernel::launch(device, a, b, out));
+                let rows = rows(device, cases.len(), &pairs, |a, b, out| $name::launch(device, a, b, out));
                 for ((text, reference), row) in cases.iter().zip(rows) {
                     let fault = |(&(a, b), found): (&(f32, f32), f32)| {
                         let (expected, tolerance) = reference(a.into(), b.into())?;
@@ -189,12 +189,12 @@ macro_rules! integers {
         #[test]
         #[allow(unused_variables, clippy::unnecessary_cast)]
         fn $name() {
-            kernel!($ty -> u32 |$a, $b| $($value,)*);
+            kernel!($name: $ty -> u32 |$a, $b| $($value,)*);
             type Reference = fn($ty, $ty) -> u32;
             let cases: &[(&str, Reference)] = &[$((stringify!($value), |$a, $b| $plain as u32)),*];
             let pairs = Vec::from_iter(word_pairs().into_iter().map(|(a, b)| (a as $ty, b as $ty)));
             for device in devices() {
-                let rows = rows(device, cases.len(), &pairs, |a, b, out| kernel::launch(device, a, b, out));
+                let rows = rows(device, cases.len(), &pairs, |a, b, out| $name::launch(device, a, b, out));
                 for ((text, reference), row) in cases.iter().zip(rows) {
                     for (&(a, b), found) in pairs.iter().zip(row) {
                         assert_eq!(found, reference(a, b), "{text} for {a} and {b} on {device}");

@@ -65,3 +65,33 @@ fn through_facade<T: Float, N: Grid>(x: In<T, (N,)>, out: Out<T, (N,)>) {
 fn the_attributes_take_the_path_of_the_crate() {
     check(&[1.0f32, 2.0], |device, x, out| through_facade::launch(device, x, out), &[-1.0, -2.0f32]);
 }
+
+type Real = f32;
+
+mod units {
+    pub type Metres = f32;
+}
+
+#[tile_fn]
+fn farther(a: units::Metres, (b, turns): (Real, i32)) -> units::Metres {
+    Real::max(a, b).min(Real::MAX) + turns as Real
+}
+
+#[tile_kernel]
+fn aliased<N: Grid>(x: In<i32, (N,)>, least: Real, scale: Option<Real>, out: Out<Real, (N,)>) {
+    const ONE: Real = 1.0;
+    out.store(x.load().cast::<Real>().map(|x: Real| farther(x, (least, 10_i32))) * scale.unwrap_or(ONE));
+}
+
+type Wide = u64;
+
+#[tile_kernel]
+fn aliased_where_nothing_runs<N: Grid>(x: In<i32, (N,)>, out: Out<i32, (N,)>) {
+    out.store(x.load().map(|x| if cfg!(any()) { (x as Wide >> 40) as i32 } else { x }));
+}
+
+#[test]
+fn an_alias_of_f32_stands_wherever_f32_does() {
+    check(&[1, 5], |device, x, out| aliased::launch(device, x, 2.0, Some(2.0), out), &[24.0, 30.0f32]);
+    check(&[1, 5], |device, x, out| aliased_where_nothing_runs::launch(device, x, out), &[1, 5]);
+}

@@ -77,7 +77,6 @@ mod values {
     mod energy;
     #[cfg(false)]
     mod palette;
-    #[cfg(false)]
     mod real;
     #[cfg(false)]
     mod spring;

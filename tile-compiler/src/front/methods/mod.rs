@@ -118,7 +118,10 @@ impl<'a> Evaluator<'a, '_> {
             let receivers = Vec::from_iter(families.iter().flat_map(|family| family.receivers));
             if !receivers.contains(&&ty) {
                 let (wanted, one) = (Vec::from_iter(receivers.iter().map(|ty| format!("`{ty}`"))), receivers[0]);
-                let fix = format!("convert a tile with `.cast::<{one}>()` and a scalar with `as {one}`");
+                let fix = match (name, ty) {
+                    ("pow", Type::F32) => "write `powi` or `powf`".to_owned(),
+                    _ => format!("convert a tile with `.cast::<{one}>()` and a scalar with `as {one}`"),
+                };
                 return refuse(method.ident, format_args!("`{name}` needs {}, not `{ty}`: {fix}", wanted.join(" or ")));
             }
             for ((lane, operand), (_, own)) in lanes.iter().zip(&operands).skip(1).zip(first.arguments) {
