@@ -16,6 +16,7 @@ use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 
 const MAX_CHOICES: usize = 64;
+pub const UNKNOWN_TYPE: &str = "the macro cannot tell this integer's type: convert it with `as i32` or `as u32`";
 
 #[derive(Clone)]
 pub struct Literal {
@@ -39,6 +40,7 @@ struct Family {
     ty: Cell<Option<Type>>,
     is_usize: Cell<bool>,
     is_doubtful: Cell<bool>,
+    is_foreign: Cell<bool>,
 }
 
 /// An integer that was made a node before its type was settled.
@@ -122,6 +124,12 @@ impl Literal {
         self.root().is_doubtful.set(true);
     }
 
+    /// Notes that rustc does take its type from a constant outside or a narrow integer, so that `i32` is no default.
+    pub fn make_foreign(&self) {
+        self.doubt();
+        self.root().is_foreign.set(true);
+    }
+
     /// Whether rustc may compute with it in another type than that of its nodes. `i32` may be no more than the default.
     pub fn is_unsure(&self) -> bool {
         self.root().is_usize.get() || (self.root().is_doubtful.get() && self.ty() == Type::I32)
@@ -141,6 +149,7 @@ impl Literal {
             root.ty.set(root.ty.get().or(child.ty.get()));
             root.is_usize.set(root.is_usize.get() || child.is_usize.get());
             root.is_doubtful.set(root.is_doubtful.get() || child.is_doubtful.get());
+            root.is_foreign.set(root.is_foreign.get() || child.is_foreign.get());
         }
     }
 }
@@ -156,6 +165,14 @@ impl<'a> Evaluator<'a, '_> {
             ),
             _ => self.number_node(&literal.number, ty, tokens),
         }
+    }
+
+    /// For a use that says nothing of its type.
+    pub(super) fn default_literal(&mut self, literal: &Literal, tokens: &dyn ToTokens) -> syn::Result<Id> {
+        if literal.root().is_foreign.get() && literal.root().ty.get().is_none() {
+            return refuse(tokens, UNKNOWN_TYPE);
+        }
+        self.typed_literal(literal, literal.ty(), tokens)
     }
 
     fn number_node(&mut self, number: &Number, ty: Type, tokens: &dyn ToTokens) -> syn::Result<Id> {

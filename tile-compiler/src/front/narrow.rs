@@ -40,7 +40,7 @@ impl<'a> Evaluator<'a, '_> {
             Value::Narrow(own, id) if *own == ty => Ok(*id),
             Value::Outside(outside) => self.outside_of_narrow_type(outside, ty),
             Value::Literal(literal) if literal.is_within(ty.least, ty.most) => {
-                literal.doubt();
+                literal.make_foreign();
                 let wide = self.any_scalar(value, tokens)?;
                 Ok(self.graph.convert(wide, Type::I32))
             }

@@ -99,7 +99,7 @@ fn pair<'v>(a: &'v Value, b: &'v Value) -> Option<(Outside, [TokenStream; 2])> {
         _ => None,
     };
     let operands = [operand(a)?, operand(b)?];
-    [a, b].into_iter().for_each(Value::doubt_literals);
+    [a, b].into_iter().flat_map(Value::literals).for_each(Literal::make_foreign);
     Some((Outside { size: a.size() + b.size(), ..first.clone() }, operands))
 }
 

@@ -81,7 +81,7 @@ impl<'a> Evaluator<'a, '_> {
                     family.doubt();
                 }
                 Value::Literal(literal) => family.join(literal),
-                Value::Outside(_) => family.doubt(),
+                Value::Outside(_) => family.make_foreign(),
                 Value::Narrow(..) => {
                     return refuse(expression, "a range is of `i32` or `u32`: widen this with `as i32`");
                 }

@@ -167,7 +167,7 @@ impl<'a> Evaluator<'a, '_> {
     pub(super) fn scalar(&mut self, value: &Value, tokens: &dyn ToTokens) -> syn::Result<Id> {
         match value {
             Value::Lane(id) => Ok(*id),
-            Value::Literal(literal) => self.typed_literal(literal, literal.ty(), tokens),
+            Value::Literal(literal) => self.default_literal(literal, tokens),
             Value::Outside(outside) => self.outside_of_type(outside, Type::F32),
             Value::Narrow(Narrow { name, .. }, _) => refuse(
                 tokens,

@@ -4,6 +4,7 @@ mod floats;
 mod integers;
 
 use super::calls::Method;
+use super::literal::UNKNOWN_TYPE;
 use super::operators::Operand;
 use super::value::Value;
 use super::{Evaluator, Flow, refuse};
@@ -105,10 +106,7 @@ impl<'a> Evaluator<'a, '_> {
             if let Value::Literal(literal) = &lanes[0]
                 && literal.is_unsure()
             {
-                return refuse(
-                    receiver.1,
-                    "the macro cannot tell this integer's type: convert it with `as i32` or `as u32`",
-                );
+                return refuse(receiver.1, UNKNOWN_TYPE);
             }
             let mut scalars = vec![match &lanes[0] {
                 Value::Outside(outside) => this.outside_of_type(outside, first.receivers[0])?,
