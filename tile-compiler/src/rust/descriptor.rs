@@ -91,15 +91,20 @@ impl Constant for Formula {
     }
 }
 
-/// `constants` is the slice that rustc evaluates, in place of the descriptor's own.
+/// The inside of a block that gives a reference to a descriptor, with the slice that rustc evaluates for its constants.
 pub fn with_constants(descriptor: &Descriptor, constants: &TokenStream) -> TokenStream {
     let Descriptor { name, dims, params, windows, folds, reductions, indices, functions, constants: _, variants } =
         descriptor;
     macro_rules! fields {
         ($($field:ident)*) => { [$({ let value = $field.constant(); quote!($field: #value) }),*] };
     }
-    let fields = fields!(name dims params windows folds reductions indices functions variants);
-    quote!(abi::Descriptor { constants: Borrowed(#constants), #(#fields),* })
+    let fields = fields!(name dims params windows folds reductions indices functions);
+    let (count, variants) = (variants.len(), variants.iter().map(Constant::constant));
+    // Plans and pipelines are found by these addresses, and only those of a `static` are no other kernel's.
+    quote! {
+        static VARIANTS: [abi::Variant; #count] = [#(#variants),*];
+        const { &abi::Descriptor { constants: Borrowed(#constants), variants: Borrowed(&VARIANTS), #(#fields),* } }
+    }
 }
 
 literals!(bool, usize, u64);

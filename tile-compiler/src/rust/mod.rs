@@ -65,14 +65,11 @@ fn compiled(signature: &Signature, descriptor: &Descriptor, interface: &Interfac
     let descriptor = descriptor::with_constants(descriptor, &words);
     let imports = quote!(use #root::__private::abi; use ::std::borrow::Cow::Borrowed;);
     // SAFETY: the compiler made this descriptor, so its shaders have only counted loops.
-    let new = |descriptor, functions| quote!(unsafe { #root::Kernel::new({ #imports #descriptor }, #functions) });
+    let kernel = quote!(unsafe { #root::Kernel::new({ #imports #descriptor }, const { #functions }) });
     // A `static` cannot be generic.
-    if params.is_empty() {
-        let kernel = new(quote!(static DESCRIPTOR: abi::Descriptor = #descriptor; &DESCRIPTOR), functions);
-        quote!(#evaluate static __TILE_KERNEL: #root::Kernel = #kernel; &__TILE_KERNEL)
-    } else {
-        let kernel = new(quote!(const { &#descriptor }), quote!(const { #functions }));
-        quote!(#evaluate const { &#kernel })
+    match params.is_empty() {
+        true => quote!(#evaluate static __TILE_KERNEL: #root::Kernel = #kernel; &__TILE_KERNEL),
+        false => quote!(#evaluate const { &#kernel }),
     }
 }
 

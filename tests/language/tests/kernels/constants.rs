@@ -272,3 +272,30 @@ fn every_lowering_reads_constants() {
     }
     assert!(gpus().is_empty() || Lowering::ALL.iter().all(|lowering| ran.contains(lowering)), "only {ran:?} ran");
 }
+
+/// Kernels whose modules are the same to the byte, though their helpers differ.
+macro_rules! twins {
+    ($($module:ident $step:literal)*) => {$(
+        mod $module {
+            use tile_core::prelude::*;
+
+            #[tile_fn]
+            fn step(x: i32) -> i32 {
+                x + $step
+            }
+
+            #[tile_kernel]
+            pub fn stepped<const GAIN: i32, N: Grid>(x: In<i32, (N,)>, out: Out<i32, (N,)>) {
+                out.store(x.load().map(step) * GAIN);
+            }
+        }
+    )*};
+}
+
+twins!(first 1 second 2);
+
+#[test]
+fn kernels_with_const_parameters_keep_their_own_pipelines() {
+    check(&[1], |device, x, out| first::stepped::launch::<10>(device, x, out), &[20]);
+    check(&[1], |device, x, out| second::stepped::launch::<10>(device, x, out), &[30]);
+}
