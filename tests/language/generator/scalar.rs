@@ -54,6 +54,34 @@ pub struct Writer<'a> {
     pub returns: Option<Type>,
     /// How many loops the code is in.
     pub loops: usize,
+    pub outside: &'a mut Outside,
+}
+
+/// The constants that a program has outside its functions.
+pub struct Outside {
+    /// If it may have any, what their names start with.
+    pub prefix: Option<String>,
+    pub items: Vec<String>,
+}
+
+impl Outside {
+    /// Now and then, an expression for `value` that reads a new constant.
+    pub fn now_and_then(&mut self, rng: &mut Rng, ty: Type, value: Lane) -> Option<String> {
+        let name = format!("{}_{}", self.prefix.as_ref().filter(|_| rng.bool())?, self.items.len());
+        let (literal, other) = (value.literal(), ty.of(1).literal());
+        let (item, read) = rng.pick(&[
+            (format!("{ty} = {literal}"), name.clone()),
+            (format!("[{ty}; 2] = [{other}, {literal}]"), format!("{name}[1]")),
+            (format!("({ty}, u8) = ({literal}, 0)"), format!("{name}.0")),
+        ]);
+        self.items.push(format!("const {name}: {item};\n"));
+        // Only an `f32` needs no word about its type.
+        Some(match ty {
+            Type::F32 => read,
+            Type::Bool => format!("({read} == true)"),
+            _ => format!("({read} as {ty})"),
+        })
+    }
 }
 
 const COMPARISONS: &[&str] = &["==", "!=", "<", "<=", ">", ">="];
@@ -72,15 +100,25 @@ impl Writer<'_> {
             (4, _) => self.block(ty, depth),
             (5, Type::Bool) => self.logic(depth),
             (6, Type::Bool) => unary(self.rng.pick(&["is_nan", "is_finite"]), self.expression(Type::F32, depth)),
-            (7..=10, Type::Bool) => {
+            (7, Type::Bool) => self.membership(depth),
+            (8..=10, Type::Bool) => {
                 let (op, from) = (self.rng.pick(COMPARISONS), self.rng.pick(Type::ALL));
                 binary(op, self.expression(from, depth), self.expression(from, depth))
             }
             (5, _) => {
                 let from = self.rng.pick(Type::ALL);
-                converted(self.expression(from, depth), from, ty)
+                let value = self.expression(from, depth);
+                match self.rng.any(["u8", "i8", "u16", "i16"]).filter(|_| self.rng.one_in(3)) {
+                    Some(narrow) => code(format!("({} as {narrow} as {ty})", value.text), move |variables| {
+                        Ok((value.run)(variables)?.narrowed(narrow).cast(ty))
+                    }),
+                    None => converted(value, from, ty),
+                }
             }
-            (6, _) => binary(self.rng.pick(&["max", "min"]), self.expression(ty, depth), self.expression(ty, depth)),
+            (6, _) => {
+                let op = self.rng.pick(&[&["max", "min"].repeat(2), ty.methods()].concat());
+                binary(op, self.expression(ty, depth), self.expression(ty, depth))
+            }
             (7, _) => self.ternary(ty, depth),
             (8, Type::U32) => unary("to_bits", self.expression(Type::F32, depth)),
             (8, Type::F32) if self.rng.one_in(4) => unary("from_bits", self.expression(Type::U32, depth)),
@@ -117,7 +155,11 @@ impl Writer<'_> {
                 let Variable { name, ty: from, .. } = self.variables[index].clone();
                 converted(code(name, move |variables| Ok(variables[index])), from, ty)
             }
-            None => constant(ty.random(self.rng)),
+            None => {
+                let value = ty.random(self.rng);
+                let text = self.outside.now_and_then(self.rng, ty, value).unwrap_or_else(|| value.literal());
+                Code { text, ..constant(value) }
+            }
         }
     }
 
@@ -134,6 +176,15 @@ impl Writer<'_> {
         let (a, b, decides) = (self.expression(Type::Bool, depth), self.expression(Type::Bool, depth), self.rng.bool());
         code(format!("({} {} {})", a.text, if decides { "||" } else { "&&" }, b.text), move |variables| {
             if a.holds(variables)? == decides { Ok(Lane::Bool(decides)) } else { (b.run)(variables) }
+        })
+    }
+
+    fn membership(&mut self, depth: usize) -> Code {
+        let subject = self.expression(Type::I32, depth);
+        let forms =
+            [format!("matches!({}, -2 | -1..=3)", subject.text), format!("(-2..4).contains(&{})", subject.text)];
+        code(self.rng.pick(&forms), move |variables| {
+            Ok((subject.run)(variables)?.integer().map_or(Lane::Unknown, |it| Lane::Bool((-2..4).contains(&it))))
         })
     }
 

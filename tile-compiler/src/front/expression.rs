@@ -3,8 +3,10 @@
 use super::control::Scope;
 use super::limits::check_length;
 use super::literal::Literal;
+use super::narrow::Narrow;
+use super::outside::{Outside, UNSEEN_LENGTH};
 use super::value::{Closure, Value};
-use super::{Evaluator, Flow, LaneType, refuse, types};
+use super::{Evaluator, Flow, LaneType, refuse, spelling, types};
 use crate::ir::Type;
 use quote::ToTokens;
 use std::rc::Rc;
@@ -14,13 +16,14 @@ impl<'a> Evaluator<'a, '_> {
     pub(super) fn expression(&mut self, expression: &'a Expr) -> Flow<Value<'a>> {
         match self.expecting(expression, None)? {
             // Any name that is not a variable's was taken for a function's.
-            Value::Function(path) => refuse(
-                path,
-                format_args!(
-                    "cannot find the variable `{}`: a kernel sees only its parameters and its own `let` and `const`",
-                    types::last_name(path)
-                ),
-            ),
+            Value::Function(path) => {
+                let (name, known) = (types::last_name(path), self.state.variables.iter().map(|it| it.name.to_string()));
+                let fix = match spelling::nearest(&name, known) {
+                    Some(meant) => format!("did you mean `{meant}`?"),
+                    None => "a kernel sees its parameters, its own variables, and constants whose names start with a capital".to_owned(),
+                };
+                refuse(path, format_args!("cannot find the variable `{name}`: {fix}"))
+            }
             value => Ok(value),
         }
     }
@@ -49,6 +52,9 @@ impl<'a> Evaluator<'a, '_> {
             Expr::Range(range) => self.range_as_array(range),
             Expr::Field(syn::ExprField { base, .. }) | Expr::Index(syn::ExprIndex { expr: base, .. }) => {
                 let whole = self.expression(base)?;
+                if let Value::Outside(whole) = &whole {
+                    return self.outside_member(whole, expression);
+                }
                 let index = self.member(expression, &whole)?;
                 Ok(if let Value::Tuple(mut items) | Value::Array(mut items) = whole {
                     items.swap_remove(index)
@@ -125,6 +131,9 @@ impl<'a> Evaluator<'a, '_> {
             (Some(ty), _, Ok(integer)) => Ok(Value::Lane(self.scalar_of_type(&Value::known(integer), ty, literal)?)),
             (None, _, Ok(integer)) if suffix.is_empty() => Ok(Value::known(integer)),
             (None, _, Ok(integer)) if suffix == "usize" => Ok(Value::index(integer)),
+            (None, _, Ok(integer)) if let Some(ty) = Narrow::from_name(suffix) => {
+                Ok(Value::Narrow(ty, self.narrow_of_type(&Value::known(integer), ty, literal)?))
+            }
             _ if suffix.is_empty() => refuse(literal, "this integer is too large"),
             _ => refuse(
                 literal,
@@ -141,6 +150,11 @@ impl<'a> Evaluator<'a, '_> {
         {
             for (item, tokens) in items.iter_mut().zip(&array.elems) {
                 *item = Value::Lane(self.scalar_of_type(item, ty, tokens)?);
+            }
+        }
+        if let Some(&Value::Narrow(ty, _)) = items.iter().find(|item| matches!(item, Value::Narrow(..))) {
+            for (item, tokens) in items.iter_mut().zip(&array.elems) {
+                *item = Value::Narrow(ty, self.narrow_of_type(item, ty, tokens)?);
             }
         }
         for pair in items.windows(2) {
@@ -185,6 +199,7 @@ impl<'a> Evaluator<'a, '_> {
                 }
                 (known, items, index)
             }
+            (_, Value::Outside(_)) => return refuse(expression, UNSEEN_LENGTH),
             (Expr::Field(field), Value::Tile(..)) => {
                 return refuse(&field.member, "a tile has no fields: `unzip()` a tile of tuples first");
             }
@@ -211,9 +226,17 @@ impl<'a> Evaluator<'a, '_> {
                 cast.as_token,
                 format_args!("`as` converts scalars: write `.cast::<{}>()` for a tile", cast.ty.to_token_stream()),
             ),
-            (Some(ty), _) => {
+            (Some(ty), _) => Ok(Value::Lane(self.converted(&value, ty, &cast.expr)?)),
+            (_, Value::Outside(outside)) if let Some(ty) = Narrow::from_name(&name) => {
+                Ok(Value::Narrow(ty, self.narrow_of_type(&outside.converted(ty.name), ty, &cast.expr)?))
+            }
+            (_, Value::Outside(outside)) if name == "usize" => Ok(outside.converted("usize")),
+            _ if let (Some(integer), "usize") = (self.outside_integer(&value), name.as_str()) => {
+                Ok(Outside::new(&integer, &syn::Ident::new("index", cast.as_token.span)).converted("usize"))
+            }
+            _ if let Some(ty) = Narrow::from_name(&name) => {
                 let scalar = self.any_scalar(&value, &cast.expr)?;
-                Ok(Value::Lane(self.graph.convert(scalar, ty)))
+                Ok(self.narrowed(scalar, ty))
             }
             _ if name == "usize" => match self.constant_integer(&value) {
                 Some(index @ 0..) => Ok(Value::index(index)),
@@ -224,7 +247,7 @@ impl<'a> Evaluator<'a, '_> {
             },
             _ => refuse(
                 &cast.ty,
-                "a scalar converts to `f32`, `i32`, `u32` or `i64`; a store rounds to the tensor's type",
+                "a scalar converts to `f32`, `i64` or an integer of up to 32 bits; a store rounds to the tensor's type",
             ),
         }
     }

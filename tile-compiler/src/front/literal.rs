@@ -16,6 +16,7 @@ use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 
 const MAX_CHOICES: usize = 64;
+pub const UNKNOWN_TYPE: &str = "the macro cannot tell this integer's type: convert it with `as i32` or `as u32`";
 
 #[derive(Clone)]
 pub struct Literal {
@@ -39,6 +40,7 @@ struct Family {
     ty: Cell<Option<Type>>,
     is_usize: Cell<bool>,
     is_doubtful: Cell<bool>,
+    is_foreign: Cell<bool>,
 }
 
 /// An integer that was made a node before its type was settled.
@@ -85,6 +87,11 @@ impl Literal {
         if let Number::Varying(id) = self.number { Some(id) } else { None }
     }
 
+    /// Whether all that it can be is known, and in a range.
+    pub fn is_within(&self, least: i64, most: i64) -> bool {
+        self.varying().is_none() && self.number.choices().iter().all(|it| (least.into()..=most.into()).contains(it))
+    }
+
     pub fn nodes(&self) -> Vec<Id> {
         self.number.nodes()
     }
@@ -117,8 +124,14 @@ impl Literal {
         self.root().is_doubtful.set(true);
     }
 
+    /// Notes that rustc does take its type from a constant outside or a narrow integer, so that `i32` is no default.
+    pub fn make_foreign(&self) {
+        self.doubt();
+        self.root().is_foreign.set(true);
+    }
+
     /// Whether rustc may compute with it in another type than that of its nodes. `i32` may be no more than the default.
-    fn is_unsure(&self) -> bool {
+    pub fn is_unsure(&self) -> bool {
         self.root().is_usize.get() || (self.root().is_doubtful.get() && self.ty() == Type::I32)
     }
 
@@ -136,6 +149,7 @@ impl Literal {
             root.ty.set(root.ty.get().or(child.ty.get()));
             root.is_usize.set(root.is_usize.get() || child.is_usize.get());
             root.is_doubtful.set(root.is_doubtful.get() || child.is_doubtful.get());
+            root.is_foreign.set(root.is_foreign.get() || child.is_foreign.get());
         }
     }
 }
@@ -151,6 +165,14 @@ impl<'a> Evaluator<'a, '_> {
             ),
             _ => self.number_node(&literal.number, ty, tokens),
         }
+    }
+
+    /// For a use that says nothing of its type.
+    pub(super) fn default_literal(&mut self, literal: &Literal, tokens: &dyn ToTokens) -> syn::Result<Id> {
+        if literal.root().is_foreign.get() && literal.root().ty.get().is_none() {
+            return refuse(tokens, UNKNOWN_TYPE);
+        }
+        self.typed_literal(literal, literal.ty(), tokens)
     }
 
     fn number_node(&mut self, number: &Number, ty: Type, tokens: &dyn ToTokens) -> syn::Result<Id> {
@@ -218,7 +240,16 @@ impl<'a> Evaluator<'a, '_> {
     pub(super) fn any_scalar(&mut self, value: &Value, tokens: &dyn ToTokens) -> syn::Result<Id> {
         match value {
             Value::Literal(literal) => self.number_node(&literal.number, self.holder(&[literal]), tokens),
+            Value::Narrow(_, id) => Ok(*id),
             _ => self.scalar(value, tokens),
+        }
+    }
+
+    /// Rust's `as`.
+    pub(super) fn converted(&mut self, value: &Value, ty: Type, tokens: &dyn ToTokens) -> syn::Result<Id> {
+        match value {
+            Value::Outside(outside) => self.scalar_of_type(&outside.converted(ty.name()), ty, tokens),
+            _ => self.any_scalar(value, tokens).map(|scalar| self.graph.convert(scalar, ty)),
         }
     }
 
@@ -228,6 +259,11 @@ impl<'a> Evaluator<'a, '_> {
         a: (&Value, &dyn ToTokens),
         b: (&Value, &dyn ToTokens),
     ) -> syn::Result<[Id; 2]> {
+        if let Some((_, pair)) = self.narrow_pair(a, b)? {
+            return Ok(pair);
+        } else if let Some(pair) = self.outside_order(a.0, b.0)? {
+            return Ok(pair);
+        }
         let (Value::Literal(first), Value::Literal(second)) = (a.0, b.0) else { return self.alike(a, b) };
         first.join(second);
         let ty = self.holder(&[first, second]);

@@ -1,6 +1,8 @@
 //! What an expression evaluates to.
 
 use super::literal::Literal;
+use super::narrow::Narrow;
+use super::outside::Outside;
 use super::shape::Shape;
 use super::windows::Windows;
 use super::{Evaluator, Variable, refuse};
@@ -14,6 +16,8 @@ pub enum Value<'a> {
     Lane(Id),
     /// An integer that has no type yet. It takes that of what it meets.
     Literal(Literal),
+    Narrow(Narrow, Id),
+    Outside(Outside),
     Tuple(Vec<Value<'a>>),
     /// An array, or a range outside a `for`.
     Array(Vec<Value<'a>>),
@@ -74,7 +78,7 @@ impl Value<'_> {
     /// What a scalar is made of.
     pub fn nodes(&self) -> Vec<Id> {
         match self {
-            Self::Lane(id) => vec![*id],
+            Self::Lane(id) | Self::Narrow(_, id) => vec![*id],
             Self::Literal(literal) => literal.nodes(),
             _ => Vec::new(),
         }
@@ -82,7 +86,11 @@ impl Value<'_> {
 
     /// Another scalar of this one's type.
     pub fn with_node(&self, id: Id) -> Self {
-        if let Self::Literal(literal) = self { Self::Literal(literal.with_node(id)) } else { Self::Lane(id) }
+        match self {
+            Self::Literal(literal) => Self::Literal(literal.with_node(id)),
+            Self::Narrow(ty, _) => Self::Narrow(*ty, id),
+            _ => Self::Lane(id),
+        }
     }
 
     pub fn tile(lane: Id, shape: Shape) -> Self {
@@ -109,6 +117,7 @@ impl Value<'_> {
             Self::Tuple(items) | Self::Array(items) => 1 + items.iter().map(Self::size).sum::<usize>(),
             Self::Tile(inner, _) | Self::Option(_, Some(inner)) | Self::Border(_, Some(inner)) => 1 + inner.size(),
             Self::Windows(windows) => 1 + windows.taps.size(),
+            Self::Outside(outside) => outside.size,
             _ => 1,
         }
     }
@@ -124,6 +133,8 @@ impl<'a> Evaluator<'a, '_> {
                 Some(ty) => format!("`{ty}`"),
                 None => if value.is_unit() { "`()`" } else { "a tuple" }.to_owned(),
             },
+            Value::Narrow(ty, _) => format!("`{}`", ty.name),
+            Value::Outside(_) => "a constant from outside".to_owned(),
             Value::Array(_) => "an array".to_owned(),
             Value::Tile(inner, shape) => format!("a tile{} with shape `{}`", lanes(inner), self.signature.show(shape)),
             Value::Windows(windows) => format!("windows{}", lanes(&windows.taps)),
@@ -142,11 +153,13 @@ impl<'a> Evaluator<'a, '_> {
     pub(super) fn constant_integer(&mut self, value: &Value) -> Option<i128> {
         let known = match value {
             Value::Literal(literal) => literal.known(),
-            Value::Lane(id) if self.graph[*id].ty.is_integer() => self.graph.as_constant(*id).map(i128::from),
+            Value::Lane(id) | Value::Narrow(_, id) if self.graph[*id].ty.is_integer() => {
+                self.graph.as_constant(*id).map(i128::from)
+            }
             _ => None,
         };
         if known.is_none() {
-            self.not_constant = value.nodes();
+            (self.not_constant, self.needs_outside) = (value.nodes(), self.outside_integer(value).is_some());
         }
         known
     }
@@ -169,7 +182,11 @@ impl<'a> Evaluator<'a, '_> {
             (Literal(a), Literal(b)) if let Some(chosen) = self.choose_literal(condition, a, b, tokens) => {
                 Literal(chosen)
             }
-            (Lane(_) | Literal(_), Lane(_) | Literal(_)) => {
+            _ if let Some((ty, [a, b])) = self.narrow_pair((then, tokens), (otherwise, tokens))? => {
+                Narrow(ty, self.graph.select(condition, a, b))
+            }
+            (Outside(a), Outside(b)) if a.is(b) => then.clone(),
+            (Lane(_) | Literal(_) | Outside(_), Lane(_) | Literal(_) | Outside(_)) => {
                 let [a, b] = self.alike((then, tokens), (otherwise, tokens))?;
                 Lane(self.graph.select(condition, a, b))
             }
@@ -199,7 +216,7 @@ impl<'a> Evaluator<'a, '_> {
                 let (a, b) = (self.describe(then), self.describe(otherwise));
                 let fix = match (then, otherwise) {
                     (Tile(..), Tile(..)) => "give both one shape with `.to::<(..)>()`",
-                    (Tile(..), Lane(_) | Literal(_)) | (Lane(_) | Literal(_), Tile(..)) => {
+                    (Tile(..), Lane(_) | Literal(_) | Outside(_)) | (Lane(_) | Literal(_) | Outside(_), Tile(..)) => {
                         "make the scalar a tile with `out.full(..)`"
                     }
                     _ => "they must agree",

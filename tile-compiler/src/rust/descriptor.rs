@@ -91,10 +91,25 @@ impl Constant for Formula {
     }
 }
 
+/// The inside of a block that gives a reference to a descriptor, with the slice that rustc evaluates for its constants.
+pub fn with_constants(descriptor: &Descriptor, constants: &TokenStream) -> TokenStream {
+    let Descriptor { name, dims, params, windows, folds, reductions, indices, functions, constants: _, variants } =
+        descriptor;
+    macro_rules! fields {
+        ($($field:ident)*) => { [$({ let value = $field.constant(); quote!($field: #value) }),*] };
+    }
+    let fields = fields!(name dims params windows folds reductions indices functions);
+    let (count, variants) = (variants.len(), variants.iter().map(Constant::constant));
+    // Plans and pipelines are found by these addresses, and only those of a `static` are no other kernel's.
+    quote! {
+        static VARIANTS: [abi::Variant; #count] = [#(#variants),*];
+        const { &abi::Descriptor { constants: Borrowed(#constants), variants: Borrowed(&VARIANTS), #(#fields),* } }
+    }
+}
+
 literals!(bool, usize, u64);
 
 structs! {
-    Descriptor { name, dims, params, windows, folds, reductions, indices, functions, variants }
     Reduction { along, operands }
     Dim { name, whole }
     Param { name, kind }
@@ -118,6 +133,7 @@ enums! {
     ParamKind { Tensor { role, axes }, Geometry, Number, Optional, Flag, Nan }
     Role { In, Out, InOut }
     Axis { Dim(dim), One, Tap, Free }
+    Count { Known(count), Constant(index) }
     WindowSource { Param(param), Around(radii) }
     Space { None, Dims(dims), Window(window) }
     TypeRef { Param(param), Fixed(dtype) }
@@ -127,6 +143,6 @@ enums! {
     Sharing { Nothing, Loads, Totals }
     Usage { Load(border), Store, Address(border) }
     Border { Zero, Clamp, Reflect, Wrap }
-    Scalar { Param(param), Len(dim), Turns(dim), Extent(param, axis), Stride(param, axis), Window(window, axis, measure) }
+    Scalar { Param(param), Constant(index), Len(dim), Turns(dim), Extent(param, axis), Stride(param, axis), Window(window, axis, measure) }
     Measure { Size, Stride, Dilation, PadBegin, PadEnd, Extent }
 }

@@ -5,9 +5,11 @@
 //! which seals it and every trait that it is a supertrait of.
 
 mod axes;
+pub mod constants;
 mod dot;
 mod lane;
 mod loops;
+mod methods;
 mod operators;
 mod params;
 mod products;

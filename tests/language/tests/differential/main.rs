@@ -68,7 +68,8 @@ fn compile(program: &Program) -> Result<(Kernel, &'static Descriptor), String> {
         let (_, helper) = program.helpers.iter().find(|(name, _)| called.starts_with(&format!("{name}_call"))).unwrap();
         let it =
             tile_compiler::compile_function(helper.parse().unwrap()).map_err(|error| format!("refused: {error}"))?;
-        let function = Function { wgsl: it.wgsl.leak(), cost: it.cost, fingerprint: it.fingerprint, calls: &[] };
+        let function =
+            Function { wgsl: it.wgsl.leak(), cost: it.cost, fingerprint: it.fingerprint, calls: &[], constants: &[] };
         functions.push(Box::leak(Box::new(function)));
     }
     // SAFETY: the descriptor and the functions are the compiler's, and generated helpers call no others.
@@ -170,10 +171,18 @@ const COVERED: &[&str] = &[
     "In<f32 In<f16 In<bf16 In<i32 In<u32 In<u8 Out<f16 Out<bf16 Out<u8 InOut< Float Num Element T::Acc Option< Nan::",
     "cast::<i64> cast::<f16> cast::<bf16> cast::<u8> cast::<T> f32::NAN f32::NEG_INFINITY to_bits from_bits is_nan",
     "<< >> % .clamp( .maximum( .select( .mul_add( .round() .abs() .exp() .tanh() .powf( .zip( .unzip() .map(",
+    ".signum() .fract() .copysign( .rem_euclid( .div_euclid( .saturating_mul( .isqrt() .swap_bytes() i16 matches! .contains(",
     "#[tile_fn] return; return break continue match && || .rev() .step_by( const unwrap_or len::< splat( .full( .coord::< .to::< .gather(",
     ".sum::< .max::< .min::< .argmax::< .argmin::< .reduce::< .windows( .around( .taps() .at( .count() .padded_count()",
     ".sum() .max() .reduce( .max_with( .min_with( .argmax( .argmin( ::Constant( ::Clamp ::Reflect ::Wrap One Whole",
 ];
+
+#[test]
+fn the_built_programs_have_constants_from_outside() {
+    let source = String::from_iter((0..20).map(|seed| Program::new(Program::FIRST_BUILT + seed).source()));
+    let missing = Vec::from_iter([" OUTSIDE_", "..(OUTSIDE_", "[1] as "].into_iter().filter(|it| !source.contains(it)));
+    assert!(missing.is_empty(), "no program has {missing:?}");
+}
 
 #[test]
 fn the_products_cover_their_forms() {

@@ -4,11 +4,13 @@
 
 mod arithmetic;
 mod conditions;
+mod constants;
 mod contraction;
 mod convolutions;
 mod helpers;
 mod loops;
 mod matrix_units;
+mod methods;
 mod names;
 mod nested_folds;
 mod products;
