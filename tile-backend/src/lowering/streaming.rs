@@ -131,7 +131,7 @@ impl Lower for Streaming {
         let [scores, values, queries, keys] = blocks.streamed(depth);
         let scoring = [(queries, [height, rows]), (keys, [block, own_keys * lanes])];
         let first = blocks.panels(Tile { lanes, ..tile }, &scoring, depth, 0)?;
-        let second = blocks.panels(tile, &[(values, [width, columns])], depth, value_rounds * height / QUAD)?;
+        let second = blocks.panels(tile, &[(values, [width, columns])], depth, value_rounds * (height / QUAD + 1))?;
         let exchanged = if lanes > 1 { (threads * lanes).div_ceil(depth) } else { 0 };
         blocks.patch(scores, [QUAD; 2]);
         blocks.set("", tile);
@@ -196,6 +196,11 @@ mod text {
         });
     }
 
+    /// One more than a key's weights fill, since neighbouring threads write lines that would otherwise share their banks.
+    fn weight_quads() -> Expr {
+        Block::height() / 4 + 1
+    }
+
     impl Rows<'_> {
         fn running(self, i: Expr) -> Running {
             Running(self.running.at(i))
@@ -208,7 +213,7 @@ mod text {
         /// The products of the queries and a block of keys. The last round prefetches for the block from key `next` on.
         fn products(self, b: &mut Builder, feeds @ [queries, keys]: [Feed; 2], next: Expr) -> Expr {
             let (lanes, lines, length) = (Numbers::key_lanes(), queries.factor.number(Panel::lines), keys.strip.length);
-            let tile = Registers { lanes, lane: self.tile.columns.thread.low_digit(lanes), ..self.tile };
+            let tile = self.tile.with_lanes(lanes);
             let products = floats(b, "products", Tile::rows() * length);
             b.repeat("round", Numbers::score_rounds(), |b, round| {
                 tile.round(b, &feeds, round * lines, |b| {
@@ -256,9 +261,9 @@ mod text {
             scores
         }
 
-        /// Vector `q` of the thread's rows, in a line of a panel that is as wide as the block is high.
+        /// Vector `q` of the thread's rows, in a line of the weights.
         fn cell(self, line: Expr, q: Expr) -> Cell {
-            cell([0.into(), Block::height() / 4], line, self.tile.rows.quad(q))
+            cell([0.into(), weight_quads()], line, self.tile.rows.quad(q))
         }
 
         fn take(self, b: &mut Builder, keys: Strip, scores: Expr) {
@@ -287,7 +292,7 @@ mod text {
                 let depth = b.bind("depth", keys.first + round * lines);
                 tile.round(b, &[values], depth, |b| {
                     b.each("k", lines, |b, k| {
-                        let first = [round * (Block::height() / 4), k];
+                        let first = [round * weight_quads(), k];
                         let lines = [
                             (tile.staged_line(b, tile.rows, first), tile.rows),
                             (tile.line(b, values, k), values.strip),

@@ -16,7 +16,7 @@ const CELL: Type = Type::Named("vec4<u32>");
 pub struct Registers<'a> {
     pub group: Workgroup<'a>,
     pub lane: Expr,
-    pub lanes: Expr,
+    lanes: Expr,
     /// Its number in its team.
     pub member: Expr,
     pub rows: Strip,
@@ -74,6 +74,11 @@ impl<'a> Registers<'a> {
         let height = Memory::stack_lines() / 2 * 2 + 1;
         let cells = b.workgroup("cells", CELL.array(height), height * 4, Memory::stacks());
         Self { group, lane, lanes, member, rows, columns, cells }
+    }
+
+    /// For a contraction in which so many neighbours share each round.
+    pub fn with_lanes(self, lanes: Expr) -> Self {
+        Self { lanes, lane: self.group.thread.low_digit(lanes), ..self }
     }
 
     pub fn write(self, b: &mut Builder, [stack, line]: Cell, value: impl Fn(Expr) -> Expr) {
