@@ -203,16 +203,15 @@ mod text {
         });
         let lines = w.factors[0].number(Panel::lines);
         let start = b.bind("start", tile.group.part * Block::round_count() * lines);
-        tile.prefetch(b, &feeds, start);
+        tile.prefetch(b, &feeds, start, |_| {});
         b.repeat("round", Block::round_count(), |b, round| {
             let depth = b.bind("depth", start + round * lines);
-            tile.round(b, &feeds, depth, |b| {
+            tile.round(b, &feeds, [depth, depth + lines], |b| {
                 b.each("k", Numbers::lane_lines(), |b, k| {
                     let lines = feeds.map(|feed| (tile.line(b, feed, k), feed.strip));
                     let total = |i, j| totals.at(either(i, j) * Tile::columns() + either(j, i));
                     outer_product(b, lines, w.factors[0].skips(w), total);
                 });
-                tile.prefetch(b, &feeds, depth + lines);
             });
         });
     }

@@ -26,7 +26,6 @@ sizes! {
         /// The columns that it stores together.
         chunk,
         parts,
-        block,
         width,
         height,
         depth,
@@ -43,7 +42,6 @@ numbers! {
         columns: usize,
         inner: usize,
         spilled: usize,
-        ahead: usize,
         /// Whether the left factor is the one that moves along columns.
         is_transposed: bool,
         /// The vectors of halves in workgroup memory.
@@ -70,18 +68,7 @@ impl Lower for MatrixContraction {
         let Some(Fragments { fragment, subgroup, .. }) = Fragments::of(&sides) else { return Vec::new() };
         let (run, rows, width, height, depth) = (2 * fragment, 2 * fragment, 4 * fragment, 4 * fragment, 2 * fragment);
         let _ = Side::Rows;
-        vec![Self {
-            threads: 4 * subgroup,
-            run,
-            rows,
-            chunk: fragment,
-            parts: 1,
-            block: 1,
-            width,
-            height,
-            depth,
-            fragment,
-        }]
+        vec![Self { threads: 4 * subgroup, run, rows, chunk: fragment, parts: 1, width, height, depth, fragment }]
     }
 
     fn neighbours(self, _: &Problem) -> Vec<Sizes> {
@@ -103,7 +90,7 @@ impl Lower for MatrixContraction {
     }
 
     fn map<'a>(self, problem: &Problem<'a>) -> Option<Mapping<'a>> {
-        let Self { threads, run, rows, chunk, parts, block, width, height, depth, fragment } = self;
+        let Self { threads, run, rows, chunk, parts, width, height, depth, fragment } = self;
         let sides = Sides::of(problem)?;
         let fragments = Fragments::of(&sides).filter(|fragments| fragments.fragment == fragment)?;
         let fits = [run, rows, chunk, width, height, depth].iter().all(|it| it.is_power_of_two() && *it >= fragment)
@@ -113,18 +100,15 @@ impl Lower for MatrixContraction {
         let mut blocks = Blocks::with_fragments(sides, threads, [height, width], fragments).filter(|_| fits)?;
 
         let mut cells = 0;
-        for (factor, length) in blocks.operands(depth * block, parts).into_iter().zip([height, width]) {
+        for (factor, length) in blocks.operands(depth, parts).into_iter().zip([height, width]) {
             let panel = blocks.half_panel(factor, [length, depth], cells)?;
             blocks.set(factor.along.name(), panel);
             cells = panel.end();
         }
         let [rows, columns, inner, spilled] = [rows, run, depth, chunk].map(|size| size / fragment);
         let is_transposed = blocks.sides.is_transposed;
-        blocks.set(
-            "",
-            Numbers { across: width / run, rows, columns, inner, spilled, ahead: block, is_transposed, cells },
-        );
-        blocks.mapping((Self::LOWERING, Self::NAME), self.into(), depth * block)
+        blocks.set("", Numbers { across: width / run, rows, columns, inner, spilled, is_transposed, cells });
+        blocks.mapping((Self::LOWERING, Self::NAME), self.into(), depth)
     }
 }
 
@@ -157,27 +141,17 @@ mod text {
 
     fn multiply(b: &mut Builder, subgroup: Subgroup, [row, column]: [Expr; 2], total: impl Fn(Expr, Expr) -> Expr) {
         let (group, fragment) = (subgroup.group, Fragments::fragment());
-        let factors = [0, 1].map(|own| group.w.factors[own]);
-        let rings = factors
-            .map(|it| b.var(&format!("{}_patches", it.name), Held::patches_type(it).array(Numbers::ahead()).zero()));
-        let held = |own: usize, turn: Expr| Held::within(factors[own], rings[own].at(turn));
-        let fetch = |b: &mut Builder, turn: Expr, depth: Expr| {
-            let firsts = [group.first_row, group.first_column];
-            for own in 0..2 {
-                subgroup.fetch(
-                    b,
-                    held(own, turn),
-                    [select(Numbers::is_transposed(), firsts[1 - own], firsts[own]), depth],
-                );
-            }
-        };
-        let (lines, ahead) = (Numbers::inner() * fragment, Numbers::ahead());
-        let start = b.bind("start", group.part * Block::round_count() * (ahead * lines));
-        b.each("turn", ahead, |b, turn| fetch(b, turn, start + turn * lines));
+        let (held, firsts) =
+            ([0, 1].map(|own| Held::new(b, group.w.factors[own])), [group.first_row, group.first_column]);
+        let first = |own: usize| select(Numbers::is_transposed(), firsts[1 - own], firsts[own]);
+        let panels = |depth: Expr| [0, 1].map(|own| (held[own], [first(own), depth]));
+        let lines = Numbers::inner() * fragment;
+        let start = b.bind("start", group.part * Block::round_count() * lines);
+        subgroup.fetch(b, &panels(start), |_| {});
         b.repeat("round", Block::round_count(), |b, round| {
-            b.each("turn", ahead, |b, turn| {
-                (0..2).for_each(|own| subgroup.stage(b, held(own, turn)));
-                b.barrier();
+            held.iter().for_each(|&held| subgroup.stage(b, held));
+            b.barrier();
+            subgroup.fetch(b, &panels(start + (round + 1) * lines), |b| {
                 b.each("k", Numbers::inner(), |b, k| {
                     let right = Role::Right.zeros(b, "right", Numbers::columns());
                     b.each("j", Numbers::columns(), |b, j| {
@@ -189,9 +163,8 @@ mod text {
                         b.each("j", Numbers::columns(), |b, j| multiply_add(b, total(i, j), [left, right.at(j)]));
                     });
                 });
-                fetch(b, turn, start + ((round + 1) * ahead + turn) * lines);
-                b.barrier();
             });
+            b.barrier();
         });
     }
 

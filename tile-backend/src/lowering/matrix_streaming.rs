@@ -174,27 +174,12 @@ mod text {
         let rows = Rows { subgroup, totals, row, strip, running: Running(b.var("running", Running::start())) };
 
         let [keys, values] = [KEYS, VALUES].map(|factor| Held::new(b, group.w.factors[factor]));
-        let fetch = |b: &mut Builder, first: Expr| {
-            subgroup.fetch(b, keys, [first, 0.into()]);
-            subgroup.fetch(b, values, [group.first_column, first]);
-        };
-        each_block_of_keys(b, group, Numbers::keys() * fragment, fetch, |b, first, next| {
+        let panels = |first: Expr| [(values, [group.first_column, first]), (keys, [first, 0.into()])];
+        let prefetch = |b: &mut Builder, first| subgroup.fetch(b, &panels(first), |_| {});
+        each_block_of_keys(b, group, Numbers::keys() * fragment, prefetch, |b, first, next| {
             [keys, values].into_iter().for_each(|held| subgroup.stage(b, held));
             b.barrier();
-            let products = Role::Total.zeros(b, "products", Numbers::keys());
-            b.each("k", Numbers::inner(), |b, k| {
-                b.each("j", Numbers::keys(), |b, j| {
-                    let key = subgroup.loaded(b, Role::Right, FACTORS[KEYS], [j, k]);
-                    multiply_add(b, products.at(j), [queries.at(k), key]);
-                });
-            });
-            b.each("c", Numbers::keys() / Numbers::weighed(), |b, c| {
-                let chunk = b.bind("chunk", c * Numbers::weighed());
-                subgroup.spill(b, Numbers::weighed(), |f| products.at(chunk + f));
-                rows.weigh(b, first + chunk * fragment);
-                rows.add_values(b, chunk);
-            });
-            fetch(b, next);
+            subgroup.fetch(b, &panels(next), |b| rows.take(b, queries, first));
             b.barrier();
         });
         rows.finish(b);
@@ -203,14 +188,10 @@ mod text {
     fn queries(b: &mut Builder, subgroup: Subgroup) -> Expr {
         let (group, fragment, staged) = (subgroup.group, Fragments::fragment(), Numbers::staged_inner());
         let (factor, rounds) = (group.w.factors[QUERIES], Numbers::inner().div_ceil(staged));
-        let patches = b.var("queries_patches", Held::patches_type(factor).array(rounds).zero());
-        let held = |round: Expr| Held::within(factor, patches.at(round));
+        let (held, queries) = (Held::new(b, factor), Role::Left.zeros(b, "queries", rounds * staged));
         b.each("round", rounds, |b, round| {
-            subgroup.fetch(b, held(round), [group.first_row, round * staged * fragment])
-        });
-        let queries = Role::Left.zeros(b, "queries", rounds * staged);
-        b.each("round", rounds, |b, round| {
-            subgroup.stage(b, held(round));
+            subgroup.fetch(b, &[(held, [group.first_row, round * staged * fragment])], |_| {});
+            subgroup.stage(b, held);
             b.barrier();
             b.each("k", staged, |b, k| {
                 let query = subgroup.loaded(b, Role::Left, factor.name, [subgroup.number, k]);
@@ -236,6 +217,23 @@ mod text {
             b.each("bit", Numbers::shuffles(), |b, bit| {
                 let other = b.shuffle(bitcast(Type::U32, value), Expr::from(1) << loops::Type::U32.of([bit]));
                 b.assign(value, combine(value, bitcast(Type::F32, other)));
+            });
+        }
+
+        /// Takes the block of keys that has been staged, from key `first` on.
+        fn take(self, b: &mut Builder, queries: Expr, first: Expr) {
+            let (subgroup, products) = (self.subgroup, Role::Total.zeros(b, "products", Numbers::keys()));
+            b.each("k", Numbers::inner(), |b, k| {
+                b.each("j", Numbers::keys(), |b, j| {
+                    let key = subgroup.loaded(b, Role::Right, FACTORS[KEYS], [j, k]);
+                    multiply_add(b, products.at(j), [queries.at(k), key]);
+                });
+            });
+            b.each("c", Numbers::keys() / Numbers::weighed(), |b, c| {
+                let chunk = b.bind("chunk", c * Numbers::weighed());
+                subgroup.spill(b, Numbers::weighed(), |f| products.at(chunk + f));
+                self.weigh(b, first + chunk * Fragments::fragment());
+                self.add_values(b, chunk);
             });
         }
 

@@ -179,12 +179,16 @@ mod text {
         let owner = b.bind("owner", loaded.thread + thread.low_digit(lanes) * team);
         let [queries, keys] =
             [(QUERIES, tile.rows), (KEYS, loaded)].map(|(it, strip)| Feed::new(b, factors[it], strip));
-        let prefetch = |b: &mut Builder, first| tile.prefetch(b, &[queries, keys.starting_at(first)], 0.into());
+        let prefetch = |b: &mut Builder, first| tile.prefetch(b, &[queries, keys.starting_at(first)], 0.into(), |_| {});
         each_block_of_keys(b, group, Numbers::own_keys() * Tile::across(), prefetch, |b, first, next| {
             let products = rows.products(b, [queries, keys.starting_at(first)], next);
             let keys = Strip { first, thread: owner, threads: Tile::across(), length: Numbers::own_keys() };
-            let scores = rows.scores(b, products, keys);
-            rows.take(b, keys, scores);
+            let values = Feed::new(b, factors[VALUES], tile.columns);
+            tile.prefetch(b, &[values], first, |b| {
+                let scores = rows.scores(b, products, keys);
+                rows.weigh(b, keys, scores);
+            });
+            rows.add_values(b, values, first);
         });
 
         rows.across_threads(b, |i| rows.running(i).sum(), |a, b| a + b);
@@ -216,14 +220,13 @@ mod text {
             let tile = self.tile.with_lanes(lanes);
             let products = floats(b, "products", Tile::rows() * length);
             b.repeat("round", Numbers::score_rounds(), |b, round| {
-                tile.round(b, &feeds, round * lines, |b| {
+                let is_last = b.bind("is_last", Tile::stages().and(Numbers::score_rounds().eq(round + 1)));
+                let fetched = [queries, keys.starting_at(select(is_last, next, keys.strip.first))];
+                tile.round(b, &fetched, [round * lines, select(is_last, 0, (round + 1) * lines)], |b| {
                     b.each("k", lines / lanes, |b, k| {
                         let lines = feeds.map(|feed| (tile.line(b, feed, k), feed.strip));
                         outer_product(b, lines, false.into(), |i, j| products.at(i * length + j));
                     });
-                    let is_last = b.bind("is_last", Numbers::score_rounds().eq(round + 1));
-                    let keys = keys.starting_at(select(is_last, next, keys.strip.first));
-                    tile.prefetch(b, &[queries, keys], select(is_last, 0, (round + 1) * lines));
                 });
             });
             products
@@ -266,7 +269,8 @@ mod text {
             cell([0.into(), weight_quads()], line, self.tile.rows.quad(q))
         }
 
-        fn take(self, b: &mut Builder, keys: Strip, scores: Expr) {
+        /// Puts the weights into workgroup memory.
+        fn weigh(self, b: &mut Builder, keys: Strip, scores: Expr) {
             let (tile, score) = (self.tile, |i: Expr, j: Expr| scores.at(i * keys.length + j));
             let greatest = |i: Expr| self.running(i).greatest();
             b.each("i", Tile::rows(), |b, i| {
@@ -283,14 +287,14 @@ mod text {
                     tile.write(b, self.cell(keys.offset(j), q), |e| score(q * 4 + e, j));
                 });
             });
+        }
 
-            let values = Feed::new(b, tile.group.w.factors[VALUES], tile.columns);
-            let lines = values.factor.number(Panel::lines);
-            tile.prefetch(b, &[values], keys.first);
+        fn add_values(self, b: &mut Builder, values: Feed, first_key: Expr) {
+            let (tile, lines) = (self.tile, values.factor.number(Panel::lines));
             b.when(!Tile::stages(), Builder::barrier);
             b.repeat("round", Numbers::value_rounds(), |b, round| {
-                let depth = b.bind("depth", keys.first + round * lines);
-                tile.round(b, &[values], depth, |b| {
+                let depth = b.bind("depth", first_key + round * lines);
+                tile.round(b, &[values], [depth, depth + lines], |b| {
                     b.each("k", lines, |b, k| {
                         let first = [round * weight_quads(), k];
                         let lines = [
@@ -299,7 +303,6 @@ mod text {
                         ];
                         outer_product(b, lines, false.into(), |i, j| self.total(i, j));
                     });
-                    tile.prefetch(b, &[values], depth + lines);
                 });
             });
             b.when(!Tile::stages(), Builder::barrier);

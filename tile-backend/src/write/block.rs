@@ -116,10 +116,7 @@ impl<'a> Workgroup<'a> {
     /// The second dispatch of a plain contraction.
     pub fn merge(self, b: &mut Builder) {
         let (spot, totals) = (self.merged_spot(b), b.var("totals", QUAD.zero()));
-        self.each_part(b, |b, part, exists| {
-            let saved = self.saved(b, part, spot);
-            b.update(totals, "+", select(exists, saved, QUAD.zero()));
-        });
+        self.each_part(b, [spot], |b, [saved], exists| b.update(totals, "+", select(exists, saved, QUAD.zero())));
         self.store(b, spot, totals, None);
     }
 
@@ -129,12 +126,27 @@ impl<'a> Workgroup<'a> {
         [b.bind("row", first.quotient(Block::width())), b.bind("column", first.low_digit(Block::width()))]
     }
 
-    /// Gives `take` each part. Several are loaded together, so it is also told whether this one is no repeat of the last.
-    pub fn each_part(self, b: &mut Builder, take: impl FnOnce(&mut Builder, Expr, Expr)) {
+    /// Gives `take` what each part has saved at some spots, and whether it is no repeat of the last part.
+    pub fn each_part<const N: usize>(
+        self,
+        b: &mut Builder,
+        spots: [Spot; N],
+        take: impl FnOnce(&mut Builder, [Expr; N], Expr),
+    ) {
         b.repeat("round", Block::part_count().div_ceil(Block::merged()), |b, round| {
+            let first = b.bind("first_part", round * Block::merged());
+            let loaded = spots.map(|_| b.var("saved", QUAD.array(Block::merged()).zero()));
+            b.comment("The branch keeps the loads together.");
+            b.when(first.lt(Block::part_count()), |b| {
+                b.each("n", Block::merged(), |b, n| {
+                    for (spot, loaded) in spots.into_iter().zip(loaded) {
+                        let saved = self.saved(b, call("min", [first + n, Block::part_count() - 1]), spot);
+                        b.assign(loaded.at(n), saved);
+                    }
+                });
+            });
             b.each("n", Block::merged(), |b, n| {
-                let part = b.bind("part", round * Block::merged() + n);
-                take(b, call("min", [part, Block::part_count() - 1]), part.lt(Block::part_count()));
+                take(b, loaded.map(|it| it.at(n)), (first + n).lt(Block::part_count()))
             });
         });
     }

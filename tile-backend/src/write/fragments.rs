@@ -4,6 +4,7 @@
 use super::block::{QUAD, Workgroup};
 use super::operations::bitcast;
 use super::patch::Factor;
+use super::request::Request;
 use crate::ir;
 use crate::launch::fragments::{Fragments, HalfPanel};
 use crate::layout::Thread;
@@ -47,16 +48,9 @@ pub struct Held {
 }
 
 impl Held {
-    pub fn patches_type(factor: Factor) -> Type {
-        Type::U32.array(factor.number(HalfPanel::span) / 2).array(factor.number(HalfPanel::patches))
-    }
-
     pub fn new(b: &mut Builder, factor: Factor) -> Self {
-        Self::within(factor, b.var(&format!("{}_patches", factor.name), Self::patches_type(factor).zero()))
-    }
-
-    pub fn within(factor: Factor, words: Expr) -> Self {
-        Self { factor, words }
+        let words = Type::U32.array(factor.number(HalfPanel::span) / 2).array(factor.number(HalfPanel::patches));
+        Self { factor, words: b.var(&format!("{}_patches", factor.name), words.zero()) }
     }
 }
 
@@ -79,40 +73,44 @@ impl<'a> Subgroup<'a> {
         }
     }
 
-    /// Gives `body` each of this thread's patches of a panel, with its line and where in that it starts.
-    fn each_patch(self, b: &mut Builder, factor: Factor, body: impl FnOnce(&mut Builder, Expr, [Expr; 2])) {
+    /// The line of the thread's patch `p` of a panel, and where in that it starts.
+    fn patch(self, b: &mut Builder, factor: Factor, p: Expr) -> [Expr; 2] {
         let (line_patches, thread) =
             (factor.number(HalfPanel::line_patches), self.number * Fragments::subgroup() + self.lane);
         let line = b.bind("line", thread.quotient(line_patches));
         let apart = (line & -8) | (line & 1) * 4 | (line & 6).quotient(2.into());
-        let line = b.bind("line", select(factor.number(HalfPanel::interleaves), apart, line));
-        b.each("p", factor.number(HalfPanel::patches), |b, p| {
-            let line = b.bind("line", line + p * (Thread::threads() / line_patches));
-            let within = b.bind("within", thread.low_digit(line_patches) * factor.number(HalfPanel::span));
-            body(b, p, [line, within]);
-        });
+        let line = select(factor.number(HalfPanel::interleaves), apart, line) + p * (Thread::threads() / line_patches);
+        [b.bind("line", line), b.bind("within", thread.low_digit(line_patches) * factor.number(HalfPanel::span))]
     }
 
-    /// Loads the panel that starts at a position along the factor's side, and at a depth.
-    pub fn fetch(self, b: &mut Builder, Held { factor, words }: Held, [first, depth]: [Expr; 2]) {
-        self.each_patch(b, factor, |b, p, [line, within]| {
-            let is_deep = factor.number(HalfPanel::has_deep_lines);
-            let corner =
-                [self.group.batch, first + select(is_deep, line, within), depth + select(is_deep, within, line)];
-            let patch = factor.patch(b, self.group.w, corner, None);
-            let patch = b.var("values", patch);
-            b.each("w", factor.number(HalfPanel::span) / 2, |b, w| {
-                let [low, high] = [0, 1].map(|half| bitcast(ir::Type::F32, patch.at(w * 2 + half)));
-                b.assign(words.at(p).at(w), packed(low, high));
+    /// Loads some panels, each from a position along its factor's side and from a depth, with some work to do `meanwhile`.
+    pub fn fetch(self, b: &mut Builder, panels: &[(Held, [Expr; 2])], meanwhile: impl FnOnce(&mut Builder)) {
+        let mut request = |&(Held { factor, .. }, [first, depth]): &(Held, [Expr; 2])| {
+            Request::new(b, self.group, (factor, factor.number(HalfPanel::patches)), |b, p| {
+                let ([line, within], is_deep) = (self.patch(b, factor, p), factor.number(HalfPanel::has_deep_lines));
+                [first + select(is_deep, line, within), depth + select(is_deep, within, line)]
+            })
+        };
+        let requests = Vec::from_iter(panels.iter().map(&mut request));
+        Request::start(b, &requests, panels[0].1[1]);
+        meanwhile(b);
+        for (request, &(Held { factor, words }, _)) in requests.into_iter().zip(panels) {
+            request.receive(b, |b, p, values| {
+                let values = b.var("values", values);
+                b.each("w", factor.number(HalfPanel::span) / 2, |b, w| {
+                    let [low, high] = [0, 1].map(|half| bitcast(ir::Type::F32, values.at(w * 2 + half)));
+                    b.assign(words.at(p).at(w), packed(low, high));
+                });
             });
-        });
+        }
     }
 
     pub fn stage(self, b: &mut Builder, Held { factor, words }: Held) {
         let [first, pitch, span] =
             [HalfPanel::first_cell, HalfPanel::pitch, HalfPanel::span].map(|it| factor.number(it));
         let [lines, line_patches] = [HalfPanel::lines, HalfPanel::line_patches].map(|it| factor.number(it));
-        self.each_patch(b, factor, |b, p, [line, within]| {
+        b.each("p", factor.number(HalfPanel::patches), |b, p| {
+            let [line, within] = self.patch(b, factor, p);
             let pair = b.bind("pair", first / 2 + line * (pitch / 2) + within.quotient(8.into()));
             b.when((lines * line_patches).lt(Thread::threads()).implies(line.lt(lines)), |b| {
                 b.each("c", span / 4, |b, c| {

@@ -19,6 +19,7 @@ mod patch;
 mod place;
 mod point;
 pub(crate) mod registers;
+mod request;
 mod resources;
 mod slide;
 pub(crate) mod softmax;

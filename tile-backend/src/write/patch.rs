@@ -1,8 +1,8 @@
 //! Positions along the sides of a contraction, and the values of a factor at `WIDE` by `DEEP` of them.
 
 use super::address::Line;
-use super::operations::{bitcast, loop_type};
-use super::storage::{fetch, vectors};
+use super::operations::bitcast;
+use super::storage::{Storage, fetch, vectors};
 use super::{Writer, index_type, values};
 use crate::ir::{self, Graph, Id, Op, Pass, Tap};
 use crate::launch::blocks::{Digit, Length};
@@ -10,7 +10,6 @@ use crate::launch::patches::{FACTORS, Patch};
 use crate::launch::sides::Side;
 use crate::layout::{Axis, Motion, Thread};
 use crate::loops::{Builder, Expr, Type, call, select};
-use std::collections::HashMap;
 use tile_abi::{Access, IndexedBy};
 
 /// A NaN that stands for a tap which is left out. A zero would not do, as its weight may be infinite.
@@ -76,6 +75,13 @@ pub(super) fn factors(graph: &mut Graph, pass: &Pass) -> Vec<Factor> {
     graph.factors(fold).into_iter().flatten().enumerate().map(plain).collect()
 }
 
+/// Where a patch starts: its index along the batch axes, its position along the factor's side, and its depth.
+pub type Corner = [Expr; 3];
+
+fn corner_parameters(b: &mut Builder) -> Corner {
+    [b.parameter("batch", index_type()), b.parameter("position", Type::I32), b.parameter("depth", Type::I32)]
+}
+
 /// Where one value of a patch is.
 #[derive(Clone, Copy)]
 struct Spot {
@@ -103,32 +109,90 @@ impl Factor {
         Expr::from(w.levels[0].skips_outside).and(self.number(Patch::skips))
     }
 
-    /// The bits of the values from `position` along the factor's side and from `depth`, line by line.
-    pub fn patch(self, b: &mut Builder, w: Writer, [batch, position, depth]: [Expr; 3], given: Option<Expr>) -> Expr {
-        let name = format!("patch_{}", self.name);
-        b.function(&name, Some(self.patch_type()), |b| {
-            let batch = b.parameter("batch", index_type());
-            let corner = ["position", "depth"].map(|name| b.parameter(name, Type::I32));
-            let given = self.given.map(|id| (id, b.parameter("given", self.patch_type())));
+    /// Each load, with its buffer and where its moves and its words start among those of a patch, and then all of those.
+    fn loads(self, b: &mut Builder, w: Writer) -> (Vec<(Id, Storage, [Expr; 2])>, [Expr; 2]) {
+        let ids = [IndexedBy::Output, IndexedBy::Input, IndexedBy::Tap].map(|by| w.loads(&[self.value], by)).concat();
+        // No array may be empty.
+        let (mut loads, mut counts) = (Vec::new(), [Expr::from(i32::from(ids.is_empty())); 2]);
+        for id in ids {
+            let storage = w.storage_of(b, w.access(id));
+            loads.push((id, storage, counts));
+            let moves = self.size() / storage.width;
+            counts = [counts[0] + moves, counts[1] + moves * storage.words];
+        }
+        (loads, counts)
+    }
 
-            let loads = [IndexedBy::Output, IndexedBy::Input, IndexedBy::Tap].map(|by| w.loads(&[self.value], by));
-            let load = |id: Id| (id, self.load(b, w, w.access(id), batch, corner));
-            let loaded: HashMap<_, _> = loads.concat().into_iter().map(load).collect();
+    /// The types of a patch's [`moves`](Self::moves) and of its [`words`](Self::words).
+    pub fn load_types(self, b: &mut Builder, w: Writer) -> [Type; 2] {
+        let (_, [moves, words]) = self.loads(b, w);
+        [Type::I32.array(moves), Type::U32.array(words)]
+    }
+
+    /// Where in their buffers the loads of the patch at a corner are.
+    pub fn moves(self, b: &mut Builder, w: Writer, corner: Corner) -> Expr {
+        let (name, (loads, _), [ty, _]) = (format!("moves_{}", self.name), self.loads(b, w), self.load_types(b, w));
+        b.function(&name, Some(ty.clone()), |b| {
+            let (corner, moves) = (corner_parameters(b), b.var("moves", ty.zero()));
+            for (id, storage, [first, _]) in loads {
+                b.each("v", self.size() / storage.width, |b, v| {
+                    let within = self.in_loading_order(b, v * storage.width);
+                    let spot = self.spot(b, w, corner, within);
+                    let (access, line) = (w.access(id), w.line_at(b, w.access(id), spot));
+                    let address = w.address(b, access, line, storage.start, 1.into());
+                    b.assign(moves.at(first + v), vectors(w.element(access, line, address, 0.into()), storage.width));
+                });
+            }
+            b.give(moves);
+        });
+        call(name, corner)
+    }
+
+    /// Nothing is guarded: WebGPU keeps a load outside the tensor harmless, and no output depends on what it finds.
+    pub fn words(self, b: &mut Builder, w: Writer, moves: Expr) -> Expr {
+        let (name, (loads, _), [from, ty]) = (format!("words_{}", self.name), self.loads(b, w), self.load_types(b, w));
+        b.function(&name, Some(ty.clone()), |b| {
+            let (moves, words) = (b.parameter("moves", from), b.var("loaded", ty.zero()));
+            for (_, storage, [first, first_word]) in loads {
+                b.each("v", self.size() / storage.width, |b, v| {
+                    let (word, slot) = fetch(b, storage, (moves.at(first + v), true.into()), true, |_, _| {});
+                    b.each("w", storage.words, |b, own| {
+                        let bits = word(own).binary(">>", storage.field(slot)[0]);
+                        b.assign(words.at(first_word + v * storage.words + own), bits);
+                    });
+                });
+            }
+            b.give(words);
+        });
+        call(name, [moves])
+    }
+
+    /// The bits of the values of the patch at a corner, line by line.
+    pub fn values(self, b: &mut Builder, w: Writer, corner: Corner, words: Expr, given: Option<Expr>) -> Expr {
+        let (name, (loads, _), [_, ty]) = (format!("patch_{}", self.name), self.loads(b, w), self.load_types(b, w));
+        b.function(&name, Some(self.patch_type()), |b| {
+            let (corner, words) = (corner_parameters(b), b.parameter("words", ty));
+            let given = self.given.map(|id| (id, b.parameter("given", self.patch_type())));
+            let lane = |id: Id, n: Expr| {
+                let &(_, storage, [_, first]) = loads.iter().find(|load| load.0 == id)?;
+                let (v, e) = (n / storage.width, n % storage.width);
+                Some(storage.decode(words.at(first + v * storage.words + e / storage.pack), e % storage.pack))
+            };
             let result = b.var("result", self.patch_type().zero());
             b.each("n", self.size(), |b, n| {
                 let [i, j] = self.in_loading_order(b, n);
                 let place = b.bind("place", j * self.number(Patch::wide) + i);
-                let spot = self.spot(b, w, batch, corner, [i, j]);
+                let spot = self.spot(b, w, corner, [i, j]);
                 let value = values::write(b, w.graph, w.context.source, &[self.value], &mut |b, id, operands| match (
-                    loaded.get(&id),
+                    lane(id, n),
                     given,
                 ) {
-                    (Some(lanes), _) => lanes.at(n),
+                    (Some(lane), _) => lane,
                     (_, Some((own, values))) if own == id => bitcast(ir::Type::F32, values.at(place)),
                     _ => w.at_spot(b, id, operands, spot),
                 });
                 let (grain, count) = (self.number(Patch::end_grain), Length::count().of(self.depth.name()));
-                let exists = self.number(Patch::overruns).implies((corner[1] + j / grain * grain).lt(count));
+                let exists = self.number(Patch::overruns).implies((corner[2] + j / grain * grain).lt(count));
                 let bits = b.var("bits", bitcast(ir::Type::U32, value[0]));
                 b.when(self.skips(w), |b| {
                     let (inside, skipped) = (w.lands(b, spot), Expr::literal(SKIPPED));
@@ -138,7 +202,7 @@ impl Factor {
             });
             b.give(result);
         });
-        call(name, [batch, position, depth].into_iter().chain(given))
+        call(name, corner.into_iter().chain([words]).chain(given))
     }
 
     /// Where value `n` is along the side and along the depth.
@@ -147,7 +211,7 @@ impl Factor {
         [b.bind("i", select(is_lengthwise, n / deep, n % wide)), b.bind("j", select(is_lengthwise, n % deep, n / wide))]
     }
 
-    fn spot(self, b: &mut Builder, w: Writer, batch: Expr, corner: [Expr; 2], within: [Expr; 2]) -> Spot {
+    fn spot(self, b: &mut Builder, w: Writer, [batch, corner @ ..]: Corner, within: [Expr; 2]) -> Spot {
         let mut index = |name, from, side, own: usize, grain| {
             let (grain, within) = (self.number(grain), within[own]);
             let index = moved(b, from, side, corner[own] + within / grain * grain, within % grain);
@@ -164,25 +228,6 @@ impl Factor {
             b.assign(offset.at(axis), tap.at(axis) * w.dilation(axis));
         });
         Spot { output, start, tap, offset }
-    }
-
-    /// Nothing is guarded: WebGPU keeps a load outside the tensor harmless, and no output depends on what it finds.
-    fn load(self, b: &mut Builder, w: Writer, access: &Access, batch: Expr, corner: [Expr; 2]) -> Expr {
-        let (storage, size) = (w.storage_of(b, access), self.size());
-        let lanes = b.var(&format!("{}_lanes", access.name), loop_type(storage.lane).array(size).zero());
-        b.each("v", size / storage.width, |b, v| {
-            let first = b.bind("n", v * storage.width);
-            let within = self.in_loading_order(b, first);
-            let spot = self.spot(b, w, batch, corner, within);
-            let line = w.line_at(b, access, spot);
-            let address = w.address(b, access, line, storage.start, 1.into());
-            let at = b.bind("at", vectors(w.element(access, line, address, 0.into()), storage.width));
-            let (word, slot) = fetch(b, storage, (at, true.into()), true, |_, _| {});
-            b.each("e", storage.width, |b, e| {
-                b.assign(lanes.at(first + e), storage.decode(word(e / storage.pack), e % storage.pack + slot));
-            });
-        });
-        lanes
     }
 }
 

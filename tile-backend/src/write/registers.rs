@@ -3,6 +3,7 @@
 use super::block::{Strip, Workgroup};
 use super::operations::bitcast;
 use super::patch::{Factor, SKIPPED};
+use super::request::Request;
 use crate::ir;
 use crate::launch::patches::Patch;
 use crate::launch::registers::{Memory, Panel, Tile};
@@ -97,40 +98,45 @@ impl<'a> Registers<'a> {
         (0..4).map(Expr::from).for_each(|e| take(b, e, bitcast(ty, cell.at(e))));
     }
 
-    /// Gives `body` each of this thread's patches of a round, with its group of four, its first line, and whether no
-    /// other thread has it too.
-    fn each_patch(self, b: &mut Builder, feed: Feed, body: impl FnOnce(&mut Builder, Expr, [Expr; 3])) {
-        let Feed { factor, strip, .. } = feed;
+    /// The thread's patch `p` of a round: its group of four, its first line, and whether no other thread has it too.
+    fn patch(self, b: &mut Builder, Feed { factor, strip, .. }: Feed, p: Expr) -> [Expr; 3] {
         let (quads, deep) = (factor.number(Panel::quads), factor.number(Patch::deep));
         let (bands, is_lengthwise) = (factor.number(Panel::lines) / deep, factor.number(Patch::is_lengthwise));
-        b.each("p", factor.number(Panel::patches), |b, p| {
-            let (number, own_quads) = (b.bind("number", self.group.thread + p * Thread::threads()), strip.length / 4);
-            let quad = select(is_lengthwise, number.quotient(bands), number).low_digit(quads);
-            let band = select(is_lengthwise, number, number.quotient(quads)).low_digit(bands);
-            let quad = b.bind("quad", select(Tile::stages(), quad, strip.quad(p % own_quads)));
-            let line = b.bind("line", select(Tile::stages(), band, p / own_quads * self.lanes + self.lane) * deep);
-            body(b, p, [quad, line, (quads * bands).lt(Thread::threads()).implies(number.lt(quads * bands))]);
-        });
+        let (number, own_quads) = (b.bind("number", self.group.thread + p * Thread::threads()), strip.length / 4);
+        let quad = select(is_lengthwise, number.quotient(bands), number).low_digit(quads);
+        let band = select(is_lengthwise, number, number.quotient(quads)).low_digit(bands);
+        let quad = b.bind("quad", select(Tile::stages(), quad, strip.quad(p % own_quads)));
+        let line = b.bind("line", select(Tile::stages(), band, p / own_quads * self.lanes + self.lane) * deep);
+        [quad, line, (quads * bands).lt(Thread::threads()).implies(number.lt(quads * bands))]
     }
 
-    /// Loads the round that starts at `depth`.
-    fn fetch(self, b: &mut Builder, feeds: &[Feed], depth: Expr) {
-        for &feed in feeds {
-            self.each_patch(b, feed, |b, p, [quad, line, _]| {
-                let corner = [self.group.batch, feed.strip.first + quad * 4, depth + line];
-                let patch = feed.factor.patch(b, self.group.w, corner, None);
-                b.assign(feed.patches.at(p), patch);
-            });
+    /// Starts the loads of the round from `depth` on, if they are `wanted`, and gives what takes their values.
+    fn fetch(self, b: &mut Builder, feeds: &[Feed], depth: Expr, wanted: Expr) -> impl Fn(&mut Builder) + use<'a> {
+        let mut request = |&feed: &Feed| {
+            Request::new(b, self.group, (feed.factor, feed.factor.number(Panel::patches)), |b, p| {
+                let [quad, line, _] = self.patch(b, feed, p);
+                [feed.strip.first + quad * 4, depth + line]
+            })
+        };
+        let (requests, feeds) = (Vec::from_iter(feeds.iter().map(&mut request)), feeds.to_vec());
+        b.when(wanted, |b| Request::start(b, &requests, depth));
+        move |b| {
+            for (request, feed) in requests.iter().zip(&feeds) {
+                request.receive(b, |b, p, values| b.assign(feed.patches.at(p), values));
+            }
         }
     }
 
-    /// What is staged is loaded a round ahead. The simplifier starts those loads after the last barrier.
-    pub fn prefetch(self, b: &mut Builder, feeds: &[Feed], depth: Expr) {
-        b.when(Tile::stages(), |b| self.fetch(b, feeds, depth));
+    /// What is staged is loaded a round ahead. This does that for a first round, with some work to do `meanwhile`.
+    pub fn prefetch(self, b: &mut Builder, feeds: &[Feed], depth: Expr, meanwhile: impl FnOnce(&mut Builder)) {
+        let receive = self.fetch(b, feeds, depth, Tile::stages());
+        meanwhile(b);
+        b.when(Tile::stages(), receive);
     }
 
     fn stage(self, b: &mut Builder, feed: Feed) {
-        self.each_patch(b, feed, |b, p, [quad, line, is_owner]| {
+        b.each("p", feed.factor.number(Panel::patches), |b, p| {
+            let [quad, line, is_owner] = self.patch(b, feed, p);
             b.when(is_owner, |b| {
                 let [stack, line] = cell(feed.panel(), line, quad);
                 b.each("j", feed.factor.number(Patch::deep), |b, j| {
@@ -140,15 +146,20 @@ impl<'a> Registers<'a> {
         });
     }
 
-    /// The round from `depth` on, which has been prefetched. `multiply` ends by prefetching the next.
-    pub fn round(self, b: &mut Builder, feeds: &[Feed], depth: Expr, multiply: impl FnOnce(&mut Builder)) {
-        let stage = |b: &mut Builder| {
+    /// The round from `depth` on. What is staged has been prefetched, and is now for the round from `next` on.
+    pub fn round(self, b: &mut Builder, feeds: &[Feed], [depth, next]: [Expr; 2], multiply: impl FnOnce(&mut Builder)) {
+        b.when(Tile::stages(), |b| {
             feeds.iter().for_each(|&feed| self.stage(b, feed));
             b.barrier();
-        };
-        b.branch(Tile::stages(), stage, |b| self.fetch(b, feeds, depth));
+        });
+        let fetched = b.bind("fetched", select(Tile::stages(), next, depth));
+        let receive = self.fetch(b, feeds, fetched, true.into());
+        b.when(!Tile::stages(), &receive);
         multiply(b);
-        b.when(Tile::stages(), Builder::barrier);
+        b.when(Tile::stages(), |b| {
+            receive(b);
+            b.barrier();
+        });
     }
 
     /// The bits of a strip of a line of workgroup memory, whose first vector is at a cell.

@@ -75,8 +75,7 @@ impl Running {
     pub fn merge(b: &mut Builder, group: Workgroup) {
         let (spot, totals) = (group.merged_spot(b), b.var("totals", QUAD.zero()));
         let running = Self(b.var("running", Self::start()));
-        group.each_part(b, |b, part, exists| {
-            let [saved, other] = [spot[1], Block::width()].map(|column| group.saved(b, part, [spot[0], column]));
+        group.each_part(b, [spot, [spot[0], Block::width()]], |b, [saved, other], exists| {
             let other = Self(b.bind("other", select(exists, other, Self::start())));
             let factor = running.raise(b, other.top());
             let weight = b.bind("weight", call("exp", [other.top() - running.top()]));
@@ -102,7 +101,10 @@ pub fn make_scores(
         let score = |n: Expr| score(n % wide, q * 4 + n / wide);
         let patch = b.var("products", factor.patch_type().zero());
         b.each("n", wide * 4, |b, n| b.assign(patch.at(n), bitcast(Type::U32, score(n))));
-        let changed = factor.patch(b, group.w, [group.batch, first_row, keys.position(q * 4)], Some(patch));
+        let corner = [group.batch, first_row, b.bind("key", keys.position(q * 4))];
+        let moves = factor.moves(b, group.w, corner);
+        let words = factor.words(b, group.w, moves);
+        let changed = factor.values(b, group.w, corner, words, Some(patch));
         b.assign(patch, changed);
         b.each("n", wide * 4, |b, n| b.assign(score(n), bitcast(Type::F32, patch.at(n))));
     });
