@@ -6,12 +6,12 @@ use std::path::Path;
 
 #[test]
 fn the_rule_keeps_its_choices_for_an_h100() -> anyhow::Result<()> {
-    let device = tile_core::__private::dry_h100()?;
+    let (plain, with_units) = (tile_core::__private::dry_h100()?, tile_core::__private::dry_h100_with_matrix_units()?);
     let mut table = format!("{:52} dispatches  the schedule of each pass\n", "workload");
-    for file in ["workloads.json", "shapes.json", "products.json"] {
+    for (file, device) in [("workloads.json", &plain), ("shapes.json", &plain), ("products.json", &with_units)] {
         for entry in read_cases(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../benches").join(file), &[])? {
             let case = entry.case?;
-            let (launched, launches) = tile_core::explain(|| case.run_on_zeros(&device));
+            let (launched, launches) = tile_core::explain(|| case.run_on_zeros(device));
             launched?;
             let dispatches: usize = launches.iter().map(|launch| launch.dispatches).sum();
             let passes: Vec<_> = launches.iter().flat_map(|launch| &launch.passes).map(ToString::to_string).collect();

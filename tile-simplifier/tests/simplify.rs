@@ -76,3 +76,15 @@ fn what_it_cannot_follow_is_an_error() {
         assert!(simplify(&format!("{HEAD} {{ {body} }}")).is_err(), "{body}");
     }
 }
+
+#[test]
+fn halves_that_are_only_masked_stay_packed() {
+    let packed = |low: &str, high: &str| {
+        left_of(&format!(
+            "let pair = unpack2x16float(thread); let on = numbers.count == 1;
+            y[0] = f32(pack2x16float(vec2(select(0.0, {low}, on), select(0.0, {high}, on))));"
+        ))
+    };
+    assert_eq!(packed("pair.x", "pair.y"), "y[0i] = f32(select(0u, thread, numbers.count == 1i));");
+    assert!(packed("pair.y", "pair.x").contains("pack2x16float(vec2"));
+}

@@ -12,7 +12,8 @@ pub use tile_core as tile;
 
 /// The CPU, the best adapter, and that adapter with WebGPU's default limits and no optional feature.
 ///
-/// They are opened once for each process. Without an adapter there is only the CPU, and a notice says so.
+/// They are opened once for each process. Without an adapter there is only the CPU, and a notice says so. With
+/// `TILE_MATRIX_UNITS` set, the CPU is followed by the best adapter with its matrix units, and by nothing else.
 ///
 /// # Panics
 ///
@@ -20,6 +21,9 @@ pub use tile_core as tile;
 pub fn devices() -> &'static [Device] {
     static DEVICES: OnceLock<Vec<Device>> = OnceLock::new();
     DEVICES.get_or_init(|| match Device::gpu() {
+        Ok(_) if std::env::var_os("TILE_MATRIX_UNITS").is_some() => {
+            vec![Device::cpu(), Device::open(&DeviceOptions::new().matrix_units(true)).expect("it has just opened")]
+        }
         Ok(gpu) => {
             let baseline = Device::open(&DeviceOptions::new().baseline(true));
             vec![Device::cpu(), gpu, baseline.expect("an adapter has WebGPU's default limits")]

@@ -24,9 +24,8 @@ numbers! {
         part_count: Uniform,
         saves: bool,
         merges: bool,
-        /// The vectors that a part saves for each row, and the parts that a thread loads together.
+        /// The vectors that a part saves for each row.
         saved_quads: usize,
-        merged: usize,
     }
 }
 
@@ -107,9 +106,8 @@ impl<'a> Blocks<'a> {
             (draft.parts, draft.subgroups) = (if merges { quads / threads } else { parts }, self.has_matrices);
             draft.blocks = Some(Box::new(self.clone()));
             draft.settings.set(Walk::plain(threads).single_steps(problem, Number::fixed(1)));
-            let merged = if merges && parts > h100::FEW_PARTS { h100::MERGES_IN_FLIGHT } else { h100::FEW_PARTS };
             let (round_count, part_count, saves) = (Uniform(rounds), Uniform(parts), parts > 1 && !merges);
-            draft.settings.set(Block { height, width, round_count, part_count, saves, merges, saved_quads, merged });
+            draft.settings.set(Block { height, width, round_count, part_count, saves, merges, saved_quads });
             // A driver keeps an array of matrices in memory, which makes them slower than threads alone.
             draft.finish(problem, name).filter(|phase| phase.is_simplified || !self.has_matrices)
         };

@@ -64,14 +64,14 @@ impl<'a> Blocks<'a> {
         let mut blocks = Self::new(sides, threads, size);
         blocks.set("", fragments);
         blocks.has_matrices = true;
-        (!blocks.skips()).then_some(blocks)
+        (!blocks.sides.skips()).then_some(blocks)
     }
 
     /// Lays out a factor's `length` by `depth` values from a cell on. `None` if threads cannot share them out.
     pub fn half_panel(&mut self, factor: Factor, [length, depth]: [usize; 2], first_cell: usize) -> Option<HalfPanel> {
-        let has_deep_lines = self.is_lengthwise(factor);
+        let has_deep_lines = self.sides.is_lengthwise(factor);
         let (lines, line) = if has_deep_lines { (length, depth) } else { (depth, length) };
-        let span = self.widest_load(factor).clamp(QUAD, WIDEST_LOAD);
+        let span = self.sides.widest_load(factor).clamp(QUAD, WIDEST_LOAD);
         let line_patches = Some(line / span).filter(|&patches| patches <= self.threads)?;
         let (pitch, patches) = (line / QUAD + PADDING, (lines * line_patches).div_ceil(self.threads));
         let interleaves = (span, line_patches) == (WIDEST_LOAD, 4) && self.threads >= 8 * line_patches;

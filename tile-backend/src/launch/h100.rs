@@ -3,6 +3,7 @@
 
 // The device
 
+pub const MULTIPROCESSORS: usize = 132;
 /// The threads that keep its memory busy.
 pub const FILL: usize = 128 << 10;
 /// With fewer threads than this it pays to give each less to do.
@@ -157,48 +158,112 @@ pub const UNROLLED_TAPS: usize = 48;
 /// The lines or cells of a longer window's middle that one round loads, or half as many for totals of several words.
 pub const MIDDLE_BATCH: usize = 4;
 
-// Contractions. These and the next come from sweeps of hand-written shaders and from estimates. The tuner often beats them.
+// Contractions
 
-/// The sides of the largest block, which fits WebGPU's default limits, and its threads. Blocks that leave room on the
-/// device get twice as many.
-pub const BLOCK: [usize; 2] = [128, 64];
-pub const BLOCK_THREADS: usize = 128;
-/// Blocks shrink, down to this side, until there are this many: about one for each multiprocessor.
-pub const SMALLEST_BLOCK: usize = 16;
-pub const FILLING_BLOCKS: usize = 96;
-/// From this many on, several blocks share a multiprocessor.
-pub const CROWDING_BLOCKS: usize = 256;
-/// Blocks of a few rows wait for memory. It takes this many, with their parts, to keep enough loads in flight.
-pub const THIN_BLOCKS: usize = 512;
-/// The most lines of a round that one thread multiplies, and the most memory for a round.
-pub const LANE_LINES: usize = 16;
-pub const PANEL_BYTES: usize = MULTIPROCESSOR_BYTES / 2;
-/// The fewest rounds that are worth a part, and the most that one takes.
-pub const LEAST_PART_ROUNDS: usize = 4;
-pub const PART_ROUNDS: usize = 1024;
 /// The shortest sum, and the shortest of the longer sides, that are worth a block.
 pub const LEAST_DEPTH: usize = 8;
 pub const LEAST_SIDE: usize = 8;
 /// Fewer multiply-adds than the first are left to the other lowerings, whose pipelines are quicker to build. Fewer than
-/// the second get the smallest blocks, with this many lanes and lines a lane.
+/// the second get blocks of this side, with this many lanes and lines a lane.
 pub const LEAST_PRODUCTS: u64 = 1 << 18;
 pub const SMALL_PRODUCTS: u64 = 1 << 21;
+pub const SMALL_BLOCK: usize = 16;
 pub const SMALL_UNROLL: usize = 4;
 /// Outputs are stored in runs if rounding a row up to whole ones adds at most this fraction.
 pub const RUN_WASTE: usize = 16;
-
+/// The most parts that are worth weighing, and the most rounds that one takes.
+pub const MOST_PARTS: usize = 128;
+pub const PART_ROUNDS: usize = 1024;
 /// The vectors of workgroup memory that lanes may take to add up their totals, if the panels have fewer.
 pub const EXCHANGE_CELLS: usize = 576;
-/// Up to this many parts are merged in one round of as many loads.
-pub const FEW_PARTS: usize = 4;
+
+/// A side of at most this length is one thread's, and memory sets the pace.
+pub const THIN_SIDE: usize = 8;
+/// The threads that such a product needs, with lanes between these bounds. Parts make up half of any shortfall.
+pub const THIN_FILL: usize = FILL / 2;
+pub const THIN_LANES: (usize, usize) = (4, 64);
+/// What a lane loads of a line in a round, and what a team loads across lines at least: a sector of the cache.
+pub const SECTOR_BYTES: usize = 32;
+
+/// A workgroup's block, and a thread's or a subgroup's tile of it.
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub threads: usize,
+    pub block: [usize; 2],
+    pub tile: [usize; 2],
+    pub depth: usize,
+    /// The nanoseconds that a block adds to each round of its multiprocessor, and at the start and the end.
+    pub round: f64,
+    pub finish: f64,
+}
+
+/// The terms of `estimate`, in nanoseconds: a least-squares fit to each shape's times over the benchmarks' products.
+pub struct Costs {
+    /// Of a round, and of each load in it.
+    pub latency: f64,
+    pub load: f64,
+    /// Of a second dispatch, of each part that it merges, and of each total that a multiprocessor saves for it.
+    pub merge: f64,
+    pub part: f64,
+    pub saved: f64,
+    pub shapes: &'static [Shape],
+}
+
+/// All but the one of 256 threads fit WebGPU's default limits.
+pub const IN_REGISTERS: Costs = Costs {
+    latency: 189.0,
+    load: 0.036,
+    merge: 2570.0,
+    part: 71.0,
+    saved: 0.15,
+    shapes: &[
+        Shape { threads: 128, block: [64, 128], tile: [8, 8], depth: 8, round: 351.0, finish: 1328.0 },
+        Shape { threads: 128, block: [128, 64], tile: [8, 8], depth: 8, round: 361.0, finish: 1322.0 },
+        Shape { threads: 128, block: [64, 64], tile: [8, 8], depth: 16, round: 374.0, finish: 968.0 },
+        Shape { threads: 128, block: [64, 64], tile: [8, 4], depth: 16, round: 404.0, finish: 465.0 },
+        Shape { threads: 128, block: [32, 128], tile: [8, 4], depth: 16, round: 429.0, finish: 429.0 },
+        Shape { threads: 128, block: [128, 32], tile: [8, 4], depth: 16, round: 441.0, finish: 589.0 },
+        Shape { threads: 128, block: [32, 64], tile: [8, 4], depth: 32, round: 484.0, finish: 532.0 },
+        Shape { threads: 256, block: [32, 64], tile: [8, 4], depth: 64, round: 1034.0, finish: 1774.0 },
+        Shape { threads: 128, block: [16, 32], tile: [4, 4], depth: 32, round: 147.0, finish: 245.0 },
+    ],
+};
+
+/// For fragments of this side, in subgroups of a warp. Other adapters get as many of each.
+pub const FRAGMENT: usize = 16;
+pub const IN_FRAGMENTS: Costs = Costs {
+    latency: 210.0,
+    load: 0.058,
+    merge: 4690.0,
+    part: 42.0,
+    saved: 0.094,
+    shapes: &[
+        Shape { threads: 128, block: [128, 128], tile: [64, 64], depth: 32, round: 482.0, finish: 2208.0 },
+        Shape { threads: 256, block: [128, 128], tile: [32, 64], depth: 64, round: 1012.0, finish: 2439.0 },
+        Shape { threads: 128, block: [128, 64], tile: [32, 64], depth: 32, round: 257.0, finish: 1313.0 },
+        Shape { threads: 128, block: [64, 128], tile: [32, 64], depth: 32, round: 251.0, finish: 1265.0 },
+        Shape { threads: 128, block: [64, 64], tile: [32, 32], depth: 64, round: 322.0, finish: 783.0 },
+        Shape { threads: 128, block: [64, 64], tile: [32, 32], depth: 32, round: 123.0, finish: 736.0 },
+        Shape { threads: 128, block: [32, 128], tile: [32, 32], depth: 32, round: 154.0, finish: 663.0 },
+        Shape { threads: 128, block: [32, 32], tile: [16, 16], depth: 128, round: 290.0, finish: 538.0 },
+        Shape { threads: 128, block: [32, 32], tile: [16, 16], depth: 64, round: 132.0, finish: 320.0 },
+    ],
+};
 
 // Streaming
 
 /// The features of a block: more than the most are made by other workgroups, which repeat the scores.
 pub const NARROWEST_STREAM: usize = 32;
 pub const WIDEST_STREAM: usize = 128;
-/// Its queries, unless it has more features, and the threads that share one.
+/// Its queries, unless it has more features, the threads that share one, and the lines of a round.
 pub const STREAM_ROWS: usize = 64;
 pub const STREAM_ACROSS: usize = 16;
+pub const STREAM_DEPTH: usize = 16;
+/// With few queries: the lines of a round, and the products that a thread keeps while lanes share its keys.
+pub const THIN_STREAM_DEPTH: usize = 32;
+pub const THIN_STREAM_PRODUCTS: usize = 64;
 /// Keys are shared out among parts until there are about this many threads.
 pub const STREAM_FILL: usize = 32 << 10;
+/// With matrix units, in fragments: the most queries and features of a block, and the keys of a block and of a chunk.
+pub const STREAM_FRAGMENTS: usize = 8;
+pub const STREAM_KEYS: [[usize; 2]; 3] = [[4, 2], [2, 2], [1, 1]];

@@ -6,6 +6,7 @@ mod sizes;
 mod axis;
 pub(crate) mod blocks;
 mod dispatch;
+pub(crate) mod estimate;
 pub(crate) mod fragments;
 pub(crate) mod h100;
 pub(crate) mod items;

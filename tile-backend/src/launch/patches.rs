@@ -2,7 +2,7 @@
 
 use super::Axis;
 use super::blocks::Blocks;
-use super::sides::Side;
+use super::sides::{Side, Sides};
 use super::vectors::WORD_BYTES;
 
 /// Each factor of a `Contraction`.
@@ -50,12 +50,12 @@ impl Factor {
     }
 }
 
-impl Blocks<'_> {
+impl Sides<'_> {
     /// The factors along the rows and along the columns of a plain contraction, whose rounds have `depth` lines.
     pub fn operands(&self, depth: usize, parts: usize) -> [Factor; 2] {
-        let length = self.sides.length(Side::Depth);
+        let length = self.length(Side::Depth);
         let overruns = !length.is_multiple_of(depth * parts);
-        let index = |own: usize| own ^ usize::from(self.sides.is_transposed);
+        let index = |own: usize| own ^ usize::from(self.is_transposed);
         [(0, Side::Rows), (1, Side::Columns)].map(|(own, along)| Factor {
             index: index(own),
             along,
@@ -66,7 +66,7 @@ impl Blocks<'_> {
 
     /// Those of a pass that streams, in their order. A score takes its sum in rounds of `depth` lines.
     pub fn streamed(&self, depth: usize) -> [Factor; 4] {
-        let overruns = !self.sides.length(Side::Inner).is_multiple_of(depth);
+        let overruns = !self.length(Side::Inner).is_multiple_of(depth);
         [
             Factor { index: SCORES, along: Side::Rows, down: Side::Depth, overruns: false },
             Factor { index: VALUES, along: Side::Columns, down: Side::Depth, overruns: true },
@@ -77,44 +77,45 @@ impl Blocks<'_> {
 
     /// The access of a factor that moves the most.
     fn lead(&self, factor: Factor) -> Option<usize> {
-        let span = |access: &usize| self.sides.problem.operand_of(*access).map_or(0, |operand| operand.span);
-        self.sides.contraction.factors[factor.index].iter().copied().max_by_key(span)
+        let span = |access: &usize| self.problem.operand_of(*access).map_or(0, |operand| operand.span);
+        self.contraction.factors[factor.index].iter().copied().max_by_key(span)
     }
 
     pub fn is_lengthwise(&self, factor: Factor) -> bool {
-        let stride = |side| self.lead(factor).and_then(|lead| self.sides.stride(lead, side)).unwrap_or(usize::MAX);
+        let stride = |side| self.lead(factor).and_then(|lead| self.stride(lead, side)).unwrap_or(usize::MAX);
         stride(factor.down) < stride(factor.along)
     }
 
-    pub fn is_narrow(&self, factor: Factor) -> bool {
-        let lead = self.lead(factor).and_then(|lead| self.sides.problem.operand_of(lead));
-        lead.is_some_and(|operand| operand.dtype.size() < WORD_BYTES)
+    pub fn element_bytes(&self, factor: Factor) -> usize {
+        self.lead(factor).and_then(|lead| self.problem.operand_of(lead)).map_or(WORD_BYTES, |it| it.dtype.size())
     }
 
     /// The most elements that one load of a factor can fetch.
     pub fn widest_load(&self, factor: Factor) -> usize {
         let side = if self.is_lengthwise(factor) { factor.down } else { factor.along };
-        self.lead(factor).map_or(1, |lead| self.sides.width(lead, side))
+        self.lead(factor).map_or(1, |lead| self.width(lead, side))
     }
 
+    /// Whether some taps of the left factor are outside the input, and left out.
+    pub fn skips(&self) -> bool {
+        self.problem.pass.skips_outside && self.problem.axes.iter().any(Axis::is_padded)
+    }
+}
+
+impl Blocks<'_> {
     pub fn patch(&mut self, factor: Factor, [wide, deep]: [usize; 2]) {
         let (Factor { index, along, down, overruns }, contraction) = (factor, self.sides.contraction);
-        let is_lengthwise = self.is_lengthwise(factor);
+        let is_lengthwise = self.sides.is_lengthwise(factor);
         let (side, most) = if is_lengthwise { (down, deep) } else { (along, wide) };
         for &access in contraction.factors[index].iter() {
             let users = contraction.factors.iter().chain([&contraction.finish]).filter(|list| list.contains(&access));
             self.widths[access] = Some(if users.count() > 1 { 1 } else { self.sides.width(access, side).min(most) });
         }
         let (side_grain, depth_grain) = (self.sides.grain(along, wide), self.sides.grain(down, deep));
-        let ends_together = if is_lengthwise && overruns { self.widest_load(factor).min(deep) } else { 1 };
+        let ends_together = if is_lengthwise && overruns { self.sides.widest_load(factor).min(deep) } else { 1 };
         let end_grain = tile_abi::gcd(self.sides.length(down), ends_together);
-        let (along, skips) = (along as usize, index == 0 && self.skips());
+        let (along, skips) = (along as usize, index == 0 && self.sides.skips());
         let patch = Patch { along, wide, deep, is_lengthwise, side_grain, depth_grain, overruns, end_grain, skips };
         self.set(factor.name(), patch);
-    }
-
-    /// Whether some taps of the left factor are outside the input, and left out.
-    pub fn skips(&self) -> bool {
-        self.sides.problem.pass.skips_outside && self.sides.problem.axes.iter().any(Axis::is_padded)
     }
 }

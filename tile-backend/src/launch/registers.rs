@@ -3,6 +3,7 @@
 use super::blocks::Blocks;
 use super::patches::Factor;
 use super::sides::{QUAD, WIDEST_LOAD};
+use super::vectors::VECTOR_BYTES;
 use super::{MAX_REGISTERS, floor_power};
 
 /// The most products in a round, which is unrolled.
@@ -64,7 +65,10 @@ impl Blocks<'_> {
         lines: usize,
         mut first_stack: usize,
     ) -> Option<usize> {
-        let deepest = |factor| if self.is_lengthwise(factor) && self.is_narrow(factor) { WIDEST_LOAD } else { QUAD };
+        let deepest = |factor| match self.sides.is_lengthwise(factor) {
+            true => WIDEST_LOAD.min(VECTOR_BYTES / self.sides.element_bytes(factor)),
+            false => QUAD,
+        };
         let (deepest, lane_lines) = (Vec::from_iter(factors.iter().map(|&(it, _)| deepest(it))), lines / tile.lanes);
         for (&(factor, [length, own]), &own_deepest) in factors.iter().zip(&deepest) {
             let quads = length / QUAD;

@@ -122,6 +122,22 @@ impl<'a> Sides<'a> {
         self.products() < h100::SMALL_PRODUCTS
     }
 
+    /// Whether there are so few rows, or columns, that the other factor is used too little to be worth sharing.
+    pub fn is_thin(&self) -> bool {
+        self.length(Side::Rows).min(self.length(Side::Columns)) <= h100::THIN_SIDE
+    }
+
+    /// The workgroups that should share the keys of a pass that streams, if each takes them in so many rounds.
+    pub fn parts_of_keys(&self, block: [usize; 2], threads: usize, rounds: usize) -> usize {
+        let sharing = if self.is_small() { 1 } else { h100::STREAM_FILL / (self.blocks(block) * threads) };
+        sharing.min(rounds).max(rounds.div_ceil(h100::PART_ROUNDS))
+    }
+
+    /// The least power of two between some bounds that covers a side, or else the greatest.
+    pub fn covering(&self, side: Side, [least, most]: [usize; 2]) -> usize {
+        self.length(side).next_power_of_two().clamp(least, most)
+    }
+
     /// The axes of a side, each with its length in the whole problem.
     fn axes(&self, side: Side) -> impl Iterator<Item = (usize, usize)> + use<> {
         let lengths = self.lengths(side, &self.problem.per_axis(|axis| axis.window.outputs));

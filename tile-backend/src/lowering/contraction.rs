@@ -13,10 +13,11 @@
 
 use super::{Lower, Sizes};
 use crate::launch::blocks::Blocks;
+use crate::launch::estimate::quickest_first;
+use crate::launch::h100::{self, Shape};
 use crate::launch::registers::{MAX_PRODUCTS, Memory, Tile};
-use crate::launch::sides::{QUAD, Side, Sides};
-use crate::launch::vectors::WORD_BYTES;
-use crate::launch::{MAX_REGISTERS, Mapping, Problem, floor_power, h100, halvings};
+use crate::launch::sides::{QUAD, Side, Sides, WIDEST_LOAD};
+use crate::launch::{MAX_REGISTERS, Mapping, Problem, floor_power};
 use tile_abi::{Lowering, Pass};
 
 sizes! {
@@ -55,35 +56,35 @@ pub fn is_worthwhile(problem: &Problem) -> bool {
 }
 
 impl Contraction {
-    /// The largest block that wastes the least, halved until there are enough of them.
-    fn shape(sides: &Sides) -> [usize; 2] {
-        let [long, short] = if sides.is_small() { [h100::SMALLEST_BLOCK; 2] } else { h100::BLOCK };
-        let covering = |side: Side, most: usize| sides.length(side).next_power_of_two().clamp(QUAD, most);
-        let covering = |[height, width]: [usize; 2]| [covering(Side::Rows, height), covering(Side::Columns, width)];
-        let padded = |&shape: &[usize; 2]| (sides.blocks(shape) * shape[0] * shape[1], sides.blocks(shape));
-        let mut shape = std::cmp::min_by_key(covering([long, short]), covering([short, long]), padded);
-        while sides.blocks(shape) < h100::FILLING_BLOCKS && shape[0].max(shape[1]) > h100::SMALLEST_BLOCK {
-            shape[usize::from(shape[1] > shape[0])] /= 2;
-        }
-        shape
+    /// Quick to build, and at most so long a side.
+    fn small(sides: &Sides, side: usize, lanes: usize) -> Self {
+        let [height, width] = [Side::Rows, Side::Columns].map(|own| sides.covering(own, [QUAD, side]));
+        let depth = sides.covering(Side::Depth, [1, lanes * h100::SMALL_UNROLL]);
+        let (threads, rounds) =
+            (height * width / QUAD / QUAD * lanes.min(depth), sides.length(Side::Depth).div_ceil(depth));
+        let parts = (h100::MULTIPROCESSORS / sides.blocks([height, width])).min(rounds / h100::SMALL_UNROLL);
+        let parts = parts.max(rounds.div_ceil(h100::PART_ROUNDS));
+        Self { threads, run: QUAD, rows: QUAD, parts, width, height, depth }
     }
 
-    /// With rounds of at most `depth` lines.
-    fn sized(sides: &Sides, shape @ [height, width]: [usize; 2], depth: usize) -> Self {
-        let (blocks, length) = (sides.blocks(shape), sides.length(Side::Depth));
-        let is_largest = height * width == h100::BLOCK[0] * h100::BLOCK[1];
-        let [rows, run] = [height > QUAD && !sides.is_small(), is_largest].map(|is_long| QUAD << usize::from(is_long));
-        let (team, is_thin) = (height / rows * (width / run), height.min(width) < h100::SMALLEST_BLOCK);
-        let threads = h100::BLOCK_THREADS << usize::from(blocks < h100::CROWDING_BLOCKS && !is_largest && !is_thin);
-        let [lanes, lines] = match sides.is_small() {
-            true => [h100::SMALL_UNROLL; 2],
-            false => [threads.min(floor_power(sides.problem.limits.max_threads)) / team, h100::LANE_LINES],
+    /// A thread has all of the short side and four of the long one, whose factor it alone loads.
+    fn thin(sides: &Sides) -> Self {
+        let mut factors = sides.operands(1, 1);
+        factors.sort_by_key(|factor| sides.length(factor.along));
+        let ([short, long], (least, most)) = (factors, h100::THIN_LANES);
+        let (own, quads) =
+            (sides.covering(short.along, [QUAD, h100::THIN_SIDE]), sides.length(long.along).div_ceil(QUAD));
+        let lines = (h100::SECTOR_BYTES / sides.element_bytes(long)).min(2 * WIDEST_LOAD);
+        let wanted = h100::THIN_FILL.div_ceil(quads * sides.length(Side::Batch));
+        let depth = sides.covering(Side::Depth, [1, wanted.next_power_of_two().clamp(least, most) * lines]);
+        let (lanes, rounds) = (depth.div_ceil(lines), sides.length(Side::Depth).div_ceil(depth));
+        let team = if sides.is_lengthwise(long) { 2 } else { QUAD }.max(h100::MIN_THREADS / lanes);
+        let team = team.min(quads.next_power_of_two());
+        let parts = (wanted / lanes / 2).min(rounds.min(h100::MOST_PARTS)).max(rounds.div_ceil(h100::PART_ROUNDS));
+        let [rows, run, height, width] = match short.along {
+            Side::Rows => [own, QUAD, own, team * QUAD],
+            _ => [QUAD, own, team * QUAD, own],
         };
-        let lanes = lanes.clamp(1, depth);
-        let depth = depth.min(lanes * if is_thin { h100::SMALL_UNROLL } else { lines });
-        let wanted = if is_thin { h100::THIN_BLOCKS } else { h100::FILLING_BLOCKS };
-        let parts = (wanted / blocks).min(length / (h100::LEAST_PART_ROUNDS * depth));
-        let parts = parts.max(length.div_ceil(h100::PART_ROUNDS * depth));
         Self { threads: team * lanes, run, rows, parts, width, height, depth }
     }
 }
@@ -103,14 +104,25 @@ impl Lower for Contraction {
 
     fn candidates(problem: &Problem) -> Vec<Self> {
         let Some(sides) = Sides::of(problem) else { return Vec::new() };
-        let (shape, length) = (Self::shape(&sides), sides.length(Side::Depth));
-        let deepest = floor_power(h100::PANEL_BYTES / WORD_BYTES / (shape[0] + shape[1]));
-        let depths = || halvings(deepest.min(length.next_power_of_two()));
-        let shapes = [shape, [QUAD; 2]].into_iter();
-        shapes
-            .flat_map(|shape| depths().map(move |depth| (shape, depth)))
-            .map(|(shape, depth)| Self::sized(&sides, shape, depth))
-            .collect()
+        let is_roomy = sides.length(Side::Rows).max(sides.length(Side::Columns)) > h100::SMALL_BLOCK;
+        let shaped = |(Shape { threads, block: [height, width], tile: [rows, run], depth, .. }, parts)| Self {
+            threads,
+            run,
+            rows,
+            parts,
+            width,
+            height,
+            depth,
+        };
+        let mut candidates = match (sides.is_small(), sides.is_thin()) {
+            (false, true) => vec![Self::thin(&sides)],
+            (false, false) if is_roomy => quickest_first(&sides, &h100::IN_REGISTERS).into_iter().map(shaped).collect(),
+            _ => Vec::new(),
+        };
+        candidates.extend(
+            [(h100::SMALL_BLOCK, h100::SMALL_UNROLL), (QUAD, 1)].map(|(side, lanes)| Self::small(&sides, side, lanes)),
+        );
+        candidates
     }
 
     fn neighbours(self, _: &Problem) -> Vec<Sizes> {
@@ -141,8 +153,8 @@ impl Lower for Contraction {
         let sides = Sides::of(problem).filter(|_| is_small)?;
         let (is_transposed, mut blocks) = (sides.is_transposed, Blocks::new(sides, threads, [height, width]));
 
-        let [down, across] = blocks.operands(depth, parts);
-        tile.lanes_first = !tile.stages && blocks.is_lengthwise(if height > width { down } else { across });
+        let [down, across] = blocks.sides.operands(depth, parts);
+        tile.lanes_first = !tile.stages && blocks.sides.is_lengthwise(if height > width { down } else { across });
         let staged = blocks.panels(tile, &[(down, [height, rows]), (across, [width, run])], depth, 0)?;
         let lane_lines = depth / tile.lanes;
         let stack_lines = if tile.stages { lane_lines } else { 1 };

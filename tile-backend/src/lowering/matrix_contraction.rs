@@ -12,8 +12,10 @@
 
 use super::{Lower, Sizes};
 use crate::launch::blocks::Blocks;
+use crate::launch::estimate::quickest_first;
 use crate::launch::fragments::Fragments;
-use crate::launch::sides::{QUAD, Side, Sides};
+use crate::launch::h100::{self, Shape};
+use crate::launch::sides::{QUAD, Sides};
 use crate::launch::{MAX_REGISTERS, Mapping, Problem, Subgroups};
 use tile_abi::{Lowering, Pass};
 
@@ -64,11 +66,24 @@ impl Lower for MatrixContraction {
     }
 
     fn candidates(problem: &Problem) -> Vec<Self> {
-        let Some(sides) = Sides::of(problem) else { return Vec::new() };
+        let Some(sides) = Sides::of(problem).filter(|sides| !sides.is_thin()) else { return Vec::new() };
         let Some(Fragments { fragment, subgroup, .. }) = Fragments::of(&sides) else { return Vec::new() };
-        let (run, rows, width, height, depth) = (2 * fragment, 2 * fragment, 4 * fragment, 4 * fragment, 2 * fragment);
-        let _ = Side::Rows;
-        vec![Self { threads: 4 * subgroup, run, rows, chunk: fragment, parts: 1, width, height, depth, fragment }]
+        let shaped = |(Shape { threads, block: [height, width], tile: [rows, run], depth, .. }, parts)| {
+            let [run, rows, width, height, depth] =
+                [run, rows, width, height, depth].map(|it| it * fragment / h100::FRAGMENT);
+            Self {
+                threads: threads * subgroup / h100::WARP,
+                run,
+                rows,
+                chunk: fragment,
+                parts,
+                width,
+                height,
+                depth,
+                fragment,
+            }
+        };
+        quickest_first(&sides, &h100::IN_FRAGMENTS).into_iter().map(shaped).collect()
     }
 
     fn neighbours(self, _: &Problem) -> Vec<Sizes> {
@@ -100,7 +115,7 @@ impl Lower for MatrixContraction {
         let mut blocks = Blocks::with_fragments(sides, threads, [height, width], fragments).filter(|_| fits)?;
 
         let mut cells = 0;
-        for (factor, length) in blocks.operands(depth, parts).into_iter().zip([height, width]) {
+        for (factor, length) in blocks.sides.operands(depth, parts).into_iter().zip([height, width]) {
             let panel = blocks.half_panel(factor, [length, depth], cells)?;
             blocks.set(factor.along.name(), panel);
             cells = panel.end();

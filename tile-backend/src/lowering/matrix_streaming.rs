@@ -16,7 +16,7 @@ use super::{Lower, Sizes};
 use crate::launch::blocks::Blocks;
 use crate::launch::fragments::{Fragments, PADDING};
 use crate::launch::sides::{QUAD, Side, Sides};
-use crate::launch::{MAX_REGISTERS, Mapping, Problem, Subgroups, halvings};
+use crate::launch::{MAX_REGISTERS, Mapping, Problem, Subgroups, h100, halvings};
 use tile_abi::{Lowering, Pass};
 
 sizes! {
@@ -67,11 +67,18 @@ impl Lower for MatrixStreaming {
     }
 
     fn candidates(problem: &Problem) -> Vec<Self> {
-        let Some(sides) = Sides::of(problem) else { return Vec::new() };
+        let Some(sides) = Sides::of(problem).filter(|sides| !sides.is_thin()) else { return Vec::new() };
         let Some(Fragments { fragment, subgroup, .. }) = Fragments::of(&sides) else { return Vec::new() };
-        let width = sides.length(Side::Columns).next_power_of_two().clamp(fragment, 8 * fragment);
-        let (chunk, block, height) = (2 * fragment, 2 * fragment, 4 * fragment);
-        vec![Self { threads: 4 * subgroup, chunk, block, parts: 1, width, height, fragment }]
+        let [tallest, width] =
+            [Side::Rows, Side::Columns].map(|it| sides.covering(it, [fragment, h100::STREAM_FRAGMENTS * fragment]));
+        let is_crowded = |&height: &usize| height < tallest || sides.blocks([height, width]) >= h100::MULTIPROCESSORS;
+        let heights = halvings(tallest).filter(is_crowded).take_while(|&height| height >= fragment).chain([fragment]);
+        let sized = |height: usize, [block, chunk]: [usize; 2]| {
+            let (threads, rounds) = (height / fragment * subgroup, sides.length(Side::Depth).div_ceil(block));
+            let parts = sides.parts_of_keys([height, width], threads, rounds);
+            Self { threads, chunk, block, parts, width, height, fragment }
+        };
+        heights.flat_map(|height| h100::STREAM_KEYS.map(|keys| sized(height, keys.map(|it| it * fragment)))).collect()
     }
 
     fn neighbours(self, _: &Problem) -> Vec<Sizes> {
@@ -102,7 +109,7 @@ impl Lower for MatrixStreaming {
         let mut blocks = Blocks::with_fragments(sides, threads, [height, width], fragments).filter(|_| fits)?;
 
         let ([scores, values, queries, keys], depth) =
-            (blocks.streamed(fragment), inner.next_power_of_two() * fragment);
+            (blocks.sides.streamed(fragment), inner.next_power_of_two() * fragment);
         let first_value = blocks.half_panel(keys, [block, depth], 0)?.end();
         let first_weight = blocks.half_panel(values, [width, block], first_value)?.end();
         let pitch = chunk / QUAD + PADDING;

@@ -50,12 +50,15 @@ numbers! {
 impl Streaming {
     /// With so many threads `across` a row. Only `parts` follows the number of keys, so lengths share their pipelines.
     fn sized(sides: &Sides, shape @ [height, width]: [usize; 2], across: usize) -> Self {
-        let (rows, block) = (QUAD << usize::from(height >= h100::STREAM_ROWS), QUAD * across);
-        let (threads, rounds) = (height / rows * across, sides.length(Side::Depth).div_ceil(block));
-        let sharing = if sides.is_small() { 1 } else { h100::STREAM_FILL / (sides.blocks(shape) * threads) };
-        let parts = sharing.min(rounds).max(rounds.div_ceil(h100::PART_ROUNDS));
-        let depth = if sides.is_small() { h100::SMALL_UNROLL } else { h100::LANE_LINES }.min(block);
-        Self { threads, lanes: 1, parts, block, rows, width, height, depth }
+        let (is_thin, block) = (height <= h100::THIN_SIDE && !sides.is_small(), QUAD * across);
+        let (rows, lanes, depth) = match (is_thin, sides.is_small()) {
+            (true, _) => (height, across.min(h100::THIN_STREAM_PRODUCTS / height / QUAD), h100::THIN_STREAM_DEPTH),
+            (_, true) => (QUAD, 1, h100::SMALL_UNROLL),
+            _ => (QUAD << usize::from(height >= h100::STREAM_ROWS), 1, h100::STREAM_DEPTH),
+        };
+        let threads = height / rows * across;
+        let parts = sides.parts_of_keys(shape, threads, sides.length(Side::Depth).div_ceil(block));
+        Self { threads, lanes, parts, block, rows, width, height, depth: depth.min(block) }
     }
 }
 
@@ -74,20 +77,18 @@ impl Lower for Streaming {
 
     fn candidates(problem: &Problem) -> Vec<Self> {
         let Some(sides) = Sides::of(problem) else { return Vec::new() };
-        let covering =
-            |side: Side, least: usize, most: usize| sides.length(side).next_power_of_two().clamp(least, most);
         let (widest, tallest) = match sides.is_small() {
-            true => (h100::SMALLEST_BLOCK, h100::SMALLEST_BLOCK),
+            true => (h100::SMALL_BLOCK, h100::SMALL_BLOCK),
             false => {
-                let widest = covering(Side::Columns, h100::NARROWEST_STREAM, h100::WIDEST_STREAM);
+                let widest = sides.covering(Side::Columns, [h100::NARROWEST_STREAM, h100::WIDEST_STREAM]);
                 (widest, widest.max(h100::STREAM_ROWS))
             }
         };
         let mut candidates = Vec::new();
         for width in halvings(widest).take_while(|&width| width >= QUAD) {
-            for height in halvings(covering(Side::Rows, QUAD, tallest)).take_while(|&height| height >= QUAD) {
+            for height in halvings(sides.covering(Side::Rows, [QUAD, tallest])).take_while(|&height| height >= QUAD) {
                 let across =
-                    (width / QUAD).min(if height < h100::SMALLEST_BLOCK { h100::WARP } else { h100::STREAM_ACROSS });
+                    (width / QUAD).min(if height < h100::SMALL_BLOCK { h100::WARP } else { h100::STREAM_ACROSS });
                 candidates
                     .extend([across, across.div_ceil(2)].map(|across| Self::sized(&sides, [height, width], across)));
             }
@@ -128,7 +129,7 @@ impl Lower for Streaming {
 
         // The panels of the first contraction are done with before the weights take their place.
         let (mut blocks, value_rounds) = (Blocks::new(sides, threads, [height, width]), block / depth);
-        let [scores, values, queries, keys] = blocks.streamed(depth);
+        let [scores, values, queries, keys] = blocks.sides.streamed(depth);
         let scoring = [(queries, [height, rows]), (keys, [block, own_keys * lanes])];
         let first = blocks.panels(Tile { lanes, ..tile }, &scoring, depth, 0)?;
         let second = blocks.panels(tile, &[(values, [width, columns])], depth, value_rounds * (height / QUAD + 1))?;

@@ -6,6 +6,7 @@ use super::{Tiles, Totals, Writer, index_type};
 use crate::ir;
 use crate::launch::blocks::{Block, Length};
 use crate::launch::fragments::Fragments;
+use crate::launch::h100;
 use crate::launch::sides::Side;
 use crate::layout::{Axis, Piece, Thread};
 use crate::loops::{Builder, Expr, Type, call, select};
@@ -133,21 +134,20 @@ impl<'a> Workgroup<'a> {
         spots: [Spot; N],
         take: impl FnOnce(&mut Builder, [Expr; N], Expr),
     ) {
-        b.repeat("round", Block::part_count().div_ceil(Block::merged()), |b, round| {
-            let first = b.bind("first_part", round * Block::merged());
-            let loaded = spots.map(|_| b.var("saved", QUAD.array(Block::merged()).zero()));
+        let together = Expr::count(h100::MERGES_IN_FLIGHT);
+        b.repeat("round", Block::part_count().div_ceil(together), |b, round| {
+            let first = b.bind("first_part", round * together);
+            let loaded = spots.map(|_| b.var("saved", QUAD.array(together).zero()));
             b.comment("The branch keeps the loads together.");
             b.when(first.lt(Block::part_count()), |b| {
-                b.each("n", Block::merged(), |b, n| {
+                b.each("n", together, |b, n| {
                     for (spot, loaded) in spots.into_iter().zip(loaded) {
                         let saved = self.saved(b, call("min", [first + n, Block::part_count() - 1]), spot);
                         b.assign(loaded.at(n), saved);
                     }
                 });
             });
-            b.each("n", Block::merged(), |b, n| {
-                take(b, loaded.map(|it| it.at(n)), (first + n).lt(Block::part_count()))
-            });
+            b.each("n", together, |b, n| take(b, loaded.map(|it| it.at(n)), (first + n).lt(Block::part_count())));
         });
     }
 

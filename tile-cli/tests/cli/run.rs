@@ -78,4 +78,5 @@ fn mistakes_are_explained() {
     folder.fails("run mean --shape 4 -o nowhere/y.npy", "cannot write nowhere/y.npy: its folder does not exist");
     folder.fails("run mean --shape 4 --adapter no-such-adapter", "no GPU adapter could be opened");
     folder.fails("run mean --shape 4 --adapter 0 --device cpu", "do not apply to --device cpu");
+    folder.fails("run mean --shape 4 --matrix-units --device cpu", "do not apply to --device cpu");
 }

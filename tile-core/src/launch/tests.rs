@@ -159,10 +159,10 @@ fn no_module_assigns_to_a_component_of_a_vector_at_a_computed_index() -> Result<
 
 #[tile_kernel]
 fn attend<H: Grid, Q: Grid, K: Whole, D: Whole>(
-    q: In<f32, (H, Q, D)>,
-    k: In<f32, (H, K, D)>,
-    v: In<f32, (H, K, D)>,
-    out: Out<f32, (H, Q, D)>,
+    q: In<f16, (H, Q, D)>,
+    k: In<f16, (H, K, D)>,
+    v: In<f16, (H, K, D)>,
+    out: Out<f16, (H, Q, D)>,
 ) {
     let scores = q.load().dot::<D>(k.load());
     let e = (scores - scores.max::<K>()).exp();
@@ -171,10 +171,10 @@ fn attend<H: Grid, Q: Grid, K: Whole, D: Whole>(
 
 #[test]
 fn lengths_of_keys_up_to_two_thousand_build_at_most_8_pipelines() -> Result<()> {
-    for (heads, queries) in [(32, 1), (12, 128)] {
-        let device = crate::device::dry_h100()?;
-        for keys in (1..300).chain((300..=2000).step_by(17)) {
-            let rows = |length: usize| Tensor::<f32>::zeros(&device, [heads, length, 64]);
+    for (heads, queries, fragment) in [(32, 1, 0), (12, 128, 0), (12, 128, 16)] {
+        let device = Device::on(Gpu::dry(Limits { fragment, ..H100 })?);
+        for keys in 1..=2000 {
+            let rows = |length: usize| Tensor::<f16>::zeros(&device, [heads, length, 64]);
             let (q, k, mut out) = (rows(queries)?, rows(keys)?, rows(queries)?);
             attend::launch(&device, &q, &k, &k, &mut out)?;
         }

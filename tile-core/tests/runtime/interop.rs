@@ -260,6 +260,33 @@ fn a_launch_with_no_buffer_left_for_its_uniforms_is_too_large() {
     });
 }
 
+#[tile_kernel]
+fn gram<M: Grid, N: Grid, K: Whole>(a: In<f16, (M, K)>, b: In<f16, (N, K)>, out: Out<f32, (M, N)>) {
+    out.store(a.load().dot::<K>(b.load()));
+}
+
+#[test]
+#[ignore = "needs matrix units"]
+fn an_applications_matrix_units_are_used() {
+    App::test(|app| {
+        let adapter = pollster::block_on(app.instance.request_adapter(&Default::default())).unwrap();
+        let required_features = wgpu::Features::EXPERIMENTAL_COOPERATIVE_MATRIX
+            | wgpu::Features::SHADER_F16
+            | wgpu::Features::SUBGROUP
+            | wgpu::Features::SUBGROUP_BARRIER;
+        // SAFETY: a fault in wgpu would only fail this test.
+        let experimental_features = unsafe { wgpu::ExperimentalFeatures::enabled() };
+        let descriptor = wgpu::DeviceDescriptor { required_features, experimental_features, ..Default::default() };
+        let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).unwrap();
+        let tile = tile_wgpu::device(&device, &queue).unwrap();
+        let (x, mut out) =
+            (Tensor::full(&tile, [64, 80], f16::from_f32(0.5)).unwrap(), Tensor::zeros(&tile, [64, 64]).unwrap());
+        let (launched, launches) = tile_core::explain(|| gram::launch(&tile, &x, &x, &mut out));
+        assert_eq!((launched, out.to_vec()), (Ok(()), Ok(vec![20.0; 64 * 64])));
+        assert!(launches[0].instance.to_string().contains("fragment="), "{}", launches[0].instance);
+    });
+}
+
 #[test]
 fn a_destroyed_input_gives_an_error_and_not_zeros() {
     App::test(|app| {

@@ -5,12 +5,13 @@ use tile_core::prelude::*;
 use tile_core::{Explanation, Result, Schedule, explain};
 use tile_test_support::{gpus, save_launches};
 
-/// Long register tiles, parts, lanes, and a thread with several patches.
-const SCHEDULES: [&str; 4] = [
+/// Long register tiles, parts, lanes, a thread with several patches, and thin blocks whose factors are not staged.
+const SCHEDULES: [&str; 5] = [
     "contraction:threads=8,run=8,rows=8,width=16,height=32,depth=2",
     "contraction:threads=16,run=4,parts=3,rows=4,width=16,height=8,depth=4",
     "contraction",
     "contraction:threads=1,run=4,rows=4,width=4,height=4,depth=8",
+    "contraction:threads=8,run=4,rows=8,width=8,height=8,depth=16",
 ];
 
 /// Runs `launch` on an adapter under a schedule, and says what ran.
@@ -63,6 +64,7 @@ fn a_product_that_is_spelled_out_in_any_layout() {
     check_layout([72, 48, 40], [plain, swapped, plain], &SCHEDULES[..2], |x| x);
     check_layout([37, 29, 70], [swapped, plain, swapped], &SCHEDULES[1..3], |x| x);
     check_layout([24, 64, 18], [plain, plain, plain], &SCHEDULES[2..], f16::from_f32);
+    check_layout([7, 75, 22], [plain, swapped, plain], &SCHEDULES[4..], |x| x);
     check_layout([22, 19, 13], [swapped, swapped, plain], &SCHEDULES[1..3], f16::from_f32);
 }
 

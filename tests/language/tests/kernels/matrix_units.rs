@@ -14,7 +14,7 @@ fn has_fragments(schedule: Schedule) -> bool {
 /// Calls `check` under the rule's schedule, which must use the matrix units, and under the first other that has each mark.
 fn each_schedule(marks: &[&str], check: impl Fn()) {
     let ran = explain(&check).1.remove(0);
-    assert!(has_fragments(ran.passes[0].schedule), "{}", ran.instance);
+    assert!(has_fragments(ran.passes[0]), "{}", ran.instance);
     for mark in marks {
         let is_wanted = |it: &&Schedule| has_fragments(**it) && it.to_string().contains(mark);
         ran.alternatives[1..].iter().find(is_wanted).expect(mark).pin(&check);
@@ -48,7 +48,7 @@ fn matrix_units_take_only_factors_that_are_exact_as_halves() -> Result<()> {
     }
     let uses_units = |launch: &dyn Fn() -> Result<()>| {
         let (launched, ran) = explain(launch);
-        launched.map(|()| has_fragments(ran[0].passes[0].schedule))
+        launched.map(|()| has_fragments(ran[0].passes[0]))
     };
     let (with, without) = (&tile_core::__private::dry_h100_with_matrix_units()?, &tile_core::__private::dry_h100()?);
     let plain = |on| product::launch(on, &square::<f16>(on), &square(on), &mut square(on));

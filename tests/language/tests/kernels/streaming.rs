@@ -6,8 +6,12 @@ use tile_core::Result;
 use tile_core::prelude::*;
 use tile_test_support::gpus;
 
-/// The second has parts, and two groups of keys a thread.
-const SCHEDULES: [&str; 2] = ["streaming", "streaming:threads=4,parts=3,block=16,rows=4,width=8,height=8,depth=2"];
+/// The second has parts, and two groups of keys a thread. The third stages nothing, and has lanes share each score.
+const SCHEDULES: [&str; 3] = [
+    "streaming",
+    "streaming:threads=4,parts=3,block=16,rows=4,width=8,height=8,depth=2",
+    "streaming:threads=4,lanes=2,parts=2,block=16,rows=4,width=16,height=4,depth=4",
+];
 
 const HEADS: usize = 2;
 
