@@ -87,7 +87,7 @@ impl<'a> Blocks<'a> {
     /// One dispatch a piece, or two if there are several parts. A round goes `depth` along the side of that name.
     pub fn mapping(self, (lowering, name): (Lowering, &str), sizes: Sizes, depth: usize) -> Option<Mapping<'a>> {
         let (Sides { problem, run, cut, .. }, [height, width], parts) = (&self.sides, self.size, sizes.parts);
-        let (limits, rounds) = (problem.limits, self.sides.length(Side::Depth).div_ceil(depth * parts));
+        let (limits, rounds) = (problem.limits, self.sides.length(Side::Depth).div_ceil(depth).div_ceil(parts));
         let saved_quads = width / QUAD + usize::from(problem.pass.streams());
         // The module declares its scratch even where it uses none.
         let saved_rows = if parts == 1 { 0 } else { self.count(&cut.outputs).checked_mul(parts * height)? };

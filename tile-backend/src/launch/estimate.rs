@@ -4,11 +4,13 @@ use super::h100::{self, Costs, Shape};
 use super::halvings;
 use super::sides::{Side, Sides};
 
-/// Each shape of `costs` with its best number of parts, the quickest first.
+/// Each shape of `costs` with its best number of parts, the quickest first. Parts are for blocks that would leave half of
+/// the device idle.
 pub fn quickest_first(sides: &Sides, costs: &Costs) -> Vec<(Shape, usize)> {
     let best = |&shape: &Shape| {
         let rounds = sides.length(Side::Depth).div_ceil(shape.depth);
-        let parts = halvings(h100::MOST_PARTS).map(|parts| parts.min(rounds).max(rounds.div_ceil(h100::PART_ROUNDS)));
+        let most = if 2 * sides.blocks(shape.block) <= h100::MULTIPROCESSORS { h100::MOST_PARTS } else { 1 };
+        let parts = halvings(most).map(|parts| parts.min(rounds).max(rounds.div_ceil(h100::PART_ROUNDS)));
         parts.map(|parts| (nanoseconds(sides, costs, shape, parts), shape, parts)).min_by(|a, b| a.0.total_cmp(&b.0))
     };
     let mut timed = Vec::from_iter(costs.shapes.iter().filter_map(best));

@@ -54,7 +54,7 @@ impl Sides<'_> {
     /// The factors along the rows and along the columns of a plain contraction, whose rounds have `depth` lines.
     pub fn operands(&self, depth: usize, parts: usize) -> [Factor; 2] {
         let length = self.length(Side::Depth);
-        let overruns = !length.is_multiple_of(depth * parts);
+        let overruns = !length.is_multiple_of(depth.saturating_mul(parts));
         let index = |own: usize| own ^ usize::from(self.is_transposed);
         [(0, Side::Rows), (1, Side::Columns)].map(|(own, along)| Factor {
             index: index(own),

@@ -45,7 +45,7 @@ numbers! {
     }
 }
 
-/// Whether each value of a factor is used often enough to be worth a trip through workgroup memory.
+/// Whether the values of both factors are used often enough to be worth a block.
 pub fn is_worthwhile(problem: &Problem) -> bool {
     Sides::of(problem).is_some_and(|sides| {
         let [rows, columns, depth] = [Side::Rows, Side::Columns, Side::Depth].map(|side| sides.length(side));
@@ -154,7 +154,7 @@ impl Lower for Contraction {
         let (is_transposed, mut blocks) = (sides.is_transposed, Blocks::new(sides, threads, [height, width]));
 
         let [down, across] = blocks.sides.operands(depth, parts);
-        tile.lanes_first = !tile.stages && blocks.sides.is_lengthwise(if height > width { down } else { across });
+        tile.lanes_first = !tile.stages && blocks.sides.is_lengthwise(if tile.down > 1 { down } else { across });
         let staged = blocks.panels(tile, &[(down, [height, rows]), (across, [width, run])], depth, 0)?;
         let lane_lines = depth / tile.lanes;
         let stack_lines = if tile.stages { lane_lines } else { 1 };

@@ -11,14 +11,16 @@ fn has_fragments(schedule: Schedule) -> bool {
     schedule.to_string().contains("fragment=")
 }
 
-/// Calls `check` under the rule's schedule, which must use the matrix units, and under the first other that has each mark.
-fn each_schedule(marks: &[&str], check: impl Fn()) {
-    let ran = explain(&check).1.remove(0);
-    assert!(has_fragments(ran.passes[0]), "{}", ran.instance);
-    for mark in marks {
-        let is_wanted = |it: &&Schedule| has_fragments(**it) && it.to_string().contains(mark);
-        ran.alternatives[1..].iter().find(is_wanted).expect(mark).pin(&check);
-    }
+/// Calls `check` under the rule's schedule, which must use the matrix units, and then with each change to its sizes.
+fn each_schedule(changes: &[&str], check: impl Fn()) -> String {
+    let schedule = explain(&check).1[0].passes[0];
+    assert!(has_fragments(schedule), "{schedule}");
+    changes.iter().for_each(|change| under(&format!("{schedule},{change}"), &check));
+    schedule.to_string()
+}
+
+fn under(schedule: &str, check: impl Fn()) {
+    schedule.parse::<Schedule>().unwrap().pin(check);
 }
 
 fn halves(device: &Device, shape: impl AsRef<[usize]>, values: &[f32]) -> Tensor<f16> {
@@ -70,7 +72,7 @@ fn a_product_is_exact_in_any_layout() {
         ([66, 100, 44], [swapped, plain, swapped], &[]),
         ([88, 64, 56], [swapped, swapped, plain], &[]),
     ];
-    for (sizes @ [m, k, n], orders, marks) in cases {
+    for (sizes @ [m, k, n], orders, changes) in cases {
         let (shapes, a, b) = ([[m, k], [k, n], [m, n]], integers(m * k, 1), integers(n * k, 2));
         let stored = |own: usize| orders[own].map(|axis| shapes[own][axis]);
         let at = |own: usize, index: [usize; 2]| index[orders[own][0]] * stored(own)[1] + index[orders[own][1]];
@@ -78,7 +80,7 @@ fn a_product_is_exact_in_any_layout() {
         for (i, j) in (0..m * n).map(|index| (index / n, index % n)) {
             expected[at(2, [i, j])] = (0..k).map(|l| a[at(0, [i, l])] * b[at(1, [l, j])]).sum();
         }
-        each_schedule(marks, || {
+        each_schedule(changes, || {
             let (a, b) = (halves(&DEVICE, stored(0), &a), halves(&DEVICE, stored(1), &b));
             let (a, b) = (a.as_view().permute(orders[0]), b.as_view().permute(orders[1]));
             let mut out = Tensor::full(&DEVICE, stored(2), 77.0).unwrap();
@@ -136,7 +138,7 @@ fn attention_keeps_up_with_scores_that_rise() {
     let expected = Vec::from_iter((0..queries).flat_map(row));
     // Each weight is rounded to a half.
     let slack = f64::from(v.iter().fold(0.0, |most: f32, value| most.max(value.abs()))) * 2f64.powi(-11) + 1e-4;
-    each_schedule(&["parts=2"], || {
+    let check = || {
         let (q, k) = (halves(&DEVICE, [queries, inner], &q), halves(&DEVICE, [keys, inner], &k));
         let (v, slopes) = (halves(&DEVICE, [keys, features], &v), Tensor::from_slice(&DEVICE, [queries, 1], &slopes));
         let mut out = Tensor::zeros(&DEVICE, [queries, features]).unwrap();
@@ -145,5 +147,11 @@ fn attention_keeps_up_with_scores_that_rise() {
             let agrees = (f64::from(found) - expected).abs() <= slack || (found.is_nan() && expected.is_nan());
             assert!(agrees, "output {index} is {found}, not {expected}");
         }
-    });
+    };
+    let schedule = each_schedule(&["parts=3"], check);
+    // In lavapipe, only a workgroup of one subgroup ever skips the rescaling.
+    let size =
+        |name: &str| schedule.split([':', ',']).find_map(|it| it.strip_prefix(name)?.parse::<usize>().ok()).unwrap();
+    let (fragment, subgroups) = (size("fragment="), size("height=") / size("fragment="));
+    under(&format!("{schedule},threads={},height={fragment}", size("threads=") / subgroups), check);
 }
