@@ -1,14 +1,14 @@
 //! A pass, as every lowering sees it.
 
-use super::patch::{Factor, factors};
+use super::factor::{Factor, factors, half_types};
 use super::resources::{Resources, Site};
 use super::{Context, Level};
-use crate::ir::{Binary, Domain, Graph, Id, Op, Over, Pass, Store, Stream, Tap, Unary, values_of};
+use crate::ir::{Domain, Graph, Id, Op, Over, Pass, Store, Stream, Tap, values_of};
 use crate::layout::Axis;
 use crate::loops::Expr;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::ops::Deref;
-use tile_abi::{Access, Contraction, DType, IndexedBy, Memory, Sharing, TypeRef, Usage};
+use tile_abi::{Access, Contraction, IndexedBy, Sharing, Usage};
 
 pub struct Body<'a> {
     pub graph: &'a Graph,
@@ -94,31 +94,8 @@ impl<'a> Body<'a> {
             factors: self.factors.iter().map(|factor| accesses(&[factor.value])).collect(),
             finish: accesses(&Vec::from_iter(self.outputs.iter().map(|(store, _)| store.value))),
             inner: self.stream.iter().flat_map(|stream| stream.inner.iter()).collect(),
-            half_types: self.half_types().map(Into::into),
+            half_types: half_types(self.graph, self.context, &self.factors).map(Into::into),
         })
-    }
-
-    /// The types that must be `f16` for every factor that is multiplied to be exact as a half, if they can all be.
-    fn half_types(&self) -> Option<Vec<TypeRef>> {
-        let multiplied = self.factors.iter().filter(|factor| factor.given.is_none());
-        let (mut types, mut pending) = (Vec::new(), Vec::from_iter(multiplied.map(|factor| factor.value)));
-        let (mut seen, dtype) = (HashSet::new(), |id: Id| match self.graph[id].op.memory() {
-            Some(Memory::Param(param)) => self.context.params[param].dtype,
-            _ => None,
-        });
-        while let Some(id) = pending.pop() {
-            match (self.graph[id].op, &self.graph[id].operands[..]) {
-                _ if !seen.insert(id) => {}
-                (Op::Constant(bits), _) if is_half(f32::from_bits(bits as u32)) => {}
-                (Op::Select, &[_, a, b]) => pending.extend([a, b]),
-                (Op::Unary(Unary::Neg | Unary::Abs), &[a]) => pending.push(a),
-                (Op::Binary(Binary::Max | Binary::Min), &[a, b]) => pending.extend([a, b]),
-                (Op::Convert, &[a]) if dtype(a) == Some(TypeRef::Fixed(DType::U8)) => {}
-                (Op::Round(dtype), _) => types.push(dtype),
-                _ => types.push(dtype(id)?),
-            }
-        }
-        types.iter().all(|&dtype| self.context.dtypes(dtype).contains(&DType::F16)).then_some(types)
     }
 
     pub fn slot(&self, id: Id) -> usize {
@@ -141,11 +118,6 @@ impl<'a> Body<'a> {
     pub fn has_window(&self) -> bool {
         matches!(self.domain.over, Some(Over::Window(_)))
     }
-}
-
-/// Whether a float is 0, or a normal `f16`.
-fn is_half(value: f32) -> bool {
-    value == 0.0 || (value.to_bits().trailing_zeros() >= 13 && (1.0 / 16384.0..=65504.0).contains(&value.abs()))
 }
 
 /// Writes one module of a pass.

@@ -2,8 +2,8 @@
 //! it goes through workgroup memory.
 
 use super::block::{QUAD, Workgroup};
+use super::factor::Factor;
 use super::operations::bitcast;
-use super::patch::Factor;
 use super::request::Request;
 use crate::ir;
 use crate::launch::fragments::{Fragments, HalfPanel};
@@ -78,7 +78,7 @@ impl<'a> Subgroup<'a> {
         let (line_patches, thread) =
             (factor.number(HalfPanel::line_patches), self.number * Fragments::subgroup() + self.lane);
         let line = b.bind("line", thread.quotient(line_patches));
-        let apart = (line & -8) | (line & 1) * 4 | (line & 6).quotient(2.into());
+        let apart = (line & -8) | ((line & 1) * 4) | (line & 6).quotient(2.into());
         let line = select(factor.number(HalfPanel::interleaves), apart, line) + p * (Thread::threads() / line_patches);
         [b.bind("line", line), b.bind("within", thread.low_digit(line_patches) * factor.number(HalfPanel::span))]
     }

@@ -1,12 +1,13 @@
 //! Positions along the sides of a contraction, and the values of a factor at `WIDE` by `DEEP` of them.
 
 use super::address::Line;
+use super::factor::Factor;
 use super::operations::bitcast;
 use super::storage::{Storage, fetch, vectors};
 use super::{Writer, index_type, values};
-use crate::ir::{self, Graph, Id, Op, Pass, Tap};
+use crate::ir::{self, Id, Op, Tap};
 use crate::launch::blocks::{Digit, Length};
-use crate::launch::patches::{FACTORS, Patch};
+use crate::launch::patches::Patch;
 use crate::launch::sides::Side;
 use crate::layout::{Axis, Motion, Thread};
 use crate::loops::{Builder, Expr, Type, call, select};
@@ -41,45 +42,19 @@ pub fn moved(b: &mut Builder, index: Expr, side: impl Into<Expr>, position: Expr
     call("moved", [index, side.into(), position, within.into()])
 }
 
-/// What a factor is made of.
-#[derive(Clone, Copy)]
-pub struct Factor {
-    pub name: &'static str,
-    pub value: Id,
-    /// The side that it is summed along. It is 0 past the end of that.
-    pub depth: Side,
-    /// A node whose values the caller gives, in the order of the result.
-    pub given: Option<Id>,
-}
-
-/// In the order of [`FACTORS`], and none if the pass is no contraction.
-pub(super) fn factors(graph: &mut Graph, pass: &Pass) -> Vec<Factor> {
-    let plain = |(index, value): (usize, Id)| {
-        let depth = if index < 2 { Side::Depth } else { Side::Inner };
-        Factor { name: FACTORS[index], value, depth, given: None }
-    };
-    if let Some(stream) = &pass.stream {
-        let scores = Factor { given: Some(stream.product), ..plain((0, stream.score)) };
-        return [scores]
-            .into_iter()
-            .chain((1..).zip([stream.values, stream.queries, stream.keys]).map(plain))
-            .collect();
-    }
-    let [fold] = pass.levels.concat()[..] else { return Vec::new() };
-    // One thread would load what another stores.
-    let is_stored = |id: Id| pass.stores.iter().any(|it| matches!(graph[id].op, Op::Load(own, _) if own == it.memory));
-    let is_in_place = graph.reachable(&[fold], true).into_iter().any(is_stored);
-    if is_in_place || pass.stores.iter().any(|store| store.dims != pass.domain.grid) {
-        return Vec::new();
-    }
-    graph.factors(fold).into_iter().flatten().enumerate().map(plain).collect()
-}
-
 /// Where a patch starts: its index along the batch axes, its position along the factor's side, and its depth.
 pub type Corner = [Expr; 3];
 
 fn corner_parameters(b: &mut Builder) -> Corner {
     [b.parameter("batch", index_type()), b.parameter("position", Type::I32), b.parameter("depth", Type::I32)]
+}
+
+/// One of a factor's loads, and where it starts among the moves and the words of a patch.
+struct Load {
+    id: Id,
+    storage: Storage,
+    first_move: Expr,
+    first_word: Expr,
 }
 
 /// Where one value of a patch is.
@@ -109,14 +84,14 @@ impl Factor {
         Expr::from(w.levels[0].skips_outside).and(self.number(Patch::skips))
     }
 
-    /// Each load, with its buffer and where its moves and its words start among those of a patch, and then all of those.
-    fn loads(self, b: &mut Builder, w: Writer) -> (Vec<(Id, Storage, [Expr; 2])>, [Expr; 2]) {
+    /// With the moves and the words of them all.
+    fn loads(self, b: &mut Builder, w: Writer) -> (Vec<Load>, [Expr; 2]) {
         let ids = [IndexedBy::Output, IndexedBy::Input, IndexedBy::Tap].map(|by| w.loads(&[self.value], by)).concat();
         // No array may be empty.
         let (mut loads, mut counts) = (Vec::new(), [Expr::from(i32::from(ids.is_empty())); 2]);
         for id in ids {
             let storage = w.storage_of(b, w.access(id));
-            loads.push((id, storage, counts));
+            loads.push(Load { id, storage, first_move: counts[0], first_word: counts[1] });
             let moves = self.size() / storage.width;
             counts = [counts[0] + moves, counts[1] + moves * storage.words];
         }
@@ -134,13 +109,16 @@ impl Factor {
         let (name, (loads, _), [ty, _]) = (format!("moves_{}", self.name), self.loads(b, w), self.load_types(b, w));
         b.function(&name, Some(ty.clone()), |b| {
             let (corner, moves) = (corner_parameters(b), b.var("moves", ty.zero()));
-            for (id, storage, [first, _]) in loads {
+            for Load { id, storage, first_move, .. } in loads {
                 b.each("v", self.size() / storage.width, |b, v| {
                     let within = self.in_loading_order(b, v * storage.width);
                     let spot = self.spot(b, w, corner, within);
                     let (access, line) = (w.access(id), w.line_at(b, w.access(id), spot));
                     let address = w.address(b, access, line, storage.start, 1.into());
-                    b.assign(moves.at(first + v), vectors(w.element(access, line, address, 0.into()), storage.width));
+                    b.assign(
+                        moves.at(first_move + v),
+                        vectors(w.element(access, line, address, 0.into()), storage.width),
+                    );
                 });
             }
             b.give(moves);
@@ -153,9 +131,9 @@ impl Factor {
         let (name, (loads, _), [from, ty]) = (format!("words_{}", self.name), self.loads(b, w), self.load_types(b, w));
         b.function(&name, Some(ty.clone()), |b| {
             let (moves, words) = (b.parameter("moves", from), b.var("loaded", ty.zero()));
-            for (_, storage, [first, first_word]) in loads {
+            for Load { storage, first_move, first_word, .. } in loads {
                 b.each("v", self.size() / storage.width, |b, v| {
-                    let (word, slot) = fetch(b, storage, (moves.at(first + v), true.into()), true, |_, _| {});
+                    let (word, slot) = fetch(b, storage, (moves.at(first_move + v), true.into()), true, |_, _| {});
                     b.each("w", storage.words, |b, own| {
                         let bits = word(own).binary(">>", storage.field(slot)[0]);
                         b.assign(words.at(first_word + v * storage.words + own), bits);
@@ -174,9 +152,9 @@ impl Factor {
             let (corner, words) = (corner_parameters(b), b.parameter("words", ty));
             let given = self.given.map(|id| (id, b.parameter("given", self.patch_type())));
             let lane = |id: Id, n: Expr| {
-                let &(_, storage, [_, first]) = loads.iter().find(|load| load.0 == id)?;
+                let &Load { storage, first_word, .. } = loads.iter().find(|load| load.id == id)?;
                 let (v, e) = (n / storage.width, n % storage.width);
-                Some(storage.decode(words.at(first + v * storage.words + e / storage.pack), e % storage.pack))
+                Some(storage.decode(words.at(first_word + v * storage.words + e / storage.pack), e % storage.pack))
             };
             let result = b.var("result", self.patch_type().zero());
             b.each("n", self.size(), |b, n| {

@@ -1,8 +1,9 @@
 //! Products in a thread's registers, of factors that come through workgroup memory or straight from their tensors.
 
 use super::block::{Strip, Workgroup};
+use super::factor::Factor;
 use super::operations::bitcast;
-use super::patch::{Factor, SKIPPED};
+use super::patch::SKIPPED;
 use super::request::Request;
 use crate::ir;
 use crate::launch::patches::Patch;

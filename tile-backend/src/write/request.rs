@@ -4,7 +4,8 @@
 //! there. It does not move one out of a branch.
 
 use super::block::Workgroup;
-use super::patch::{Corner, Factor};
+use super::factor::Factor;
+use super::patch::Corner;
 use crate::launch::blocks::Length;
 use crate::loops::{Builder, Expr, Type};
 

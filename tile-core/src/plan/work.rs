@@ -18,7 +18,8 @@ pub(crate) struct Work {
 }
 
 impl Work {
-    /// Folds are fused wherever they can be. Others are run inside each other where a temporary would outweigh the tensors, unless that cannot be done.
+    /// Folds are fused wherever they can be. Others are run inside each other where a temporary would outweigh the
+    /// tensors, unless that cannot be done.
     pub fn new(
         request: Request,
         call: &Call,
