@@ -13,7 +13,7 @@ fn has_fragments(schedule: Schedule) -> bool {
 
 /// Calls `check` under the rule's schedule, which must use the matrix units, and then with each change to its sizes.
 fn each_schedule(changes: &[&str], check: impl Fn()) -> String {
-    let schedule = explain(&check).1[0].passes[0];
+    let schedule = explain(&check).1.pop().unwrap().passes[0];
     assert!(has_fragments(schedule), "{schedule}");
     changes.iter().for_each(|change| under(&format!("{schedule},{change}"), &check));
     schedule.to_string()

@@ -65,7 +65,10 @@ fn fragment(adapter: &wgpu::Adapter) -> usize {
         (it.ab_type, it.cr_type, it.saturating_accumulation) == (F16, F32, false)
             && [[8; 3], [16; 3]].contains(&[it.m_size, it.n_size, it.k_size])
     };
-    let has_units = adapter.features().contains(MATRIX_UNITS) && adapter.get_info().backend == wgpu::Backend::Vulkan;
+    let info = adapter.get_info();
+    // lavapipe crashes on matrices if its subgroups have been set to another size than theirs.
+    let crashes = info.device_type == wgpu::DeviceType::Cpu && info.subgroup_max_size != 8;
+    let has_units = adapter.features().contains(MATRIX_UNITS) && info.backend == wgpu::Backend::Vulkan && !crashes;
     let sides = adapter.cooperative_matrix_properties().into_iter().filter(is_usable).map(|it| it.m_size as usize);
     sides.max().filter(|_| has_units).unwrap_or(0)
 }
