@@ -83,7 +83,7 @@ fn a_product_is_exact_in_any_layout() {
         each_schedule(changes, || {
             let (a, b) = (halves(&DEVICE, stored(0), &a), halves(&DEVICE, stored(1), &b));
             let (a, b) = (a.as_view().permute(orders[0]), b.as_view().permute(orders[1]));
-            let mut out = Tensor::full(&DEVICE, stored(2), 77.0).unwrap();
+            let mut out = Tensor::from_vec(&DEVICE, stored(2), vec![77.0; m * n]).unwrap();
             product::launch(&DEVICE, a, b, out.as_view_mut().permute(orders[2])).unwrap();
             assert!(out.to_vec().unwrap() == expected, "{sizes:?} in {orders:?}");
         });
