@@ -49,7 +49,7 @@ pub trait Num: Element {
 #[diagnostic::on_unimplemented(message = "`{Self}` is not a `Float`", note = "`f32`, `f16` and `bf16` are")]
 pub trait Float: Num<Value = f32, Acc = f32> {}
 
-pub trait Sealed {}
+pub trait Sealed: crate::cpu::Item {}
 
 macro_rules! elements {
     ($($element:ident: $dtype:ident as $lane:ident {

@@ -93,7 +93,7 @@ pub mod __private {
     pub use crate::call::Argument;
     pub use crate::device::{dry_h100, dry_h100_with_matrix_units};
     pub use crate::helper::{TileFn, alias, built_in, print_only};
-    pub use crate::lang::{Assigned, GridDim, Nth, Numbered, Program, WholeDim, constants, turns, wrapping};
+    pub use crate::lang::{GridDim, Nth, Numbered, Program, WholeDim, constants, loops, wrapping};
     pub use crate::launch::returned;
     pub use crate::tensor::copy::kernels;
     pub use tile_abi as abi;

@@ -42,7 +42,6 @@ impl<'a> Evaluator<'a, '_> {
     }
 
     fn other(&mut self, expression: &'a Expr) -> Flow<Value<'a>> {
-        let loops = "a kernel has only loops that are sure to end: use `for` over a constant range, or a reduction";
         match expression {
             Expr::Lit(literal) => self.literal(&literal.lit),
             Expr::Path(path) => self.path(path),
@@ -75,28 +74,18 @@ impl<'a> Evaluator<'a, '_> {
                 let value = self.expression(&assign.right)?;
                 self.assign(&assign.left, value).map(|()| Value::UNIT)
             }
-            Expr::Block(syn::ExprBlock { label: Some(label), .. })
-            | Expr::ForLoop(syn::ExprForLoop { label: Some(label), .. }) => {
-                refuse(label, "a kernel has no labels: `break` and `continue` apply to the nearest loop")
-            }
             Expr::If(conditional) => self.conditional(conditional),
             Expr::Match(choice) => {
                 let subject = self.expression(&choice.expr)?;
                 self.arms(&choice.match_token, &subject, &choice.arms)
             }
-            Expr::ForLoop(for_loop) => self.for_loop(for_loop),
+            Expr::ForLoop(_) | Expr::While(_) | Expr::Loop(_) | Expr::Break(_) | Expr::Continue(_) | Expr::Block(_) => {
+                self.loop_or_jump(expression)
+            }
             Expr::Return(exit) => {
                 let value = exit.expr.as_ref().map_or(Ok(Value::UNIT), |value| self.expression(value))?;
                 self.leave(Scope::Function, value, &exit.return_token)
             }
-            Expr::Break(syn::ExprBreak { label: None, expr: None, .. }) => {
-                self.leave(Scope::Loop, Value::UNIT, expression)
-            }
-            Expr::Continue(syn::ExprContinue { label: None, .. }) => {
-                self.leave(Scope::Iteration, Value::UNIT, expression)
-            }
-            Expr::While(syntax) => refuse(syntax.while_token, loops),
-            Expr::Loop(syntax) => refuse(syntax.loop_token, loops),
             Expr::Reference(reference) => refuse(
                 reference.and_token,
                 "a kernel has no references: tiles and scalars are `Copy`, so remove the `&`",

@@ -9,7 +9,7 @@ use super::range::{Range, is_range};
 use super::value::Value;
 use super::{Evaluator, Flow, State, refuse, shape};
 use crate::ir::{Binary, Dims, Id, Op, Region, Turn, Type};
-use syn::ExprForLoop;
+use syn::{Expr, ExprForLoop};
 
 /// The turns of a loop that is unrolled for being short, and of a nest of those.
 const SHORT: i128 = 8;
@@ -58,7 +58,28 @@ struct Endings<'a> {
 }
 
 impl<'a> Evaluator<'a, '_> {
-    pub(super) fn for_loop(&mut self, syntax: &'a ExprForLoop) -> Flow<Value<'a>> {
+    /// A loop, a way out of one, or a block with a label.
+    pub(super) fn loop_or_jump(&mut self, expression: &'a Expr) -> Flow<Value<'a>> {
+        let loops = "a kernel has only loops that are sure to end: use `for` over a constant range, or a reduction";
+        match expression {
+            Expr::Block(syn::ExprBlock { label: Some(label), .. })
+            | Expr::ForLoop(ExprForLoop { label: Some(label), .. }) => {
+                refuse(label, "a kernel has no labels: `break` and `continue` apply to the nearest loop")
+            }
+            Expr::ForLoop(for_loop) => self.for_loop(for_loop),
+            Expr::Break(syn::ExprBreak { label: None, expr: None, .. }) => {
+                self.leave(Scope::Loop, Value::UNIT, expression)
+            }
+            Expr::Continue(syn::ExprContinue { label: None, .. }) => {
+                self.leave(Scope::Iteration, Value::UNIT, expression)
+            }
+            Expr::While(syntax) => refuse(syntax.while_token, loops),
+            Expr::Loop(syntax) => refuse(syntax.loop_token, loops),
+            _ => refuse(expression, "this kind of expression cannot run on a GPU"),
+        }
+    }
+
+    fn for_loop(&mut self, syntax: &'a ExprForLoop) -> Flow<Value<'a>> {
         let outer = self.nest.clone();
         let flow = if is_range(&syntax.expr) { self.loop_over_range(syntax) } else { self.loop_over_array(syntax) };
         self.nest = outer;

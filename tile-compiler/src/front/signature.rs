@@ -242,14 +242,6 @@ impl Signature {
         })
     }
 
-    pub fn dtype(&self, ty: &syn::Type) -> syn::Result<TypeRef> {
-        let (name, _) = types::head(ty);
-        let param = self.types.iter().position(|param| param.name == name).map(TypeRef::Param);
-        param.or(DType::from_name(&name).map(TypeRef::Fixed)).ok_or_else(|| {
-            error(ty, "tensors store `f32`, `f16`, `bf16`, `i32`, `u32`, `u8`, or a type parameter of the kernel")
-        })
-    }
-
     fn check_coverage(&self) -> syn::Result<()> {
         let is_output = |param: &Param| matches!(param.kind, Kind::Tensor { role: Role::Out | Role::InOut, .. });
         if !self.params.iter().any(is_output) {

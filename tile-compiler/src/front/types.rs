@@ -9,29 +9,46 @@ use quote::ToTokens;
 use std::fmt;
 use tile_abi::TypeRef;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub enum LaneType {
     Scalar(Type),
+    Narrow(Narrow),
     Tuple(Vec<LaneType>),
+    Array(Box<LaneType>, usize),
 }
 
 impl LaneType {
+    /// The types of its fields or items.
+    fn parts(&self) -> Vec<&Self> {
+        match self {
+            Self::Scalar(_) | Self::Narrow(_) => Vec::new(),
+            Self::Tuple(fields) => fields.iter().collect(),
+            Self::Array(item, length) => vec![item; *length],
+        }
+    }
+
     pub(super) fn scalars(&self) -> Vec<Type> {
         match self {
             Self::Scalar(ty) => vec![*ty],
-            Self::Tuple(fields) => fields.iter().flat_map(Self::scalars).collect(),
+            Self::Narrow(_) => vec![Type::I32],
+            _ => self.parts().into_iter().flat_map(Self::scalars).collect(),
         }
     }
 
     /// A value of this type, from one node for each of its scalars.
-    pub(super) fn assemble<'a>(&self, mut scalars: &[Id]) -> Value<'a> {
-        let Self::Tuple(fields) = self else { return Value::Lane(scalars[0]) };
-        let take = |field: &Self| {
-            let value = field.assemble(scalars);
-            scalars = &scalars[field.scalars().len()..];
-            value
-        };
-        Value::Tuple(fields.iter().map(take).collect())
+    pub(super) fn assemble<'a>(&self, scalars: &[Id]) -> Value<'a> {
+        self.take(&mut scalars.iter().copied())
+    }
+
+    fn take<'a>(&self, scalars: &mut dyn Iterator<Item = Id>) -> Value<'a> {
+        let parts = self.parts().into_iter().map(|part| part.take(scalars)).collect();
+        let mut next = || scalars.next().expect("there is a node for each scalar");
+        match self {
+            Self::Scalar(_) => Value::Lane(next()),
+            Self::Narrow(ty) => Value::Narrow(*ty, next()),
+            Self::Tuple(_) => Value::Tuple(parts),
+            Self::Array(..) => Value::Array(parts),
+        }
     }
 }
 
@@ -39,7 +56,9 @@ impl fmt::Display for LaneType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Scalar(ty) => ty.fmt(f),
+            Self::Narrow(ty) => f.write_str(ty.name),
             Self::Tuple(fields) => write!(f, "({})", fields.iter().map(Self::to_string).collect::<Vec<_>>().join(", ")),
+            Self::Array(item, length) => write!(f, "[{item}; {length}]"),
         }
     }
 }
@@ -115,6 +134,8 @@ impl<'a> Evaluator<'a, '_> {
             Value::Lane(id) => Some(LaneType::Scalar(self.graph[*id].ty)),
             Value::Literal(literal) => Some(LaneType::Scalar(literal.ty())),
             Value::Outside(_) => Some(LaneType::Scalar(Type::F32)),
+            Value::Narrow(ty, _) => Some(LaneType::Narrow(*ty)),
+            Value::Array(items) => Some(LaneType::Array(Box::new(self.lane_type(items.first()?)?), items.len())),
             Value::Tuple(fields) if (2..=4).contains(&fields.len()) => {
                 fields.iter().map(|field| self.lane_type(field)).collect::<Option<_>>().map(LaneType::Tuple)
             }
@@ -140,8 +161,11 @@ impl<'a> Evaluator<'a, '_> {
     ) -> syn::Result<Vec<Id>> {
         match (value, ty) {
             (_, LaneType::Scalar(ty)) => Ok(vec![self.scalar_of_type(value, *ty, tokens)?]),
-            (Value::Tuple(values), LaneType::Tuple(types)) if values.len() == types.len() => {
-                let fields = values.iter().zip(types).map(|(value, ty)| self.scalars_of_type(value, ty, tokens));
+            (_, LaneType::Narrow(ty)) => Ok(vec![self.narrow_of_type(value, *ty, tokens)?]),
+            (Value::Tuple(values), LaneType::Tuple(_)) | (Value::Array(values), LaneType::Array(..))
+                if values.len() == ty.parts().len() =>
+            {
+                let fields = values.iter().zip(ty.parts()).map(|(value, ty)| self.scalars_of_type(value, ty, tokens));
                 Ok(fields.collect::<syn::Result<Vec<_>>>()?.concat())
             }
             _ => refuse(tokens, format_args!("expected `{ty}`, found {}", self.describe(value))),

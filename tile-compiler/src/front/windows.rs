@@ -86,7 +86,7 @@ impl<'a> Evaluator<'a, '_> {
         )
     }
 
-    fn open_windows(&mut self, param: usize, source: WindowSource, axes: &[Axis]) -> Value<'a> {
+    pub(super) fn open_windows(&mut self, param: usize, source: WindowSource, axes: &[Axis]) -> Value<'a> {
         let (dims, windows) = (shape::names(axes).collect(), &mut self.interface.windows);
         let index =
             windows.iter().position(|window| window.source == source && window.dims == dims).unwrap_or_else(|| {

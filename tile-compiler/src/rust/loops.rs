@@ -34,7 +34,7 @@ impl VisitMut for Reporter<'_> {
             Expr::Closure(_) | Expr::Const(_) => return,
             Expr::ForLoop(syn::ExprForLoop { expr: items, body, .. }) => {
                 self.visit_expr_mut(items);
-                **items = Expr::Verbatim(quote!(#root::__private::turns(#items)));
+                **items = Expr::Verbatim(quote!(#root::__private::loops::turns(#items)));
                 let was_in_loop = std::mem::replace(&mut self.is_in_loop, true);
                 self.visit_block_mut(body);
                 self.is_in_loop = was_in_loop;
@@ -46,7 +46,7 @@ impl VisitMut for Reporter<'_> {
         if self.is_in_loop && !assigned.is_empty() {
             let numbers = self.assignments..;
             self.assignments += assigned.len();
-            let keep = |(name, number)| quote!(#root::__private::Assigned(&#name).keep(#number););
+            let keep = |(name, number)| quote!(#root::__private::loops::Assigned(&#name).keep(#number););
             let keep = assigned.iter().zip(numbers).map(keep);
             *expression = Expr::Verbatim(quote!({ #expression; #(#keep)* }));
         }

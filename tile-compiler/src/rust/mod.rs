@@ -3,16 +3,18 @@
 
 mod body;
 mod descriptor;
+mod element;
 mod loops;
 
 use crate::compile::{Function, Kernel};
 use crate::front::{Callee, Generic, Interface, Kind, Signature, Word};
 use descriptor::Constant;
+use element::element;
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Ident, ItemFn, Path};
-use tile_abi::{Descriptor, Role, TypeRef};
+use tile_abi::{Descriptor, Role};
 use tile_backend::write::Written;
 
 pub fn kernel(kernel: Kernel, item: &mut ItemFn, root: &Path) -> TokenStream {
@@ -186,16 +188,6 @@ fn launch(signature: &Signature, item: &ItemFn, root: &Path) -> TokenStream {
                 &[#(#arguments),*],
                 &|#program| Self::body::<#(#chosen),*>(#(#passed),*),
             )
-        }
-    }
-}
-
-fn element(signature: &Signature, dtype: TypeRef, root: &Path) -> TokenStream {
-    match dtype {
-        TypeRef::Param(index) => signature.types[index].name.to_token_stream(),
-        TypeRef::Fixed(dtype) => {
-            let name = format_ident!("{}", dtype.name());
-            if dtype.size() == 2 { quote!(#root::#name) } else { quote!(#name) }
         }
     }
 }

@@ -7,9 +7,40 @@ use std::cell::RefCell;
 use std::ops::{Deref, DerefMut, RangeInclusive};
 
 /// What buffers hold: lanes and elements.
-pub(crate) trait Item: Copy + Default + Send + Sync + 'static {}
+pub trait Item: Copy + Send + Sync + 'static {
+    /// Zero, where it is a number. A struct of the author's need not be `Default`.
+    const BLANK: Self;
+}
 
-impl<V: Copy + Default + Send + Sync + 'static> Item for V {}
+macro_rules! numbers {
+    ($($number:ty),*) => { $(impl Item for $number { const BLANK: Self = 0 as Self; })* };
+}
+
+numbers!(f32, i32, u32, i64, u8, i8, u16, i16);
+
+impl Item for bool {
+    const BLANK: Self = false;
+}
+
+impl Item for half::f16 {
+    const BLANK: Self = Self::ZERO;
+}
+
+impl Item for half::bf16 {
+    const BLANK: Self = Self::ZERO;
+}
+
+impl<V: Item, const N: usize> Item for [V; N] {
+    const BLANK: Self = [V::BLANK; N];
+}
+
+macro_rules! tuples {
+    ($(($($field:ident)*))*) => {
+        $(impl<$($field: Item),*> Item for ($($field,)*) { const BLANK: Self = ($($field::BLANK,)*); })*
+    };
+}
+
+tuples!((A B) (A B C) (A B C D));
 
 /// The allocator is quick below this range, and anything above it is not worth holding on to.
 const RECYCLED_BYTES: RangeInclusive<usize> = 1 << 10..=1 << 20;
@@ -34,7 +65,7 @@ impl<V: Item> Buffer<V> {
             if items.try_reserve_exact(len).is_err() {
                 abandon(Error::OutOfMemory);
             }
-            items.resize(len, V::default());
+            items.resize(len, V::BLANK);
         }
         Self { items, len }
     }

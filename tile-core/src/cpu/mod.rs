@@ -23,6 +23,7 @@ mod tiling;
 mod values;
 mod window;
 
+pub use buffer::Item;
 pub use frame::Handle;
 pub(crate) use frame::{Frame, Param};
 pub(crate) use memory::Memory;

@@ -93,7 +93,7 @@ impl<V: Item> Node<V> {
     pub fn ready(slots: Slots, compute: &dyn Fn(&Block) -> Array<V>) -> Self {
         let whole = Frame::current().tile.along(slots);
         let array = match whole.lanes() {
-            0 => Array::scalar(V::default()),
+            0 => Array::scalar(V::BLANK),
             lanes if lanes <= 2 * BLOCK_LANES => compute(&whole),
             _ => {
                 let mut draft = Draft::new(whole.lens());

@@ -56,11 +56,11 @@ impl<V: Item> Factors<V> {
         let [a, b] = self.nodes.clone();
         let mut terms = a.zip(b, times);
         if let Some((slides, skips)) = &self.window {
-            terms = slides.fold(terms, *skips, V::default(), Box::new(plus));
+            terms = slides.fold(terms, *skips, V::BLANK, Box::new(plus));
         }
         let Some((&last, earlier)) = self.summed.split_last() else { return terms };
-        let terms = earlier.iter().fold(terms, |terms, &slot| terms.fold_on_demand(slot, V::default(), Box::new(plus)));
-        terms.fold(last, V::default(), &plus)
+        let terms = earlier.iter().fold(terms, |terms, &slot| terms.fold_on_demand(slot, V::BLANK, Box::new(plus)));
+        terms.fold(last, V::BLANK, &plus)
     }
 
     pub fn as_matrix_product(&self) -> Option<Node<V>> {

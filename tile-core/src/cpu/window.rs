@@ -190,10 +190,10 @@ impl Slides {
     pub fn select<V: Item>(self, taps: Node<V>, tap: Vec<i64>, skips: bool) -> Node<V> {
         let needs = self.needs_of(taps.needs);
         let compute = move |block: &Block| match self.at_tap(block, &tap, skips) {
-            None => Array::scalar(V::default()),
+            None => Array::scalar(V::BLANK),
             Some(part) if part.lens() == block.lens() => taps.get(&part),
             Some(part) => {
-                let mut draft = Draft::filled(block.lens(), V::default());
+                let mut draft = Draft::filled(block.lens(), V::BLANK);
                 draft.paste(draft.layout.part(block, &part), &taps.get(&part));
                 draft.finish()
             }

@@ -1,28 +1,14 @@
 //! The types that tiles hold, and their arithmetic.
 
-use super::loops::Holds;
+pub(super) use super::value::Lane;
 use crate::cpu::Node;
 use crate::{DType, Element};
 use std::fmt::Debug;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Not, Rem, Sub};
 
-/// `f32`, `i32`, `u32`, `i64`, `bool`, or a tuple of two to four lanes.
-#[diagnostic::on_unimplemented(
-    message = "a tile cannot hold `{Self}`",
-    note = "lanes are `f32`, `i32`, `u32`, `i64`, `bool`, and tuples of two to four lanes"
-)]
-pub trait Lane: Holds + Copy + Default + Debug + PartialEq + Send + Sync + 'static {}
-
-#[diagnostic::do_not_recommend]
-impl<A: Lane, B: Lane> Lane for (A, B) {}
-#[diagnostic::do_not_recommend]
-impl<A: Lane, B: Lane, C: Lane> Lane for (A, B, C) {}
-#[diagnostic::do_not_recommend]
-impl<A: Lane, B: Lane, C: Lane, D: Lane> Lane for (A, B, C, D) {}
-
 /// A lane that is not a tuple.
 #[diagnostic::on_unimplemented(message = "cannot cast lanes of `{Self}`", note = "`unzip` a tile of tuples first")]
-pub trait Primitive: Lane {
+pub trait Primitive: Lane + Default + Debug + PartialEq {
     fn as_f32(lane: Self) -> f32;
     fn as_i32(lane: Self) -> i32;
     fn as_u32(lane: Self) -> u32;
@@ -138,8 +124,6 @@ macro_rules! inline {
 
 macro_rules! primitives {
     ($($lane:ident by $number:ident),*) => {$(
-        impl Lane for $lane {}
-
         impl Primitive for $lane {
             inline! {
                 fn as_f32(lane: Self) -> f32 { $number::from(lane) as f32 }

@@ -44,6 +44,7 @@ impl Opaque {
 
 /// A type whose tiles and windows can be listed.
 pub trait Holds {
+    /// Adds them to a list.
     fn handles(&self, _: &mut Vec<Handle>) {}
 }
 

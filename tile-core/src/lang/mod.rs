@@ -7,8 +7,9 @@
 mod axes;
 pub mod constants;
 mod dot;
+mod gather;
 mod lane;
-mod loops;
+pub mod loops;
 mod methods;
 mod operators;
 mod params;
@@ -17,13 +18,13 @@ mod program;
 mod rules;
 mod shape;
 mod tile;
+mod value;
 mod windows;
 pub mod wrapping;
 
 pub use axes::{Coord, TileAxes};
 pub use dot::{Dot, Nth, Numbered};
 pub(crate) use lane::{CastTarget, Number, Primitive};
-pub use loops::{Assigned, turns};
 pub use params::{In, InOut, Out, Taps, Window, len};
 pub use program::Program;
 pub use rules::Nan;

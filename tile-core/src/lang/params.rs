@@ -32,7 +32,7 @@ pub fn len<D: Dim>() -> i32 {
     Frame::current().launch.extents[D::INDEX] as i32
 }
 
-fn memory(handle: Handle) -> Arc<Memory> {
+pub(super) fn memory(handle: Handle) -> Arc<Memory> {
     handle.get()
 }
 
@@ -66,15 +66,6 @@ impl<T: Element, S> In<T, S> {
     /// or the window's name for that axis. Before those may come names that the windows lack.
     pub fn taps(self) -> Taps<T, S> {
         Taps(self)
-    }
-
-    /// The elements at `indices`, which has a tile for each axis, and `fallback` where an index is
-    /// out of range.
-    pub fn gather<Z, const N: usize>(self, indices: [Tile<i32, Z>; N], fallback: T::Value) -> Tile<T::Value, Z>
-    where
-        S: HasRank<N>,
-    {
-        Tile::new(memory(self.0).gather::<T>(indices.map(Tile::node).into(), fallback))
     }
 }
 

@@ -186,7 +186,7 @@ impl<V, S> Holds for Tile<V, S> {
     }
 }
 
-impl<V: Lane, S: TileShape> fmt::Debug for Tile<V, S> {
+impl<V: Lane + fmt::Debug, S: TileShape> fmt::Debug for Tile<V, S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         cpu::print_tile(f, S::DIMS, &self.node())
     }

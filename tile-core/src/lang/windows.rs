@@ -79,7 +79,7 @@ impl<V: Lane, S: TileShape> Windows<V, S> {
         let slide = |(&dim, axis): (&usize, _)| Slide { slot: frame.launch.slot_of[dim], axis };
         let slides = Slides(S::DIMS.iter().flatten().zip(axes).map(slide).collect());
         let source = Source { input: Handle::new(input), slides: Handle::new(slides), centred, border: None };
-        Self { taps: source.read::<T>(V::default()), source, reread: Some(Source::read::<T>), shape: PhantomData }
+        Self { taps: source.read::<T>(V::BLANK), source, reread: Some(Source::read::<T>), shape: PhantomData }
     }
 
     fn new(taps: Node<V>, source: Source) -> Self {
@@ -114,9 +114,9 @@ impl<V: Lane, S: TileShape> Windows<V, S> {
         let read = self.reread.expect("`border` comes directly after `windows` or `around`");
         let (border, constant) = match border {
             Border::Constant(value) => (Outside::Zero, value),
-            Border::Clamp => (Outside::Clamp, V::default()),
-            Border::Reflect => (Outside::Reflect, V::default()),
-            Border::Wrap => (Outside::Wrap, V::default()),
+            Border::Clamp => (Outside::Clamp, V::BLANK),
+            Border::Reflect => (Outside::Reflect, V::BLANK),
+            Border::Wrap => (Outside::Wrap, V::BLANK),
         };
         let source = Source { border: Some(border), ..self.source };
         Self { taps: read(source, constant), source, reread: None, shape: PhantomData }
@@ -175,7 +175,7 @@ impl<V: Number, S: TileShape> Windows<V, S> {
     /// The sum of each window, which is 0 if it has no taps.
     pub fn sum(self) -> Tile<V, S> {
         let from_factors = products::sum_taps::<V>(self.taps, self.source.slides(), self.source.skips());
-        from_factors.map_or_else(|| self.reduce(V::default(), V::plus), Tile::of)
+        from_factors.map_or_else(|| self.reduce(V::BLANK, V::plus), Tile::of)
     }
 
     /// The maximum of each window, or NaN if it holds one. With no taps it is the lowest value of `V`.
@@ -241,7 +241,7 @@ impl<V, S> Holds for Windows<V, S> {
     }
 }
 
-impl<V: Lane, S: TileShape> fmt::Debug for Windows<V, S> {
+impl<V: Lane + fmt::Debug, S: TileShape> fmt::Debug for Windows<V, S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         cpu::print_windows(f, S::DIMS, &self.source.slides(), &self.node(), self.source.skips())
     }
