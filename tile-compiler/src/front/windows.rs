@@ -22,7 +22,7 @@ pub struct Windows<'a> {
     pub taps: Value<'a>,
     window: Window,
     /// The names that weights have brought, and then the window's.
-    shape: Shape,
+    pub shape: Shape,
     /// Whether a tap counts.
     counts: Id,
     position: Id,
