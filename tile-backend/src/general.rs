@@ -92,7 +92,8 @@ pub fn general_module(kernel: &Descriptor, pass: &Pass, types: &[DType]) -> Stri
         settings.set_of(&access.name, (0..rank).map(|axis| Motion { stride: any, by_tap: by_tap(axis) }));
     }
 
-    let atomics = pass.bindings.iter().any(|binding| binding.written && binding.dtype.resolve(types).size() < 4);
+    let atomics =
+        pass.bindings.iter().any(|binding| binding.written && binding.dtype.resolve(types).units().0.size() < 4);
     let is_wanted = |module: &&Module| module.lowering == direct::NAME && module.atomics == atomics;
     let module = pass.modules.iter().find(is_wanted).expect("the direct lowering applies to every pass");
     settings.header(module) + &module.wgsl

@@ -147,7 +147,7 @@ numbers! {
         word: Alias,
         /// The elements that one load or store moves: a whole vector, or just one.
         width: usize,
-        /// The elements in a word.
+        /// The units in a word.
         pack: usize,
         /// The words of a vector, and the moves that fall into one word.
         words: usize,

@@ -1,18 +1,22 @@
 //! The types that tensors store, and the lanes that kernels see them as.
 
+mod storable;
+
+pub use storable::Storable;
+
 use crate::DType;
 use crate::cpu::simd;
 use crate::lang::{CastTarget, Number, Primitive};
 use half::slice::HalfFloatSliceExt;
 use half::{bf16, f16};
 
-/// A type that tensors store: `f32`, `f16`, `bf16`, `i32`, `u32` or `u8`.
+/// A number that tensors store: `f32`, `f16`, `bf16`, `i32`, `u32`, `i16`, `u16`, `i8` or `u8`.
 #[diagnostic::on_unimplemented(
-    message = "tensors cannot store `{Self}`",
-    note = "the element types are `f32`, `f16`, `bf16`, `i32`, `u32` and `u8`"
+    message = "`{Self}` is not an `Element`",
+    note = "`f32`, `f16`, `bf16`, `i32`, `u32`, `i16`, `u16`, `i8` and `u8` are; `Storable` allows arrays of them too"
 )]
 pub trait Element: Sealed + bytemuck::Pod + Default + Send + Sync + std::fmt::Debug + std::fmt::Display {
-    /// The lane that a load gives and a store takes: `f32` for the floats, and `u32` for `u8`.
+    /// The lane that a load gives and a store takes: `f32` for the floats, and `i32` or `u32` for the integers.
     type Value: Number + CastTarget<Lane = Self::Value>;
 
     /// The type as a value.
@@ -35,10 +39,10 @@ pub trait Element: Sealed + bytemuck::Pod + Default + Send + Sync + std::fmt::De
     fn convert<V: Primitive>(lane: V) -> Self::Value;
 }
 
-/// An element that has a type for long sums: any but `u8`.
+/// An element that has a type for long sums: any but the integers of 8 and 16 bits.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a `Num`",
-    note = "`f32`, `f16`, `bf16`, `i32` and `u32` are; `Element` allows `u8` too"
+    note = "`f32`, `f16`, `bf16`, `i32` and `u32` are; `Element` allows integers of 8 and 16 bits too"
 )]
 pub trait Num: Element {
     /// The lane to take long sums in: `f32` for the floats, and `i64` for the integers.
@@ -49,7 +53,7 @@ pub trait Num: Element {
 #[diagnostic::on_unimplemented(message = "`{Self}` is not a `Float`", note = "`f32`, `f16` and `bf16` are")]
 pub trait Float: Num<Value = f32, Acc = f32> {}
 
-pub trait Sealed: crate::cpu::Item {}
+pub trait Sealed: crate::cpu::Item + storable::Channel {}
 
 macro_rules! elements {
     ($($element:ident: $dtype:ident as $lane:ident {
@@ -120,6 +124,24 @@ elements! {
         widen: |from, to| simd::map(to, from, u32::from),
         narrow: |from, to| simd::map(to, from, |lane: u32| lane as u8),
         convert: as_u8,
+    }
+    u16: U16 as u32 {
+        from_f64: |value: f64| value.round_ties_even() as u16,
+        widen: |from, to| simd::map(to, from, u32::from),
+        narrow: |from, to| simd::map(to, from, |lane: u32| lane as u16),
+        convert: as_u16,
+    }
+    i16: I16 as i32 {
+        from_f64: |value: f64| value.round_ties_even() as i16,
+        widen: |from, to| simd::map(to, from, i32::from),
+        narrow: |from, to| simd::map(to, from, |lane: i32| lane as i16),
+        convert: as_i16,
+    }
+    i8: I8 as i32 {
+        from_f64: |value: f64| value.round_ties_even() as i8,
+        widen: |from, to| simd::map(to, from, i32::from),
+        narrow: |from, to| simd::map(to, from, |lane: i32| lane as i8),
+        convert: as_i8,
     }
 }
 

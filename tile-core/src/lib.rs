@@ -48,7 +48,7 @@ mod tensor;
 mod tune;
 
 pub use device::Device;
-pub use element::{Element, Float, Num};
+pub use element::{Element, Float, Num, Storable};
 pub use error::{Error, Result};
 pub use geometry::Geometry;
 #[cfg(feature = "wgpu-30")]
@@ -82,8 +82,9 @@ pub mod prelude {
     }
 
     pub use crate::{
-        Border, Coord, Device, Dot, Element, Float, Geometry, Grid, In, InOut, Nan, Num, One, Out, Rank, Tap, Taps,
-        Tensor, Tile, TileAxes, View, ViewMut, Whole, Window, Windows, bf16, f16, len, splat, tile_fn, tile_kernel,
+        Border, Coord, Device, Dot, Element, Float, Geometry, Grid, In, InOut, Nan, Num, One, Out, Rank, Storable, Tap,
+        Taps, Tensor, Tile, TileAxes, View, ViewMut, Whole, Window, Windows, bf16, f16, len, splat, tile_fn,
+        tile_kernel,
     };
 }
 

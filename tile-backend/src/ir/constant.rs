@@ -12,6 +12,9 @@ pub(super) fn simplify(graph: &mut Graph, node: &Node) -> Option<Id> {
         (Op::Convert | Op::Bitcast, ..) if from == node.ty => return operand(0),
         (Op::Select, Some(condition), _) => return operand(if condition == 1 { 1 } else { 2 }),
         (Op::Select, ..) if operand(1) == operand(2) => return operand(1),
+        (Op::Unit(unit), ..) if graph[node.operands[0]].op == Op::Units => {
+            return Some(graph[node.operands[0]].operands[unit]);
+        }
         (Op::Convert, Some(a), _) => convert(a, from, node.ty),
         (Op::Bitcast, Some(a), _) | (Op::Round(_), Some(a @ 0), _) => a,
         (Op::Unary(op), Some(a), _) if from == Type::F32 => float_unary(op, float(a)),

@@ -34,17 +34,21 @@ pub enum Type {
     I32,
     U32,
     I64,
+    /// The bits of an element that is moved as two to four units, each in a `u32`. [`Op::Unit`] takes it apart.
+    Units(usize),
     /// The results of a fold, a loop or a call, which [`Op::Field`] takes apart.
     Several,
 }
 
 impl Type {
+    /// What a load gives and a store takes. For an array that is its bits.
     pub fn of_lane(dtype: tile_abi::DType) -> Self {
         use tile_abi::DType;
-        match dtype {
-            DType::I32 => Self::I32,
-            DType::U32 | DType::U8 => Self::U32,
-            _ => Self::F32,
+        match dtype.units() {
+            (DType::I32 | DType::I16 | DType::I8, 1) => Self::I32,
+            (DType::U32 | DType::U16 | DType::U8, 1) => Self::U32,
+            (_, 1) => Self::F32,
+            (_, count) => Self::Units(count),
         }
     }
 
@@ -60,6 +64,7 @@ impl Type {
             Self::I32 => "i32",
             Self::U32 => "u32",
             Self::I64 => "i64",
+            Self::Units(_) => "array",
             Self::Several => "tuple",
         }
     }
@@ -125,6 +130,10 @@ pub enum Op {
     /// Rust's `as`.
     Convert,
     Bitcast,
+    /// One of some [`Type::Units`].
+    Unit(usize),
+    /// Those of its operands together.
+    Units,
     /// To the nearest value of a 16-bit float type.
     Round(TypeRef),
     /// Of a `#[tile_fn]`, by number. Its results are words.
@@ -194,7 +203,7 @@ pub enum FoldKind {
     Extreme(Extreme),
     Search(Extreme),
     Custom,
-    /// Picks one tap.
+    /// Picks one tap or entry.
     At,
 }
 

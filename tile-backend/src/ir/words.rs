@@ -1,10 +1,14 @@
 //! Values as 32-bit words, the form in which they pass between threads, dispatches and functions.
 
-use super::{Binary, Graph, Id, Type};
+use super::{Binary, Graph, Id, Op, Type};
 
 impl Type {
     pub fn words(self) -> usize {
-        if self == Self::I64 { 2 } else { 1 }
+        match self {
+            Self::I64 => 2,
+            Self::Units(count) => count,
+            _ => 1,
+        }
     }
 }
 
@@ -13,6 +17,10 @@ impl Graph {
         let mut words = Vec::new();
         for &value in values {
             let ty = self[value].ty;
+            if let Type::Units(count) = ty {
+                words.extend((0..count).map(|unit| self.add(Op::Unit(unit), Type::U32, &[value])));
+                continue;
+            }
             words.push(if ty == Type::F32 { self.bitcast(value, Type::U32) } else { self.convert(value, Type::U32) });
             if ty == Type::I64 {
                 let high = self.with_constant(Binary::Shr, value, 32);
@@ -36,6 +44,10 @@ impl Graph {
                     let (low, high) = (self.convert(first, ty), self.convert(second, ty));
                     let high = self.with_constant(Binary::Shl, high, 32);
                     self.binary(Binary::Or, low, high)
+                }
+                Type::Units(count) => {
+                    let units = Vec::from_iter((taken - count..taken).map(|index| word(self, index)));
+                    self.add(Op::Units, ty, &units)
                 }
                 _ => self.convert(first, ty),
             }

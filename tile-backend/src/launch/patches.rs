@@ -87,7 +87,9 @@ impl Sides<'_> {
     }
 
     pub fn element_bytes(&self, factor: Factor) -> usize {
-        self.lead(factor).and_then(|lead| self.problem.operand_of(lead)).map_or(WORD_BYTES, |it| it.dtype.size())
+        self.lead(factor)
+            .and_then(|lead| self.problem.operand_of(lead))
+            .map_or(WORD_BYTES, |it| it.dtype.units().0.size())
     }
 
     /// The most elements that one load of a factor can fetch.

@@ -1,6 +1,6 @@
 //! The axes of a contraction, by what moves along them. Those of one side are numbered as one, the innermost first.
 
-use super::vectors::VECTOR_BYTES;
+use super::vectors::{VECTOR_BYTES, share};
 use super::{Axis, Cut, PerAxis, Problem, h100, halvings};
 use tile_abi::{Contraction, IndexedBy, MAX_ELEMENTS, MAX_RANK, Space, Usage};
 
@@ -188,7 +188,10 @@ impl<'a> Sides<'a> {
                 && problem.axes.iter().enumerate().all(is_aligned)
                 && ((placement.offset + operand.span).next_multiple_of(width) * size) as u64 <= placement.bytes
         };
-        halvings(WIDEST_LOAD.min(VECTOR_BYTES / size)).find(fits).filter(|_| !adjacent.is_empty()).unwrap_or(1)
+        halvings(WIDEST_LOAD.min(VECTOR_BYTES / share(operand.dtype)))
+            .find(fits)
+            .filter(|_| !adjacent.is_empty())
+            .unwrap_or(1)
     }
 }
 

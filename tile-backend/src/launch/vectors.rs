@@ -25,11 +25,20 @@ impl Lines {
     }
 }
 
+/// The bytes that each element of a move adds to each of its vectors.
+pub fn share(dtype: DType) -> usize {
+    dtype.size() / dtype.vectors()
+}
+
 /// The most elements that the layout of an access's tensor lets one load or store move.
 pub fn alignment(problem: &Problem, access: usize) -> usize {
     let (Some(operand), inner) = (problem.operand_of(access), &problem.axes[0]) else { return 1 };
     let is_input = problem.pass.accesses[access].by == IndexedBy::Input;
-    if inner.strides[access] != 1 || (is_input && problem.tap_axes[access] != 0) {
+    let is_bordered = inner.is_padded() && problem.pass.accesses[access].usage.has_border();
+    if inner.strides[access] != 1
+        || (is_input && problem.tap_axes[access] != 0)
+        || (is_bordered && operand.dtype.units().1 > 1)
+    {
         return 1;
     }
     let (size, placement) = (operand.dtype.size(), operand.placement);
@@ -40,16 +49,16 @@ pub fn alignment(problem: &Problem, access: usize) -> usize {
             && (!is_input || !inner.is_padded() || inner.window.extent.is_multiple_of(*width))
             && end.max(*width) as u64 * size as u64 <= placement.bytes
     };
-    halvings(VECTOR_BYTES / size).find(fits).unwrap_or(1)
+    halvings(VECTOR_BYTES / share(operand.dtype)).find(fits).unwrap_or(1)
 }
 
 /// A buffer whose moves have `width` elements.
 pub fn buffer(dtype: DType, width: usize, as_halves: bool) -> Buffer {
-    let bytes = width * dtype.size();
+    let bytes = width * share(dtype);
     let (halves, words) = (as_halves && bytes == 2, bytes.div_ceil(WORD_BYTES));
     let (vector, word, pack) = match halves {
         true => (ONE_HALF, Alias("u16"), 1),
-        false => (Alias::vector(words), Alias("u32"), WORD_BYTES / dtype.size()),
+        false => (Alias::vector(words), Alias("u32"), WORD_BYTES / dtype.units().0.size()),
     };
     Buffer { vector, word, width, pack, words, sharers: pack.div_ceil(width), halves, format: Format(dtype) }
 }
@@ -80,7 +89,7 @@ pub fn set<'a>(
         };
         given.get(access).copied().flatten().or_else(|| halvings(alignment(problem, access)).find(fits)).unwrap_or(1)
     };
-    let size = |binding: usize| problem.operands[binding].dtype.size();
+    let size = |binding: usize| share(problem.operands[binding].dtype);
     let width_of = |binding: usize| {
         let accesses = (0..pass.accesses.len()).filter(|&access| binding_of(&pass.accesses[access]) == Some(binding));
         let width = accesses.map(widest).min().filter(|_| !pass.bindings[binding].gathered).unwrap_or(1);

@@ -56,7 +56,7 @@ pub(super) fn half_types(graph: &Graph, context: &Context, factors: &[Factor]) -
             (Op::Select, &[_, a, b]) => pending.extend([a, b]),
             (Op::Unary(Unary::Neg | Unary::Abs), &[a]) => pending.push(a),
             (Op::Binary(Binary::Max | Binary::Min), &[a, b]) => pending.extend([a, b]),
-            (Op::Convert, &[a]) if dtype(a) == Some(TypeRef::Fixed(DType::U8)) => {}
+            (Op::Convert, &[a]) if matches!(dtype(a), Some(TypeRef::Fixed(DType::U8 | DType::I8))) => {}
             (Op::Round(dtype), _) => types.push(dtype),
             _ => types.push(dtype(id)?),
         }

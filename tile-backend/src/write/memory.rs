@@ -44,13 +44,14 @@ impl Writer<'_> {
                 // A step past the end of the fold would fetch memory that nobody wants.
                 let at = select(Expr::from(is_unguarded).or(storage.halves).implies(line.live), at, 0);
                 let (word, slot) = fetch(b, storage, (at, exists), is_unguarded, |b, words| {
-                    if access.usage.has_border() {
+                    // Under a border, larger elements are moved one at a time.
+                    if access.usage.has_border() && storage.units == 1 {
                         let is_wanted = width.gt(1).and(self.is_padded(0)).and(address.present);
                         b.when(is_wanted, |b| self.fill_from_border(b, access, storage, (line, address), k, words));
                     }
                 });
                 b.each("e", width, |b, e| {
-                    let value = storage.decode(word(e / storage.pack), e % storage.pack + slot);
+                    let value = storage.element(&word, slot, e);
                     b.when((k + e).below(length), |b| b.assign(values.at(k + e), value));
                 });
             });
@@ -91,7 +92,7 @@ impl Writer<'_> {
             let (distance, wanted) = (b.parameter("distance", Type::I32), b.parameter("wanted", Type::BOOL));
             let at = b.bind("at", storage.start + distance);
             let (word, slot) = fetch(b, storage, (at, wanted), false, |_, _| {});
-            b.give(storage.decode(word(0.into()), slot));
+            b.give(storage.element(word, slot, 0.into()));
         });
         call(name, [distance, wanted])
     }
@@ -110,7 +111,7 @@ impl Writer<'_> {
     pub fn store(self, b: &mut Builder, access: &Access, line: Line, values: Expr) {
         let (name, storage, length) =
             (format!("store_{}", access.name), self.storage_of(b, access), self.length(access));
-        let Storage { width, pack, .. } = storage;
+        let (width, units) = (storage.width, Expr::count(storage.units));
         b.function(&name, None, |b| {
             let (line, values) =
                 (Line::parameters(b, access), b.parameter("values", loop_type(storage.lane).array(length)));
@@ -118,39 +119,58 @@ impl Writer<'_> {
             b.each("v", length / width, |b, v| {
                 let (at, offset) = (self.nth_move(b, access, storage, (line, address), v), line.offset(0) + v * width);
                 let exists = b.bind("exists", line.live.and(self.reaches(access, line, offset)));
-                if storage.is_atomic {
-                    let (vector, slot) = storage.locate(at);
-                    return b.when(exists, |b| {
-                        b.comment("Other threads may be writing the rest of the word.");
-                        let [offset, bits] = storage.field(slot);
-                        let ones = Expr::literal("0xffffffffu").binary(">>", Expr::literal("32u") - bits);
-                        let mask = b.bind("mask", ones << offset);
-                        b.call("atomicAnd", [vector.prefixed("&"), mask.prefixed("~")]);
-                        b.call("atomicOr", [vector.prefixed("&"), storage.encode(|_| values.at(v)) & mask]);
-                    });
-                }
-                let (vector, words) = (storage.array.at(at), storage.blank_words(b, "words"));
-                let word = |w: Expr| storage.encode(|slot| values.at(v * width + w * pack + slot));
                 let end = if access.by == IndexedBy::Input { Axis::extent() } else { Axis::end() };
-                let left = b.bind("left", end.along(0) - line.origin.at(0) - offset);
-                b.each("w", storage.words, |b, w| {
-                    b.assign(words.at(w), word(w));
-                    // Rows start on a vector, so what follows a row's end is no other thread's to write.
-                    b.when(layout::Access::partial().of(&access.name).and(exists).and(left.lt(width)), |b| {
-                        let (new, old) = (words.at(w), storage.as_bits(vector.at(w)));
-                        let slots = call("max", [call("min", [left - w * pack, pack]), 0.into()]);
-                        // In two halves, since a shift by 32 is one by 0.
-                        let half =
-                            b.bind("half_kept", Expr::literal("16u") - storage.field(slots)[0] / Expr::literal("2u"));
-                        let mask = b.bind("mask", Expr::literal("0xffffffffu").binary(">>", half).binary(">>", half));
-                        b.assign(words.at(w), (old & mask.prefixed("~")) | (new & mask));
-                    });
-                });
-                let whole = b.declare("whole", Type::Alias(storage.vector));
-                storage.fill(b, whole, words);
-                b.when(exists, |b| b.assign(vector, whole));
+                for index in 0..storage.vectors {
+                    let (at, before) = (storage.nth_vector(at, index), Expr::count(index) * width);
+                    let first = v * width * units + before;
+                    if storage.is_atomic {
+                        b.when(exists, |b| store_shared(b, storage, at, storage.unit_of(values, first)));
+                    } else {
+                        let left = (end.along(0) - line.origin.at(0) - offset) * units - before;
+                        store_vector(b, access, storage, (at, exists), (values, first), left);
+                    }
+                }
             });
         });
         b.call(name, line.indices().chain([line.live, values]));
     }
+}
+
+fn store_shared(b: &mut Builder, storage: Storage, at: Expr, unit: Expr) {
+    b.comment("Other threads may be writing the rest of the word.");
+    let (vector, slot) = storage.locate(at);
+    let [offset, bits] = storage.field(slot);
+    let ones = Expr::literal("0xffffffffu").binary(">>", Expr::literal("32u") - bits);
+    let mask = b.bind("mask", ones << offset);
+    b.call("atomicAnd", [vector.prefixed("&"), mask.prefixed("~")]);
+    b.call("atomicOr", [vector.prefixed("&"), storage.encode(|_| unit) & mask]);
+}
+
+/// Stores the units of `values` from `first` on. The row has only `left` more.
+fn store_vector(
+    b: &mut Builder,
+    access: &Access,
+    storage: Storage,
+    (at, exists): (Expr, Expr),
+    (values, first): (Expr, Expr),
+    left: Expr,
+) {
+    let (pack, length) = (storage.pack, storage.width * Expr::count(storage.units / storage.vectors));
+    let (vector, words) = (storage.array.at(at), storage.blank_words(b, "words"));
+    let left = b.bind("left", left);
+    b.each("w", storage.words, |b, w| {
+        b.assign(words.at(w), storage.encode(|slot| storage.unit_of(values, first + w * pack + slot)));
+        // Rows start on a move, so what follows a row's end is no other thread's to write.
+        b.when(layout::Access::partial().of(&access.name).and(exists).and(left.lt(length)), |b| {
+            let (new, old) = (words.at(w), storage.as_bits(vector.at(w)));
+            let slots = call("max", [call("min", [left - w * pack, pack]), 0.into()]);
+            // In two halves, since a shift by 32 is one by 0.
+            let half = b.bind("half_kept", Expr::literal("16u") - storage.field(slots)[0] / Expr::literal("2u"));
+            let mask = b.bind("mask", Expr::literal("0xffffffffu").binary(">>", half).binary(">>", half));
+            b.assign(words.at(w), (old & mask.prefixed("~")) | (new & mask));
+        });
+    });
+    let whole = b.declare("whole", Type::Alias(storage.vector));
+    storage.fill(b, whole, words);
+    b.when(exists, |b| b.assign(vector, whole));
 }

@@ -5,7 +5,12 @@ use crate::loops::{self, Builder, Expr, call, select};
 use crate::numbers::Class;
 
 pub fn loop_type(ty: Type) -> loops::Type {
-    loops::Type::Named(if ty == Type::I64 { "vec2u" } else { ty.name() })
+    loops::Type::Named(match ty.words() {
+        1 => ty.name(),
+        2 => "vec2u",
+        3 => "vec3u",
+        _ => "vec4u",
+    })
 }
 
 /// An operation that needs nothing but its operands, the first of which has type `from`.
@@ -18,6 +23,8 @@ pub fn pure(op: Op, ty: Type, from: Type, operands: &[Expr]) -> Option<Expr> {
         Op::Select => select(operands[0], operands[1], operands[2]),
         Op::Convert => convert(from, ty, operands[0]),
         Op::Bitcast => bitcast(ty, operands[0]),
+        Op::Unit(unit) => operands[0].at(Expr::count(unit)),
+        Op::Units => loop_type(ty).of(operands.to_vec()),
         _ => return None,
     })
 }
@@ -43,7 +50,8 @@ pub fn constant(ty: Type, value: i64) -> Expr {
         Type::I32 => format!("{value}i"),
         Type::U32 if value > 0xffff => format!("{value:#x}u"),
         Type::U32 => format!("{value}u"),
-        Type::I64 | Type::Several => format!("vec2({}u, {}u)", value as u32, (value >> 32) as u32),
+        Type::I64 => format!("vec2({}u, {}u)", value as u32, (value >> 32) as u32),
+        Type::Units(_) | Type::Several => unreachable!("a constant is a scalar"),
     })
 }
 

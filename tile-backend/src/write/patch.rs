@@ -93,7 +93,7 @@ impl Factor {
             let storage = w.storage_of(b, w.access(id));
             loads.push(Load { id, storage, first_move: counts[0], first_word: counts[1] });
             let moves = self.size() / storage.width;
-            counts = [counts[0] + moves, counts[1] + moves * storage.words];
+            counts = [counts[0] + moves, counts[1] + moves * storage.words_of_move()];
         }
         (loads, counts)
     }
@@ -134,9 +134,9 @@ impl Factor {
             for Load { storage, first_move, first_word, .. } in loads {
                 b.each("v", self.size() / storage.width, |b, v| {
                     let (word, slot) = fetch(b, storage, (moves.at(first_move + v), true.into()), true, |_, _| {});
-                    b.each("w", storage.words, |b, own| {
+                    b.each("w", storage.words_of_move(), |b, own| {
                         let bits = word(own).binary(">>", storage.field(slot)[0]);
-                        b.assign(words.at(first_word + v * storage.words + own), bits);
+                        b.assign(words.at(first_word + v * storage.words_of_move() + own), bits);
                     });
                 });
             }
@@ -154,7 +154,7 @@ impl Factor {
             let lane = |id: Id, n: Expr| {
                 let &Load { storage, first_word, .. } = loads.iter().find(|load| load.id == id)?;
                 let (v, e) = (n / storage.width, n % storage.width);
-                Some(storage.decode(words.at(first_word + v * storage.words + e / storage.pack), e % storage.pack))
+                Some(storage.element(|own| words.at(first_word + v * storage.words_of_move() + own), 0.into(), e))
             };
             let result = b.var("result", self.patch_type().zero());
             b.each("n", self.size(), |b, n| {

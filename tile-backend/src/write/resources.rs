@@ -35,7 +35,7 @@ impl Context<'_> {
     }
 
     pub(super) fn may_be_narrow(&self, dtype: TypeRef) -> bool {
-        self.dtypes(dtype).iter().any(|dtype| dtype.size() < 4)
+        self.dtypes(dtype).iter().any(|dtype| dtype.units().0.size() < 4)
     }
 
     /// What the descriptor calls some memory of the IR, which word of each point it is, and how many a point has.

@@ -1,12 +1,15 @@
 //! A buffer as vectors of words, and the elements in those.
+//!
+//! A word has a slot for each *unit* that fits. A number is one unit, and an array is up to four. A *move* of some
+//! elements is one vector, or three for elements of three units.
 
 use super::Writer;
-use super::operations::bitcast;
+use super::operations::{bitcast, loop_type};
 use crate::ir;
 use crate::layout::{self, Bound, Buffer, Thread};
 use crate::loops::{Builder, Expr, Type, call, select};
 use crate::numbers::Format;
-use tile_abi::{Access, Target, Usage};
+use tile_abi::{Access, DType, Target, Usage};
 
 /// A binding, with what is known of its numbers while the crate builds.
 #[derive(Clone, Copy)]
@@ -14,6 +17,11 @@ pub(super) struct Storage {
     pub array: Expr,
     pub start: Expr,
     pub lane: ir::Type,
+    /// One of the types of unit that it serves. Only floats share a module.
+    unit: DType,
+    /// Of an element, and of a move.
+    pub units: usize,
+    pub vectors: usize,
     pub is_atomic: bool,
     pub width: Expr,
     pub pack: Expr,
@@ -31,6 +39,15 @@ impl Storage {
     pub(super) fn lead(self, access: &Access) -> Expr {
         let is_aligned = access.usage == Usage::Store || self.width.as_integer() == Some(1);
         if is_aligned { 0.into() } else { layout::Access::lead().of(&access.name) }
+    }
+
+    /// Vector `index` of a move, counted as [`locate`](Self::locate) takes it.
+    pub(super) fn nth_vector(self, at: Expr, index: usize) -> Expr {
+        at * Expr::count(self.vectors) + Expr::count(index)
+    }
+
+    pub(super) fn words_of_move(self) -> Expr {
+        self.words * Expr::count(self.vectors)
     }
 
     /// The vector, and the slot of its word, at which a move starts.
@@ -65,28 +82,55 @@ impl Storage {
         if self.halves.as_bool() == Some(false) { word } else { Type::U32.of([word]) }
     }
 
-    pub(super) fn decode(self, bits: Expr, slot: Expr) -> Expr {
-        match (self.format, self.lane) {
+    fn decode(self, bits: Expr, slot: Expr) -> Expr {
+        match (self.format, ir::Type::of_lane(self.unit)) {
             (Some(format), ir::Type::F32) => call("decode_float", [format, bits, slot]),
+            // By the unit's own size, as a 16-bit word has been widened with zeros.
+            (Some(_), ir::Type::I32) => {
+                let size = Expr::literal(format!("{}u", 8 * self.unit.size()));
+                call("extractBits", [bitcast(ir::Type::I32, bits), self.field(slot)[0], size])
+            }
             (Some(_), _) => self.extract(bits, slot),
             (None, ir::Type::U32) => bits,
             (None, lane) => bitcast(lane, bits),
         }
     }
 
-    /// The word whose slots hold `value(0)`, `value(1)` and so on.
+    /// Element `e` of a move, from what [`fetch`] gives.
+    pub(super) fn element(self, word: impl Fn(Expr) -> Expr, first_slot: Expr, e: Expr) -> Expr {
+        // Where a vector is less than a word, each has a word to itself here.
+        let slots = if self.vectors == 1 { self.pack } else { self.pack / self.sharers };
+        self.join(|unit| {
+            let index = e * Expr::count(self.units) + unit;
+            self.decode(word(index / slots), index % slots + first_slot)
+        })
+    }
+
+    fn join(self, unit: impl FnMut(Expr) -> Expr) -> Expr {
+        let units = Vec::from_iter((0..self.units).map(Expr::count).map(unit));
+        if let [only] = units[..] { only } else { loop_type(self.lane).of(units) }
+    }
+
+    /// One of the units of an array of elements.
+    pub(super) fn unit_of(self, elements: Expr, index: Expr) -> Expr {
+        let units = Expr::count(self.units);
+        if self.units == 1 { elements.at(index) } else { elements.at(index / units).at(index % units) }
+    }
+
+    /// The word whose slots hold the units `value(0)`, `value(1)` and so on.
     pub(super) fn encode(self, value: impl Fn(Expr) -> Expr) -> Expr {
-        let first = value(0.into());
-        match (self.format, self.lane) {
-            (Some(format), ir::Type::F32) => {
-                call("encode_floats", [format, first, value(self.pack - 1), Thread::exact_pack()])
+        let (lane, first) = (ir::Type::of_lane(self.unit), Expr::from(0));
+        let bits = |slot| if lane == ir::Type::U32 { value(slot) } else { bitcast(ir::Type::U32, value(slot)) };
+        match (self.format, lane, self.unit.size()) {
+            (Some(format), ir::Type::F32, _) => {
+                call("encode_floats", [format, value(first), value(self.pack - 1), Thread::exact_pack()])
             }
-            (Some(_), _) => {
-                let bytes = (0..4).map(|slot| value(Expr::from(slot) % self.pack));
-                select(self.pack.eq(1), first, call("encode_bytes", bytes))
+            (Some(_), _, 2) => call("encode_halves", [bits(first), bits(self.pack - 1)]),
+            (Some(_), ..) => {
+                let bytes = (0..4).map(|slot| bits(Expr::from(slot) % self.pack));
+                select(self.pack.eq(1), bits(first), call("encode_bytes", bytes))
             }
-            (None, ir::Type::U32) => first,
-            (None, _) => bitcast(ir::Type::U32, first),
+            (None, ..) => bits(first),
         }
     }
 }
@@ -106,18 +150,23 @@ impl Writer<'_> {
         let element = if is_atomic { Type::Named("atomic<u32>") } else { Type::Alias(vector) };
         let format =
             if let [only] = dtypes[..] { Expr::literal(Format(only).name()) } else { Buffer::format().of(name) };
+        let (unit, units) = dtypes[0].units();
+        let may_be_half = dtypes.iter().any(|dtype| dtype.units().0.size() == 2);
         let is_single = is_atomic || described.gathered;
         let pack = if is_narrow { Buffer::pack().of(name) } else { 1.into() };
         Storage {
             array: b.storage(&format!("{name}_buffer"), binding + 1, element, described.written),
             start: Bound::start().of(name),
             lane,
+            unit,
+            units,
+            vectors: dtypes[0].vectors(),
             is_atomic,
             width: if is_single { 1.into() } else { Buffer::width().of(name) },
             pack,
-            words: if is_single { 1.into() } else { Buffer::words().of(name) },
+            words: if is_single { Expr::count(units / dtypes[0].vectors()) } else { Buffer::words().of(name) },
             sharers: if is_single || !is_narrow { pack } else { Buffer::sharers().of(name) },
-            halves: Expr::from(is_narrow && lane == ir::Type::F32 && !is_atomic).and(Buffer::halves().of(name)),
+            halves: Expr::from(may_be_half && !is_atomic).and(Buffer::halves().of(name)),
             format: is_narrow.then_some(format),
             vector,
             word: Buffer::word().of(name),
@@ -131,13 +180,35 @@ impl Writer<'_> {
 }
 
 /// Loads move `at` if it `exists`. Gives the bits of each of its words, and the slot of its first element.
-pub(super) fn fetch<F: FnOnce(&mut Builder, Expr)>(
+/// `otherwise` may fill a move of one vector that does not exist.
+pub(super) fn fetch(
     b: &mut Builder,
     storage: Storage,
     (at, exists): (Expr, Expr),
     is_unguarded: bool,
-    otherwise: F,
-) -> (impl Fn(Expr) -> Expr + use<F>, Expr) {
+    otherwise: impl FnOnce(&mut Builder, Expr),
+) -> (Box<dyn Fn(Expr) -> Expr>, Expr) {
+    if storage.vectors == 1 {
+        return fetch_vector(b, storage, (at, exists), is_unguarded, otherwise);
+    }
+    let joined = b.var("joined", Type::U32.array(storage.words_of_move()).zero());
+    for index in 0..storage.vectors {
+        let (word, slot) = fetch_vector(b, storage, (storage.nth_vector(at, index), exists), is_unguarded, |_, _| {});
+        b.each("w", storage.words, |b, w| {
+            let bits = word(w).binary(">>", storage.field(slot)[0]);
+            b.assign(joined.at(Expr::count(index) * storage.words + w), bits);
+        });
+    }
+    (Box::new(move |w| joined.at(w)), 0.into())
+}
+
+fn fetch_vector(
+    b: &mut Builder,
+    storage: Storage,
+    (at, exists): (Expr, Expr),
+    is_unguarded: bool,
+    otherwise: impl FnOnce(&mut Builder, Expr),
+) -> (Box<dyn Fn(Expr) -> Expr>, Expr) {
     let at = select(Expr::from(is_unguarded).and(Thread::clamps_loads()), call("max", [at, 0.into()]), at);
     // Under a branch, drivers widen each half before they start the next few loads. So those are never guarded.
     let is_unguarded = Expr::from(is_unguarded).or(storage.halves);
@@ -157,5 +228,5 @@ pub(super) fn fetch<F: FnOnce(&mut Builder, Expr)>(
     let word = move |w| {
         if storage.is_atomic { words } else { select(is_masked, Expr::literal("0u"), storage.as_bits(words.at(w))) }
     };
-    (word, slot)
+    (Box::new(word), slot)
 }

@@ -9,7 +9,7 @@ use tile_abi::Scalar;
 
 impl<'a> Evaluator<'a, '_> {
     pub(super) fn gather(&mut self, param: usize, method: &Method<'a>) -> Flow<Value<'a>> {
-        let (_, dtype, axes) = self.tensor(param);
+        let axes = self.signature.axes(param);
         let [(indices, tokens), fallback] = method.arguments("[i, ..], fallback")?;
         let indices = match indices {
             Value::Array(indices) if indices.len() == axes.len() && !axes.is_empty() => indices,
@@ -39,9 +39,9 @@ impl<'a> Evaluator<'a, '_> {
             conditions.push(self.graph.binary(Binary::Lt, unsigned, extent));
             scalars.push((axis, index));
         }
-        let fallback = self.scalar_of_type(fallback.0, self.lane_of(dtype), fallback.1)?;
         let in_range = self.graph.all(conditions);
         let element = self.read(param, &scalars, in_range);
-        Ok(Value::tile(self.graph.select(in_range, element, fallback), shape.cloned().unwrap_or_default()))
+        let lane = self.element_or(param, element, in_range, fallback)?;
+        Ok(Value::Tile(Box::new(lane), shape.cloned().unwrap_or_default()))
     }
 }

@@ -128,15 +128,19 @@ impl<'a> Evaluator<'a, '_> {
     pub(super) fn cast_lane(&mut self, lane: &Value<'a>, method: &Method<'a>) -> Flow<Value<'a>> {
         let [] = method.arguments("")?;
         let target = method.required_type("the type to convert to", "cast::<f32>()")?;
+        if let (Value::Array(_), Some(ty)) = (lane, self.lane_type(lane)) {
+            let fix = "take them apart, as in `.map(|pixel| pixel[0] as f32)`";
+            return refuse(method.ident, format_args!("cannot cast lanes of `{ty}`: {fix}"));
+        }
         let value = self.any_scalar(lane, method.ident)?;
-        let dtypes = match (self.signature.dtype(target), self.scalar_type_of(target)) {
-            (Err(_), None) if let Some(Narrow { name, .. }) = Narrow::from_name(&types::head(target).0) => {
-                return refuse(target, format_args!("no lane is `{name}`: write `.map(|x| x as {name} as i32)`"));
-            }
+        let (dtype, dtypes) = match (self.signature.dtype(target), self.scalar_type_of(target)) {
             (_, Some(ty)) if ty.is_number() => return Ok(Value::Lane(self.graph.convert(value, ty))),
             (Ok(dtype @ TypeRef::Param(param)), _) => (dtype, self.types[param].clone()),
-            (Ok(dtype @ TypeRef::Fixed(fixed)), _) => (dtype, vec![fixed]),
+            (Ok(dtype @ TypeRef::Fixed(fixed)), _) if DType::ALL.contains(&fixed) => (dtype, vec![fixed]),
             (_, Some(_)) => return refuse(target, "cannot cast to `bool`: compare, as in `.ne(0)`"),
+            _ if matches!(types::ungrouped(target), syn::Type::Array(_)) => {
+                return refuse(target, "cannot cast to an array: build one, as in `.map(|x| [x as u8; 4])`");
+            }
             _ => {
                 return refuse(
                     target,
@@ -147,12 +151,14 @@ impl<'a> Evaluator<'a, '_> {
                 );
             }
         };
-        let (from_float, converted) =
-            (self.graph[value].ty == Type::F32, self.graph.convert(value, self.lane_of(dtypes.0)));
-        Ok(Value::Lane(match dtypes.1[..] {
-            [DType::U8] => self.graph.with_constant(if from_float { Binary::Min } else { Binary::And }, converted, 255),
+        let ty = self.lane_of(dtype);
+        if let Some(narrow) = Narrow::from_name(dtypes[0].name()) {
+            return Ok(Value::Lane(self.within(value, narrow, ty)));
+        }
+        let converted = self.graph.convert(value, ty);
+        Ok(Value::Lane(match dtypes[..] {
             [DType::F32 | DType::I32 | DType::U32] => converted,
-            _ => self.graph.add(Op::Round(dtypes.0), Type::F32, &[converted]),
+            _ => self.graph.add(Op::Round(dtype), Type::F32, &[converted]),
         }))
     }
 }

@@ -27,12 +27,18 @@ impl Narrow {
 impl<'a> Evaluator<'a, '_> {
     /// Rust's `as`: a float saturates, and an integer wraps.
     pub(super) fn narrowed(&mut self, scalar: Id, to: Narrow) -> Value<'a> {
-        let (from, wide) = (self.graph[scalar].ty, self.graph.convert(scalar, Type::I32));
+        Value::Narrow(to, self.within(scalar, to, Type::I32))
+    }
+
+    /// The same, in an integer type that holds all of `to`.
+    pub(super) fn within(&mut self, scalar: Id, to: Narrow, ty: Type) -> Id {
+        let (from, wide) = (self.graph[scalar].ty, self.graph.convert(scalar, ty));
         let steps = match from {
+            Type::F32 if ty == Type::U32 => vec![(Binary::Min, to.most)],
             Type::F32 => vec![(Binary::Max, to.least), (Binary::Min, to.most)],
             _ => vec![(Binary::Sub, to.least), (Binary::And, to.most - to.least), (Binary::Add, to.least)],
         };
-        Value::Narrow(to, steps.into_iter().fold(wide, |value, (op, by)| self.graph.with_constant(op, value, by)))
+        steps.into_iter().fold(wide, |value, (op, by)| self.graph.with_constant(op, value, by))
     }
 
     pub(super) fn narrow_of_type(&mut self, value: &Value, ty: Narrow, tokens: &dyn ToTokens) -> syn::Result<Id> {

@@ -21,13 +21,16 @@ pub fn is_tile_shape(shape: &[Axis]) -> bool {
     !shape.iter().any(|axis| matches!(axis, Axis::Tap | Axis::Free))
 }
 
+pub fn reduced(shape: &[Axis], dim: usize) -> Shape {
+    shape.iter().map(|&axis| if axis == Axis::Dim(dim) { Axis::One } else { axis }).collect()
+}
+
+/// As in numpy, shapes are matched from their ends.
 pub fn broadcast(a: &[Axis], b: &[Axis]) -> Option<Shape> {
-    if a.len() != b.len() {
-        let (short, long) = if a.len() < b.len() { (a, b) } else { (b, a) };
-        return long.ends_with(short).then(|| long.to_vec());
-    }
+    let rank = a.len().max(b.len());
+    let [a, b] = [a, b].map(|shape| std::iter::repeat_n(&Axis::One, rank - shape.len()).chain(shape));
     let join = |(&a, &b)| if a == b || b == Axis::One { Some(a) } else { (a == Axis::One).then_some(b) };
-    let shape: Shape = a.iter().zip(b).map(join).collect::<Option<_>>()?;
+    let shape: Shape = a.zip(b).map(join).collect::<Option<_>>()?;
     (names(&shape).count() == dims(&shape).iter().count()).then_some(shape)
 }
 

@@ -38,7 +38,8 @@ impl<'a> Evaluator<'a, '_> {
             ("load", _) => {
                 let [] = method.arguments("")?;
                 let load = Op::Load(Memory::Param(param), shape::dims(axes));
-                Ok(Value::tile(self.graph.add(load, self.lane_of(dtype), &[]), axes.to_vec()))
+                let loaded = self.graph.add(load, self.lane_of(dtype), &[]);
+                Ok(Value::Tile(Box::new(self.element(param, loaded)), axes.to_vec()))
             }
             ("store", _) => self.store(param, method),
             ("full", _) => {
@@ -88,7 +89,7 @@ impl<'a> Evaluator<'a, '_> {
                 format_args!("`{name}` is stored a second time: compute the final value, and store it once"),
             );
         }
-        let mut value = self.scalar_of_type(lane, self.lane_of(dtype), tokens)?;
+        let mut value = self.stored_element(param, (lane, tokens))?;
         if self.graph[value].op == Op::Round(dtype) {
             // The store rounds in the same way.
             value = self.graph[value].operands[0];
@@ -107,7 +108,7 @@ impl<'a> Evaluator<'a, '_> {
         self.graph.all(conditions)
     }
 
-    /// The element at an index along each of some axes.
+    /// What a load would give at an index along each of some axes, and zero unless it is `wanted`.
     pub(super) fn read(&mut self, param: usize, indices: &[(usize, Id)], wanted: Id) -> Id {
         let mut address = self.graph.constant(Type::I32, 0);
         for &(axis, index) in indices {

@@ -1,5 +1,7 @@
 //! The methods of tiles.
 
+mod entry;
+
 use super::calls::Method;
 use super::lanes::names_after;
 use super::operators::Operand;
@@ -10,7 +12,7 @@ use crate::ir::{Binary, Dims, Extreme, Fold, FoldKind, Id, Op, Over, Type};
 use tile_abi::Axis;
 
 const METHODS: &str =
-    "sum max min argmax argmin reduce dot map zip unzip cast coord to select maximum minimum eq ne lt le gt ge";
+    "sum max min argmax argmin reduce dot at map zip unzip cast coord to select maximum minimum eq ne lt le gt ge";
 
 /// The kind of fold that a method of tiles or windows is.
 pub fn fold_kind(method: &str) -> Option<FoldKind> {
@@ -69,6 +71,7 @@ impl<'a> Evaluator<'a, '_> {
             "map" => self.map_lane(lane, method).map(same_shape),
             "cast" => self.cast_lane(lane, method).map(same_shape),
             "coord" => self.coordinate(shape, method),
+            "at" => self.entry(lane, shape, method),
             "dot" => self.dot_tiles((lane, tile.1), shape, method),
             "maximum" | "minimum" => {
                 let [other] = method.arguments("other")?;
@@ -213,8 +216,7 @@ impl<'a> Evaluator<'a, '_> {
                 self.graph.reduce(fold, value, always, always)
             })
         };
-        let reduced = shape.iter().map(|&axis| if axis == Axis::Dim(dim) { Axis::One } else { axis });
-        Ok(Value::Tile(Box::new(result), reduced.collect()))
+        Ok(Value::Tile(Box::new(result), shape::reduced(shape, dim)))
     }
 
     /// `reduce(identity, combiner)`.

@@ -99,7 +99,8 @@ impl<'a> Evaluator<'a, '_> {
         }
         let window = Window { index, dims: shape::dims(axes), folded: Default::default() };
         let (counts, position) = (self.tap(window, Tap::IsInside), self.tap(window, Tap::Position(Border::Zero)));
-        let taps = Value::Lane(self.tap(window, Tap::Input { param, border: Border::Zero }));
+        let loaded = self.tap(window, Tap::Input { param, border: Border::Zero });
+        let taps = self.element(param, loaded);
         Value::Windows(Box::new(Windows {
             taps,
             window,
@@ -205,15 +206,16 @@ impl<'a> Evaluator<'a, '_> {
             );
         };
         let (window, border) = (windows.window, *border);
-        let (mut value, mut reads_input) = (self.tap(window, Tap::Input { param, border }), self.has_elements(param));
-        if let Some(constant) = constant {
-            let constant = self.scalar_of_type(constant, self.graph[value].ty, tokens)?;
+        let (loaded, mut reads_input) = (self.tap(window, Tap::Input { param, border }), self.has_elements(param));
+        let taps = if let Some(constant) = constant {
             reads_input = self.tap(window, Tap::IsInside);
-            value = self.graph.select(reads_input, value, constant);
-        }
+            self.element_or(param, loaded, reads_input, (constant, tokens))?
+        } else {
+            self.element(param, loaded)
+        };
         let (position, nowhere) = (self.tap(window, Tap::Position(border)), self.graph.constant(Type::I32, -1));
         let position = self.graph.select(reads_input, position, nowhere);
-        Ok(Windows { counts: self.graph.boolean(true), position, ..windows.clone() }.with_taps(Value::Lane(value)))
+        Ok(Windows { counts: self.graph.boolean(true), position, ..windows.clone() }.with_taps(taps))
     }
 
     /// A tap is a fold that keeps one value. Once the window is unrolled nothing else is left of it.
@@ -293,7 +295,10 @@ impl<'a> Evaluator<'a, '_> {
                 }
                 other.taps.clone()
             }
-            Value::Weights(param) => Value::Lane(self.weight(*param, &mut windows, tokens)?),
+            Value::Weights(param) => {
+                let loaded = self.weight(*param, &mut windows, tokens)?;
+                self.element(*param, loaded)
+            }
             Value::Tensor(_) => {
                 return refuse(
                     tokens,

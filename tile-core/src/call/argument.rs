@@ -1,5 +1,5 @@
 use crate::tensor::RawView;
-use crate::{Element, Geometry, View, ViewMut};
+use crate::{Element, Geometry, Storable, View, ViewMut};
 
 /// One argument of a launch, without its type.
 pub struct Argument<'a>(pub(crate) Value<'a>);
@@ -22,13 +22,13 @@ pub(crate) enum Value<'a> {
 
 impl<'a> Argument<'a> {
     /// For `In`.
-    pub fn input<T: Element>(view: View<'a, T>) -> Self {
-        Self(Value::Tensor { view: view.raw, dtype: T::DTYPE, exclusive: false })
+    pub fn input<T: Storable>(view: View<'a, T>) -> Self {
+        Self(Value::Tensor { view: view.raw, dtype: T::STORED, exclusive: false })
     }
 
     /// For `Out` and `InOut`.
-    pub fn output<T: Element>(view: ViewMut<'a, T>) -> Self {
-        Self(Value::Tensor { view: view.raw, dtype: T::DTYPE, exclusive: true })
+    pub fn output<T: Storable>(view: ViewMut<'a, T>) -> Self {
+        Self(Value::Tensor { view: view.raw, dtype: T::STORED, exclusive: true })
     }
 
     /// For `Window`.

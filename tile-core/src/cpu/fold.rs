@@ -157,6 +157,15 @@ impl<V: Item> Node<V> {
         Self::new(needs, Box::new(move |block| self.fold_block(block, slot, span, &*combine)))
     }
 
+    /// The lanes at one index of a slot that the tile has all of, or blank ones.
+    pub fn entry(self, slot: usize, index: i32) -> Self {
+        let Some(index) = usize::try_from(index).ok().filter(|&index| index < Frame::current().tile[slot].len) else {
+            return Self::constant(V::BLANK);
+        };
+        let needs = Needs { slots: self.needs.slots.without(slot), ..self.needs };
+        Self::new(needs, Box::new(move |block| self.get(&block.with(slot, Span::new(index, 1)))))
+    }
+
     /// Takes the rows of a slower slot a few at a time, so that what is fetched is contiguous.
     fn fold_block(&self, block: &Block, slot: usize, span: Span, combine: &dyn Combine<V>) -> Array<V> {
         let lanes = block.lanes().saturating_mul(span.len);

@@ -3,10 +3,11 @@
 use super::address::{Addresses, Place, Segment, Walk};
 use super::array::{Array, Draft};
 use super::block::{Block, Slots};
+use super::buffer::Item;
 use super::frame::Frame;
 use super::node::{Needs, Node};
 use crate::call::TensorArgument;
-use crate::{DType, Element};
+use crate::{DType, Storable};
 use std::sync::Arc;
 use tile_abi::{Axis, Border, Role};
 
@@ -58,10 +59,10 @@ impl Memory {
     }
 
     /// The tile of an input or of an `InOut`.
-    pub fn load<T: Element>(self: Arc<Self>) -> Node<T::Value> {
+    pub fn load<T: Storable>(self: Arc<Self>) -> Node<T::Lane> {
         let slots = self.named_slots();
         if self.role == Role::In {
-            let read = move |block: &Block| self.read::<T>(self.named_addresses(block), Default::default());
+            let read = move |block: &Block| self.read::<T>(self.named_addresses(block), Item::BLANK);
             return Node::new(Needs::slots(slots), Box::new(read));
         }
         // Copied now, as a store will overwrite it.
@@ -79,7 +80,7 @@ impl Memory {
         })
     }
 
-    pub fn store<T: Element>(&self, tile: &Node<T::Value>) {
+    pub fn store<T: Storable>(&self, tile: &Node<T::Lane>) {
         let slots = self.named_slots();
         assert!(slots.union(tile.needs.slots) == slots, "the stored tile has a dimension that the output lacks");
         let block = Frame::current().tile.along(slots);
@@ -88,14 +89,14 @@ impl Memory {
         }
     }
 
-    fn store_block<T: Element>(&self, tile: &Node<T::Value>, block: &Block) {
+    fn store_block<T: Storable>(&self, tile: &Node<T::Lane>, block: &Block) {
         if let Some([low, high]) = block.halves() {
             Frame::join(block.lanes(), || self.store_block::<T>(tile, &low), || self.store_block::<T>(tile, &high));
             return;
         }
         let lanes = tile.get(block);
         let addresses = self.own_addresses::<T>(block);
-        let elements = lanes.as_type().unwrap_or_else(|| lanes.convert(&T::narrow)).to_dense(addresses.lens);
+        let elements = lanes.as_type().unwrap_or_else(|| lanes.convert(&T::from_lanes)).to_dense(addresses.lens);
         let elements = elements.lanes();
         addresses.for_each_segment(|lane, segment| {
             let (first, from) = (self.first_of::<T>(segment), &elements[lane..][..segment.len]);
@@ -112,7 +113,7 @@ impl Memory {
     }
 
     /// Lanes of an input. Where it can, this is a view and not a copy.
-    pub fn read<T: Element>(&self, addresses: Addresses, outside: T::Value) -> Array<T::Value> {
+    pub fn read<T: Storable>(&self, addresses: Addresses, outside: T::Lane) -> Array<T::Lane> {
         let input = self.input::<T>();
         if let Some(layout) = addresses.as_layout() {
             return widen(Array::borrowed(input, layout));
@@ -123,11 +124,11 @@ impl Memory {
             let to = &mut lanes[lane..][..len];
             match start {
                 None => to.fill(outside),
-                Some(start) if stride == 1 || len == 1 => T::widen(&input[start..][..len], to),
+                Some(start) if stride == 1 || len == 1 => T::to_lanes(&input[start..][..len], to),
                 Some(start) => {
                     strided.clear();
                     strided.extend((0..len).map(|index| input[start + index * stride]));
-                    T::widen(&strided, to);
+                    T::to_lanes(&strided, to);
                 }
             }
         });
@@ -135,24 +136,29 @@ impl Memory {
     }
 
     /// The elements of an input at `indices`, which has a tile for each axis.
-    pub fn gather<T: Element>(self: Arc<Self>, indices: Vec<Node<i32>>, fallback: T::Value) -> Node<T::Value> {
+    pub fn gather<T: Storable>(self: Arc<Self>, indices: Vec<Node<i32>>, fallback: T::Lane) -> Node<T::Lane> {
         let needs = indices.iter().fold(Needs::default(), |needs, index| needs.union(index.needs));
         let compute = move |block: &Block| {
             let indices: Vec<_> = indices.iter().map(|index| index.get(block).to_dense(block.lens())).collect();
             let indices: Vec<_> = indices.iter().map(|index| index.lanes()).collect();
-            let (input, mut draft) = (self.input::<T>(), Draft::filled(block.lens(), fallback));
-            for (lane, to) in draft.lanes.chunks_exact_mut(1).enumerate() {
-                if let Some(element) = self.place.element(indices.iter().map(|index| index[lane])) {
-                    T::widen(&input[element..=element], to);
-                }
+            let mut draft = Draft::new(block.lens());
+            for (lane, to) in draft.lanes.iter_mut().enumerate() {
+                *to = self.element::<T>(indices.iter().map(|index| index[lane])).unwrap_or(fallback);
             }
             draft.finish()
         };
         Node::new(needs, Box::new(compute))
     }
 
-    fn input<T: Element>(&self) -> &'static [T] {
-        assert!(self.role == Role::In && self.dtype == T::DTYPE);
+    /// The element of an input at an index along each axis, unless one is out of range.
+    pub fn element<T: Storable>(&self, indices: impl IntoIterator<Item = i32>) -> Option<T::Lane> {
+        let (element, mut lane) = (self.place.element(indices.into_iter())?, [Item::BLANK]);
+        T::to_lanes(&self.input::<T>()[element..=element], &mut lane);
+        Some(lane[0])
+    }
+
+    fn input<T: Storable>(&self) -> &'static [T] {
+        assert!(self.role == Role::In && self.dtype == T::STORED);
         // SAFETY: the buffer holds at least `end` elements of `T`. The launch borrows it, so nothing
         // writes it, and `new` demands that the slice is not used after that borrow.
         unsafe { std::slice::from_raw_parts(self.buffer.cast(), self.end) }
@@ -165,8 +171,8 @@ impl Memory {
     /// Elements of an output, in a block of the running program's tile. No other program has
     /// them: its tile differs along a `Grid` dimension, which the output has, and no two indices
     /// of a `ViewMut` name one element.
-    fn own_addresses<T: Element>(&self, block: &Block) -> Addresses {
-        assert!(self.role != Role::In && self.dtype == T::DTYPE);
+    fn own_addresses<T: Storable>(&self, block: &Block) -> Addresses {
+        assert!(self.role != Role::In && self.dtype == T::STORED);
         self.named_addresses(block)
     }
 
@@ -176,6 +182,6 @@ impl Memory {
     }
 }
 
-fn widen<T: Element>(elements: Array<T>) -> Array<T::Value> {
-    elements.as_type().unwrap_or_else(|| elements.convert(&T::widen))
+fn widen<T: Storable>(elements: Array<T>) -> Array<T::Lane> {
+    elements.as_type().unwrap_or_else(|| elements.convert(&T::to_lanes))
 }

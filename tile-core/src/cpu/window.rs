@@ -12,7 +12,7 @@ use super::layout::Layout;
 use super::memory::Memory;
 use super::node::{Needs, Node};
 use crate::tensor::Strided;
-use crate::{Element, Shape};
+use crate::{Shape, Storable};
 use std::ops::Range;
 use std::sync::Arc;
 use tile_abi::WindowAxis;
@@ -123,7 +123,7 @@ impl Slides {
     }
 
     /// The element under each tap. `outside` is what [`Border::Zero`] reads.
-    pub fn values<T: Element>(self, input: Arc<Memory>, border: Border, outside: T::Value) -> Node<T::Value> {
+    pub fn values<T: Storable>(self, input: Arc<Memory>, border: Border, outside: T::Lane) -> Node<T::Lane> {
         let read =
             move |block: &Block| input.read::<T>(input.place.addresses(self.input_walks(block), border), outside);
         Node::new(Needs { input: true, ..Needs::default() }, Box::new(read))
@@ -146,7 +146,7 @@ impl Slides {
     }
 
     /// The weight of each tap.
-    pub fn weights<T: Element>(self, weights: Arc<Memory>) -> Node<T::Value> {
+    pub fn weights<T: Storable>(self, weights: Arc<Memory>) -> Node<T::Lane> {
         let needs = Needs { tap: true, ..Needs::slots(weights.named_slots()) };
         let brought = weights.axes.len() - self.0.len();
         let read = move |block: &Block| {
@@ -157,7 +157,7 @@ impl Slides {
                 }
                 _ => weights.walk(axis, block),
             });
-            weights.read::<T>(weights.place.addresses(walks, Border::Zero), Default::default())
+            weights.read::<T>(weights.place.addresses(walks, Border::Zero), Item::BLANK)
         };
         Node::new(needs, Box::new(read))
     }

@@ -77,7 +77,8 @@ impl FromStr for Instance {
             return Err(Error::argument("the instance's name", text, "kernel/dtypes/traits/schedule"));
         };
         let dtype = |name| {
-            DType::from_name(name).ok_or_else(|| Error::argument("the dtype", name, "f32, f16, bf16, i32, u32 or u8"))
+            DType::from_name(name)
+                .ok_or_else(|| Error::argument("the dtype", name, "one such as f32, bf16, i8 or u8x4"))
         };
         Ok(Self {
             kernel: kernel.to_owned(),

@@ -55,6 +55,14 @@ pub trait TileAxes<V: Lane, S, I>: IsTile<V, S> {
         self.into_tile().reshaped()
     }
 
+    /// The lanes at one index along `D`. They are zero if that is out of range.
+    fn at<D: Whole>(self, index: i32) -> Tile<V, S::Reduced>
+    where
+        S: Has<D, I>,
+    {
+        Tile::new(self.into_tile().node().entry(slot::<D>(), index))
+    }
+
     /// Combines the lanes along `D`, or gives `identity` if there are none. `combine` must be
     /// associative and commutative, and leave a lane unchanged by `identity`: the order, and how
     /// often `identity` is mixed in, are the compiler's choice.

@@ -3,12 +3,12 @@
 use super::params::{In, memory};
 use super::shape::HasRank;
 use super::tile::Tile;
-use crate::Element;
+use crate::Storable;
 
-impl<T: Element, S> In<T, S> {
+impl<T: Storable, S> In<T, S> {
     /// The elements at `indices`, which has a tile for each axis, and `fallback` where an index is
     /// out of range.
-    pub fn gather<Z, const N: usize>(self, indices: [Tile<i32, Z>; N], fallback: T::Value) -> Tile<T::Value, Z>
+    pub fn gather<Z, const N: usize>(self, indices: [Tile<i32, Z>; N], fallback: T::Lane) -> Tile<T::Lane, Z>
     where
         S: HasRank<N>,
     {

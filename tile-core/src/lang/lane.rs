@@ -14,6 +14,9 @@ pub trait Primitive: Lane + Default + Debug + PartialEq {
     fn as_u32(lane: Self) -> u32;
     fn as_i64(lane: Self) -> i64;
     fn as_u8(lane: Self) -> u8;
+    fn as_u16(lane: Self) -> u16;
+    fn as_i16(lane: Self) -> i16;
+    fn as_i8(lane: Self) -> i8;
 }
 
 /// `f32`, `i32`, `u32` or `i64`.
@@ -112,7 +115,8 @@ impl CastTarget for i64 {
 }
 
 pub(super) fn cast<V: Primitive, U: CastTarget>(from: Node<V>) -> Node<U::Lane> {
-    let unchanged = from.as_type().filter(|_| U::ELEMENT != Some(DType::U8));
+    let unchanged =
+        from.as_type().filter(|_| !matches!(U::ELEMENT, Some(DType::U8 | DType::U16 | DType::I16 | DType::I8)));
     let lanes = unchanged.unwrap_or_else(|| from.map(U::cast_lane));
     if matches!(U::ELEMENT, Some(DType::F16 | DType::BF16)) { lanes.convert(U::round_lanes) } else { lanes }
 }
@@ -131,12 +135,15 @@ macro_rules! primitives {
                 fn as_u32(lane: Self) -> u32 { $number::from(lane) as u32 }
                 fn as_i64(lane: Self) -> i64 { $number::from(lane) as i64 }
                 fn as_u8(lane: Self) -> u8 { $number::from(lane) as u8 }
+                fn as_u16(lane: Self) -> u16 { $number::from(lane) as u16 }
+                fn as_i16(lane: Self) -> i16 { $number::from(lane) as i16 }
+                fn as_i8(lane: Self) -> i8 { $number::from(lane) as i8 }
             }
         }
     )*};
 }
 
-primitives!(f32 by f32, i32 by i32, u32 by u32, i64 by i64, bool by u8);
+primitives!(f32 by f32, i32 by i32, u32 by u32, i64 by i64, bool by u8, u8 by u8, u16 by u16, i16 by i16, i8 by i8);
 
 macro_rules! integers {
     ($($lane:ident),*) => {$(

@@ -30,4 +30,5 @@ pub use program::Program;
 pub use rules::Nan;
 pub use shape::{Grid, GridDim, One, Rank, Tap, Whole, WholeDim};
 pub use tile::{Tile, splat};
+pub(crate) use value::Lane;
 pub use windows::{Border, Windows};

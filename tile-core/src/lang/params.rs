@@ -4,13 +4,13 @@ use super::lane::Lane;
 use super::shape::{Dim, HasRank, Names, TileShape, Within};
 use super::tile::Tile;
 use super::windows::Windows;
-use crate::cpu::{Frame, Handle, Memory, Node};
-use crate::{Element, Geometry};
+use crate::cpu::{Frame, Handle, Memory, Node, Param};
+use crate::{Geometry, Storable};
 use std::marker::PhantomData;
 use std::sync::Arc;
 
 /// A tensor of shape `S` that the kernel reads. A launch takes a `&Tensor<T>` or a `View<T>` for it.
-pub struct In<T, S>(pub(super) Handle, pub(super) PhantomData<fn() -> (T, S)>);
+pub struct In<T, S>(pub(super) Input, pub(super) PhantomData<fn() -> (T, S)>);
 
 /// A tensor of shape `S` that the kernel stores exactly once. A launch takes a `&mut Tensor<T>` or
 /// a `ViewMut<T>` for it.
@@ -32,13 +32,30 @@ pub fn len<D: Dim>() -> i32 {
     Frame::current().launch.extents[D::INDEX] as i32
 }
 
-pub(super) fn memory(handle: Handle) -> Arc<Memory> {
-    handle.get()
+/// The position of an `In` parameter. Unlike a handle it is good on every thread of a launch, so closures can hold it.
+#[derive(Clone, Copy)]
+pub(super) struct Input(pub usize);
+
+impl Input {
+    pub fn with<R>(self, read: impl FnOnce(&Arc<Memory>) -> R) -> R {
+        match &Frame::current().launch.params[self.0] {
+            Param::Tensor(memory) => read(memory),
+            _ => panic!("parameter {} is not a tensor", self.0),
+        }
+    }
+
+    pub fn get(self) -> Arc<Memory> {
+        self.with(Arc::clone)
+    }
 }
 
-impl<T: Element, S> In<T, S> {
+pub(super) fn memory(input: Input) -> Arc<Memory> {
+    input.get()
+}
+
+impl<T: Storable, S> In<T, S> {
     /// This program's tile.
-    pub fn load(self) -> Tile<T::Value, S>
+    pub fn load(self) -> Tile<T::Lane, S>
     where
         S: TileShape,
     {
@@ -47,7 +64,7 @@ impl<T: Element, S> In<T, S> {
 
     /// The windows that `window` lays over the tensor. Taps outside the tensor are skipped unless
     /// [`border`](Windows::border) says otherwise.
-    pub fn windows<Z: Names + HasRank<N>, const N: usize>(self, window: Window<Z>) -> Windows<T::Value, Z>
+    pub fn windows<Z: Names + HasRank<N>, const N: usize>(self, window: Window<Z>) -> Windows<T::Lane, Z>
     where
         S: HasRank<N>,
     {
@@ -55,7 +72,7 @@ impl<T: Element, S> In<T, S> {
     }
 
     /// Windows that reach a constant radius each way from each element, along each axis.
-    pub fn around<const N: usize>(self, radii: [usize; N]) -> Windows<T::Value, S>
+    pub fn around<const N: usize>(self, radii: [usize; N]) -> Windows<T::Lane, S>
     where
         S: Names + HasRank<N>,
     {
@@ -69,23 +86,23 @@ impl<T: Element, S> In<T, S> {
     }
 }
 
-impl<T: Element, S: TileShape> InOut<T, S> {
+impl<T: Storable, S: TileShape> InOut<T, S> {
     /// This program's tile. Load it before storing.
-    pub fn load(&self) -> Tile<T::Value, S> {
-        Tile::new(memory(self.0).load::<T>())
+    pub fn load(&self) -> Tile<T::Lane, S> {
+        Tile::new(self.0.get::<Arc<Memory>>().load::<T>())
     }
 }
 
 macro_rules! output_methods {
     ($($output:ident)*) => {$(
-        impl<T: Element, S: TileShape> $output<T, S> {
+        impl<T: Storable, S: TileShape> $output<T, S> {
             /// Writes this program's tile, rounding each lane once. Dimensions are matched by
             /// name, in any order, and `One` is ignored on both sides.
-            pub fn store<Z: Within<S, I>, I, J>(&self, tile: Tile<T::Value, Z>)
+            pub fn store<Z: Within<S, I>, I, J>(&self, tile: Tile<T::Lane, Z>)
             where
                 S: Within<Z, J>,
             {
-                memory(self.0).store::<T>(&tile.node());
+                self.0.get::<Arc<Memory>>().store::<T>(&tile.node());
             }
 
             /// A tile of the output's shape with `value` in every lane.

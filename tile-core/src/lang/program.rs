@@ -1,9 +1,10 @@
 //! How generated code hands a kernel's body its parameters.
 
-use super::params::{In, InOut, Out, Window};
-use crate::Element;
-use crate::cpu::{Frame, Handle, Param};
+use super::params::{In, InOut, Input, Out, Window};
+use crate::Storable;
+use crate::cpu::{Frame, Handle, Memory, Param};
 use std::marker::PhantomData;
+use std::sync::Arc;
 use tile_abi::Role;
 
 /// One run of a body, for one tile. The methods take the position of a parameter, and panic if
@@ -16,18 +17,19 @@ impl Program {
     }
 
     /// An `In` parameter.
-    pub fn input<T: Element, S>(&self, param: usize) -> In<T, S> {
-        In(tensor::<T>(param, Role::In), PhantomData)
+    pub fn input<T: Storable, S>(&self, param: usize) -> In<T, S> {
+        tensor::<T>(param, Role::In);
+        In(Input(param), PhantomData)
     }
 
     /// An `Out` parameter.
-    pub fn output<T: Element, S>(&self, param: usize) -> Out<T, S> {
-        Out(tensor::<T>(param, Role::Out), PhantomData)
+    pub fn output<T: Storable, S>(&self, param: usize) -> Out<T, S> {
+        Out(Handle::new(tensor::<T>(param, Role::Out)), PhantomData)
     }
 
     /// An `InOut` parameter.
-    pub fn in_out<T: Element, S>(&self, param: usize) -> InOut<T, S> {
-        InOut(tensor::<T>(param, Role::InOut), PhantomData)
+    pub fn in_out<T: Storable, S>(&self, param: usize) -> InOut<T, S> {
+        InOut(Handle::new(tensor::<T>(param, Role::InOut)), PhantomData)
     }
 
     /// A `Window` parameter.
@@ -39,9 +41,9 @@ impl Program {
     }
 }
 
-fn tensor<T: Element>(param: usize, role: Role) -> Handle {
+fn tensor<T: Storable>(param: usize, role: Role) -> Arc<Memory> {
     match &Frame::current().launch.params[param] {
-        Param::Tensor(memory) if memory.role == role && memory.dtype == T::DTYPE => Handle::new(memory.clone()),
-        _ => panic!("parameter {param} is not an `{role:?}` of {}", T::DTYPE),
+        Param::Tensor(memory) if memory.role == role && memory.dtype == T::STORED => memory.clone(),
+        _ => panic!("parameter {param} is not an `{role:?}` of {}", T::STORED),
     }
 }

@@ -89,7 +89,7 @@ impl<const N: usize> HasRank<N> for Rank<N> {}
 
 #[diagnostic::on_unimplemented(
     message = "shapes `{Self}` and `{Other}` do not broadcast",
-    note = "each pair of entries must be the same name or have a `One`, or one shape must be the end of the other",
+    note = "counting from their ends, each pair of entries must be the same name or have a `One`",
     note = "`to::<S>()` rearranges and repeats a tile by name"
 )]
 pub trait Broadcast<Other> {
@@ -187,16 +187,16 @@ macro_rules! splits {
             type Reduced = ($($before,)* One, $($after,)*);
         }
         #[diagnostic::do_not_recommend]
-        impl<$($before: Entry,)* $entry: Entry, $($after: Entry),*> Broadcast<($($after,)*)>
+        impl<$($before: Entry,)* $entry: Entry, $($after: Join<$partner>, $partner),*> Broadcast<($($partner,)*)>
             for ($($before,)* $entry, $($after,)*)
         {
-            type Shape = Self;
+            type Shape = ($($before,)* $entry, $($after::Entry,)*);
         }
         #[diagnostic::do_not_recommend]
-        impl<$($before: Entry,)* $entry: Entry, $($after: Entry),*> Broadcast<($($before,)* $entry, $($after,)*)>
-            for ($($after,)*)
+        impl<$($before: Entry,)* $entry: Entry, $($after: Join<$partner>, $partner),*>
+            Broadcast<($($before,)* $entry, $($partner,)*)> for ($($after,)*)
         {
-            type Shape = ($($before,)* $entry, $($after,)*);
+            type Shape = ($($before,)* $entry, $($after::Entry,)*);
         }
         #[diagnostic::do_not_recommend]
         impl<$($before: Dim,)* $entry: Dim, $($after: WeightEntry<$partner>, $partner: Dim),*> WeightsFor<($($partner,)*)>

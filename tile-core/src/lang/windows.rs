@@ -8,7 +8,7 @@ use super::rules::{Extreme, Found, Greatest, Least, Nan};
 use super::shape::{Broadcast, HasRank, TileShape, WeightsFor};
 use super::tile::{Tile, pair};
 use crate::cpu::{self, Frame, Handle, Memory, Node, Slide, Slides};
-use crate::{Element, Geometry};
+use crate::{Geometry, Storable};
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -67,13 +67,13 @@ impl Source {
         self.border.unwrap_or(Outside::Zero)
     }
 
-    fn read<T: Element>(self, constant: T::Value) -> Handle {
+    fn read<T: Storable>(self, constant: T::Lane) -> Handle {
         Handle::new(self.slides().values::<T>(self.input.get(), self.outside(), constant))
     }
 }
 
 impl<V: Lane, S: TileShape> Windows<V, S> {
-    pub(super) fn over<T: Element<Value = V>>(input: Arc<Memory>, geometry: &Geometry, centred: bool) -> Self {
+    pub(super) fn over<T: Storable<Lane = V>>(input: Arc<Memory>, geometry: &Geometry, centred: bool) -> Self {
         let axes = geometry.over(&input.place.shape).unwrap_or_else(|error| cpu::abandon(error));
         let frame = Frame::current();
         let slide = |(&dim, axis): (&usize, _)| Slide { slot: frame.launch.slot_of[dim], axis };
@@ -279,7 +279,7 @@ impl<V: Lane, S: TileShape + Broadcast<Z, Shape = S>, Z> TapOperand<V, S> for Ti
     }
 }
 
-impl<T: Element<Value = V>, V: Lane, S, Z: WeightsFor<S>> TapOperand<V, S> for Taps<T, Z> {
+impl<T: Storable<Lane = V>, V: Lane, S, Z: WeightsFor<S>> TapOperand<V, S> for Taps<T, Z> {
     type Shape = Z::Shape;
 
     fn into_taps(self, source: &mut Source) -> Handle {

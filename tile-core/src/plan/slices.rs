@@ -11,7 +11,9 @@ use tile_backend::launch::{Axis, Problem, Ranges, binding_of};
 pub(super) fn slice(problem: &Problem, binding: usize, outputs: &Ranges, taps: Option<&Ranges>) -> Result<Slice> {
     let operand = &problem.operands[binding];
     let (buffer, placement, size) = (operand.buffer, operand.placement, operand.dtype.size() as u64);
-    let alignment = problem.limits.offset_alignment.max(16);
+    // A binding starts and ends on a move.
+    let vectors = operand.dtype.vectors() as u64;
+    let alignment = problem.limits.offset_alignment.max(16) * vectors;
     if problem.is_bound_whole(placement.bytes) {
         // Bound from its start, a view has a tensor's uniforms. Launches share those, and find them in cache.
         let offset = (placement.offset as u64 * size).min(placement.bytes.saturating_sub(16)) / alignment * alignment;
@@ -36,7 +38,7 @@ pub(super) fn slice(problem: &Problem, binding: usize, outputs: &Ranges, taps: O
     let gathered = problem.pass.bindings[binding].gathered.then_some(0..operand.span);
     let used = used.chain(gathered).reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or(0..1);
 
-    let end = ((placement.offset + used.end.max(1)) as u64 * size).next_multiple_of(16).min(placement.bytes);
+    let end = ((placement.offset + used.end.max(1)) as u64 * size).next_multiple_of(16 * vectors).min(placement.bytes);
     let offset = ((placement.offset + used.start) as u64 * size).min(end - 4) / alignment * alignment;
     let what = "the bytes of a tensor that one dispatch must see at once, as for `gather`, `taps` or `Border::Wrap`";
     Error::check_limit(what, (end - offset).into(), problem.limits.binding_bytes)?;

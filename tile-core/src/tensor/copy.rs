@@ -1,30 +1,71 @@
 //! Copies that change the layout or the element type, as a kernel on the tensor's own device.
 
-use super::{Layout, Strided, Tensor, View, ViewMut};
-use crate::{Device, Element, Error, Grid, In, Kernel, Out, Result, tile_kernel};
+use super::{Layout, RawView, Strided, Tensor, View, ViewMut};
+use crate::{DType, Device, Element, Error, Grid, In, Kernel, Out, Result, Storable, tile_kernel};
 
-#[tile_kernel(T = [f32, f16, bf16, i32, u32, u8], U = [f32, f16, bf16, i32, u32, u8])]
-fn convert<T: Element, U: Element, N: Grid>(x: In<T, (N,)>, out: Out<U, (N,)>) {
-    out.store(x.load().cast::<U>());
+/// One kernel could not list every pair of types.
+macro_rules! conversions {
+    ($($name:ident: $from:tt => $to:tt;)*) => {
+        $(
+            #[tile_kernel(T = $from, U = $to)]
+            fn $name<T: Element, U: Element, N: Grid>(x: In<T, (N,)>, out: Out<U, (N,)>) {
+                out.store(x.load().cast::<U>());
+            }
+        )*
+
+        /// The kernels behind [`ViewMut::copy_from`].
+        pub fn kernels() -> Vec<&'static Kernel> {
+            vec![$($name::kernel()),*]
+        }
+    };
 }
 
-/// The kernels behind [`ViewMut::copy_from`].
-pub fn kernels() -> Vec<&'static Kernel> {
-    vec![convert::kernel()]
+conversions! {
+    convert: [f32, f16, bf16, i32, u32, u8] => [f32, f16, bf16, i32, u32, u8];
+    convert_to_short: [f32, f16, bf16, i32, u32, u8] => [u16, i16, i8];
+    convert_from_short: [u16, i16, i8] => [f32, f16, bf16, i32, u32, u8];
+    convert_short: [u16, i16, i8] => [u16, i16, i8];
 }
 
-impl<T: Element> ViewMut<'_, T> {
+const fn is_short(dtype: DType) -> bool {
+    matches!(dtype, DType::U16 | DType::I16 | DType::I8)
+}
+
+/// Converts elements that are each `count` numbers. Both views have one axis of numbers by the time they are launched.
+fn copy<S: Element, T: Element>([source, out]: [(RawView, Strided); 2], count: usize) -> Result<()> {
+    let [source, out] = [source, out].map(|(view, place)| RawView { place: place.flattened(count), ..view });
+    let (source, out) = (View::<S>::new(source), ViewMut::<T>::new(out));
+    // Only the arm that is taken is compiled.
+    match const { 2 * is_short(S::DTYPE) as u8 + is_short(T::DTYPE) as u8 } {
+        0 => convert::launch(out.device(), source, out),
+        1 => convert_to_short::launch(out.device(), source, out),
+        2 => convert_from_short::launch(out.device(), source, out),
+        _ => convert_short::launch(out.device(), source, out),
+    }
+}
+
+impl<T: Storable> ViewMut<'_, T> {
     /// Overwrites the view with `source`, which has the same shape and device. Elements of another type are converted
-    /// as by a kernel's `cast`.
-    pub fn copy_from<'s, S: Element>(&mut self, source: impl Into<View<'s, S>>) -> Result<()> {
-        let (mut source, mut out) = (source.into(), ViewMut::from(self));
+    /// as by a kernel's `cast`, and arrays item by item to arrays of the same length.
+    pub fn copy_from<'s, S: Storable>(&mut self, source: impl Into<View<'s, S>>) -> Result<()> {
+        let (source, out) = (source.into(), ViewMut::from(self));
         let (from, to) = (source.raw.place.clone()?, out.raw.place.clone()?);
         if from.shape() != to.shape() {
             return Err(Error::argument("the shape of the source", from.shape(), to.shape()));
         }
-        let [from, to] = Strided::in_order_of_second(from, to).map(Strided::flattened);
-        (source.raw.place, out.raw.place) = (from, to);
-        convert::launch(out.device(), source, out)
+        let channels = T::STORED.channels().1;
+        if S::STORED.channels().1 != channels {
+            let allowed = format_args!("one that has as many numbers as {}", T::STORED);
+            return Err(Error::argument("the element type of the source", format_args!("{}", S::STORED), allowed));
+        }
+        let [from, to] = Strided::in_order_of_second(from, to);
+        let views = [(source.raw, from), (out.raw, to)];
+        // Whole words need no atomics.
+        if const { S::STORED as u8 == T::STORED as u8 && matches!(T::STORED.units().0, DType::U32) } {
+            copy::<u32, u32>(views, T::STORED.units().1)
+        } else {
+            copy::<S::Number, T::Number>(views, channels)
+        }
     }
 
     /// Sets every element of the view.
@@ -34,7 +75,7 @@ impl<T: Element> ViewMut<'_, T> {
     }
 }
 
-impl<T: Element> View<'_, T> {
+impl<T: Storable> View<'_, T> {
     /// A dense copy, in the view's [`layout`](Self::layout).
     pub fn to_tensor(&self) -> Result<Tensor<T>> {
         self.converted(self.layout())
@@ -46,7 +87,7 @@ impl<T: Element> View<'_, T> {
     }
 
     /// A dense copy with another element type. Floats saturate on the way to integers, and integers wrap.
-    pub fn cast<U: Element>(&self) -> Result<Tensor<U>> {
+    pub fn cast<U: Storable>(&self) -> Result<Tensor<U>> {
         self.converted(self.layout())
     }
 
@@ -55,14 +96,14 @@ impl<T: Element> View<'_, T> {
         Tensor::from_slice_in(device, self.shape()?, self.layout(), &self.to_vec()?)
     }
 
-    fn converted<U: Element>(&self, layout: Layout) -> Result<Tensor<U>> {
+    fn converted<U: Storable>(&self, layout: Layout) -> Result<Tensor<U>> {
         let mut out = Tensor::zeros_in(self.device(), self.shape()?, layout)?;
         out.as_view_mut().copy_from(self)?;
         Ok(out)
     }
 }
 
-impl<T: Element> Tensor<T> {
+impl<T: Storable> Tensor<T> {
     /// A row-major tensor with `value` in every element.
     pub fn full(device: &Device, shape: impl AsRef<[usize]>, value: T) -> Result<Self> {
         let mut tensor = Self::zeros(device, shape)?;
@@ -84,7 +125,7 @@ impl<T: Element> Tensor<T> {
     }
 
     /// A copy with another element type. Floats saturate on the way to integers, and integers wrap.
-    pub fn cast<U: Element>(&self) -> Result<Tensor<U>> {
+    pub fn cast<U: Storable>(&self) -> Result<Tensor<U>> {
         self.as_view().converted(self.layout())
     }
 

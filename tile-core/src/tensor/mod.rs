@@ -22,3 +22,9 @@ pub(crate) use storage::Storage;
 pub(crate) use strided::{Run, Strided, merged};
 pub(crate) use view::RawView;
 pub use view::{View, ViewMut};
+
+/// A shape of `T` as one of numbers: the items of an array are one more axis.
+fn with_channels<T: crate::Storable>(shape: &[usize]) -> Vec<usize> {
+    let channels = Some(T::STORED.channels().1).filter(|&count| count > 1);
+    shape.iter().copied().chain(channels).collect()
+}

@@ -1,10 +1,10 @@
 //! Conversions to and from `ndarray` 0.17.
 
 use super::{Tensor, View};
-use crate::{Device, Element, Error, Result};
+use crate::{Device, Error, Result, Storable};
 use ::ndarray::{ArrayD, ArrayRef, Dimension};
 
-impl<T: Element> Tensor<T> {
+impl<T: Storable> Tensor<T> {
     /// A row-major tensor with a copy of an array or a view of one, whatever its strides.
     ///
     /// ```
@@ -31,7 +31,7 @@ impl<T: Element> Tensor<T> {
     }
 }
 
-impl<T: Element> View<'_, T> {
+impl<T: Storable> View<'_, T> {
     /// A copy as an array. This waits for the launches that are queued.
     pub fn to_ndarray(&self) -> Result<ArrayD<T>> {
         let shape = self.shape()?;

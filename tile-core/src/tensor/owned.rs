@@ -1,5 +1,5 @@
 use super::{Layout, RawView, Shape, Storage, Strided, View, ViewMut};
-use crate::{Device, Element, Error, Result, gpu};
+use crate::{Device, Error, Result, Storable, gpu};
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
 
@@ -20,7 +20,7 @@ pub struct Tensor<T> {
     element: PhantomData<T>,
 }
 
-impl<T: Element> Tensor<T> {
+impl<T: Storable> Tensor<T> {
     /// A row-major tensor of zeros. They cost nothing if a launch overwrites all of them first.
     pub fn zeros(device: &Device, shape: impl AsRef<[usize]>) -> Result<Self> {
         Self::zeros_in(device, shape, Layout::ChannelsFirst)
@@ -92,9 +92,14 @@ impl<T: Element> Tensor<T> {
     }
 
     /// The same elements under another shape: short for `as_view().reshape(shape)`.
-    #[doc(alias = "reshape")]
     pub fn view(&self, shape: impl AsRef<[usize]>) -> View<'_, T> {
         self.as_view().reshape(shape)
+    }
+
+    /// [`view`](Self::view), with a mistake reported here and not by whatever uses the view.
+    pub fn reshape(&self, shape: impl AsRef<[usize]>) -> Result<View<'_, T>> {
+        let view = self.view(shape);
+        view.shape().map(|_| view)
     }
 
     /// Short for `as_view_mut().reshape(shape)`.
@@ -125,7 +130,7 @@ impl<T: Element> Tensor<T> {
 }
 
 #[cfg_attr(not(any(feature = "wgpu-30", feature = "wgpu-31")), allow(dead_code))]
-impl<T: Element> Tensor<T> {
+impl<T: Storable> Tensor<T> {
     /// The caller has checked that the tensor lies inside `buffer`.
     pub(crate) fn wrapping(device: &Device, buffer: gpu::Buffer, offset: usize, shape: Shape) -> Self {
         let storage = Storage::wrapping(device, buffer);

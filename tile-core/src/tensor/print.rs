@@ -1,8 +1,8 @@
 //! Tensors as text, the way numpy prints arrays.
 
 use super::numbers::format_all;
-use super::{Tensor, View, ViewMut};
-use crate::{Element, Layout, Result};
+use super::{Tensor, View, ViewMut, with_channels};
+use crate::{Layout, Result, Storable};
 use std::fmt;
 
 /// A tensor with more elements shows only its edges.
@@ -19,7 +19,7 @@ fn shown(extent: usize, summarize: bool) -> impl Iterator<Item = usize> {
 }
 
 /// Appends the printed elements of `view`, whose axes before `axis` have extent 1.
-fn read_shown<T: Element>(view: View<T>, axis: usize, summarize: bool, values: &mut Vec<T>) -> Result<()> {
+fn read_shown<T: Storable>(view: View<T>, axis: usize, summarize: bool, values: &mut Vec<T>) -> Result<()> {
     let shape = view.shape()?;
     // A grouped view cannot be sliced.
     if shape.elements() > MAX_READ && view.clone().slice(axis, ..).shape().is_ok() {
@@ -74,25 +74,25 @@ impl Printer {
 }
 
 /// `prefix`, and then the elements.
-fn elements<T: Element>(view: View<T>, prefix: &str, precision: Option<usize>) -> Result<String> {
+fn elements<T: Storable>(view: View<T>, prefix: &str, precision: Option<usize>) -> Result<String> {
     let shape = view.shape()?;
     if shape.elements() == 0 {
         return Ok(format!("{prefix}[]"));
     }
     let (summarize, mut values) = (shape.elements() > THRESHOLD, Vec::new());
     read_shown(view, 0, summarize, &mut values)?;
-    let words = format_all(&values, precision).into_iter();
+    let words = format_all::<T::Number>(bytemuck::cast_slice(&values), precision).into_iter();
     let separator = if prefix.is_empty() { "" } else { "," };
     let mut printer = Printer { text: prefix.to_owned(), words, summarize, separator };
-    printer.block(&shape, prefix.len() + 1, LINE_WIDTH - separator.len());
+    printer.block(&with_channels::<T>(&shape), prefix.len() + 1, LINE_WIDTH - separator.len());
     Ok(printer.text)
 }
 
-fn display<T: Element>(view: View<T>, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+fn display<T: Storable>(view: View<T>, f: &mut fmt::Formatter<'_>) -> fmt::Result {
     f.write_str(&elements(view, "", f.precision()).unwrap_or_else(|error| format!("<{error}>")))
 }
 
-fn debug<T: Element>(name: &str, view: View<T>, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+fn debug<T: Storable>(name: &str, view: View<T>, f: &mut fmt::Formatter<'_>) -> fmt::Result {
     let text = elements(view.clone(), &format!("{name}("), f.precision());
     f.write_str(&text.unwrap_or_else(|error| format!("{name}(<{error}>")))?;
     if let Ok(shape) = view.shape() {
@@ -101,21 +101,21 @@ fn debug<T: Element>(name: &str, view: View<T>, f: &mut fmt::Formatter<'_>) -> f
     if view.layout() != Layout::default() {
         write!(f, ", layout={:?}", view.layout())?;
     }
-    write!(f, ", dtype={}, device={})", T::DTYPE, view.device())
+    write!(f, ", dtype={}, device={})", T::STORED, view.device())
 }
 
 macro_rules! print_as_view {
     ($($name:ident $(<$lifetime:lifetime>)?),*) => {$(
         /// Prints the elements as numpy does, waiting for queued launches. A precision, as in `{:.3}`, caps the
         /// digits after the point. An error takes the place of elements that cannot be read.
-        impl<T: Element> fmt::Display for $name<$($lifetime,)? T> {
+        impl<T: Storable> fmt::Display for $name<$($lifetime,)? T> {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 display(self.into(), f)
             }
         }
 
         /// As `Display`, with commas, the shape, the element type and the device.
-        impl<T: Element> fmt::Debug for $name<$($lifetime,)? T> {
+        impl<T: Storable> fmt::Debug for $name<$($lifetime,)? T> {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 debug(stringify!($name), self.into(), f)
             }

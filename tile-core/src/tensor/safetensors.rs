@@ -1,21 +1,24 @@
 //! Conversions to and from `safetensors` 0.8.
 
-use super::{Tensor, View};
-use crate::{DType, Device, Element, Error, Result, Shape};
+use super::{Tensor, View, with_channels};
+use crate::{DType, Device, Error, Result, Storable};
 use ::safetensors::Dtype;
 use std::borrow::Cow;
 
 // The format is little-endian, and its bytes are used as they are.
 const _: () = assert!(cfg!(target_endian = "little"));
 
-fn dtype_of<T: Element>() -> Result<Dtype> {
-    Ok(match T::DTYPE {
+fn dtype_of<T: Storable>() -> Result<Dtype> {
+    Ok(match T::STORED.channels().0 {
         DType::F32 => Dtype::F32,
         DType::F16 => Dtype::F16,
         DType::BF16 => Dtype::BF16,
         DType::I32 => Dtype::I32,
         DType::U32 => Dtype::U32,
         DType::U8 => Dtype::U8,
+        DType::U16 => Dtype::U16,
+        DType::I16 => Dtype::I16,
+        DType::I8 => Dtype::I8,
         other => return Err(Error::Unsupported(format!("{other} in safetensors"))),
     })
 }
@@ -24,7 +27,7 @@ fn dtype_of<T: Element>() -> Result<Dtype> {
 #[derive(Clone, Debug)]
 pub struct SafeTensor {
     dtype: Dtype,
-    shape: Shape,
+    shape: Vec<usize>,
     bytes: Vec<u8>,
 }
 
@@ -46,8 +49,9 @@ impl ::safetensors::View for SafeTensor {
     }
 }
 
-impl<T: Element> Tensor<T> {
-    /// A copy of one tensor of a safetensors file, whose element type must be `T`.
+impl<T: Storable> Tensor<T> {
+    /// A copy of one tensor of a safetensors file, whose element type must be `T`. The items of an array are the
+    /// file's last axis.
     ///
     /// ```
     /// # use tile_core::{Device, Tensor};
@@ -64,14 +68,18 @@ impl<T: Element> Tensor<T> {
         if stored.dtype() != dtype_of::<T>()? {
             return Err(Error::argument("the stored element type", stored.dtype(), dtype_of::<T>()?));
         }
-        let bytes = stored.data();
+        let (bytes, channels) = (stored.data(), with_channels::<T>(&[]));
+        let Some(shape) = stored.shape().strip_suffix(&channels[..]) else {
+            let allowed = format_args!("one that ends in {channels:?} for {}", T::STORED);
+            return Err(Error::argument("the stored shape", stored.shape(), allowed));
+        };
         if !bytes.len().is_multiple_of(size_of::<T>()) {
             return Err(Error::argument("the number of stored bytes", bytes.len(), "that of whole elements"));
         }
         match bytemuck::try_cast_slice(&bytes) {
-            Ok(data) => Self::from_slice(device, stored.shape(), data),
+            Ok(data) => Self::from_slice(device, shape, data),
             // A file's tensors need not be aligned.
-            Err(_) => Self::from_slice(device, stored.shape(), &bytemuck::pod_collect_to_vec(&bytes)),
+            Err(_) => Self::from_slice(device, shape, &bytemuck::pod_collect_to_vec(&bytes)),
         }
     }
 
@@ -81,10 +89,10 @@ impl<T: Element> Tensor<T> {
     }
 }
 
-impl<T: Element> View<'_, T> {
+impl<T: Storable> View<'_, T> {
     /// A copy that `safetensors::serialize` takes. This waits for the launches that are queued.
     pub fn to_safetensors(&self) -> Result<SafeTensor> {
         let bytes = bytemuck::cast_slice(&self.to_vec()?).to_vec();
-        Ok(SafeTensor { dtype: dtype_of::<T>()?, shape: self.shape()?, bytes })
+        Ok(SafeTensor { dtype: dtype_of::<T>()?, shape: with_channels::<T>(&self.shape()?), bytes })
     }
 }

@@ -1,7 +1,7 @@
 //! The memory behind a tensor.
 
 use super::Strided;
-use crate::{Device, Element, Error, Result, gpu};
+use crate::{Device, Error, Result, Storable, gpu};
 use std::borrow::Cow;
 use std::cell::UnsafeCell;
 use std::sync::Arc;
@@ -21,7 +21,7 @@ pub(crate) enum Reading<T> {
     Copying { gpu: Arc<gpu::Gpu>, readback: gpu::Readback, place: Box<Strided> },
 }
 
-impl<T: Element> Reading<T> {
+impl<T: Storable> Reading<T> {
     pub async fn finish(self) -> Result<Vec<T>> {
         match self {
             Self::Done(values) => Ok(values),
@@ -37,7 +37,7 @@ impl Storage {
         Self { device: device.clone(), memory: Memory::Gpu(buffer) }
     }
 
-    pub fn zeroed<T: Element>(device: &Device, elements: usize) -> Result<Self> {
+    pub fn zeroed<T: Storable>(device: &Device, elements: usize) -> Result<Self> {
         let bytes = elements as u64 * size_of::<T>() as u64;
         let memory = match device.as_gpu() {
             Some(gpu) => Memory::Gpu(gpu.zeroed(bytes)?),
@@ -47,7 +47,7 @@ impl Storage {
     }
 
     /// Storage in which `place`, a dense view, reads as `data`.
-    pub fn filled<T: Element>(device: &Device, place: &Strided, data: &[T]) -> Result<Self> {
+    pub fn filled<T: Storable>(device: &Device, place: &Strided, data: &[T]) -> Result<Self> {
         let in_memory_order =
             if place.is_row_major() { Cow::Borrowed(data) } else { Cow::Owned(scatter(place, data)?) };
         let bytes: &[u8] = bytemuck::cast_slice(&in_memory_order);
@@ -55,7 +55,7 @@ impl Storage {
             Some(gpu) => Memory::Gpu(gpu.upload(bytes)?),
             None => {
                 let mut host = HostBuffer::zeroed(bytes.len() as u64)?;
-                host.elements_mut()[..bytes.len()].copy_from_slice(bytes);
+                host.bytes_mut()[..bytes.len()].copy_from_slice(bytes);
                 Memory::Host(host)
             }
         };
@@ -63,7 +63,7 @@ impl Storage {
     }
 
     /// The elements of `place` in row-major order. No launch may be writing to the storage.
-    pub fn read<T: Element>(&self, place: &Strided) -> Result<Vec<T>> {
+    pub fn read<T: Storable>(&self, place: &Strided) -> Result<Vec<T>> {
         match self.start_read(place)? {
             Reading::Done(values) => Ok(values),
             Reading::Copying { gpu, readback, place } => readback.wait(&gpu, |bytes| gather_bytes(&place, bytes))?,
@@ -71,7 +71,7 @@ impl Storage {
     }
 
     /// Takes the elements of `place` as they are now.
-    pub fn start_read<T: Element>(&self, place: &Strided) -> Result<Reading<T>> {
+    pub fn start_read<T: Storable>(&self, place: &Strided) -> Result<Reading<T>> {
         match (&self.memory, self.device.as_gpu()) {
             (Memory::Host(host), _) => gather(place, host.elements()).map(Reading::Done),
             (Memory::Gpu(buffer), Some(gpu)) => {
@@ -104,7 +104,7 @@ fn zeroed_vec<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
     bytemuck::try_zeroed_vec(len).map_err(|()| Error::OutOfMemory)
 }
 
-fn scatter<T: Element>(place: &Strided, data: &[T]) -> Result<Vec<T>> {
+fn scatter<T: Storable>(place: &Strided, data: &[T]) -> Result<Vec<T>> {
     let mut memory = zeroed_vec(data.len())?;
     let mut values = data.iter();
     place.for_each_row(|start, row| {
@@ -115,7 +115,7 @@ fn scatter<T: Element>(place: &Strided, data: &[T]) -> Result<Vec<T>> {
     Ok(memory)
 }
 
-fn gather<T: Element>(place: &Strided, memory: &[T]) -> Result<Vec<T>> {
+fn gather<T: Storable>(place: &Strided, memory: &[T]) -> Result<Vec<T>> {
     let mut values = Vec::new();
     values.try_reserve_exact(place.elements()).map_err(|_| Error::OutOfMemory)?;
     place.for_each_row(|start, row| match row.stride {
@@ -125,7 +125,7 @@ fn gather<T: Element>(place: &Strided, memory: &[T]) -> Result<Vec<T>> {
     Ok(values)
 }
 
-fn gather_bytes<T: Element>(place: &Strided, bytes: &[u8]) -> Result<Vec<T>> {
+fn gather_bytes<T: Storable>(place: &Strided, bytes: &[u8]) -> Result<Vec<T>> {
     match bytemuck::try_cast_slice(bytes) {
         Ok(memory) => gather(place, memory),
         // A browser's mapping is a copy, with no promise of alignment.
@@ -147,19 +147,21 @@ impl HostBuffer {
     }
 
     /// The whole buffer. Not for a tensor that the current launch writes.
-    pub fn elements<T: Element>(&self) -> &[T] {
+    pub fn elements<T: Storable>(&self) -> &[T] {
         // SAFETY: the words are initialised. Writing needs the tensor's exclusive borrow, and the
         // launch that holds it goes through `as_mut_ptr` alone.
-        bytemuck::cast_slice(unsafe { std::slice::from_raw_parts(self.as_mut_ptr::<u32>(), self.0.len()) })
+        let words = unsafe { std::slice::from_raw_parts(self.as_mut_ptr::<u32>(), self.0.len()) };
+        let bytes: &[u8] = bytemuck::cast_slice(words);
+        bytemuck::cast_slice(&bytes[..bytes.len() - bytes.len() % size_of::<T>()])
     }
 
-    fn elements_mut<T: Element>(&mut self) -> &mut [T] {
+    fn bytes_mut(&mut self) -> &mut [u8] {
         // SAFETY: the words are initialised, and `self` is borrowed exclusively.
         bytemuck::cast_slice_mut(unsafe { std::slice::from_raw_parts_mut(self.as_mut_ptr::<u32>(), self.0.len()) })
     }
 
     /// The first element, for a launch that was given a `ViewMut` of this buffer.
-    pub fn as_mut_ptr<T: Element>(&self) -> *mut T {
+    pub fn as_mut_ptr<T: Storable>(&self) -> *mut T {
         UnsafeCell::raw_get(self.0.as_ptr()).cast()
     }
 }

@@ -170,8 +170,15 @@ impl Strided {
         }
     }
 
-    /// All axes as one.
-    pub fn flattened(self) -> Result<Self> {
+    /// All axes as one, of the `parts` that lie side by side in each element.
+    pub fn flattened(mut self, parts: usize) -> Result<Self> {
+        if parts > 1 {
+            let runs = self.runs().map(|run| Run { stride: run.stride * parts, ..run });
+            let runs = merged(runs.chain([Run { extent: parts, stride: 1 }]));
+            let (extents, strides): (Vec<_>, Vec<_>) = runs.iter().map(|run| (run.extent, run.stride)).unzip();
+            (self.offset, self.extents) = (self.offset * parts, Shape::new(extents)?);
+            self.strides = Shape::of_any_size("the list of strides", &strides)?;
+        }
         Ok(Self { groups: Some(Shape::new([self.extents.len()])?), ..self })
     }
 

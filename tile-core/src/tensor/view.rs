@@ -1,5 +1,5 @@
 use super::{Layout, Shape, Storage, Strided, Tensor};
-use crate::{Device, Element, Result};
+use crate::{Device, Result, Storable};
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
 
@@ -31,7 +31,7 @@ pub struct ViewMut<'a, T> {
 
 macro_rules! view_methods {
     ($view:ident) => {
-        impl<'a, T: Element> $view<'a, T> {
+        impl<'a, T: Storable> $view<'a, T> {
             pub(super) fn new(raw: RawView<'a>) -> Self {
                 Self { raw, element: PhantomData }
             }
@@ -102,38 +102,38 @@ macro_rules! view_methods {
 view_methods!(View);
 view_methods!(ViewMut);
 
-impl<T: Element> View<'_, T> {
+impl<T: Storable> View<'_, T> {
     /// Repeats axes of extent 1, and adds leading axes, to fill `shape`, as numpy does.
     pub fn broadcast(self, shape: impl AsRef<[usize]>) -> Self {
         self.then(|place| place.broadcast(shape.as_ref()))
     }
 }
 
-impl<'a, T: Element> From<&'a Tensor<T>> for View<'a, T> {
+impl<'a, T: Storable> From<&'a Tensor<T>> for View<'a, T> {
     fn from(tensor: &'a Tensor<T>) -> Self {
         tensor.as_view()
     }
 }
 
-impl<'a, T: Element> From<&View<'a, T>> for View<'a, T> {
+impl<'a, T: Storable> From<&View<'a, T>> for View<'a, T> {
     fn from(view: &View<'a, T>) -> Self {
         view.clone()
     }
 }
 
-impl<'a, T: Element> From<&'a ViewMut<'_, T>> for View<'a, T> {
+impl<'a, T: Storable> From<&'a ViewMut<'_, T>> for View<'a, T> {
     fn from(view: &'a ViewMut<'_, T>) -> Self {
         Self::new(view.raw.clone())
     }
 }
 
-impl<'a, T: Element> From<&'a mut Tensor<T>> for ViewMut<'a, T> {
+impl<'a, T: Storable> From<&'a mut Tensor<T>> for ViewMut<'a, T> {
     fn from(tensor: &'a mut Tensor<T>) -> Self {
         tensor.as_view_mut()
     }
 }
 
-impl<'a, T: Element> From<&'a mut ViewMut<'_, T>> for ViewMut<'a, T> {
+impl<'a, T: Storable> From<&'a mut ViewMut<'_, T>> for ViewMut<'a, T> {
     fn from(view: &'a mut ViewMut<'_, T>) -> Self {
         Self::new(view.raw.clone())
     }

@@ -39,3 +39,17 @@ fn a_file_of_mixed_types_converts_both_ways_at_any_alignment() {
         }
     }
 }
+
+#[cfg(feature = "safetensors")]
+#[test]
+fn the_items_of_an_array_are_the_last_axis_of_a_file() {
+    use tile_core::{Device, Error, Tensor};
+
+    let (device, pixels) = (&Device::cpu(), [[1_i16, -2, 3], [4, 5, -6]]);
+    let stored = Tensor::from_slice(device, [2], &pixels).unwrap().to_safetensors().unwrap();
+    assert_eq!(Tensor::<[i16; 3]>::from_safetensors(device, &stored).unwrap().to_vec().unwrap(), pixels);
+    let numbers = Tensor::<i16>::from_safetensors(device, &stored).unwrap();
+    assert_eq!((&*numbers.shape(), &*numbers.to_vec().unwrap()), (&[2, 3][..], pixels.as_flattened()));
+    assert!(matches!(Tensor::<[i16; 2]>::from_safetensors(device, &stored), Err(Error::Argument { .. })));
+    assert!(matches!(Tensor::<[u16; 3]>::from_safetensors(device, &stored), Err(Error::Argument { .. })));
+}

@@ -7,6 +7,7 @@ mod conditions;
 mod constants;
 mod contraction;
 mod convolutions;
+mod data;
 mod helpers;
 mod loops;
 mod matrix_units;

@@ -13,13 +13,9 @@ mod constants {
 }
 
 mod data {
-    #[cfg(false)]
     mod channel;
-    #[cfg(false)]
     mod depth;
-    #[cfg(false)]
     mod dequantize;
-    #[cfg(false)]
     mod pixels;
     #[cfg(false)]
     mod tone_curve;
@@ -99,7 +95,7 @@ fn words() -> Vec<u32> {
 
 /// Launches on each device. Integers must be exact, and floats within 1e-4, of their size if that is over 1.
 #[track_caller]
-fn whole<T: Element, U: Element + Debug>(
+fn whole<T: Storable, U: Element + Debug>(
     input: &[T],
     launch: impl Fn(&Device, &Tensor<T>, &mut Tensor<U>) -> Result<()>,
     expected: &[U],

@@ -43,3 +43,11 @@ fn nearest(format: i32, value: f32) -> f32 {
 fn encode_bytes(a: u32, b: u32, c: u32, d: u32) -> u32 {
     return (a & 0xffu) | ((b & 0xffu) << 8u) | ((c & 0xffu) << 16u) | (d << 24u);
 }
+
+fn encode_halves(low: u32, high: u32) -> u32 {
+    return (low & 0xffffu) | (high << 16u);
+}
+
+fn f16_value(bits: u32) -> f32 {
+    return unpack2x16float(bits).x;
+}

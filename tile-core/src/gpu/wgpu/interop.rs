@@ -6,7 +6,7 @@ use super::{VERSION, open, pairing, wgpu};
 use crate::gpu::Gpu;
 use crate::gpu::backend::Handle;
 use crate::tensor::MAX_ELEMENTS;
-use crate::{Device, Element, Error, Result, Shape, Tensor};
+use crate::{Device, Error, Result, Shape, Storable, Tensor};
 use std::any::Any;
 use std::sync::Arc;
 
@@ -38,7 +38,7 @@ pub fn handles(device: &Device) -> Result<(&wgpu::Device, &wgpu::Queue)> {
 /// The buffer needs the usage `STORAGE`, and `COPY_SRC` if the tensor is read back. `offset` is a multiple of the
 /// element's size; multiples of 16 are the fastest. For padded rows, wrap the padded shape and
 /// [`slice`](crate::View::slice) it. One launch cannot write a buffer that another of its arguments is in.
-pub fn tensor<T: Element>(
+pub fn tensor<T: Storable>(
     device: &Device,
     buffer: &wgpu::Buffer,
     offset: u64,
@@ -50,13 +50,13 @@ pub fn tensor<T: Element>(
         return Err(Error::argument("the buffer's usage", buffer.usage(), "one with STORAGE"));
     }
     if !offset.is_multiple_of(element) {
-        return Err(Error::argument("the offset", offset, format_args!("a multiple of {element} for {}", T::DTYPE)));
+        return Err(Error::argument("the offset", offset, format_args!("a multiple of {element} for {}", T::STORED)));
     }
     let end = u128::from(offset / element) + shape.elements() as u128;
     // Shaders see whole words.
     let needed = (end * u128::from(element)).max(1).next_multiple_of(4);
     if needed > buffer.size().into() {
-        let allowed = format_args!("at least {needed} for {} of shape {shape} at offset {offset}", T::DTYPE);
+        let allowed = format_args!("at least {needed} for {} of shape {shape} at offset {offset}", T::STORED);
         return Err(Error::argument("the buffer's size", buffer.size(), allowed));
     }
     Error::check_limit("the number of elements from the buffer's start to the tensor's end", end, MAX_ELEMENTS as u64)?;
@@ -70,7 +70,7 @@ pub fn tensor<T: Element>(
 /// This submits the launches that are queued, so work that is submitted next sees their results. A buffer that tile
 /// allocated has the usages `STORAGE`, `COPY_SRC` and `COPY_DST`, and may be longer than the tensor. It stays valid
 /// after the tensor is dropped.
-pub fn buffer<T: Element>(tensor: &Tensor<T>) -> Result<(wgpu::Buffer, u64)> {
+pub fn buffer<T: Storable>(tensor: &Tensor<T>) -> Result<(wgpu::Buffer, u64)> {
     let (gpu, _) = driver_of(tensor.device())?;
     let (buffer, offset) = tensor.gpu_buffer().ok_or_else(|| other_device(tensor.device()))?;
     Ok((gpu.share(buffer)?.get::<wgpu::Buffer>().clone(), offset))
