@@ -130,6 +130,8 @@ pub struct Variant {
     pub programs: List<Program>,
     /// One that makes a single pass of a convolution's two sums, or of attention. Not every launch can run it.
     pub fused: Option<Program>,
+    /// The first again, with spare bindings for inputs that are gathered from and are larger than one.
+    pub banked: Option<Program>,
 }
 
 /// One way to compute a kernel.

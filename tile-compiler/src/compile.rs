@@ -67,6 +67,8 @@ fn variant(
     let nesting = Nesting { signature, windows: &interface.windows };
     let nested = (!stored.buffers.is_empty()).then(|| passes::group(&mut graph, &stores, Some(&nesting)));
     let fused = passes::fuse(&mut graph, &stores);
+    let gathers = graph.reachable(&values_of(&stores), true).into_iter().any(|id| matches!(graph[id].op, Op::Read(_)));
+    let banked = gathers.then(|| passes::group(&mut graph, &stores, None));
 
     let parameter = |param: &front::Param| {
         let dtype = if let Kind::Tensor { dtype, .. } = param.kind { Some(dtype) } else { None };
@@ -83,11 +85,13 @@ fn variant(
         constants: &constants,
         homes: &[],
         source,
+        is_banked: false,
     };
     let programs = std::iter::once(stored).chain(nested.filter(|nested| nested.has_nested));
     let programs = programs.map(|passes| write_program(&mut graph, passes, &context)).collect();
     let fused = fused.map(|passes| write_program(&mut graph, passes, &context));
-    Variant { types: types.into_iter().map(Into::into).collect(), programs, fused }
+    let banked = banked.map(|passes| write_program(&mut graph, passes, &Context { is_banked: true, ..context }));
+    Variant { types: types.into_iter().map(Into::into).collect(), programs, fused, banked }
 }
 
 fn write_program(

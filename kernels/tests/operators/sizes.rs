@@ -112,10 +112,10 @@ fn a_users_kernel_is_cut_too() {
 }
 
 #[test]
-fn a_table_larger_than_a_binding_is_a_stated_limit() -> Result<()> {
+fn a_table_larger_than_the_spare_bindings_is_a_stated_limit() -> Result<()> {
     let cpu = Device::cpu();
     let device = cramped().unwrap_or(&cpu);
-    let table = Tensor::full(device, [BINDING_BYTES as usize], 1.0)?;
+    let table = Tensor::full(device, [2 * BINDING_BYTES as usize], 1.0)?;
     let launched = look_up::launch(device, &table, &mut Tensor::zeros(device, [4])?);
     assert_eq!(matches!(launched, Err(Error::TooLarge { .. })), device.is_gpu(), "{launched:?}");
     Ok(())

@@ -4,6 +4,7 @@
 mod sizes;
 
 mod axis;
+pub mod banks;
 pub(crate) mod blocks;
 mod dispatch;
 pub(crate) mod estimate;

@@ -3,6 +3,7 @@
 use super::{Axis, PerAxis, h100};
 use crate::layout::{Callee, Rounding};
 use crate::numbers::{Format, Number, Settings};
+use std::ops::Range;
 use tile_abi::{Access, DType, Function, IndexedBy, Pass, Target, Usage, WindowAxis};
 
 /// What may be asked of a device.
@@ -59,6 +60,20 @@ pub struct Operand {
     /// From its first element to one past its last.
     pub span: usize,
     pub elements: usize,
+}
+
+impl Operand {
+    /// The bytes of its buffer that a binding needs for some of its elements. It starts and ends on a move.
+    pub fn bytes_around(&self, elements: Range<usize>, limits: &Limits) -> Range<u64> {
+        let (Placement { offset, bytes }, vectors) = (self.placement, self.dtype.vectors() as u64);
+        let (size, alignment) = (self.dtype.size() as u64, limits.offset_alignment.max(16) * vectors);
+        if bytes <= limits.binding_bytes {
+            // Bound from its start, a view has a tensor's uniforms. Launches share those, and find them in cache.
+            return (offset as u64 * size).min(bytes.saturating_sub(16)) / alignment * alignment..bytes;
+        }
+        let end = ((offset + elements.end.max(1)) as u64 * size).next_multiple_of(16 * vectors).min(bytes);
+        ((offset + elements.start) as u64 * size).min(end - 4) / alignment * alignment..end
+    }
 }
 
 /// A value for each item of the pass's lists of the same names.

@@ -1,6 +1,6 @@
 //! How wide each load and store can be.
 
-use super::{Problem, binding_of, halvings};
+use super::{Problem, banks, binding_of, halvings};
 use crate::layout::{Access, Buffer};
 use crate::numbers::{Alias, Format, ONE_HALF, Settings};
 use tile_abi::{DType, IndexedBy, Usage};
@@ -112,5 +112,6 @@ pub fn set<'a>(
         let (length, lead) = (lines.length, lines.lead(width).unwrap_or(0));
         settings.set_of(&access.name, [Access { length, lead, partial: !end.is_multiple_of(width) }]);
     }
+    banks::set(settings, pass, &problem.operands, &problem.limits);
     atomics
 }

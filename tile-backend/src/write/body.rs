@@ -43,6 +43,9 @@ impl<'a> Body<'a> {
         let slots = nodes.iter().filter_map(slot).collect();
         let stores = pass.stores.iter().map(|store| (*store, resources.access(context, Site::of_store(grid, store))));
         let (outputs, elements) = stores.partition(|(store, _)| store.dims == grid);
+        if context.is_banked {
+            resources.add_banks();
+        }
         let has_loops = nodes.iter().any(|&id| matches!(graph[id].op, Op::Loop(..)));
         let (sharing, loads_ahead) = (Sharing::Nothing, false);
         let mut body = Self {

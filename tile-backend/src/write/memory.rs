@@ -5,6 +5,7 @@ use super::Writer;
 use super::address::{Address, Line, through_border};
 use super::operations::loop_type;
 use super::storage::{Storage, fetch};
+use crate::launch::banks::{self, Table};
 use crate::layout::{self, Axis, Thread};
 use crate::loops::{Builder, Expr, Type, call, select};
 use tile_abi::{Access, IndexedBy};
@@ -87,14 +88,47 @@ impl Writer<'_> {
 
     /// The element that lies `distance` from a tensor's first, or zero.
     pub fn read(self, b: &mut Builder, binding: usize, distance: Expr, wanted: Expr) -> Expr {
-        let (name, storage) = (format!("read_{}", self.resources.bindings[binding].name), self.storage(b, binding));
+        let (described, storage) = (&self.resources.bindings[binding], self.storage(b, binding));
+        let (name, banks) = (format!("read_{}", described.name), banks::among(&self.resources.bindings));
         b.function(&name, Some(loop_type(storage.lane)), |b| {
             let (distance, wanted) = (b.parameter("distance", Type::I32), b.parameter("wanted", Type::BOOL));
-            let at = b.bind("at", storage.start + distance);
-            let (word, slot) = fetch(b, storage, (at, wanted), false, |_, _| {});
-            b.give(storage.element(word, slot, 0.into()));
+            let from_own = |b: &mut Builder| {
+                let at = b.bind("at", storage.start + distance);
+                let (word, slot) = fetch(b, storage, (at, wanted), false, |_, _| {});
+                storage.element(word, slot, 0.into())
+            };
+            if banks.is_empty() || banks.contains(&binding) || !banks::is_table(described) {
+                let element = from_own(b);
+                return b.give(element);
+            }
+            let element = b.var("element", loop_type(storage.lane).zero());
+            let from_banks = |b: &mut Builder| self.read_banked(b, binding, distance, wanted);
+            let set = |b: &mut Builder, read: &dyn Fn(&mut Builder) -> Expr| {
+                let value = read(b);
+                b.assign(element, value);
+            };
+            b.branch(Table::banked().of(&described.name), |b| set(b, &from_banks), |b| set(b, &from_own));
+            b.give(element);
         });
         call(name, [distance, wanted])
+    }
+
+    fn read_banked(self, b: &mut Builder, table: usize, distance: Expr, wanted: Expr) -> Expr {
+        let (storage, name) = (self.storage(b, table), &self.resources.bindings[table].name);
+        let [length, bits] = [Table::bank_length(), Table::unit_bits()].map(|number| number.of(name));
+        let at = b.bind("at", Table::bank_lead().of(name) + distance);
+        let bank = b.bind("bank", Table::first_bank().of(name) + at.quotient(length));
+        let (first, pack) = (b.bind("first", at.remainder(length) * Expr::count(storage.units)), Expr::from(32) / bits);
+        storage.join(|unit| {
+            let index = b.bind("index", first + unit);
+            let from = |(number, binding)| {
+                self.read(b, binding, index.quotient(pack), wanted.and(bank.eq(Expr::count(number))))
+            };
+            let words = banks::among(&self.resources.bindings).enumerate().map(from);
+            let word = words.reduce(|a, b| a | b).expect("the pass has banks");
+            let field = [index.low_digit(pack) * bits, bits].map(|number| Type::U32.of([number]));
+            storage.decode(b.bind("bits", call("extractBits", [word].into_iter().chain(field))), 0.into())
+        })
     }
 
     /// A coordinate or a position, at element `k` of a line.

@@ -3,6 +3,7 @@
 use super::Source;
 use super::namer::Namer;
 use crate::ir::{Dims, Graph, Home, Id, Op, Store, Tap};
+use crate::launch::banks;
 use tile_abi::{Access, Binding, Border, DType, IndexedBy, Memory, Scalar, Target, Text, TypeRef, Usage};
 
 /// The kernel that a pass is part of.
@@ -18,6 +19,8 @@ pub struct Context<'a> {
     /// One for each of the IR's temporaries.
     pub homes: &'a [Home],
     pub source: &'a Source,
+    /// Whether a pass that gathers gets [`banks`].
+    pub is_banked: bool,
 }
 
 pub struct Parameter {
@@ -115,6 +118,15 @@ impl Resources {
             self.bindings.push(Binding { name, memory, dtype, written: false, gathered: false });
             self.bindings.len() - 1
         })
+    }
+
+    /// As many as WebGPU has room for beside the parts of a split fold, and at least enough for its largest buffer.
+    pub fn add_banks(&mut self) {
+        let Some(table) = self.bindings.iter().find(|binding| banks::is_table(binding)).cloned() else { return };
+        for _ in 0..7_usize.saturating_sub(self.bindings.len()).max(2) {
+            let name = self.binding_names.fresh("bank").into();
+            self.bindings.push(Binding { name, dtype: TypeRef::Fixed(DType::U32), ..table });
+        }
     }
 
     pub fn access(&mut self, context: &Context, Site { subject, by, usage }: Site) -> usize {

@@ -82,7 +82,7 @@ impl Storage {
         if self.halves.as_bool() == Some(false) { word } else { Type::U32.of([word]) }
     }
 
-    fn decode(self, bits: Expr, slot: Expr) -> Expr {
+    pub(super) fn decode(self, bits: Expr, slot: Expr) -> Expr {
         match (self.format, ir::Type::of_lane(self.unit)) {
             (Some(format), ir::Type::F32) => call("decode_float", [format, bits, slot]),
             // By the unit's own size, as a 16-bit word has been widened with zeros.
@@ -106,7 +106,7 @@ impl Storage {
         })
     }
 
-    fn join(self, unit: impl FnMut(Expr) -> Expr) -> Expr {
+    pub(super) fn join(self, unit: impl FnMut(Expr) -> Expr) -> Expr {
         let units = Vec::from_iter((0..self.units).map(Expr::count).map(unit));
         if let [only] = units[..] { only } else { loop_type(self.lane).of(units) }
     }

@@ -114,7 +114,7 @@ structs! {
     Dim { name, whole }
     Param { name, kind }
     Window { source, dims, inputs, weights, sliding_only }
-    Variant { types, programs, fused }
+    Variant { types, programs, fused, banked }
     Program { temporaries, passes, repeats }
     Repeat { passes, turns, swaps }
     Pass {

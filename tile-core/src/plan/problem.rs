@@ -8,7 +8,7 @@ use crate::tensor::{Run, merged};
 use crate::{DType, Error, Result};
 use tile_abi::{Access, IndexedBy, MAX_RANK, Measure, Memory, Pass, Program, Scalar, Sharing, Space, Target};
 use tile_abi::{Temporary, Usage, WindowAxis};
-use tile_backend::launch::{Arguments, Axis, Limits, Operand, Placement, Problem, binding_of};
+use tile_backend::launch::{Arguments, Axis, Limits, Operand, Placement, Problem, banks, binding_of};
 use tile_backend::numbers::Number;
 
 /// A loop along a dimension of at most this extent has pipelines of its own, in which the driver can unroll it.
@@ -39,7 +39,13 @@ pub(super) fn problem(
             Operand { buffer, dtype: DType::U32, placement, span: elements, elements }
         }
     };
-    let operands: Vec<_> = pass.bindings.iter().map(operand).collect();
+    let mut operands: Vec<_> = pass.bindings.iter().map(operand).collect();
+    if let count @ 1.. = banks::among(&pass.bindings).len() {
+        let (needed, bytes) = (banks::needed(pass, &operands, &limits), limits.binding_bytes);
+        let what = format_args!("the number of bindings of {bytes} bytes that the inputs of `gather` and `at` fill");
+        Error::check_limit(what, needed as u128, count as u64)?;
+        banks::deal(pass, &mut operands, &limits);
+    }
     let (priority, dimensions) = (priority(pass, &operands), Dimensions { program, call, pass });
     let mut axes = arrange(dimensions.axes()?, &priority);
     Error::check_limit("the number of axes that cannot be merged", axes.len() as u128, MAX_RANK as u64)?;
@@ -59,6 +65,11 @@ pub(super) fn problem(
     };
     let tap_axes = (0..pass.accesses.len()).map(|access| dimensions.tap_axes(access, &axes)).collect();
     Ok(with_short_fold_as_window(Problem { pass, limits, axes, operands, lead: priority[0], tap_axes, arguments }))
+}
+
+/// Whether a pass gathers from a table that no one binding holds.
+pub(super) fn needs_banks(problem: &Problem) -> bool {
+    banks::needed(problem.pass, &problem.operands, &problem.limits) > 0
 }
 
 /// The kernel's number parameters are 0 here, and are put in at each launch.

@@ -4,22 +4,15 @@ use crate::gpu::Slice;
 use crate::{Error, Result};
 use std::ops::Range;
 use tile_abi::{Border, IndexedBy, Usage};
-use tile_backend::launch::{Axis, Problem, Ranges, binding_of};
+use tile_backend::launch::{Axis, Problem, Ranges, banks, binding_of};
 
 /// The part of its buffer that a binding sees in one piece. `taps` is `None` for a dispatch that
 /// does not walk the fold.
 pub(super) fn slice(problem: &Problem, binding: usize, outputs: &Ranges, taps: Option<&Ranges>) -> Result<Slice> {
     let operand = &problem.operands[binding];
-    let (buffer, placement, size) = (operand.buffer, operand.placement, operand.dtype.size() as u64);
-    // A binding starts and ends on a move.
-    let vectors = operand.dtype.vectors() as u64;
-    let alignment = problem.limits.offset_alignment.max(16) * vectors;
-    if problem.is_bound_whole(placement.bytes) {
-        // Bound from its start, a view has a tensor's uniforms. Launches share those, and find them in cache.
-        let offset = (placement.offset as u64 * size).min(placement.bytes.saturating_sub(16)) / alignment * alignment;
-        return Ok(Slice { buffer, offset, size: placement.bytes - offset });
-    }
-    let accesses = problem.pass.accesses.iter().enumerate().filter(|(_, access)| binding_of(access) == Some(binding));
+    let is_cut = !problem.is_bound_whole(operand.placement.bytes);
+    let accesses =
+        problem.pass.accesses.iter().enumerate().filter(|(_, access)| is_cut && binding_of(access) == Some(binding));
     let used = accesses.filter_map(|(index, access)| {
         if access.by == IndexedBy::Tap {
             return Some(0..operand.span);
@@ -35,14 +28,15 @@ pub(super) fn slice(problem: &Problem, binding: usize, outputs: &Ranges, taps: O
         }
         Some(range)
     });
-    let gathered = problem.pass.bindings[binding].gathered.then_some(0..operand.span);
-    let used = used.chain(gathered).reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or(0..1);
+    let is_gathered = problem.pass.bindings[binding].gathered
+        && !banks::stand_in_for(binding, problem.pass, &problem.operands, &problem.limits);
+    let used = used.chain(is_gathered.then_some(0..operand.span));
+    let used = used.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or(0..1);
 
-    let end = ((placement.offset + used.end.max(1)) as u64 * size).next_multiple_of(16 * vectors).min(placement.bytes);
-    let offset = ((placement.offset + used.start) as u64 * size).min(end - 4) / alignment * alignment;
-    let what = "the bytes of a tensor that one dispatch must see at once, as for `gather`, `taps` or `Border::Wrap`";
-    Error::check_limit(what, (end - offset).into(), problem.limits.binding_bytes)?;
-    Ok(Slice { buffer, offset, size: end - offset })
+    let Range { start, end } = operand.bytes_around(used, &problem.limits);
+    let what = "the bytes of a tensor that one dispatch must see at once, as for `taps` or `Border::Wrap`";
+    Error::check_limit(what, (end - start).into(), problem.limits.binding_bytes)?;
+    Ok(Slice { buffer: operand.buffer, offset: start, size: end - start })
 }
 
 /// The inputs that some taps of some windows read, if any.

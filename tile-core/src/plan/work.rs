@@ -1,7 +1,7 @@
 //! Which of a kernel's programs a launch runs, and the problems of its passes.
 
 use super::Request;
-use super::problem::{Buffers, problem};
+use super::problem::{Buffers, needs_banks, problem};
 use crate::call::Call;
 use crate::tensor::merged;
 use crate::{Error, Result, Schedule};
@@ -37,7 +37,10 @@ impl Work {
         let fused = request.variant.fused.iter().filter(|fused| !is_wasteful(fused) && has_plain_channels(fused, call));
         let mut wanted = fused.chain(nested.iter().filter(|_| is_wasteful(stored)));
         let runnable = wanted.find_map(|program| of(program).ok().filter(|work| work.can_run(call, pin)));
-        runnable.map_or_else(|| of(stored), Ok)
+        match (runnable.map_or_else(|| of(stored), Ok)?, &request.variant.banked) {
+            (work, Some(banked)) if work.problems.iter().any(needs_banks) => of(banked),
+            (work, _) => Ok(work),
+        }
     }
 
     fn of(

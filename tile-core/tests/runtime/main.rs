@@ -11,6 +11,8 @@ mod logging;
 mod names;
 mod printing;
 mod scopes;
+#[cfg(feature = "wgpu-31")]
+mod tables;
 mod threads;
 mod tuning;
 
