@@ -32,8 +32,8 @@ fn pass(name: &str, argument: &Argument) -> String {
         _ => "u32",
     };
     match argument {
-        Argument::Input(tensor) => format!("{name}.view::<{}>()", tensor.element),
-        Argument::Output(tensor, _) => format!("{name}.view_mut::<{}>()", tensor.element),
+        Argument::Input(tensor) => format!("{name}.view::<{}>()", tensor.ty()),
+        Argument::Output(tensor, _) => format!("{name}.view_mut::<{}>()", tensor.ty()),
         Argument::Geometry(_) => format!("{name}.geometry()"),
         Argument::Number(lane) => format!("{name}.number::<{}>().unwrap()", number(lane)),
         Argument::Optional(lane, _) => format!("{name}.number::<{}>()", number(lane)),

@@ -292,6 +292,7 @@ impl Generator {
     pub fn finish(mut self, name: String) -> Program {
         (0..self.rng.usize(..5)).for_each(|_| self.add_scalar());
         let outputs: Vec<_> = (0..self.rng.pick(&[1, 1, 1, 2, 2, 3])).map(|_| self.add_output()).collect();
+        self.store_arrays(&self.params[outputs[0]].shape.clone().unwrap_or_default());
         let least = if self.apart.is_some() { 3 } else { 1 };
         let depth = self.rng.usize(least..=if outputs.len() == 1 { 4 } else { 3 });
         let (mut stores, mut buffers) = self.stores(&outputs, depth);
@@ -337,6 +338,7 @@ impl Generator {
         let (attribute, bound) = match generic {
             None => ("", None),
             Some(Element::U8) => ("T = [u8, bf16]", Some("T: Element")),
+            Some(Element::U16 | Element::I16 | Element::I8) => ("T = [u16, i16, i8]", Some("T: Element")),
             Some(Element::I32 | Element::U32) => ("T = [f32, i32, u32]", Some("T: Num")),
             Some(_) => ("T = [f32, f16, bf16]", Some("T: Float")),
         };

@@ -22,6 +22,9 @@ pub enum Element {
     I32,
     U32,
     U8,
+    U16,
+    I16,
+    I8,
 }
 
 /// The sign of a zero and the bits of a NaN are never known.
@@ -127,20 +130,25 @@ impl Type {
 }
 
 impl Element {
-    pub const ALL: &[Self] = &[Self::F32, Self::F16, Self::Bf16, Self::I32, Self::U32, Self::U8];
+    pub const ALL: &[Self] =
+        &[Self::F32, Self::F16, Self::Bf16, Self::I32, Self::U32, Self::U8, Self::U16, Self::I16, Self::I8];
 
     pub fn lane(self) -> Type {
         match self {
-            Self::I32 => Type::I32,
-            Self::U32 | Self::U8 => Type::U32,
+            Self::I32 | Self::I16 | Self::I8 => Type::I32,
+            Self::U32 | Self::U16 | Self::U8 => Type::U32,
             _ => Type::F32,
         }
+    }
+
+    pub fn is_narrow_integer(self) -> bool {
+        matches!(self, Self::U8 | Self::U16 | Self::I16 | Self::I8)
     }
 
     /// What a store leaves.
     pub fn round(self, lane: Lane) -> Lane {
         match (self, lane) {
-            (Self::U8, Lane::U32(x)) => Lane::U32(x & 0xff),
+            _ if self.is_narrow_integer() => self.cast(lane),
             (Self::Bf16, Lane::F32(x)) if x.is_finite() => {
                 let (below, rest) = (x.to_bits() >> 16, x.to_bits() & 0xffff);
                 let up = rest > 0x8000 || (rest == 0x8000 && below % 2 == 1);
@@ -161,9 +169,9 @@ impl Element {
 
     /// `cast::<Self>()`.
     pub fn cast(self, lane: Lane) -> Lane {
-        match (self, lane) {
-            (Self::U8, Lane::F32(x)) => Lane::U32((x as u8).into()),
-            _ => self.round(lane.cast(self.lane())),
+        match self.is_narrow_integer() {
+            true => lane.narrowed(&self.to_string()).cast(self.lane()),
+            false => self.round(lane.cast(self.lane())),
         }
     }
 }

@@ -14,6 +14,8 @@ pub struct Tensor {
     pub slices: Vec<Slice>,
     /// The axes of the buffer that make up each axis of the view.
     pub groups: Vec<Vec<usize>>,
+    /// If so, the last axis of both is the items of each element.
+    pub has_arrays: bool,
 }
 
 /// `count` indices of an axis of `extent`. A `step` of 0 repeats the first.
@@ -29,7 +31,7 @@ impl fmt::Debug for Tensor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let slices =
             self.slices.iter().map(|it| format!("{} from {} by {} of {}", it.count, it.start, it.step, it.extent));
-        write!(f, "{} {:?}: axes {:?} of {:?}", self.element, self.shape(), self.groups, Vec::from_iter(slices))
+        write!(f, "{} {:?}: axes {:?} of {:?}", self.ty(), self.shape(), self.groups, Vec::from_iter(slices))
     }
 }
 
@@ -55,7 +57,37 @@ impl Tensor {
         let mut places = places.into_iter();
         let groups = factors.iter().map(|factors| places.by_ref().take(factors.len()).collect()).collect();
         let buffer = elements(rng, element, slices.iter().map(|slice| slice.extent).product());
-        Self { element, buffer, slices, groups }
+        Self { element, buffer, slices, groups, has_arrays: false }
+    }
+
+    /// One of `[element; length]`.
+    pub(crate) fn of_arrays(
+        rng: &mut Rng,
+        (element, length): (Element, usize),
+        extents: &[usize],
+        may_repeat: bool,
+    ) -> Self {
+        let factors = Vec::from_iter(extents.iter().map(|&extent| vec![extent]));
+        let mut tensor = Self::random(rng, element, &factors, may_repeat);
+        tensor.groups.push(vec![tensor.slices.len()]);
+        tensor.slices.push(Slice { extent: length, start: 0, step: 1, count: length });
+        Self { buffer: elements(rng, element, tensor.buffer.len() * length), has_arrays: true, ..tensor }
+    }
+
+    /// The numbers in each element.
+    pub fn channels(&self) -> usize {
+        self.slices.last().filter(|_| self.has_arrays).map_or(1, |items| items.count)
+    }
+
+    /// The slices and the groups that a view of its elements is made by.
+    pub fn steps(&self) -> (&[Slice], &[Vec<usize>]) {
+        let items = usize::from(self.has_arrays);
+        (&self.slices[..self.slices.len() - items], &self.groups[..self.groups.len() - items])
+    }
+
+    /// Of an element, in Rust.
+    pub fn ty(&self) -> String {
+        if self.has_arrays { format!("[{}; {}]", self.element, self.channels()) } else { self.element.to_string() }
     }
 
     pub fn shape(&self) -> Vec<usize> {

@@ -1,9 +1,11 @@
 //! Expressions that give tiles.
 
+mod arrays;
+
 use super::Argument;
 use super::choice::{Choose, Index, indices, list};
 use super::kernel::{Generator, Param};
-use super::lane::{Element, Lane, Type};
+use super::lane::{Lane, Type};
 use super::scalar::{binary_text, unary_text};
 use super::tensor::Tensor;
 use std::rc::Rc;
@@ -120,7 +122,9 @@ impl Generator {
     pub fn load(&mut self, param: &Param, tensor: &Tensor) -> Tile {
         let (shape, ty) = (param.shape.clone().unwrap_or_default(), tensor.element.lane());
         let cast = match param.generic && ty != Type::F32 {
-            true if tensor.element != Element::U8 && self.rng.bool() => format!(".cast::<T::Acc>().cast::<{ty}>()"),
+            true if !tensor.element.is_narrow_integer() && self.rng.bool() => {
+                format!(".cast::<T::Acc>().cast::<{ty}>()")
+            }
             true => format!(".cast::<{ty}>()"),
             false => String::new(),
         };
@@ -154,7 +158,7 @@ impl Generator {
             let pools = self.joined_by(shape).is_some() && self.rng.one_in(3);
             return if pools { self.pooling(ty, shape, depth) } else { self.reduction(ty, shape, depth) };
         }
-        Some(match self.rng.u8(..27) {
+        Some(match self.rng.u8(..31) {
             0 => self.leaf(ty, shape)?,
             1 => self.tile(ty, shape, depth).unary(self.rng.pick(ty.functions()), ty),
             2..=5 => self.arithmetic(ty, shape, depth),
@@ -166,6 +170,8 @@ impl Generator {
             13 => self.control(ty, shape, depth),
             14 | 15 => self.tile_loop(ty, shape, depth)?,
             16..=21 => self.reduction(ty, shape, depth)?,
+            22 | 23 => self.entry(ty, shape, depth)?,
+            24 | 25 => self.of_arrays(ty, shape, depth)?,
             _ => self.pooling(ty, shape, depth)?,
         })
     }
@@ -225,7 +231,10 @@ impl Generator {
     pub fn narrower(&mut self, ty: Type, shape: &Shape, depth: usize) -> Tile {
         let own = match self.rng.u8(..5) {
             0 => shape[self.rng.usize(..=shape.len())..].to_vec(),
-            1 => shape.iter().map(|axis| axis.filter(|_| self.rng.bool())).collect(),
+            1 => {
+                let first = if self.rng.bool() { 0 } else { self.rng.usize(..=shape.len()) };
+                shape[first..].iter().map(|axis| axis.filter(|_| self.rng.bool())).collect()
+            }
             _ => shape.clone(),
         };
         self.tile(ty, &own, depth)
@@ -254,7 +263,37 @@ impl Generator {
         self.tabulate(binary_text(op, &a.text, &b.text), ty, shape, |point| a.at(point).binary(op, b.at(point)))
     }
 
+    /// Neither operand need have the shape of the result, as in `(M, One, K) * (N, K)`.
+    fn outer(&mut self, ty: Type, shape: &Shape, depth: usize) -> Tile {
+        let short = shape[self.rng.usize(..=shape.len())..].to_vec();
+        let long = shape.iter().map(|axis| axis.filter(|_| !short.contains(axis) || self.rng.bool())).collect();
+        let (op, mut operands) = (self.rng.pick(ty.operators()), [long, short].map(|own| self.tile(ty, &own, depth)));
+        self.rng.shuffle(&mut operands);
+        self.binary(op, &operands[0], &operands[1], ty, shape)
+    }
+
+    fn entry(&mut self, ty: Type, shape: &Shape, depth: usize) -> Option<Tile> {
+        // An input that is indexed cannot be grouped.
+        let may_group = self.dims.iter().any(|dim| dim.factors.len() > 1);
+        let dim = self.rng.any((0..self.dims.len()).filter(|&dim| self.dims[dim].whole && !may_group))?;
+        let mut inner: Shape = dims_of(shape).filter(|&own| own != dim).map(Some).collect();
+        inner.insert(self.rng.usize(..=inner.len()), Some(dim));
+        let (tile, extent) = (self.tile(ty, &inner, depth), self.extent(Some(dim)));
+        let known = Lane::I32(self.rng.i32(-1..=extent as i32));
+        let (text, index) = if self.rng.one_in(3) { self.scalar(Type::I32) } else { (known.literal(), known) };
+        let index = usize::try_from(index.integer()?).ok().filter(|&index| index < extent);
+        let text = format!("{}.at::<{}>({text})", tile.text, self.dims[dim].name);
+        let reduced = inner.iter().map(|axis| axis.filter(|&own| own != dim)).collect();
+        Some(self.tabulate(text, ty, &reduced, |point| {
+            let moved = |index| std::array::from_fn(|own| if own == dim { index } else { point[own] });
+            index.map_or(ty.of(0), |index| tile.at(&moved(index)))
+        }))
+    }
+
     fn arithmetic(&mut self, ty: Type, shape: &Shape, depth: usize) -> Tile {
+        if self.rng.one_in(8) {
+            return self.outer(ty, shape, depth);
+        }
         let (op, a) = (self.rng.pick(ty.operators()), self.tile(ty, shape, depth));
         match self.rng.u8(..8) {
             0 if ty != Type::Bool => {

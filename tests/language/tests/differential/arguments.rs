@@ -6,23 +6,39 @@ use tile_core::__private::Argument as Untyped;
 use tile_core::prelude::*;
 use tile_core::{DType, Result};
 
-/// Runs `$body` with `$T` as the Rust type of an element.
+/// Runs `$body` with `$T` as the Rust type of an element of so many numbers.
 macro_rules! with_type {
-    ($element:expr, $T:ident => $body:expr) => {
-        with_type!($element, $T => $body; F32 f32, F16 f16, Bf16 bf16, I32 i32, U32 u32, U8 u8)
+    ($tensor:expr, $T:ident => $body:expr) => {
+        with_type!(
+            ($tensor.element, $tensor.channels()), $T => $body;
+            F32 1 f32, F16 1 f16, Bf16 1 bf16, I32 1 i32, U32 1 u32, U8 1 u8, U16 1 u16, I16 1 i16, I8 1 i8,
+            I8 2 [i8; 2], U8 3 [u8; 3], U8 4 [u8; 4], Bf16 2 [bf16; 2], I16 3 [i16; 3], U16 4 [u16; 4], F16 4 [f16; 4],
+            U32 2 [u32; 2], F32 3 [f32; 3], F32 4 [f32; 4], I32 4 [i32; 4]
+        )
     };
-    ($element:expr, $T:ident => $body:expr; $($variant:ident $ty:ty),*) => {
-        match $element {$(
-            generator::Element::$variant => {
+    ($kind:expr, $T:ident => $body:expr; $($variant:ident $count:literal $ty:ty),*) => {
+        match $kind {
+            $((generator::Element::$variant, $count) => {
                 type $T = $ty;
                 $body
-            }
-        )*}
+            })*
+            other => unreachable!("no program has {other:?}"),
+        }
     };
 }
 
 pub fn dtype(element: generator::Element) -> DType {
-    with_type!(element, T => T::DTYPE)
+    DType::from_name(&element.to_string()).unwrap()
+}
+
+fn upload<T: Storable>(device: &Device, tensor: &generator::Tensor) -> Result<Tensor<T>> {
+    let shape = Vec::from_iter(tensor.steps().0.iter().map(|slice| slice.extent));
+    let numbers = Vec::from_iter(tensor.buffer.iter().map(|lane| T::Number::from_f64(lane.to_f64())));
+    Tensor::from_slice(device, shape, bytemuck::cast_slice(&numbers))
+}
+
+fn download<T: Storable>(tensor: &Tensor<T>) -> Result<Vec<f64>> {
+    Ok(bytemuck::cast_slice::<T, T::Number>(&tensor.to_vec()?).iter().map(|number| number.to_f64()).collect())
 }
 
 pub struct Bound<'a> {
@@ -34,15 +50,14 @@ pub struct Bound<'a> {
 /// The steps that `View` and `ViewMut` share. `$broadcast` comes between slicing and grouping.
 macro_rules! arranged {
     ($view:expr, $tensor:expr, $broadcast:expr) => {{
-        let mut view = $view;
-        for (axis, &Slice { start, step, count, .. }) in $tensor.slices.iter().enumerate().filter(|(_, it)| it.step > 0)
-        {
+        let (mut view, (slices, groups)) = ($view, $tensor.steps());
+        for (axis, &Slice { start, step, count, .. }) in slices.iter().enumerate().filter(|(_, it)| it.step > 0) {
             view = view.slice(axis, start..start + count * step).step(axis, step);
         }
         let view = $broadcast(view);
         match $tensor.is_grouped() {
-            true => view.group(&Vec::from_iter($tensor.groups.iter().map(Vec::as_slice))),
-            false => view.permute($tensor.groups.concat()),
+            true => view.group(&Vec::from_iter(groups.iter().map(Vec::as_slice))),
+            false => view.permute(groups.concat()),
         }
     }};
 }
@@ -50,11 +65,9 @@ macro_rules! arranged {
 impl<'a> Bound<'a> {
     fn new(device: &Device, argument: &'a Argument) -> Result<Self> {
         let value: Box<dyn Any> = match argument {
-            Argument::Input(tensor) | Argument::Output(tensor, _) => with_type!(tensor.element, T => {
-                let shape = Vec::from_iter(tensor.slices.iter().map(|slice| slice.extent));
-                let data = Vec::from_iter(tensor.buffer.iter().map(|lane| T::from_f64(lane.to_f64())));
-                Box::new(Tensor::from_slice(device, shape, &data)?)
-            }),
+            Argument::Input(tensor) | Argument::Output(tensor, _) => {
+                with_type!(tensor, T => Box::new(upload::<T>(device, tensor)?))
+            }
             Argument::Geometry(it) if it.adaptive => Box::new(Geometry::adaptive(it.each(|axis| axis.outputs))),
             Argument::Geometry(it) => Box::new(
                 Geometry::sliding(it.each(|axis| axis.size))
@@ -68,17 +81,17 @@ impl<'a> Bound<'a> {
         Ok(Self { argument, value })
     }
 
-    fn tensor<T: Element>(&self) -> &Tensor<T> {
+    fn tensor<T: Storable>(&self) -> &Tensor<T> {
         self.value.downcast_ref().unwrap()
     }
 
-    pub fn view<T: Element>(&self) -> View<'_, T> {
+    pub fn view<T: Storable>(&self) -> View<'_, T> {
         let Argument::Input(tensor) = self.argument else { unreachable!() };
-        let counts = Vec::from_iter(tensor.slices.iter().map(|slice| slice.count));
+        let counts = Vec::from_iter(tensor.steps().0.iter().map(|slice| slice.count));
         arranged!(self.tensor::<T>().as_view(), tensor, |view| View::broadcast(view, &counts))
     }
 
-    pub fn view_mut<T: Element>(&mut self) -> ViewMut<'_, T> {
+    pub fn view_mut<T: Storable>(&mut self) -> ViewMut<'_, T> {
         let Argument::Output(tensor, _) = self.argument else { unreachable!() };
         arranged!(self.value.downcast_mut::<Tensor<T>>().unwrap().as_view_mut(), tensor, std::convert::identity)
     }
@@ -96,8 +109,8 @@ impl<'a> Bound<'a> {
 
     pub fn untyped(&mut self) -> Untyped<'_> {
         match self.argument {
-            Argument::Input(tensor) => with_type!(tensor.element, T => Untyped::input(self.view::<T>())),
-            Argument::Output(tensor, _) => with_type!(tensor.element, T => Untyped::output(self.view_mut::<T>())),
+            Argument::Input(tensor) => with_type!(tensor, T => Untyped::input(self.view::<T>())),
+            Argument::Output(tensor, _) => with_type!(tensor, T => Untyped::output(self.view_mut::<T>())),
             Argument::Geometry(_) => Untyped::geometry(self.geometry()),
             Argument::Number(lane) | Argument::Optional(lane, _) => match lane {
                 Lane::F32(_) => Untyped::optional(self.number::<f32>()),
@@ -111,8 +124,7 @@ impl<'a> Bound<'a> {
     /// How an output's buffer is not what it must be, around the view too.
     fn difference(&self) -> Result<Option<String>> {
         let Argument::Output(tensor, expected) = self.argument else { return Ok(None) };
-        let found: Vec<_> =
-            with_type!(tensor.element, T => self.tensor::<T>().to_vec()?.into_iter().map(T::to_f64).collect());
+        let found: Vec<_> = with_type!(tensor, T => download(self.tensor::<T>())?);
         let wrong = Vec::from_iter((0..found.len()).filter(|&index| !expected[index].allows(found[index])));
         let shown =
             wrong.iter().take(4).map(|&index| format!("[{index}] is {}, not {:?}", found[index], expected[index]));
