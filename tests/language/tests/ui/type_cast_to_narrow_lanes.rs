@@ -1,8 +1,0 @@
-use tile_core::prelude::*;
-
-#[tile_kernel]
-fn kernel<N: Grid>(x: In<f32, (N,)>, out: Out<f32, (N,)>) {
-    out.store(x.load().cast::<i8>());
-}
-
-fn main() {}
