@@ -50,8 +50,9 @@ fn pictures_move_as_whole_vectors() {
         let (launched, launches) = explain(|| launch(&x, &mut out));
         launched.unwrap();
         let wgsl = &launches[0].wgsl;
-        let buffers = Vec::from_iter(wgsl.lines().filter(|line| line.contains("var<storage")));
-        assert!(buffers.len() == 2 && buffers.iter().all(|line| line.contains("array<vec4")), "{wgsl}");
+        // With the simplifier, and without.
+        let forms = |name| [format!("{name}_buffer: array<vec4"), format!("Vector_of_{name} = vec4")];
+        assert!(["x", "out"].map(forms).iter().all(|forms| forms.iter().any(|form| wgsl.contains(form))), "{wgsl}");
     }
     for device in gpus() {
         check(device, |x, out| u8x4::rotate::launch(device, x, out));
