@@ -18,6 +18,7 @@
 #![warn(missing_docs)]
 #![forbid(unsafe_code)]
 
+pub mod functions;
 pub mod onnx;
 mod operator;
 mod pool;

@@ -1,11 +1,12 @@
 //! Takes a kernel or a `#[tile_fn]` through the stages.
 
-use crate::front::{self, Callee, Interface, Kind, Signature};
+use crate::front::{self, Definitions, Interface, Kind, Signature};
 use crate::ir::{self, FoldKind, Graph, Op, values_of};
 use crate::passes::{self, Nesting, Passes};
 use crate::reductions::reductions;
 use crate::validate::validate;
 use proc_macro2::TokenStream;
+use std::rc::Rc;
 use tile_abi::{DType, Descriptor, Program, Temporary, Variant};
 use tile_backend::write::{self, Context, Parameter, Source};
 use tile_backend::{general_module, lowering};
@@ -17,8 +18,8 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    pub fn compile(attribute: TokenStream, item: &mut syn::ItemFn) -> syn::Result<Self> {
-        let signature = Signature::parse(attribute, item)?;
+    pub fn compile(attribute: TokenStream, item: &mut syn::ItemFn, definitions: &Rc<Definitions>) -> syn::Result<Self> {
+        let signature = Signature::of_kernel(attribute, item, definitions)?;
         front::prepare(&mut item.block);
         let (source, mut interface) = (source_of(&item.block), Interface::default());
         let (mut variants, mut kinds, mut reduced) = (Vec::new(), Vec::new(), Vec::new());
@@ -30,8 +31,6 @@ impl Kernel {
         let mut folds: Vec<_> = kinds.iter().map(|kind| kind.name()).collect();
         let mut seen = std::collections::HashSet::new();
         folds.retain(|name| seen.insert(*name));
-        let functions = function_names(&interface.functions);
-        let stubs = stubs(&functions, &interface.functions);
         let descriptor = Descriptor {
             name: syn::ext::IdentExt::unraw(&signature.name).to_string().into(),
             dims: signature.described_dims(),
@@ -40,7 +39,7 @@ impl Kernel {
             folds: folds.join("+").into(),
             reductions: reduced.into(),
             indices: kinds.iter().any(|kind| matches!(kind, FoldKind::Search(_))),
-            functions: functions.into_iter().map(Into::into).collect(),
+            functions: Vec::new().into(),
             constants: stand_ins(&interface).into(),
             variants: variants.into(),
         };
@@ -48,7 +47,7 @@ impl Kernel {
         for variant in descriptor.variants.iter() {
             let types: Vec<_> = variant.types.iter().map(|list| list[0]).collect();
             for pass in variant.programs.iter().flat_map(|program| program.passes.iter()) {
-                validate(&(general_module(&descriptor, pass, &types) + &stubs), &signature.name)?;
+                validate(&general_module(&descriptor, pass, &types), &signature.name)?;
             }
         }
         Ok(Self { signature, descriptor, interface })
@@ -75,13 +74,12 @@ fn variant(
         Parameter { name: param.name.to_string(), dtype }
     };
     let (params, dims) = (Vec::from_iter(signature.params.iter().map(parameter)), signature.described_dims());
-    let functions = function_names(&interface.functions);
     let constants = Vec::from_iter(interface.constants.iter().map(|word| word.name.clone()));
     let context = Context {
         params: &params,
         dims: &dims,
         types: &types,
-        functions: &functions,
+        functions: &[],
         constants: &constants,
         homes: &[],
         source,
@@ -126,39 +124,25 @@ fn fold_kinds(program: &ir::Program) -> Vec<FoldKind> {
     nodes.filter_map(|id| if let Op::Fold(fold) = program.graph[id].op { Some(fold.kind) } else { None }).collect()
 }
 
-fn function_names(functions: &[Callee]) -> Vec<String> {
-    let name = |(index, callee): (usize, &Callee)| {
-        let last = callee.path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default();
-        tile_abi::Function::callee(&write::stem(&last), index)
-    };
-    functions.iter().enumerate().map(name).collect()
-}
-
-fn stubs(names: &[String], functions: &[Callee]) -> String {
-    names
-        .iter()
-        .zip(functions)
-        .map(|(name, callee)| write::stub(name, &callee.arguments, callee.result_words))
-        .collect()
-}
-
 pub struct Function {
-    pub written: write::Written,
     pub interface: Interface,
+    /// The types in its signature that were taken for `f32`.
+    pub aliases: Vec<syn::Path>,
 }
 
 impl Function {
-    pub fn compile(attribute: TokenStream, item: &mut syn::ItemFn) -> syn::Result<Self> {
+    pub fn compile(attribute: TokenStream, item: &mut syn::ItemFn, definitions: &Rc<Definitions>) -> syn::Result<Self> {
         if !attribute.is_empty() {
             return Err(syn::Error::new_spanned(attribute, "`#[tile_fn]` takes no arguments but `crate = path`"));
         }
         front::prepare(&mut item.block);
-        let mut interface = Interface::default();
-        let written = write::function(&front::evaluate_function(item, &mut interface)?, &source_of(&item.block));
-        let callee = |index| tile_abi::Function::callee(tile_abi::Function::SELF, index);
-        let callees: Vec<_> = (0..interface.functions.len()).map(callee).collect();
-        let text = tile_abi::Function::text(&written.wgsl, tile_abi::Function::SELF, &stand_ins(&interface));
-        validate(&(stubs(&callees, &interface.functions) + &text), &item.sig.ident)?;
-        Ok(Self { written, interface })
+        let (interface, aliases) = front::check_function(item, definitions)?;
+        Ok(Self { interface, aliases })
+    }
+
+    /// Of the item as it is before its Rust copy is made of it.
+    pub fn bundle(&self, item: &syn::ItemFn, definitions: &Definitions) -> (u64, TokenStream) {
+        let constants = self.interface.constants.iter().map(|word| front::fingerprint(&word.value)).collect();
+        definitions.bundle(syn::Item::Fn(syn::ItemFn { attrs: Vec::new(), ..item.clone() }), constants)
     }
 }

@@ -1,21 +1,30 @@
-//! The macros: they find `tile-core`, have rustc decide the item's `cfg` conditions, and then compile it.
+//! The macros. They find `tile-core`, have rustc decide the item's `cfg` conditions and fetch the
+//! [definitions](front::Definitions) that it names, and then compile it. Each question takes one more expansion.
 
+use crate::front::{Definitions, Wanted};
 use crate::{Function, Kernel, front, rust};
-use proc_macro2::{Span, TokenStream, TokenTree};
+use proc_macro2::{Group, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
+use std::rc::Rc;
 use syn::parse::{ParseStream, Parser};
+use syn::{Item, ItemFn};
 
 /// What `#[tile_kernel(attribute)] item` becomes. `core` is the path of `tile-core`, unless the attribute has one.
 pub fn expand_kernel(attribute: TokenStream, item: TokenStream, core: &str) -> TokenStream {
-    expand(Call::new(true, attribute, item, core))
+    expand(Call::new(Macro::Kernel, attribute, item, core))
 }
 
 /// What `#[tile_fn(attribute)] item` becomes.
 pub fn expand_function(attribute: TokenStream, item: TokenStream, core: &str) -> TokenStream {
-    expand(Call::new(false, attribute, item, core))
+    expand(Call::new(Macro::Function, attribute, item, core))
 }
 
-/// What `configured! { call }` becomes. Only the other two macros write that.
+/// What `#[derive(TileValue)]` adds to an item.
+pub fn expand_value(item: TokenStream, core: &str) -> TokenStream {
+    expand(Call::new(Macro::Value, TokenStream::new(), item, core))
+}
+
+/// What `configured! { call }` becomes. Only the other macros write that.
 pub fn expand_configured(call: TokenStream) -> TokenStream {
     expand(Call::parse.parse2(call))
 }
@@ -24,18 +33,31 @@ fn expand(call: syn::Result<Call>) -> TokenStream {
     call.and_then(Call::expand).unwrap_or_else(syn::Error::into_compile_error)
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Macro {
+    Kernel,
+    Function,
+    Value,
+    /// It has no item, and says why a path has no definition, where rustc's own message names no fix.
+    Probe,
+}
+
+#[derive(Clone)]
 struct Call {
-    is_kernel: bool,
+    kind: Macro,
     root: syn::Path,
     /// Whether each of the item's first conditions holds.
     answers: Vec<bool>,
     attribute: TokenStream,
     item: TokenStream,
+    /// The paths that have been asked for, and the bundles that have come so far.
+    asked: Vec<Wanted>,
+    bundles: Vec<TokenStream>,
 }
 
 impl Call {
     /// Takes `crate = path` out of the attribute.
-    fn new(is_kernel: bool, attribute: TokenStream, item: TokenStream, core: &str) -> syn::Result<Self> {
+    fn new(kind: Macro, attribute: TokenStream, item: TokenStream, core: &str) -> syn::Result<Self> {
         let is_root = |part: &TokenStream| matches!(part.clone().into_iter().next(), Some(TokenTree::Ident(word)) if word == "crate");
         let path = |input: ParseStream| {
             input.parse::<syn::Token![crate]>()?;
@@ -43,81 +65,156 @@ impl Call {
             input.parse()
         };
         let mut parts = front::split_at_commas(attribute.clone());
-        let Some(index) = parts.iter().position(is_root) else {
-            return Ok(Self { is_kernel, root: syn::parse_str(core)?, answers: Vec::new(), attribute, item });
+        let (root, attribute) = match parts.iter().position(is_root) {
+            Some(index) => {
+                let usage = "expected the path of `tile-core`, as in `crate = facade::tile`";
+                let root = path.parse2(parts.remove(index)).map_err(|error| syn::Error::new(error.span(), usage))?;
+                (root, quote!(#(#parts),*))
+            }
+            None => (syn::parse_str(core)?, attribute),
         };
-        let usage = "expected the path of `tile-core`, as in `crate = facade::tile`";
-        let root = path.parse2(parts.remove(index)).map_err(|error| syn::Error::new(error.span(), usage))?;
-        Ok(Self { is_kernel, root, answers: Vec::new(), attribute: quote!(#(#parts),*), item })
+        let (answers, asked, bundles) = Default::default();
+        Ok(Self { kind, root, answers, attribute, item, asked, bundles })
     }
 
-    /// Reads what `with_answer` writes.
+    /// Reads what `to_tokens` writes, and the bundles that were added to that.
     fn parse(input: ParseStream) -> syn::Result<Self> {
-        let (root, is_kernel) = (input.parse()?, input.parse::<syn::LitBool>()?.value);
-        let mut answers = Vec::new();
-        while input.peek(syn::LitBool) {
-            answers.push(input.parse::<syn::LitBool>()?.value);
-        }
-        let [attribute, item] = [input.parse::<proc_macro2::Group>()?, input.parse()?].map(|group| group.stream());
-        Ok(Self { is_kernel, root, answers, attribute, item })
-    }
-
-    fn with_answer(&self, answer: bool) -> TokenStream {
-        let Self { is_kernel, root, answers, attribute, item } = self;
-        quote!(#root::__private::configured! { #root #is_kernel #(#answers)* #answer (#attribute) { #item } })
+        let (root, kind) = (input.parse()?, input.parse::<syn::LitInt>()?.base10_parse::<usize>()?);
+        let kind = [Macro::Kernel, Macro::Function, Macro::Value, Macro::Probe][kind % 4];
+        let group = || input.parse::<Group>().map(|group| group.stream());
+        let answers = front::repeated::<syn::LitBool>.parse2(group()?)?.iter().map(|answer| answer.value).collect();
+        let (attribute, item, asked) = (group()?, group()?, front::repeated.parse2(group()?)?);
+        let bundles = front::repeated::<Group>(input)?.iter().map(Group::stream).collect();
+        Ok(Self { kind, root, answers, attribute, item, asked, bundles })
     }
 
     fn expand(self) -> syn::Result<TokenStream> {
+        let paths = self.asked.iter().map(|wanted| wanted.path.clone());
+        let definitions = Definitions::of(&Vec::from_iter(paths.zip(self.bundles.iter().cloned())))?;
+        if self.kind == Macro::Probe {
+            let is_missing = |(_, wanted): &(_, &Wanted)| definitions.find(None, &wanted.path).is_none();
+            let missing = self.asked.iter().enumerate().filter(is_missing);
+            return Ok(missing.map(|(index, wanted)| rust::report_missing(index, wanted, &self.root)).collect());
+        }
         front::check_height(&self.item)?;
-        let mut item = match syn::parse2(self.item.clone())? {
-            syn::Item::Fn(item) => item,
-            other => {
+        match (syn::parse2(self.item.clone())?, self.kind) {
+            (item, Macro::Value) => Ok(self.expand_value(item, &definitions)),
+            (Item::Fn(item), _) => Ok(self.expand_code(item, &definitions)),
+            (other, _) => {
                 let error = syn::Error::new(Span::call_site(), "this attribute goes on a function");
-                return Ok(TokenStream::from_iter([error.into_compile_error(), other.into_token_stream()]));
+                Ok(TokenStream::from_iter([error.into_compile_error(), other.into_token_stream()]))
             }
-        };
+        }
+    }
+
+    fn expand_value(&self, item: Item, definitions: &Rc<Definitions>) -> TokenStream {
+        match front::check_value(&item, definitions) {
+            _ if !definitions.wanted().is_empty() => self.fetch(definitions.wanted()),
+            Ok(()) => rust::value(&item, definitions.bundle(item.clone(), Vec::new()), &self.root),
+            Err(error) => {
+                let error = (!definitions.has_faulty()).then(|| error.into_compile_error());
+                let stub = rust::value_stub(&item, definitions.bundle(front::faulty(), Vec::new()));
+                quote!(#error #stub)
+            }
+        }
+    }
+
+    fn expand_code(&self, mut item: ItemFn, definitions: &Rc<Definitions>) -> TokenStream {
         if let Some(receiver) = item.sig.receiver() {
             // The stub of a faulty item is a type, which an `impl` cannot hold either.
             let message = "code for the GPU stands outside any `impl` or `trait`: move it to the module, and call it from this method";
-            let (error, signature) = (syn::Error::new_spanned(receiver, message).into_compile_error(), &item.sig);
-            let visibility = &item.vis;
-            return Ok(
-                quote!(#error #[allow(dead_code, missing_docs, unused_variables)] #visibility #signature { ::core::unreachable!() }),
-            );
+            let (error, stub) =
+                (syn::Error::new_spanned(receiver, message).into_compile_error(), rust::plain_stub(&item));
+            return quote!(#error #stub);
         }
         let compiled = match front::configure(&mut item, &self.answers) {
-            // rustc expands only the side that it keeps, so each condition costs one more call.
+            // rustc expands only the side that it keeps.
             Ok(Some(condition)) => {
-                let [holds, fails] = [true, false].map(|answer| self.with_answer(answer));
-                return Ok(quote!(#[cfg(#condition)] #holds #[cfg(not(#condition))] #fails));
+                let with_answer = |answer| Self { answers: [&self.answers[..], &[answer]].concat(), ..self.clone() };
+                let (again, holds, fails) = (self.configured(), with_answer(true), with_answer(false));
+                return quote!(#[cfg(#condition)] #again! { #holds } #[cfg(not(#condition))] #again! { #fails });
             }
-            Ok(None) => self.compile(&mut item),
+            Ok(None) => self.compile(&mut item, definitions),
             Err(error) => Err(error),
         };
-        let stub = if self.is_kernel { rust::kernel_stub } else { rust::function_stub };
-        Ok(compiled.unwrap_or_else(|error| stub(&item, &error, &self.root)))
+        let rest = match compiled {
+            Ok(tokens) => tokens,
+            Err(_) if !definitions.wanted().is_empty() && !definitions.has_faulty() => self.fetch(definitions.wanted()),
+            Err(error) => self.stub(&item, error, definitions),
+        };
+        // Later expansions of a kernel are inside blocks, which its name must be outside of.
+        let marker = (self.kind == Macro::Kernel && self.asked.is_empty()).then(|| rust::marker(&item));
+        quote!(#marker #rest)
     }
 
-    fn compile(&self, item: &mut syn::ItemFn) -> syn::Result<TokenStream> {
+    /// Lets the code that uses a faulty item compile, so that one mistake gives one message.
+    fn stub(&self, item: &ItemFn, error: syn::Error, definitions: &Definitions) -> TokenStream {
+        let is_unmarked =
+            |wanted: &Wanted| definitions.unmarked.get().map(front::name_of) == Some(front::name_of(&wanted.path));
+        let message = match self.asked.iter().position(is_unmarked) {
+            Some(index) => rust::report_missing(index, &self.asked[index], &self.root),
+            None if definitions.has_faulty() => TokenStream::new(),
+            None => error.into_compile_error(),
+        };
+        let stub = match self.kind {
+            Macro::Kernel => rust::kernel_stub(item, &self.root),
+            _ => rust::function_stub(item, definitions.bundle(front::faulty(), Vec::new())),
+        };
+        quote!(#message #stub)
+    }
+
+    fn configured(&self) -> TokenStream {
+        let root = &self.root;
+        quote!(#root::__private::configured)
+    }
+
+    /// A function or a type must go on where it stands, to declare its macro there. So it cannot have the blocks that
+    /// make a missing definition harmless.
+    fn fetch(&self, wanted: Vec<Wanted>) -> TokenStream {
+        let (again, next) = (self.configured(), Self { asked: [&self.asked[..], &wanted].concat(), ..self.clone() });
+        if self.kind == Macro::Kernel {
+            return rust::fetch_in_blocks(&wanted, self.asked.len(), &again, &next, &self.root);
+        }
+        let (asked, bundles, item) = (wanted.clone(), Vec::new(), TokenStream::new());
+        let probe = Self { kind: Macro::Probe, asked, bundles, item, ..self.clone() };
+        let (probe, fetch) =
+            (rust::fetch_in_blocks(&wanted, 0, &again, &probe, &self.root), rust::fetch(&wanted, &again, &next));
+        quote!(#probe #fetch)
+    }
+
+    fn compile(&self, item: &mut ItemFn, definitions: &Rc<Definitions>) -> syn::Result<TokenStream> {
         let mut tokens = TokenStream::from_iter(front::check_attributes(item)?.iter().map(rust::late_macro_warning));
-        let aliases = front::find_aliases(item, self.is_kernel);
+        let aliases = front::find_aliases(item, self.kind == Macro::Kernel, definitions);
+        let wants_no_alias = |wanted: &Wanted| !front::is_of_alias(&wanted.path, &aliases);
         // A body that compiles as it is has its aliases only in code that never runs, where they may be of any type.
-        tokens.extend(match self.translate(item) {
-            Err(_) if !aliases.is_empty() => {
+        tokens.extend(match self.translate(item, definitions) {
+            Err(error) if aliases.is_empty() || definitions.wanted().iter().any(wants_no_alias) => return Err(error),
+            Err(_) => {
+                definitions.forget_wanted();
                 front::replace_aliases(item, &aliases);
                 let checks = aliases.iter().map(|alias| rust::alias_check(alias, &self.root));
-                let compiled = self.translate(item).map_err(|error| front::with_aliases_noted(error, &aliases))?;
+                let compiled =
+                    self.translate(item, definitions).map_err(|error| front::with_aliases_noted(error, &aliases))?;
                 quote!(#compiled #(#checks)*)
             }
-            compiled => compiled?,
+            Ok(compiled) => compiled,
         });
         Ok(tokens)
     }
 
-    fn translate(&self, item: &mut syn::ItemFn) -> syn::Result<TokenStream> {
-        Ok(match self.is_kernel {
-            true => rust::kernel(Kernel::compile(self.attribute.clone(), item)?, item, &self.root),
-            false => rust::function(Function::compile(self.attribute.clone(), item)?, item, &self.root),
-        })
+    fn translate(&self, item: &mut ItemFn, definitions: &Rc<Definitions>) -> syn::Result<TokenStream> {
+        if self.kind == Macro::Kernel {
+            return Ok(rust::kernel(Kernel::compile(self.attribute.clone(), item, definitions)?, item, &self.root));
+        }
+        let function = Function::compile(self.attribute.clone(), item, definitions)?;
+        Ok(rust::function(&function, function.bundle(item, definitions), item, &self.root))
+    }
+}
+
+impl ToTokens for Call {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        let Self { kind, root, answers, attribute, item, asked, bundles } = self;
+        let kind = *kind as u8;
+        tokens.extend(quote!(#root #kind [#(#answers)*] (#attribute) { #item } [#(#asked)*] #({ #bundles })*));
     }
 }

@@ -13,21 +13,36 @@ mod reductions;
 mod rust;
 mod validate;
 
-pub use expand::{expand_configured, expand_function, expand_kernel};
+pub use expand::{expand_configured, expand_function, expand_kernel, expand_value};
 
 use compile::{Function, Kernel};
-use proc_macro2::TokenStream;
+use front::Definitions;
+use proc_macro2::{Span, TokenStream};
+use syn::Item;
 use tile_abi::Descriptor;
 use tile_backend::ir;
 
-/// The descriptor of a kernel, for tests of the compiler.
-pub fn compile(attribute: TokenStream, item: TokenStream) -> syn::Result<Descriptor> {
-    front::check_height(&item)?;
-    Ok(Kernel::compile(attribute, &mut syn::parse2(item)?)?.descriptor)
-}
-
-/// The WGSL of a `#[tile_fn]`, for tests of the compiler.
-pub fn compile_function(item: TokenStream) -> syn::Result<tile_backend::write::Written> {
-    front::check_height(&item)?;
-    Ok(Function::compile(TokenStream::new(), &mut syn::parse2(item)?)?.written)
+/// The descriptor of a kernel, for tests of the compiler. It is the last of `items`, each of which names only those before it.
+pub fn compile(attribute: TokenStream, items: TokenStream) -> syn::Result<Descriptor> {
+    front::check_height(&items)?;
+    let mut items = syn::parse2::<syn::File>(items)?.items;
+    let Some(Item::Fn(mut kernel)) = items.pop() else {
+        return Err(syn::Error::new(Span::call_site(), "expected a kernel"));
+    };
+    let mut bundles = Vec::new();
+    for other in items {
+        let definitions = Definitions::of(&bundles)?;
+        bundles.push(match other {
+            Item::Fn(mut item) => {
+                let function = Function::compile(TokenStream::new(), &mut item, &definitions)?;
+                (item.sig.ident.clone().into(), function.bundle(&item, &definitions).1)
+            }
+            Item::Struct(syn::ItemStruct { ref ident, .. }) | Item::Enum(syn::ItemEnum { ref ident, .. }) => {
+                front::check_value(&other, &definitions)?;
+                (ident.clone().into(), definitions.bundle(other.clone(), Vec::new()).1)
+            }
+            _ => continue,
+        });
+    }
+    Ok(Kernel::compile(attribute, &mut kernel, &Definitions::of(&bundles)?)?.descriptor)
 }

@@ -1,18 +1,28 @@
-//! How a kernel finds the WGSL of a function that it calls, and how rustc checks what the macro cannot see.
+//! How rustc checks what the macro cannot see.
 
-/// Implemented by the type that `#[tile_fn]` declares under its function's name.
-///
-/// # Safety
-///
-/// The function and all that it calls must be the compiler's, unchanged: they run without a guard against endless loops.
+/// Stands in for the macro of a function or a type that has none, and hands on an empty bundle.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __tile_undefined {
+    ([$($next:tt)*] $($rest:tt)*) => { $($next)*! { $($rest)* {} } };
+}
+
+pub use __tile_undefined as undefined;
+
+/// The same for a function, whose macro is in a module.
+pub mod undefined {
+    pub use __tile_undefined as source;
+}
+
+/// No type has it.
 #[diagnostic::on_unimplemented(
     message = "this function cannot run on a GPU: mark its definition `#[tile_fn]`",
     label = "not a `#[tile_fn]`"
 )]
-pub unsafe trait TileFn {
-    /// The compiled function.
-    const FUNCTION: &'static tile_abi::Function;
-}
+pub trait TileFn {}
+
+/// Fails to compile, as does a name that is no function's, with a message of rustc's that suggests the right one.
+pub const fn unmarked<F: TileFn>(_: &F) {}
 
 /// Runs a printing macro, which an adapter leaves out. Inside an `Fn` it can neither change a variable nor leave a loop.
 #[inline]
@@ -35,15 +45,16 @@ pub fn built_in<BuiltIn, F: Is<BuiltIn>>(_: BuiltIn, called: F) -> F {
     called
 }
 
+/// What a type may be whose definition the macro has not seen: `f32`, or one that a function only hands on.
 #[diagnostic::on_unimplemented(
     message = "the macro took this for an alias of `f32`, but it is `{Self}`",
-    label = "write the type itself",
+    label = "write the type itself, or give it `#[derive(TileValue)]`",
     note = "the macro cannot see what an alias stands for; for several element types, give the kernel a type parameter"
 )]
-pub trait IsF32 {}
+pub trait Unseen {}
 
 #[diagnostic::do_not_recommend]
-impl IsF32 for f32 {}
+impl Unseen for f32 {}
 
 /// Checks an alias.
-pub const fn alias<T: IsF32>() {}
+pub const fn alias<T: Unseen>() {}

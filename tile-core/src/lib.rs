@@ -21,7 +21,7 @@
 //! | For | See |
 //! |---|---|
 //! | A kernel's signature | [`In`], [`Out`], [`InOut`], [`Window`], [`Grid`], [`Whole`] |
-//! | Its body | [`Tile`], [`TileAxes`], [`Dot`], [`Windows`], [`tile_fn`] |
+//! | Its body | [`Tile`], [`TileAxes`], [`Dot`], [`Windows`], [`tile_fn`], [`TileValue`] |
 //! | Launching it | [`Device`], [`Tensor`], [`View`], [`Geometry`] |
 //! | How it runs | [`explain`], [`Schedule`], [`Tuner`] |
 
@@ -69,7 +69,7 @@ pub use schedule::Schedule;
 pub use tensor::SafeTensor;
 pub use tensor::{Layout, Shape, Tensor, View, ViewMut};
 pub use tile_abi::{DType, Lowering};
-pub use tile_macros::{tile_fn, tile_kernel};
+pub use tile_macros::{TileValue, tile_fn, tile_kernel};
 pub use tune::Tuner;
 
 /// Everything that writing and launching a kernel takes.
@@ -83,7 +83,7 @@ pub mod prelude {
 
     pub use crate::{
         Border, Coord, Device, Dot, Element, Float, Geometry, Grid, In, InOut, Nan, Num, One, Out, Rank, Storable, Tap,
-        Taps, Tensor, Tile, TileAxes, View, ViewMut, Whole, Window, Windows, bf16, f16, len, splat, tile_fn,
+        Taps, Tensor, Tile, TileAxes, TileValue, View, ViewMut, Whole, Window, Windows, bf16, f16, len, splat, tile_fn,
         tile_kernel,
     };
 }
@@ -91,11 +91,12 @@ pub mod prelude {
 /// What the code that the macros generate refers to, and what tile's own tests need. It is not a stable interface.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::call::Argument;
+    pub use crate::call::{Argument, OptionalInput, with_stand_ins};
+    pub use crate::cpu::Item;
     pub use crate::device::{dry_h100, dry_h100_with_matrix_units};
-    pub use crate::helper::{TileFn, alias, built_in, print_only};
+    pub use crate::helper::{Unseen, alias, built_in, print_only, undefined, unmarked};
+    pub use crate::lang::{Clamped, Index, Indices, Lane, contract, element, reshaped, swapped, words};
     pub use crate::lang::{GridDim, Nth, Numbered, Program, WholeDim, constants, loops, wrapping};
-    pub use crate::launch::returned;
     pub use crate::tensor::copy::kernels;
     pub use tile_abi as abi;
     pub use tile_macros::configured;

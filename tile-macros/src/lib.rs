@@ -12,7 +12,7 @@ pub fn tile_kernel(attribute: TokenStream, item: TokenStream) -> TokenStream {
     tile_compiler::expand_kernel(attribute.into(), item.into(), &core_path()).into()
 }
 
-/// Lets kernels call a function of scalars, from any module or crate. It stays a Rust function too.
+/// Lets kernels call a function of scalars or of tiles, from any module or crate. It stays a Rust function too.
 ///
 /// It takes `crate = path` as [`macro@tile_kernel`] does.
 #[proc_macro_attribute]
@@ -20,7 +20,13 @@ pub fn tile_fn(attribute: TokenStream, item: TokenStream) -> TokenStream {
     tile_compiler::expand_function(attribute.into(), item.into(), &core_path()).into()
 }
 
-/// What the attributes expand to for each side of a `cfg` condition.
+/// Lets a `Copy` struct of numbers, or an enum without fields, be a kernel's parameter, a function's, or a lane.
+#[proc_macro_derive(TileValue)]
+pub fn tile_value(item: TokenStream) -> TokenStream {
+    tile_compiler::expand_value(item.into(), &core_path()).into()
+}
+
+/// What the other macros expand to once they have asked rustc for a `cfg` condition or a definition.
 #[doc(hidden)]
 #[proc_macro]
 pub fn configured(call: TokenStream) -> TokenStream {

@@ -57,7 +57,13 @@ pub fn min_pool<T: Float, N: Grid, C: Grid, S: Grid, D: Grid, H: Grid, W: Grid>(
     out.store(x.windows(window).min_with(nan));
 }
 
-/// Indices count within planes of `plane` elements, or else within the whole of `x`.
+/// Indices count within planes of `plane` elements, or else within the whole input.
+#[tile_fn]
+fn index_within(position: i32, plane: Option<i32>) -> i32 {
+    let Some(plane) = plane else { return position };
+    if position < 0 { position } else { position % plane }
+}
+
 #[tile_kernel(T = [f32, f16, bf16])]
 pub fn max_pool_with_indices<T: Float, N: Grid, C: Grid, S: Grid, D: Grid, H: Grid, W: Grid>(
     x: In<T, Rank<6>>,
@@ -69,14 +75,9 @@ pub fn max_pool_with_indices<T: Float, N: Grid, C: Grid, S: Grid, D: Grid, H: Gr
 ) {
     let (values, positions) = x.windows(window).argmax(nan);
     out.store(values);
-    indices.store(if let Some(plane) = plane {
-        positions.lt(0).select(positions, positions % plane)
-    } else {
-        positions
-    });
+    indices.store(index_within(positions, plane));
 }
 
-/// Indices count within planes of `plane` elements, or else within the whole of `x`.
 #[tile_kernel(T = [f32, f16, bf16])]
 pub fn min_pool_with_indices<T: Float, N: Grid, C: Grid, S: Grid, D: Grid, H: Grid, W: Grid>(
     x: In<T, Rank<6>>,
@@ -88,11 +89,7 @@ pub fn min_pool_with_indices<T: Float, N: Grid, C: Grid, S: Grid, D: Grid, H: Gr
 ) {
     let (values, positions) = x.windows(window).argmin(nan);
     out.store(values);
-    indices.store(if let Some(plane) = plane {
-        positions.lt(0).select(positions, positions % plane)
-    } else {
-        positions
-    });
+    indices.store(index_within(positions, plane));
 }
 
 /// Indices count within the whole of `x`, with the first spatial axis varying fastest.

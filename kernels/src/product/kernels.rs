@@ -1,5 +1,6 @@
 //! Each of these sees all its batch axes as one. An input whose flag is `false` is not read.
 
+use crate::functions;
 use tile_core::prelude::*;
 
 pub fn all() -> Vec<&'static tile_core::Kernel> {
@@ -19,18 +20,7 @@ pub fn matmul<T: Float, B: Grid, M: Grid, N: Grid, K: Whole>(
     let product = x.load().dot::<K>(other.load());
     let y = if biased { product + bias.load() } else { product };
     let y = if relu { y.maximum(0.0) } else { y };
-    out.store(if gelu {
-        y.map(|v| {
-            // A minimax fit of log₂ Φ(-t), where Φ(v) = (1 + erf(v / √2)) / 2. It gives Φ to 7e-8, and keeps falling.
-            let t = v.abs().min(16.0);
-            let high = ((-1.664_551e-6 * t + 2.705_083_5e-5) * t - 1.354_220_6e-4) * t - 2.412_492_8e-4;
-            let slope = (((high * t + 7.176_575_7e-3) * t - 0.052_559_04) * t - 0.459_192_4) * t - 1.151_106_5;
-            let tail = (slope * t - 1.0).exp2();
-            v * if v < 0.0 { tail } else { 1.0 - tail }
-        })
-    } else {
-        y
-    });
+    out.store(if gelu { functions::gelu(y) } else { y });
 }
 
 /// `N` is batch and group, and `C` and `O` are the channels of one group.

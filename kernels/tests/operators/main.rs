@@ -5,6 +5,7 @@
 
 mod edges;
 mod forms;
+mod functions;
 mod harness;
 mod hostile;
 mod pipelines;

@@ -45,9 +45,6 @@ pub struct Generator {
     /// The variables that hold tiles.
     pub tiles: Vec<Tile>,
     pub windows: Vec<Window>,
-    /// The name and text of each `#[tile_fn]`.
-    helpers: Vec<(String, String)>,
-    seed: u64,
     pub outside: Outside,
     scalars: Vec<Variable>,
     /// Of `scalars`.
@@ -70,7 +67,7 @@ impl Generator {
         let generic = rng.one_in(4).then(|| rng.pick(Element::ALL));
         let mut names = NAMES.to_vec();
         rng.shuffle(&mut names);
-        let (params, statements, tiles, windows, helpers, scalars, values, named) = Default::default();
+        let (params, statements, tiles, windows, scalars, values, named) = Default::default();
         Self {
             rng,
             dims,
@@ -79,12 +76,9 @@ impl Generator {
             statements,
             tiles,
             windows,
-            helpers,
-            seed,
             outside: Outside {
-                prefix: (Program::FIRST_BUILT..Program::FIRST_PRODUCT)
-                    .contains(&seed)
-                    .then(|| format!("OUTSIDE_{seed}")),
+                seed,
+                has_constants: (Program::FIRST_BUILT..Program::FIRST_PRODUCT).contains(&seed),
                 items: Vec::new(),
             },
             scalars,
@@ -179,9 +173,8 @@ impl Generator {
             outside: &mut self.outside,
         }
         .function_body(ty, calls);
-        let name = format!("helper_{}_{}", self.seed, self.helpers.len());
-        self.helpers
-            .push((name.clone(), format!("fn {name}((p, q): ({first}, {second})) -> {ty} {{ {} }}\n", body.text)));
+        let name =
+            self.outside.function(|name| format!("{name}((p, q): ({first}, {second})) -> {ty} {{ {} }}", body.text));
         (name, body)
     }
 
@@ -253,7 +246,7 @@ impl Generator {
     }
 
     /// The statement that stores to an output, and what it leaves in its buffer.
-    fn store(&mut self, output: usize, depth: usize) -> (String, Vec<Lane>) {
+    fn store(&mut self, output: usize, depth: usize, may_call: bool) -> (String, Vec<Lane>) {
         let Param { argument: Argument::Output(tensor, _), shape: Some(shape), .. } = self.params[output].clone()
         else {
             unreachable!("only outputs are stored")
@@ -265,6 +258,9 @@ impl Generator {
         let ty = tensor.element.lane();
         let from = if self.rng.one_in(4) { self.rng.pick(Type::ALL) } else { ty };
         let mut tile = self.tile(from, &own, depth);
+        if may_call && self.rng.one_in(3) {
+            tile = self.through_function(tile);
+        }
         if from == Type::F32 && ty == from && self.rng.one_in(6) {
             tile = self.with_maths(&tile);
         }
@@ -285,8 +281,8 @@ impl Generator {
         (format!("{name}.store({});", tile.text), tensor.stored(|index| tile.at_index(&shape, index)))
     }
 
-    fn stores(&mut self, outputs: &[usize], depth: usize) -> (Vec<String>, Vec<Vec<Lane>>) {
-        outputs.iter().map(|&output| self.store(output, depth)).unzip()
+    fn stores(&mut self, outputs: &[usize], depth: usize, may_call: bool) -> (Vec<String>, Vec<Vec<Lane>>) {
+        outputs.iter().map(|&output| self.store(output, depth, may_call)).unzip()
     }
 
     pub fn finish(mut self, name: String) -> Program {
@@ -295,9 +291,12 @@ impl Generator {
         self.store_arrays(&self.params[outputs[0]].shape.clone().unwrap_or_default());
         let least = if self.apart.is_some() { 3 } else { 1 };
         let depth = self.rng.usize(least..=if outputs.len() == 1 { 4 } else { 3 });
-        let (mut stores, mut buffers) = self.stores(&outputs, depth);
-        if self.rng.one_in(6) {
-            let ((condition, holds), (early, early_buffers)) = (self.scalar(Type::Bool), self.stores(&outputs, 1));
+        // In a branch that a constant rules out, rustc would refuse a tile for a function's scalar.
+        let branches = self.rng.one_in(6);
+        let (mut stores, mut buffers) = self.stores(&outputs, depth, !branches);
+        if branches {
+            let ((condition, holds), (early, early_buffers)) =
+                (self.scalar(Type::Bool), self.stores(&outputs, 1, false));
             let (early, late) = (early.join(" "), stores.join(" "));
             stores = vec![match self.rng.bool() {
                 true => format!("if {condition} {{ {early} return; }}\n    {late}"),
@@ -349,8 +348,7 @@ impl Generator {
             function: format!("fn {name}<{generics}>({params}) {{\n    {}\n}}\n", self.statements.join("\n    ")),
             name,
             attribute: attribute.to_owned(),
-            helpers: self.helpers,
-            constants: self.outside.items.concat(),
+            items: self.outside.items.concat(),
             types: Vec::from_iter(generic),
             arguments: self.params.into_iter().map(|param| (param.name, param.argument)).collect(),
         }

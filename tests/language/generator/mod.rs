@@ -8,6 +8,7 @@
 
 mod choice;
 mod control;
+mod function;
 mod kernel;
 mod lane;
 mod layout;
@@ -18,6 +19,7 @@ mod scalar;
 mod statement;
 mod tensor;
 mod tile;
+mod value;
 mod window;
 
 pub use lane::{Element, Lane};
@@ -30,10 +32,9 @@ pub struct Program {
     /// What goes between the parentheses of `#[tile_kernel(..)]`.
     pub attribute: String,
     pub function: String,
-    /// The name and text of each `#[tile_fn]` that it may call.
-    pub helpers: Vec<(String, String)>,
-    /// The `const` items outside it. Only rustc can evaluate those, so they start at [`Self::FIRST_BUILT`].
-    pub constants: String,
+    /// The constants, types and functions that it may name. Only rustc can evaluate the constants, so those start at
+    /// [`Self::FIRST_BUILT`].
+    pub items: String,
     /// The type that each type parameter stands for.
     pub types: Vec<Element>,
     /// With the name of the parameter that each is for.
@@ -77,7 +78,6 @@ impl Program {
 
     /// The kernel as its author would write it.
     pub fn source(&self) -> String {
-        let helpers = String::from_iter(self.helpers.iter().map(|(_, helper)| format!("#[tile_fn]\n{helper}")));
-        format!("{}{helpers}#[tile_kernel({})]\n{}", self.constants, self.attribute, self.function)
+        format!("{}#[tile_kernel({})]\n{}", self.items, self.attribute, self.function)
     }
 }

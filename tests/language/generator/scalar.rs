@@ -57,24 +57,38 @@ pub struct Writer<'a> {
     pub outside: &'a mut Outside,
 }
 
-/// The constants that a program has outside its functions.
+/// The items that a program has outside its kernel, each after those that it names.
 pub struct Outside {
-    /// If it may have any, what their names start with.
-    pub prefix: Option<String>,
+    pub seed: u64,
+    pub has_constants: bool,
     pub items: Vec<String>,
 }
 
 impl Outside {
+    /// Adds an item, which is given a name that no other program has.
+    pub fn item(&mut self, stem: &str, write: impl FnOnce(&str) -> String) -> String {
+        let name = format!("{stem}_{}_{}", self.seed, self.items.len());
+        self.items.push(write(&name) + "\n");
+        name
+    }
+
+    /// `write` gives what comes after `fn`.
+    pub fn function(&mut self, write: impl FnOnce(&str) -> String) -> String {
+        self.item("helper", |name| format!("#[tile_fn]\nfn {}", write(name)))
+    }
+
     /// Now and then, an expression for `value` that reads a new constant.
     pub fn now_and_then(&mut self, rng: &mut Rng, ty: Type, value: Lane) -> Option<String> {
-        let name = format!("{}_{}", self.prefix.as_ref().filter(|_| rng.bool())?, self.items.len());
+        if !(self.has_constants && rng.bool()) {
+            return None;
+        }
         let (literal, other) = (value.literal(), ty.of(1).literal());
-        let (item, read) = rng.pick(&[
-            (format!("{ty} = {literal}"), name.clone()),
-            (format!("[{ty}; 2] = [{other}, {literal}]"), format!("{name}[1]")),
-            (format!("({ty}, u8) = ({literal}, 0)"), format!("{name}.0")),
+        let (item, part) = rng.pick(&[
+            (format!("{ty} = {literal}"), ""),
+            (format!("[{ty}; 2] = [{other}, {literal}]"), "[1]"),
+            (format!("({ty}, u8) = ({literal}, 0)"), ".0"),
         ]);
-        self.items.push(format!("const {name}: {item};\n"));
+        let read = self.item("OUTSIDE", |name| format!("const {name}: {item};")) + part;
         // Only an `f32` needs no word about its type.
         Some(match ty {
             Type::F32 => read,
@@ -89,6 +103,9 @@ const COMPARISONS: &[&str] = &["==", "!=", "<", "<=", ">", ">="];
 impl Writer<'_> {
     pub fn expression(&mut self, ty: Type, depth: usize) -> Code {
         let Some(depth) = depth.checked_sub(1) else { return self.leaf(ty) };
+        if self.rng.one_in(8) {
+            return self.by_way_of_values(ty, depth);
+        }
         match (self.rng.u8(..12), ty) {
             (0, _) => self.leaf(ty),
             (1, _) => {

@@ -81,3 +81,49 @@ pub fn damped(mut x: f32) -> f32 {
 pub fn decay<T: Float, const TIMES: i32, N: Grid>(x: In<T, (N,)>, out: Out<T, (N,)>) {
     out.store(x.load() * (RATE * RATE / RATE).powi(TIMES));
 }
+
+/// A point of the plane, whose fields other crates cannot see.
+#[derive(Clone, Copy, Debug, TileValue)]
+pub struct Point {
+    y: f32,
+    x: f32,
+}
+
+/// How far apart two points are.
+#[derive(Clone, Copy, Debug, TileValue)]
+pub enum Metric {
+    /// Along both axes.
+    Taxicab = 3,
+    /// Along the axis where that is most.
+    Chessboard = -1,
+    /// The square of the straight line.
+    Squared,
+}
+
+const ORIGIN: Point = Point { x: 1.0, y: 1.0 };
+
+/// A point, counted from a private origin.
+#[tile_fn]
+#[must_use]
+pub fn point(x: f32, y: f32) -> Point {
+    Point { x: x + ORIGIN.x, y: y + ORIGIN.y }
+}
+
+/// From that origin.
+#[tile_fn]
+#[must_use]
+pub fn distance(to: Point, metric: Metric) -> f32 {
+    let [x, y] = [to.x - ORIGIN.x, to.y - ORIGIN.y].map(f32::abs);
+    match metric {
+        Metric::Taxicab => x + y,
+        Metric::Chessboard => x.max(y),
+        Metric::Squared => x * x + y * y,
+    }
+}
+
+/// Each lane's share of the sum along `D`, and that sum, damped.
+#[tile_fn]
+pub fn shares<D: Whole>(x: Tile<f32, (D,)>) -> (Tile<f32, (D,)>, Tile<f32, (One,)>) {
+    let total = x.sum::<D>();
+    (x / total, damped(total))
+}

@@ -1,32 +1,31 @@
 //! Type aliases. The macro cannot see what one stands for, so it takes each for `f32`, and has rustc check that.
 
-use super::types;
+use super::definitions::Definitions;
+use super::{lanes, structs, types};
 use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, ItemFn, Path, Type};
 
-/// The language's own types that start with a capital and take no arguments.
-const OWN: &[&str] = &["Nan", "Border", "One", "Tap", "Self"];
-
 /// The unknown names that stand where only a number's type can. The item stays as it is.
-pub fn find_aliases(item: &mut ItemFn, is_kernel: bool) -> Vec<Path> {
-    let generics = item.sig.generics.type_params().map(|param| param.ident.to_string());
-    let mut found =
-        Find { known: generics.chain(OWN.iter().map(|name| name.to_string())).collect(), aliases: Vec::new() };
+pub fn find_aliases(item: &mut ItemFn, is_kernel: bool, definitions: &Definitions) -> Vec<Path> {
+    let generics = item.sig.generics.type_params().map(|param| param.ident.clone()).collect();
+    let mut found = Find { generics, definitions, aliases: Vec::new() };
     for input in &item.sig.inputs {
         let syn::FnArg::Typed(input) = input else { continue };
         match types::head(&input.ty) {
             (role, arguments) if matches!(role.as_str(), "In" | "Out" | "InOut") => {
                 arguments.into_iter().take(1).for_each(|element| found.note(element));
             }
-            _ if !is_kernel => found.note(&input.ty),
+            _ if is_kernel => found.note(&input.ty),
             _ => {}
         }
     }
-    if let syn::ReturnType::Type(_, result) = &item.sig.output {
-        found.note(result);
-    }
     found.visit_block_mut(&mut item.block);
     found.aliases
+}
+
+/// Whether a path names an item of one of the aliases.
+pub fn is_of_alias(path: &Path, aliases: &[Path]) -> bool {
+    aliases.iter().any(|alias| rest_after(alias, path) == Some(1))
 }
 
 pub fn replace_aliases(item: &mut ItemFn, aliases: &[Path]) {
@@ -37,44 +36,49 @@ pub fn replace_aliases(item: &mut ItemFn, aliases: &[Path]) {
 pub fn with_aliases_noted(error: syn::Error, aliases: &[Path]) -> syn::Error {
     let Some(name) = aliases.first().map(types::last_name) else { return error };
     let note = format!(
-        "note: the macro took `{name}` for an alias of `f32`: write any other number's type itself, and a tuple for a struct"
+        "note: the macro took `{name}` for an alias of `f32`: write any other number's type itself, and derive `TileValue` for a struct or an enum"
     );
     super::with_note(&error, &note)
 }
 
-struct Find {
-    known: Vec<String>,
+struct Find<'d> {
+    generics: Vec<syn::Ident>,
+    definitions: &'d Definitions,
     aliases: Vec<Path>,
 }
 
-impl Find {
+impl Find<'_> {
     fn note(&mut self, ty: &Type) {
         match types::ungrouped(ty) {
             Type::Tuple(tuple) => tuple.elems.iter().for_each(|field| self.note(field)),
-            Type::Path(syn::TypePath { qself: None, path, .. }) => {
-                let is_plain = |segment: &syn::PathSegment| {
-                    segment.arguments.is_empty() && !self.known.iter().any(|name| segment.ident == name)
-                };
-                let is_new = !self.aliases.iter().any(|alias| rest_after(alias, path) == Some(0));
-                if is_new
-                    && types::last_name(path).starts_with(char::is_uppercase)
-                    && path.segments.iter().all(is_plain)
-                {
-                    self.aliases.push(path.clone());
-                }
-            }
+            Type::Array(array) => self.note(&array.elem),
+            _ if let ("Option", [inner]) = (types::head(ty).0.as_str(), &types::head(ty).1[..]) => self.note(inner),
+            Type::Path(syn::TypePath { qself: None, path, .. }) => self.note_path(path),
             _ => {}
+        }
+    }
+
+    fn note_path(&mut self, path: &Path) {
+        let is_new = !self.aliases.iter().any(|alias| rest_after(alias, path) == Some(0));
+        let is_generic = self.generics.contains(&path.segments[0].ident);
+        if is_new && !is_generic && types::may_be_defined(path) && self.definitions.find(None, path).is_none() {
+            self.aliases.push(path.clone());
         }
     }
 }
 
-impl VisitMut for Find {
+impl VisitMut for Find<'_> {
     fn visit_expr_mut(&mut self, expression: &mut Expr) {
         match expression {
             Expr::Cast(cast) => self.note(&cast.ty),
             Expr::MethodCall(call) if call.method == "cast" => {
                 let arguments = call.turbofish.iter().flat_map(|turbofish| &turbofish.args);
                 arguments.filter_map(types::as_type).for_each(|ty| self.note(ty));
+            }
+            Expr::Path(syn::ExprPath { path, .. }) if let Some(owner) = structs::owner_of(path) => {
+                if lanes::names_after("max min from_bits").any(|method| method == types::last_name(path)) {
+                    self.note_path(&owner);
+                }
             }
             _ => {}
         }

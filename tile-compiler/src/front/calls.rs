@@ -1,6 +1,5 @@
-//! Calls of closures, of `#[tile_fn]` helpers and of the language's functions and methods.
+//! Sorts calls by what they call, and makes those of closures and of the language's functions.
 
-use super::Callee;
 use super::control::Scope;
 use super::operators::Operand;
 use super::outside::UNSEEN_LENGTH;
@@ -15,6 +14,8 @@ use tile_abi::{Border, Scalar};
 pub struct Method<'a> {
     pub name: String,
     pub ident: &'a syn::Ident,
+    /// The whole call, if it is written as a method's.
+    pub whole: Option<&'a Expr>,
     turbofish: Option<&'a syn::AngleBracketedGenericArguments>,
     values: Vec<Value<'a>>,
     syntax: Vec<&'a Expr>,
@@ -35,6 +36,10 @@ impl<'a> Method<'a> {
             );
         }
         Ok(self.values.iter().zip(&self.syntax).map(|(value, &syntax)| (value, syntax as &dyn ToTokens)).collect())
+    }
+
+    pub fn count(&self) -> usize {
+        self.values.len()
     }
 
     pub fn type_argument(&self) -> Option<&'a syn::Type> {
@@ -65,7 +70,7 @@ impl<'a> Method<'a> {
 }
 
 impl<'a> Evaluator<'a, '_> {
-    pub(super) fn method_call(&mut self, whole: &Expr, call: &'a syn::ExprMethodCall) -> Flow<Value<'a>> {
+    pub(super) fn method_call(&mut self, whole: &'a Expr, call: &'a syn::ExprMethodCall) -> Flow<Value<'a>> {
         if let (Expr::Paren(range), Some(Expr::Reference(item))) = (&*call.receiver, call.args.first())
             && let (Expr::Range(range), true) = (&*range.expr, call.method == "contains")
         {
@@ -73,16 +78,19 @@ impl<'a> Evaluator<'a, '_> {
             return self.is_between(&item, &bounds, range).map(Value::Lane);
         }
         let receiver = self.expression(&call.receiver)?;
-        let takes_function = call.method == "map" || call.method == "reduce";
-        let value = |(index, argument)| match takes_function && index + 1 == call.args.len() {
-            true => self.expecting(argument, None),
-            false => self.expression(argument),
+        let takes_function = ["map", "reduce", "fold", "any", "all"].iter().any(|name| call.method == name);
+        let value = |(index, argument): (usize, &'a Expr)| match argument {
+            // These items may differ in type.
+            Expr::Array(indices) if call.method == "gather" => self.each(&indices.elems).map(Value::Array),
+            _ if takes_function && index + 1 == call.args.len() => self.expecting(argument, None),
+            _ => self.expression(argument),
         };
         let (values, syntax) =
             (call.args.iter().enumerate().map(value).collect::<Flow<_>>()?, call.args.iter().collect());
         let method = Method {
             name: call.method.to_string(),
             ident: &call.method,
+            whole: Some(whole),
             turbofish: call.turbofish.as_ref(),
             values,
             syntax,
@@ -90,10 +98,26 @@ impl<'a> Evaluator<'a, '_> {
         self.at(call.method.span());
         match &receiver {
             _ if method.name == "clone" => Ok(receiver),
+            Value::Tensor(param) if self.in_lane && method.name != "gather" => {
+                let (name, fix) = (&self.signature.params[*param].name, "load before it, or `gather`");
+                refuse(&call.receiver, format_args!("this code runs once a lane, so it has no tile of `{name}`: {fix}"))
+            }
             Value::Tensor(param) => self.tensor_method(*param, &method),
-            Value::Tile(lanes, shape) => self.tile_method((&receiver, &call.receiver), lanes, shape, &method),
-            Value::Windows(windows) => self.windows_method(windows, &method),
-            Value::Array(items) => self.array_method(items.clone(), &method),
+            Value::Tile(lanes, shape) => self
+                .tile_method((&receiver, &call.receiver), lanes, shape, &method)
+                .inspect(|it| self.note_dot(&method, it)),
+            Value::Windows(windows) => self.windows_method(windows, &method).inspect(|it| self.note_dot(&method, it)),
+            Value::Array(items) => self.array_method(&call.receiver, items.clone(), &method),
+            Value::Struct(..) | Value::Enum(_) => refuse(
+                method.ident,
+                format_args!(
+                    "the macro cannot see a type's methods: write `{}` as a `#[tile_fn]` of the module",
+                    method.name
+                ),
+            ),
+            Value::Literal(index) if index.is_usize() && index.known().is_none() => {
+                self.index_method((&receiver, &call.receiver), &method)
+            }
             Value::Option(set, content) => match method.name.as_str() {
                 "is_some" => Ok(Value::Lane(*set)),
                 "is_none" => Ok(Value::Lane(self.graph.unary(crate::ir::Unary::Not, *set))),
@@ -111,7 +135,7 @@ impl<'a> Evaluator<'a, '_> {
             Value::Lane(_) | Value::Literal(_) | Value::Narrow(..) | Value::Outside(_) => {
                 let result = self.scalar_method((&receiver, &call.receiver), &method)?;
                 if matches!(result, Value::Lane(id) if methods::is_replaced(&method.name, self.graph[id].ty)) {
-                    self.rewrite(whole, Rewrite::Wrapping);
+                    self.rewrite_method(&method, Rewrite::Method);
                 }
                 Ok(result)
             }
@@ -122,25 +146,33 @@ impl<'a> Evaluator<'a, '_> {
         }
     }
 
-    fn array_method(&mut self, items: Vec<Value<'a>>, method: &Method<'a>) -> Flow<Value<'a>> {
-        Ok(Value::Array(match method.name.as_str() {
-            "len" => return Ok(Value::index(items.len() as i128)),
-            "into_iter" => items,
-            "rev" => items.into_iter().rev().collect(),
-            "enumerate" => {
-                (0..).zip(items).map(|(index, item)| Value::Tuple(vec![Value::index(index), item])).collect()
-            }
-            "step_by" => {
-                let [step] = method.arguments("step")?;
-                items.into_iter().step_by(self.step(step)?).collect()
-            }
-            _ => {
-                return method.unknown(
-                    "an array or a range in a kernel",
-                    "use `len`, `into_iter`, `enumerate`, `rev` or `step_by`",
-                );
-            }
-        }))
+    pub(super) fn rewrite_method(&mut self, method: &Method, rewrite: Rewrite) {
+        if let Some(whole) = method.whole {
+            self.rewrite(whole, rewrite);
+        }
+    }
+
+    fn note_dot(&mut self, method: &Method, result: &Value) {
+        if let (Value::Tile(_, shape), "dot", false) = (result, method.name.as_str(), self.signature.is_kernel) {
+            self.rewrite_method(method, Rewrite::Dot(self.signature.show(shape)));
+        }
+    }
+
+    /// A `usize` has only the methods that mean the same for 32 bits as for the CPU's 64.
+    fn index_method(&mut self, index: Operand<'_, 'a>, method: &Method<'a>) -> Flow<Value<'a>> {
+        if !matches!(method.name.as_str(), "min" | "max" | "clamp" | "saturating_sub" | "abs_diff") {
+            return method.unknown("a `usize` in a kernel", "convert it with `as u32`");
+        } else if method.name == "clamp" {
+            self.rewrite_method(method, Rewrite::Method);
+        }
+        let mut numbers = Vec::new();
+        for (value, tokens) in [index].into_iter().chain(method.all_arguments(method.values.len(), "")?) {
+            value.literals().into_iter().for_each(super::literal::Literal::use_as_usize);
+            numbers.push(Value::Lane(self.converted(value, Type::U32, tokens)?));
+        }
+        let (receiver, (name, syntax)) = (numbers.remove(0), (method.name.clone(), method.syntax.clone()));
+        let result = self.scalar_method((&receiver, index.1), &Method { name, syntax, values: numbers, ..*method })?;
+        Ok(index.0.with_node(self.scalar(&result, index.1)?))
     }
 
     pub(super) fn call(
@@ -149,11 +181,17 @@ impl<'a> Evaluator<'a, '_> {
         call: &'a syn::ExprCall,
         expected: Option<LaneType>,
     ) -> Flow<Value<'a>> {
-        let mut values = self.each(&call.args)?;
-        if let Expr::Path(syn::ExprPath { path, .. }) = &*call.func
-            && path.get_ident().is_none_or(|name| self.find_variable(name).is_none())
+        let path = match &*call.func {
+            Expr::Path(syn::ExprPath { qself: None, path, .. }) => Some(path),
+            _ => None,
+        };
+        let path = path.filter(|path| path.get_ident().is_none_or(|name| self.find_variable(name).is_none()));
+        let is_from_fn = path.is_some_and(|path| is_from_fn(path, expected.as_ref()));
+        let argument = |argument| if is_from_fn { self.expecting(argument, None) } else { self.expression(argument) };
+        let values = call.args.iter().map(argument).collect::<Flow<Vec<_>>>()?;
+        if let Some(path) = path
             && let Some(last) = path.segments.last()
-            && self.is_built_in(path, values.len(), expected.is_some())
+            && (is_from_fn || self.is_built_in(path, values.len(), expected.is_some()))
         {
             if last.ident == "len" || last.ident == "splat" {
                 self.rewrite(&call.func, Rewrite::BuiltIn);
@@ -164,39 +202,40 @@ impl<'a> Evaluator<'a, '_> {
                 None
             };
             let syntax = call.args.iter().collect();
-            return self.built_in(&Method {
-                name: last.ident.to_string(),
-                ident: &last.ident,
-                turbofish,
-                values,
-                syntax,
-            });
+            let method =
+                Method { name: last.ident.to_string(), ident: &last.ident, whole: None, turbofish, values, syntax };
+            return match expected {
+                Some(LaneType::Array(_, length)) if is_from_fn => self.array_from_fn(Some(length as i128), &method),
+                _ if is_from_fn => self.array_from_fn(None, &method),
+                _ => self.built_in(&method),
+            };
+        } else if let Some(path) = path.filter(|path| types::may_be_defined(path)) {
+            return self.make_struct(path, (0_usize..).map(syn::Member::from).zip(values).collect());
         }
         let function = self.expecting(&call.func, None)?;
-        if let Value::Function(path) = function {
-            for (value, tokens) in values.iter().zip(&call.args) {
-                if !value.is_scalar_code() {
-                    let name = types::last_name(path);
-                    return refuse(
-                        tokens,
-                        format_args!("a `#[tile_fn]` works on scalars: apply it to a tile with `.map({name})`"),
-                    );
-                }
-            }
-            let Some(result) = expected.or_else(|| self.lane_type(values.first()?)) else {
-                return refuse(call, "the macro cannot see what this returns: say so, as in `let x: f32 = ..;`");
-            };
-            self.rewrite(whole, Rewrite::Call(result.clone()));
-            return self.call_function(path, &values, &result, &call.func);
-        } else if let (Value::Method(ty, ident), false) = (&function, values.is_empty()) {
-            let (receiver, syntax) = (values.remove(0), call.args.iter().skip(1).collect());
-            let method = Method { name: ident.to_string(), ident, turbofish: None, values, syntax };
-            return self.associated_function(*ty, (&receiver, &call.args[0]), &method);
-        }
+        let syntax = Vec::from_iter(&call.args);
         match function {
+            Value::Function(path) => {
+                let operands = values.iter().zip(syntax).map(|(value, tokens)| (value, tokens as &dyn ToTokens));
+                self.call_function(path, &Vec::from_iter(operands), Some(whole))
+            }
+            Value::Method(ty, ident) if !values.is_empty() => self.call_method(ty, ident, values, syntax),
             Value::Closure(closure) => self.call_closure(&closure, values, call),
             other => refuse(&call.func, format_args!("cannot call {} with these arguments", self.describe(&other))),
         }
+    }
+
+    /// Such as `f32::max`, with the receiver as its first argument.
+    fn call_method(
+        &mut self,
+        ty: Type,
+        ident: &'a syn::Ident,
+        mut values: Vec<Value<'a>>,
+        mut syntax: Vec<&'a Expr>,
+    ) -> Flow<Value<'a>> {
+        let (receiver, tokens) = (values.remove(0), syntax.remove(0));
+        let method = Method { name: ident.to_string(), ident, whole: None, turbofish: None, values, syntax };
+        self.associated_function(ty, (&receiver, tokens), &method)
     }
 
     /// A `#[tile_fn]` may have the name of one of the language's functions, so the form of the call decides.
@@ -233,35 +272,38 @@ impl<'a> Evaluator<'a, '_> {
         })
     }
 
-    /// Calls argument `index` of a method on the values of one lane. A `#[tile_fn]` is taken to
-    /// give `result`.
+    /// Calls argument `index` of a method on the values of one lane.
     pub(super) fn apply(
         &mut self,
         method: &Method<'a>,
         index: usize,
-        mut values: Vec<Value<'a>>,
-        result: &LaneType,
+        values: Vec<Value<'a>>,
+        _: &LaneType,
     ) -> Flow<Value<'a>> {
-        let tokens = method.syntax[index];
         let outer = std::mem::replace(&mut self.in_lane, true);
+        let value = self.invoke(method, index, values);
+        self.in_lane = outer;
+        value
+    }
+
+    /// Calls argument `index` of a method.
+    pub(super) fn invoke(&mut self, method: &Method<'a>, index: usize, values: Vec<Value<'a>>) -> Flow<Value<'a>> {
+        let tokens = method.syntax[index];
         let value = match &method.values[index] {
             Value::Closure(closure) => self.call_closure(closure, values, tokens),
-            Value::Function(path) => {
-                if values.len() == 1 {
-                    self.rewrite(tokens, Rewrite::Mapper(result.clone()));
-                }
-                self.call_function(path, &values, result, tokens)
-            }
+            Value::Function(path) => self.call_function(
+                path,
+                &Vec::from_iter(values.iter().map(|value| (value, tokens as &dyn ToTokens))),
+                None,
+            ),
             Value::Method(ty, ident) => {
-                let (receiver, syntax) = (values.remove(0), vec![tokens; values.len()]);
-                let method = Method { name: ident.to_string(), ident, turbofish: None, values, syntax };
-                self.associated_function(*ty, (&receiver, tokens), &method)
+                let syntax = vec![tokens; values.len()];
+                self.call_method(*ty, ident, values, syntax)
             }
             other => {
                 refuse(tokens, format_args!("expected a closure or a `#[tile_fn]`, found {}", self.describe(other)))
             }
         };
-        self.in_lane = outer;
         self.at(method.ident.span());
         value
     }
@@ -296,43 +338,10 @@ impl<'a> Evaluator<'a, '_> {
             syn::ReturnType::Default => result,
         }
     }
+}
 
-    fn call_function(
-        &mut self,
-        path: &syn::Path,
-        values: &[Value<'a>],
-        result: &LaneType,
-        tokens: &dyn ToTokens,
-    ) -> Flow<Value<'a>> {
-        if path.is_ident(&self.signature.name) {
-            return refuse(path, "a GPU has no recursion: use `for` over a constant range");
-        } else if path.segments.iter().any(|segment| !segment.arguments.is_empty()) {
-            return refuse(path, "only a `#[tile_fn]` can be called here, and it has no generic arguments");
-        }
-        let mut scalars = Vec::new();
-        for value in values {
-            let ty = self.expect_lane(value, tokens)?;
-            if !value.literals().is_empty() {
-                let fix = "give the integer literals that it takes a suffix, as in `3_i32`";
-                return refuse(tokens, format_args!("the macro cannot see this function's signature: {fix}"));
-            }
-            scalars.extend(self.scalars_of_type(value, &ty, tokens)?);
-        }
-        let results = result.scalars();
-        let arguments = scalars.iter().map(|&scalar| self.graph[scalar].ty).collect();
-        let callee = Callee { path: path.clone(), arguments, result_words: results.iter().map(|ty| ty.words()).sum() };
-        let key = |callee: &Callee| {
-            (callee.path.to_token_stream().to_string(), callee.arguments.clone(), callee.result_words)
-        };
-        let functions = &mut self.interface.functions;
-        let index = functions.iter().position(|other| key(other) == key(&callee)).unwrap_or_else(|| {
-            functions.push(callee);
-            functions.len() - 1
-        });
-        self.interface.calls.insert(path, index);
-        self.at(syn::spanned::Spanned::span(path));
-        let call = self.graph.add(Op::Call(index), Type::Several, &scalars);
-        Ok(result
-            .assemble(&self.graph.join_words(&results, |graph, word| graph.add(Op::Field(word), Type::U32, &[call]))))
-    }
+/// A `#[tile_fn]` may have that name too, but std's is found through its module or gives an array.
+fn is_from_fn(path: &syn::Path, expected: Option<&LaneType>) -> bool {
+    let is_of_array = path.segments.iter().nth_back(1).is_some_and(|module| module.ident == "array");
+    types::last_name(path) == "from_fn" && (is_of_array || matches!(expected, Some(LaneType::Array(..))))
 }

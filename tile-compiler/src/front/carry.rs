@@ -1,5 +1,6 @@
 //! What a loop carries from turn to turn: the scalars of the variables that it assigns.
 
+use super::arrays::changes_receiver;
 use super::operators::assigns;
 use super::shape;
 use super::value::Value;
@@ -12,6 +13,7 @@ pub fn assigned_by(expression: &Expr) -> Vec<syn::ExprPath> {
     match expression {
         Expr::Assign(assignment) => variables_of(&assignment.left),
         Expr::Binary(binary) if assigns(&binary.op) => variables_of(&binary.left),
+        Expr::MethodCall(call) if changes_receiver(&call.method) => variables_of(&call.receiver),
         _ => Vec::new(),
     }
 }
@@ -56,10 +58,10 @@ impl<'a> Value<'a> {
     pub fn scalars(&self) -> Result<Vec<Scalar<'a>>, &Self> {
         let flag = |id| vec![(Self::Lane(id), Dims::default())];
         Ok(match self {
-            Self::Lane(_) | Self::Literal(_) | Self::Narrow(..) | Self::Outside(_) => {
+            Self::Lane(_) | Self::Literal(_) | Self::Narrow(..) | Self::Outside(_) | Self::Enum(_) => {
                 vec![(self.clone(), Dims::default())]
             }
-            Self::Tuple(items) | Self::Array(items) => {
+            Self::Tuple(items) | Self::Array(items) | Self::Struct(_, items) => {
                 items.iter().map(Self::scalars).collect::<Result<Vec<_>, _>>()?.concat()
             }
             Self::Tile(lane, shape) => lane.scalars()?.into_iter().map(|(it, _)| (it, shape::dims(shape))).collect(),
@@ -74,11 +76,14 @@ impl<'a> Value<'a> {
     pub fn with_scalars(&self, scalars: &mut dyn Iterator<Item = Self>) -> Self {
         let flag = |scalar| if let Some(Self::Lane(id)) = scalar { id } else { unreachable!("a flag is a `bool`") };
         match self {
-            Self::Lane(_) | Self::Literal(_) | Self::Narrow(..) | Self::Outside(_) => {
+            Self::Lane(_) | Self::Literal(_) | Self::Narrow(..) | Self::Outside(_) | Self::Enum(_) => {
                 scalars.next().expect("there is one for each scalar")
             }
             Self::Tuple(items) => Self::Tuple(items.iter().map(|item| item.with_scalars(scalars)).collect()),
             Self::Array(items) => Self::Array(items.iter().map(|item| item.with_scalars(scalars)).collect()),
+            Self::Struct(layout, fields) => {
+                Self::Struct(layout.clone(), fields.iter().map(|field| field.with_scalars(scalars)).collect())
+            }
             Self::Tile(lane, shape) => Self::Tile(Box::new(lane.with_scalars(scalars)), shape.clone()),
             Self::Nan(_) => Self::Nan(flag(scalars.next())),
             Self::Option(_, Some(content)) => {

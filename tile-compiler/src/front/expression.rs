@@ -1,12 +1,13 @@
 //! Sorts expressions by kind, and evaluates the simple ones.
 
+use super::arrays::Place;
 use super::control::Scope;
 use super::limits::check_length;
 use super::literal::Literal;
 use super::narrow::Narrow;
 use super::outside::{Outside, UNSEEN_LENGTH};
 use super::value::{Closure, Value};
-use super::{Evaluator, Flow, LaneType, refuse, spelling, types};
+use super::{Evaluator, Flow, LaneType, Rewrite, refuse, spelling, types};
 use crate::ir::Type;
 use quote::ToTokens;
 use std::rc::Rc;
@@ -54,14 +55,13 @@ impl<'a> Evaluator<'a, '_> {
                 if let Value::Outside(whole) = &whole {
                     return self.outside_member(whole, expression);
                 }
-                let index = self.member(expression, &whole)?;
-                Ok(if let Value::Tuple(mut items) | Value::Array(mut items) = whole {
-                    items.swap_remove(index)
-                } else {
-                    whole
-                })
+                let place = self.member(expression, &whole)?;
+                let (Value::Tuple(items) | Value::Array(items) | Value::Struct(_, items)) = &whole else {
+                    unreachable!("nothing else has members")
+                };
+                Ok(self.item_at(items, place, expression)?)
             }
-            Expr::Cast(cast) => self.cast(cast),
+            Expr::Cast(cast) => self.cast(expression, cast),
             Expr::Closure(syn::ExprClosure { asyncness: Some(token), .. }) => {
                 refuse(token, "a kernel has no `async` code")
             }
@@ -86,11 +86,17 @@ impl<'a> Evaluator<'a, '_> {
                 let value = exit.expr.as_ref().map_or(Ok(Value::UNIT), |value| self.expression(value))?;
                 self.leave(Scope::Function, value, &exit.return_token)
             }
-            Expr::Reference(reference) => refuse(
-                reference.and_token,
-                "a kernel has no references: tiles and scalars are `Copy`, so remove the `&`",
+            Expr::Reference(syn::ExprReference { mutability: Some(token), .. }) => refuse(
+                token,
+                "a kernel has no `&mut`: assign to the variable, or have the function return the new value",
             ),
-            Expr::Struct(syntax) => refuse(&syntax.path, "a kernel has no structs: use a tuple"),
+            Expr::Reference(shared) => match self.expression(&shared.expr)? {
+                Value::Tile(..) | Value::Windows(_) | Value::Tensor(_) => {
+                    refuse(shared.and_token, "tiles and tensors are `Copy`, and go by value: remove the `&`")
+                }
+                value => Ok(value),
+            },
+            Expr::Struct(syntax) => self.struct_literal(syntax),
             Expr::Try(syntax) => {
                 refuse(syntax.question_token, "nothing fails inside a kernel: use `if let` on an `Option`")
             }
@@ -170,43 +176,36 @@ impl<'a> Evaluator<'a, '_> {
     }
 
     /// Which item of `whole` a field or index expression names.
-    pub(super) fn member(&mut self, expression: &'a Expr, whole: &Value<'a>) -> Flow<usize> {
-        let (index, items, tokens): (_, _, &dyn ToTokens) = match (expression, whole) {
+    pub(super) fn member(&mut self, expression: &'a Expr, whole: &Value<'a>) -> Flow<Place> {
+        match (expression, whole) {
             (Expr::Field(syn::ExprField { member: syn::Member::Unnamed(field), .. }), Value::Tuple(items)) => {
-                (field.index.into(), items, field)
-            }
-            (Expr::Index(syn::ExprIndex { index, .. }), Value::Array(items)) => {
-                let value = self.expression(index)?;
-                let Some(known) = self.constant_integer(&value) else {
-                    return refuse(
-                        index,
-                        "an array's index must be constant: choose with `match`, or `gather` from a tensor",
-                    );
-                };
-                if let Value::Literal(literal) = value {
-                    literal.use_as_usize();
+                match field.index as usize {
+                    index if index < items.len() => Ok(Place::Known(index)),
+                    index => refuse(field, format_args!("{index} is out of range, as there are {} items", items.len())),
                 }
-                (known, items, index)
             }
-            (_, Value::Outside(_)) => return refuse(expression, UNSEEN_LENGTH),
+            (Expr::Field(field), Value::Struct(layout, _)) => Ok(Place::Known(layout.position(&field.member)?)),
+            (Expr::Index(syntax), Value::Array(items)) => self.place_in(items.len(), &syntax.index),
+            (Expr::Field(_), Value::Outside(_)) => refuse(
+                expression,
+                "the macro cannot see this constant's fields: give the variable its type, which derives `TileValue`",
+            ),
+            (_, Value::Outside(_)) => refuse(expression, UNSEEN_LENGTH),
             (Expr::Field(field), Value::Tile(..)) => {
-                return refuse(&field.member, "a tile has no fields: `unzip()` a tile of tuples first");
+                refuse(&field.member, "a tile has no fields: take them in `map`, or `unzip()` a tile of tuples")
             }
             (Expr::Field(field), _) => {
-                return refuse(&field.member, format_args!("{} has no such field", self.describe(whole)));
+                self.question_aliases(whole);
+                refuse(&field.member, format_args!("{} has no such field", self.describe(whole)))
             }
             _ => {
                 let fix = "a kernel works on whole tiles; `gather` reads at indices, and `around(..).at(..)` reads neighbours";
-                return refuse(expression, format_args!("cannot index {}: {fix}", self.describe(whole)));
+                refuse(expression, format_args!("cannot index {}: {fix}", self.describe(whole)))
             }
-        };
-        match usize::try_from(index) {
-            Ok(index) if index < items.len() => Ok(index),
-            _ => refuse(tokens, format_args!("{index} is out of range, as there are {} items", items.len())),
         }
     }
 
-    fn cast(&mut self, cast: &'a syn::ExprCast) -> Flow<Value<'a>> {
+    fn cast(&mut self, whole: &Expr, cast: &'a syn::ExprCast) -> Flow<Value<'a>> {
         let value = self.expression(&cast.expr)?;
         let (name, _) = types::head(&cast.ty);
         self.at(cast.as_token.span);
@@ -220,20 +219,23 @@ impl<'a> Evaluator<'a, '_> {
                 Ok(Value::Narrow(ty, self.narrow_of_type(&outside.converted(ty.name), ty, &cast.expr)?))
             }
             (_, Value::Outside(outside)) if name == "usize" => Ok(outside.converted("usize")),
-            _ if let (Some(integer), "usize") = (self.outside_integer(&value), name.as_str()) => {
+            _ if name == "usize"
+                && let Some(integer) = self.outside_integer(&value) =>
+            {
                 Ok(Outside::new(&integer, &syn::Ident::new("index", cast.as_token.span)).converted("usize"))
             }
             _ if let Some(ty) = Narrow::from_name(&name) => {
                 let scalar = self.any_scalar(&value, &cast.expr)?;
                 Ok(self.narrowed(scalar, ty))
             }
-            _ if name == "usize" => match self.constant_integer(&value) {
-                Some(index @ 0..) => Ok(Value::index(index)),
-                _ => refuse(
-                    &cast.ty,
-                    "`usize` is only for constant indices: compute with `i32`, and look up with `match` or `gather`",
-                ),
-            },
+            _ if name == "usize" => {
+                let index = self.converted(&value, Type::U32, &cast.expr)?;
+                let known = self.graph.as_constant(index);
+                if known.is_none_or(|known| known > i32::MAX.into()) {
+                    self.rewrite(whole, Rewrite::Index);
+                }
+                Ok(known.map_or_else(|| Value::index(0).with_node(index), |known| Value::index(known.into())))
+            }
             _ => refuse(
                 &cast.ty,
                 "a scalar converts to `f32`, `i64` or an integer of up to 32 bits; a store rounds to the tensor's type",

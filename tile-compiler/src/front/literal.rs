@@ -52,6 +52,13 @@ pub struct Guess {
     result: Option<Id>,
 }
 
+impl Guess {
+    /// See [`Literal::doubt`].
+    pub fn doubt(&self) {
+        self.literal.doubt();
+    }
+}
+
 impl Number {
     fn choices(&self) -> Vec<i128> {
         match self {
@@ -110,9 +117,13 @@ impl Literal {
         std::iter::successors(Some(&self.family), |family| family.parent.get()).last().unwrap_or(&self.family)
     }
 
-    /// The type that it has been used as, or else Rust's default.
+    /// The type that it has been used as, or else Rust's default. A `usize` has 32 bits.
     pub fn ty(&self) -> Type {
-        self.root().ty.get().unwrap_or(Type::I32)
+        self.root().ty.get().unwrap_or(if self.is_usize() { Type::U32 } else { Type::I32 })
+    }
+
+    pub fn is_usize(&self) -> bool {
+        self.root().is_usize.get()
     }
 
     pub fn use_as_usize(&self) {
@@ -240,7 +251,7 @@ impl<'a> Evaluator<'a, '_> {
     pub(super) fn any_scalar(&mut self, value: &Value, tokens: &dyn ToTokens) -> syn::Result<Id> {
         match value {
             Value::Literal(literal) => self.number_node(&literal.number, self.holder(&[literal]), tokens),
-            Value::Narrow(_, id) => Ok(*id),
+            Value::Narrow(_, id) | Value::Enum(id) => Ok(*id),
             _ => self.scalar(value, tokens),
         }
     }
@@ -260,6 +271,8 @@ impl<'a> Evaluator<'a, '_> {
         b: (&Value, &dyn ToTokens),
     ) -> syn::Result<[Id; 2]> {
         if let Some((_, pair)) = self.narrow_pair(a, b)? {
+            return Ok(pair);
+        } else if let Some(pair) = self.enum_pair(a.0, b.0, b.1)? {
             return Ok(pair);
         } else if let Some(pair) = self.outside_order(a.0, b.0)? {
             return Ok(pair);
@@ -309,13 +322,9 @@ impl<'a> Evaluator<'a, '_> {
     pub(super) fn check_literals(&mut self, body: &syn::Block) -> syn::Result<()> {
         let has_unseen_code = !self.guesses.is_empty() && !self.coverage.is_all_of(body);
         for &Guess { ref literal, ty, span, result } in &self.guesses {
-            let is_unsure = literal.is_unsure() || (has_unseen_code && ty == Type::I32);
+            let is_unsure = !literal.is_usize() && (literal.is_unsure() || (has_unseen_code && ty == Type::I32));
             let message = if ty != literal.node_type() || (result.is_some() && is_unsure) {
-                match literal.root().is_usize.get() {
-                    true => "`usize` is only for constant indices: convert this integer with `as i32`",
-                    false => "the macro cannot tell this integer's type: give its literal a suffix, as in `0_i32`",
-                }
-                .to_owned()
+                "the macro cannot tell this integer's type: give its literal a suffix, as in `0_i32`".to_owned()
             } else if let Some(number) = literal.number.choices().into_iter().find(|&number| !fits(number, ty)) {
                 does_not_fit(number, ty.name())
             } else {

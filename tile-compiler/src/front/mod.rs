@@ -1,7 +1,8 @@
-//! Checks a body and builds its IR, by running it on symbols. Types only flow forward. Closures are
+//! Checks a body and builds its IR, by running it on symbols. Types only flow forward. Closures and functions are
 //! inlined, and both sides of a branch are run and then merged with selects.
 
 mod aliases;
+mod arrays;
 mod attempts;
 mod attributes;
 mod calls;
@@ -9,10 +10,15 @@ mod carry;
 mod conditions;
 mod control;
 mod coverage;
+mod definitions;
 mod dot;
 mod elements;
 mod expression;
+mod function;
 mod gather;
+mod generics;
+mod inline;
+mod inputs;
 mod lanes;
 mod limits;
 mod literal;
@@ -30,64 +36,73 @@ mod shape;
 mod signature;
 mod spelling;
 mod statement;
+mod structs;
 mod tensors;
 mod tiles;
 mod types;
 mod value;
 mod windows;
 
-pub use aliases::{find_aliases, replace_aliases, with_aliases_noted};
+pub use aliases::{find_aliases, is_of_alias, replace_aliases, with_aliases_noted};
 pub use attributes::check_attributes;
 pub use carry::assigned_by;
 pub use conditions::{configure, split_at_commas};
+pub use definitions::{Definitions, Wanted, faulty, fingerprint, name_of, repeated};
+pub use function::{check_function, parameters};
+pub use inputs::Form;
 pub use limits::check_height;
 pub use outside::Word;
 pub use prepare::prepare;
 pub use printing::is_printing;
-pub use signature::{Generic, Kind, Param, Signature};
-pub use types::LaneType;
+pub use signature::{Generic, Kind, Param, Signature, open_type_params};
+pub use structs::{Layout, check_value};
+use types::LaneType;
 
-use crate::ir::{Function, Graph, Id, Op, Program, Store, Type};
+use crate::ir::{Dims, Graph, Id, Program, Store, Type};
 use control::{Exits, Scope};
 use proc_macro2::Span;
 use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
-use syn::spanned::Spanned;
-use tile_abi::{DType, Memory, Role, Scalar};
+use std::rc::Rc;
+use tile_abi::{DType, Memory, Role};
 use value::Value;
 
 /// What a body needs from outside. The variants of a kernel share it.
 #[derive(Clone, Default)]
 pub struct Interface {
     pub windows: Vec<tile_abi::Window>,
-    pub functions: Vec<Callee>,
     pub constants: Vec<Word>,
     /// What must change in the Rust copy of the body, by the address of the expression.
     pub rewrites: HashMap<*const syn::Expr, Rewrite>,
-    /// Which of the functions each path in the body names, by its address.
-    pub calls: HashMap<*const syn::Path, usize>,
+    /// The indices that are known only at run time, and so may be out of range.
+    pub indices: HashSet<*const syn::Expr>,
     /// The names in patterns that were taken for new variables, by their addresses.
     pub bindings: HashSet<*const syn::PatIdent>,
 }
 
-/// A `#[tile_fn]`, with the types that its use implies. Tuples are flattened.
-#[derive(Clone)]
-pub struct Callee {
-    pub path: syn::Path,
-    pub arguments: Vec<Type>,
-    pub result_words: usize,
-}
-
+/// Shapes are written as the author would write them.
 #[derive(Clone)]
 pub enum Rewrite {
-    /// Scalar arithmetic that could panic, or a method that std lacks.
-    Wrapping,
-    /// A call, whose result rustc must check to be of the type that was assumed.
-    Call(LaneType),
-    /// The same for a function that is given to `map`.
-    Mapper(LaneType),
+    /// Scalar arithmetic that could panic.
+    Operator,
+    /// A method that could panic, or that std lacks.
+    Method,
+    /// The `sum` or the `product` of some integers.
+    Total(Type),
+    /// A `swap` whose indices may be out of range.
+    Swap,
+    /// `as usize`, which gives 32 bits.
+    Index,
     /// A path that was taken for the language's function of its last name, which rustc must check.
     BuiltIn,
+    /// A call of a function of scalars, with whether each argument is a tile.
+    ByLane(Vec<bool>),
+    /// A call with batch dimensions: the shape of each argument that has some, without them, and those of the results.
+    Batched { shapes: Vec<Option<String>>, results: Vec<String>, is_tuple: bool },
+    /// A `dot` in a function, where rustc cannot tell dimensions apart, and the shape that it gives.
+    Dot(String),
+    /// A `gather` whose indices are not all `i32` tiles of one shape, and the shape of the result if that is a tile.
+    Gather { rank: usize, shape: Option<String> },
 }
 
 /// Why evaluation did not reach the end of an expression.
@@ -172,6 +187,11 @@ struct Evaluator<'a, 'b> {
     /// Whether that is a constant from outside.
     needs_outside: bool,
     spent: limits::Spent,
+    inlined: Option<Rc<inline::Inlined>>,
+    /// The dimensions that the tiles of an inlined function have beside those of their shapes.
+    batch: Dims,
+    /// The parameters of a function that were taken for `f32`, each with its type.
+    assumed: Vec<(Id, &'a syn::Path)>,
 }
 
 impl<'a, 'b> Evaluator<'a, 'b> {
@@ -204,30 +224,22 @@ impl<'a, 'b> Evaluator<'a, 'b> {
             not_constant,
             needs_outside,
             spent,
+            inlined: None,
+            batch: Dims::default(),
+            assumed: Vec::new(),
         }
     }
 
-    /// Attributes the nodes that follow to a token's line.
+    /// Attributes the nodes that follow to a token's line. Those of a function belong to its call.
     fn at(&mut self, span: Span) {
-        self.graph.line = span.start().line;
+        if self.inlined.is_none() {
+            self.graph.line = span.start().line;
+        }
     }
 
     fn rewrite(&mut self, expression: &syn::Expr, rewrite: Rewrite) {
-        if !self.in_const {
+        if !self.in_const && self.inlined.is_none() {
             self.interface.rewrites.insert(expression, rewrite);
-        }
-    }
-
-    fn parameter(&mut self, param: usize) -> Value<'a> {
-        let number = |graph: &mut Graph, ty| Value::Lane(graph.add(Op::Uniform(Scalar::Param(param)), ty, &[]));
-        let flag = |graph: &mut Graph| graph.add(Op::Flag(param), Type::Bool, &[]);
-        match self.signature.params[param].kind {
-            Kind::Tensor { .. } => Value::Tensor(param),
-            Kind::Window(_) => Value::Window(param),
-            Kind::Number(ty) => number(&mut self.graph, ty),
-            Kind::Optional(ty) => Value::Option(flag(&mut self.graph), Some(Box::new(number(&mut self.graph, ty)))),
-            Kind::Flag => Value::Lane(flag(&mut self.graph)),
-            Kind::Nan => Value::Nan(flag(&mut self.graph)),
         }
     }
 
@@ -283,7 +295,7 @@ fn evaluate_variant(
     interface: &mut Interface,
 ) -> syn::Result<Program> {
     let (graph, stores) = attempts::evaluate(signature, types, interface, body, |evaluator| stores(evaluator, body))?;
-    Ok(Program { graph, stores })
+    signature.definitions.check_complete().map(|()| Program { graph, stores })
 }
 
 fn stores<'a>(evaluator: &mut Evaluator<'a, '_>, body: &'a syn::Block) -> syn::Result<Vec<Store>> {
@@ -292,9 +304,9 @@ fn stores<'a>(evaluator: &mut Evaluator<'a, '_>, body: &'a syn::Block) -> syn::R
         let value = evaluator.annotated(Value::Outside(outside::Outside::new(ident, ident)), ty, ident)?;
         evaluator.state.variables.push(Variable::new(ident, Some(value), false));
     }
-    for (index, param) in signature.params.iter().enumerate() {
-        let value = Some(evaluator.parameter(index));
-        evaluator.state.variables.push(Variable::new(&param.name, value, param.mutable));
+    for input in &signature.inputs {
+        let value = Some(evaluator.input(&input.form));
+        evaluator.state.variables.push(Variable::new(&input.name, value, input.mutable));
     }
     finished(evaluator.scope(Scope::Kernel, body.brace_token.span.close(), |evaluator| {
         let result = evaluator.block(body)?;
@@ -311,42 +323,4 @@ fn stores<'a>(evaluator: &mut Evaluator<'a, '_>, body: &'a syn::Block) -> syn::R
         Some(Store { memory: Memory::Param(param), dims: shape::dims(signature.axes(param)), value, line })
     };
     Ok(evaluator.state.stored.iter().enumerate().filter_map(store).collect())
-}
-
-pub fn evaluate_function(item: &syn::ItemFn, interface: &mut Interface) -> syn::Result<Function> {
-    signature::check_plain_function(&item.sig)?;
-    if let Some(generic) = item.sig.generics.params.first() {
-        return refuse(generic, "a `#[tile_fn]` cannot be generic: write it for `f32`, which every float loads as");
-    }
-    let syn::ReturnType::Type(_, result) = &item.sig.output else {
-        return refuse(&item.sig.ident, "a `#[tile_fn]` has no effects, so it must return a value");
-    };
-    let signature = Signature::of_function(item.sig.ident.clone());
-    let (mut graph, [arguments, results]) =
-        attempts::evaluate(&signature, &[], interface, &item.block, |evaluator| call(evaluator, item, result))?;
-    let result_words = graph.split_into_words(&results);
-    Ok(Function { graph, arguments, result_words })
-}
-
-/// The scalars of a `#[tile_fn]`'s arguments, and those of its result.
-fn call<'a>(evaluator: &mut Evaluator<'a, '_>, item: &'a syn::ItemFn, result: &syn::Type) -> syn::Result<[Vec<Id>; 2]> {
-    evaluator.in_lane = true;
-    let lane_type = |evaluator: &Evaluator, ty: &syn::Type| {
-        let message = "a `#[tile_fn]` takes and returns `f32`, `i32`, `u32`, `i64`, `bool` and tuples of them; \
-                       apply it to a tile with `map`";
-        evaluator.lane_type_of(ty).ok_or_else(|| error(ty, message))
-    };
-    let mut arguments = Vec::new();
-    for input in &item.sig.inputs {
-        let syn::FnArg::Typed(input) = input else { return refuse(input, "a `#[tile_fn]` cannot take `self`") };
-        let ty = lane_type(evaluator, &input.ty)?;
-        let first = arguments.len();
-        let argument = |(index, ty)| evaluator.graph.add(Op::Argument(first + index), ty, &[]);
-        arguments.extend(ty.scalars().into_iter().enumerate().map(argument));
-        finished(evaluator.bind(&input.pat, ty.assemble(&arguments[first..])))?;
-    }
-    let result_type = lane_type(evaluator, result)?;
-    let body = |evaluator: &mut Evaluator<'a, '_>| evaluator.block_expecting(&item.block, Some(result_type.clone()));
-    let value = finished(evaluator.scope(Scope::Function, result.span(), body))?;
-    Ok([arguments, evaluator.scalars_of_type(&value, &result_type, result)?])
 }

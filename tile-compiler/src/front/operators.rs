@@ -36,7 +36,8 @@ impl<'a> Evaluator<'a, '_> {
         let op = match syntax.op {
             UnOp::Neg(_) => Unary::Neg,
             UnOp::Not(_) => Unary::Not,
-            _ => return refuse(syntax.op, "a kernel has no references: remove the `*`"),
+            // A shared reference is the value itself.
+            _ => return self.expression(&syntax.expr),
         };
         // The lowest integer has no positive form to negate.
         if let (Unary::Neg, Expr::Lit(syn::ExprLit { lit: syn::Lit::Int(integer), .. })) = (op, &*syntax.expr)
@@ -53,7 +54,7 @@ impl<'a> Evaluator<'a, '_> {
                 return Ok(Value::Literal(literal.sibling(number.saturating_neg())));
             }
             Value::Literal(literal) if let (Some(_), Unary::Neg) = (literal.varying(), op) => {
-                self.rewrite(whole, Rewrite::Wrapping);
+                self.rewrite(whole, Rewrite::Operator);
                 return Ok(self.varying_arithmetic(Binary::Sub, &literal.sibling(0), literal, syntax.op.span()));
             }
             Value::Outside(outside) => {
@@ -73,7 +74,7 @@ impl<'a> Evaluator<'a, '_> {
         }
         let result = self.graph.unary(op, lane);
         if shape.is_none() && op == Unary::Neg && ty.is_integer() {
-            self.rewrite(whole, Rewrite::Wrapping);
+            self.rewrite(whole, Rewrite::Operator);
         }
         Ok(shape.map_or(Value::Lane(result), |shape| Value::tile(result, shape)))
     }
@@ -129,14 +130,20 @@ impl<'a> Evaluator<'a, '_> {
             _ => false,
         };
         if may_panic && !matches!(op, Binary::And | Binary::Or | Binary::Xor) {
-            self.rewrite(whole, Rewrite::Wrapping);
+            self.rewrite(whole, Rewrite::Operator);
         }
         if assigns { self.assign(left, result).map(|()| Value::UNIT) } else { Ok(result) }
     }
 
     fn arithmetic(&mut self, op: Binary, token: &BinOp, a: Operand<'_, 'a>, b: Operand<'_, 'a>) -> Flow<Value<'a>> {
         let is_shift = matches!(op, Binary::Shl | Binary::Shr);
-        if let Some(result) = outside::arithmetic(op, a.0, b.0) {
+        if let (Value::Struct(layout, _), _) | (_, Value::Struct(layout, _)) = (a.0, b.0) {
+            let (symbol, name) = (token.to_token_stream(), &layout.name);
+            return refuse(
+                token,
+                format_args!("the macro cannot see `{symbol}` of a `{name}`: write it as a `#[tile_fn]`"),
+            );
+        } else if let Some(result) = outside::arithmetic(op, a.0, b.0) {
             return Ok(result);
         }
         if let (Value::Literal(a), Value::Literal(b)) = (a.0, b.0)

@@ -4,6 +4,7 @@
 //! a known type it is taken to have that type, and elsewhere to be an `f32`. It then becomes words of the module's
 //! header, which rustc evaluates. rustc checks the type too, so a wrong guess is an error and never a wrong result.
 
+use super::inline::{Inlined, exported};
 use super::limits::check_constants;
 use super::literal::Literal;
 use super::narrow::Narrow;
@@ -41,6 +42,8 @@ pub struct Outside {
     span: Span,
     /// How many operators and operands it has.
     pub size: usize,
+    /// The function that it is written in, unless that is the item at hand.
+    inside: Option<Rc<Inlined>>,
 }
 
 impl ToTokens for Outside {
@@ -53,7 +56,7 @@ impl Outside {
     pub fn new(path: &dyn ToTokens, name: &syn::Ident) -> Self {
         // Lints then take what is put around it for the macro's.
         let span = Span::call_site().located_at(path.span());
-        Self { expression: Rc::new(path.to_token_stream()), name: name.to_string().into(), span, size: 1 }
+        Self { expression: Rc::new(path.to_token_stream()), name: name.to_string().into(), span, size: 1, inside: None }
     }
 
     pub fn is(&self, other: &Self) -> bool {
@@ -73,7 +76,27 @@ impl Outside {
 
     /// The same if it is a tuple.
     pub fn fields<'a>(&self, count: usize) -> Vec<Value<'a>> {
-        (0..count).map(syn::Index::from).map(|index| self.within(quote!(#self.#index))).collect()
+        (0..count).map(|index| self.field(&index.into())).collect()
+    }
+
+    /// As a tuple, an array or a struct like another.
+    pub fn taken_apart<'a>(&self, like: &Value) -> Value<'a> {
+        match like {
+            Value::Tuple(fields) => Value::Tuple(self.fields(fields.len())),
+            Value::Array(items) => Value::Array(self.items(items.len())),
+            Value::Struct(layout, _) => {
+                Value::Struct(layout.clone(), layout.members().map(|it| self.field(&it)).collect())
+            }
+            _ => Value::Outside(self.clone()),
+        }
+    }
+
+    pub fn field<'a>(&self, member: &syn::Member) -> Value<'a> {
+        self.within(quote!(#self.#member))
+    }
+
+    fn is_written_beside(&self, other: &Self) -> bool {
+        self.inside.as_ref().map(Rc::as_ptr) == other.inside.as_ref().map(Rc::as_ptr)
     }
 
     pub fn converted<'a>(&self, ty: &str) -> Value<'a> {
@@ -91,7 +114,7 @@ impl Outside {
 fn pair<'v>(a: &'v Value, b: &'v Value) -> Option<(Outside, [TokenStream; 2])> {
     let ((Value::Outside(first), _) | (_, Value::Outside(first))) = (a, b) else { return None };
     let operand = |value: &Value| match value {
-        Value::Outside(outside) => Some(outside.to_token_stream()),
+        Value::Outside(outside) => outside.is_written_beside(first).then(|| outside.to_token_stream()),
         Value::Literal(literal) => {
             let number = proc_macro2::Literal::i128_unsuffixed(literal.known()?);
             Some(quote!((#number)))
@@ -167,12 +190,32 @@ impl<'a> Evaluator<'a, '_> {
     /// A path that is not the language's own, and whose last name starts with a capital.
     pub(super) fn outside_path(&mut self, syntax: &dyn ToTokens, path: &syn::Path) -> Flow<Value<'a>> {
         let (first, last) = (&path.segments[0].ident, &path.segments[path.segments.len() - 1].ident);
-        if self.signature.dims.iter().any(|dim| dim.name == *first) {
+        if self.inlined.is_none() && self.signature.dims.iter().any(|dim| dim.name == *first) {
             return refuse(path, format_args!("`{first}` is a dimension: its extent is `len::<{first}>()`"));
-        } else if first == "Self" || self.signature.types.iter().any(|param| param.name == *first) {
+        } else if self.inlined.is_none() && self.signature.is_generic(path) {
             return refuse(path, format_args!("a constant cannot depend on `{first}`: pass it as a parameter"));
         }
-        Ok(Value::Outside(Outside::new(syntax, last)))
+        Ok(Value::Outside(Outside { inside: self.inlined.clone(), ..Outside::new(syntax, last) }))
+    }
+
+    /// A variable, or else a constant from outside.
+    pub(super) fn named_constant(&mut self, name: &syn::Ident) -> Flow<Value<'a>> {
+        match self.find_variable(name) {
+            Some(_) => self.variable(name),
+            None => self.outside_path(name, &name.clone().into()),
+        }
+    }
+
+    /// The number of a word that is made of a constant.
+    fn word_of(&mut self, outside: &Outside, value: TokenStream) -> syn::Result<usize> {
+        let Some(value) = exported(outside.inside.as_deref(), value) else {
+            let (name, fix) = (&outside.name, "copy it first there, with a `let` that gives its type");
+            return refuse(
+                outside,
+                format_args!("how a function reads `{name}` cannot depend on its arguments: {fix}"),
+            );
+        };
+        self.word(&outside.name, value, outside)
     }
 
     /// The number of a word, which equal expressions share.
@@ -203,7 +246,7 @@ impl<'a> Evaluator<'a, '_> {
             Type::I64 => vec![quote!(#checked as u32), quote!((#checked as i64 >> 32) as u32)],
             _ => vec![quote!(#checked as u32)],
         };
-        let words = values.into_iter().map(|value| self.word(&outside.name, value, outside));
+        let words = values.into_iter().map(|value| self.word_of(outside, value));
         let words = words.collect::<syn::Result<Vec<_>>>()?;
         let id = self.read_words(&words, ty);
         self.graph.set_name(id, &outside.name);
@@ -212,7 +255,7 @@ impl<'a> Evaluator<'a, '_> {
 
     pub(super) fn outside_of_narrow_type(&mut self, outside: &Outside, ty: Narrow) -> syn::Result<Id> {
         let checked = outside.checked(ty.name);
-        let word = self.word(&outside.name, quote!(#checked as u32), outside)?;
+        let word = self.word_of(outside, quote!(#checked as u32))?;
         Ok(self.read_words(&[word], Type::I32))
     }
 
@@ -226,14 +269,22 @@ impl<'a> Evaluator<'a, '_> {
     /// A field or an item.
     pub(super) fn outside_member(&mut self, whole: &Outside, expression: &'a syn::Expr) -> Flow<Value<'a>> {
         let index = match expression {
-            syn::Expr::Field(syn::ExprField { member, .. }) => return Ok(whole.within(quote!(#whole.#member))),
+            syn::Expr::Field(syn::ExprField { member, .. }) => return Ok(whole.field(member)),
             syn::Expr::Index(syntax) => &syntax.index,
             _ => unreachable!("nothing else names a member"),
         };
         let value = self.expression(index)?;
         value.literals().into_iter().for_each(Literal::use_as_usize);
-        let Some(index) = self.integer(&value) else {
-            return refuse(index, "an array's index must be constant: choose with `match`, or `gather` from a tensor");
+        let index = match &value {
+            Value::Outside(index) if index.is_written_beside(whole) => Some(index.to_token_stream()),
+            _ if whole.inside.is_some() || !self.signature.is_kernel => {
+                self.constant_integer(&value).map(|it| quote!(#it))
+            }
+            _ => self.integer(&value).map(|index| index.to_token_stream()),
+        };
+        let Some(index) = index else {
+            self.needs_outside = false;
+            return refuse(expression, UNSEEN_LENGTH);
         };
         let mut item = whole.clone();
         item.size += value.size();
@@ -259,9 +310,18 @@ impl<'a> Evaluator<'a, '_> {
     }
 
     /// The expression of an integer that rustc knows, and the macro does not.
-    pub(super) fn outside_integer(&self, value: &Value) -> Option<TokenStream> {
+    pub(super) fn outside_integer(&mut self, value: &Value) -> Option<TokenStream> {
         match *value {
-            Value::Outside(ref outside) => Some(outside.to_token_stream()),
+            Value::Outside(ref outside) if outside.inside.is_none() && self.signature.is_kernel => {
+                Some(outside.to_token_stream())
+            }
+            // Callers can have it only as a function's words.
+            Value::Outside(ref outside) => {
+                let halves = [quote!(#outside as i64 as u32), quote!((#outside as i64 >> 32) as u32)];
+                let [low, high] = halves.map(|half| self.word_of(outside, half).ok());
+                let [low, high] = [low?, high?].map(|word| &self.interface.constants[word].value);
+                Some(quote!((((#high) as i64) << 32 | (#low) as i64)))
+            }
             Value::Lane(id) if self.graph.as_constant(id).is_none() => self.expression_of(id, MAX_DEPTH),
             _ => None,
         }

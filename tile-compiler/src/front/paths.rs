@@ -35,6 +35,7 @@ impl<'a> Evaluator<'a, '_> {
             [owner, name @ ("MIN" | "MAX")] if let Some(ty) = Type::from_name(owner).filter(|ty| ty.is_integer()) => {
                 Value::Lane(self.graph.constant(ty, if name == "MIN" { ty.range().0 } else { ty.range().1 }))
             }
+            _ if is_constant && let Some(variant) = self.variant(path)? => variant,
             _ if is_constant => return self.outside_path(path, path),
             [owner, name] if let Some(ty) = Type::from_name(owner) => match name {
                 _ if methods::is_replaced(name, ty) => {
@@ -55,7 +56,7 @@ impl<'a> Evaluator<'a, '_> {
     }
 }
 
-fn float_constant(name: &str) -> Option<f32> {
+pub fn float_constant(name: &str) -> Option<f32> {
     macro_rules! table {
         ($($owner:ident: $($constant:ident)*;)*) => {
             match name { $($(stringify!($constant) => Some($owner::$constant),)*)* _ => None }

@@ -64,7 +64,10 @@ impl<'a> Evaluator<'a, '_> {
         let always = self.graph.boolean(true);
         match (pattern, value) {
             (Pat::Wild(_), _) => Ok(always),
-            (Pat::Paren(inner), value) => self.test(&inner.pat, value, bindings),
+            (
+                Pat::Paren(syn::PatParen { pat, .. }) | Pat::Reference(syn::PatReference { pat, mutability: None, .. }),
+                value,
+            ) => self.test(pat, value, bindings),
             (Pat::Type(typed), value) => {
                 let value = self.annotated(value, &typed.ty, &typed.ty)?;
                 self.test(&typed.pat, value, bindings)
@@ -75,10 +78,7 @@ impl<'a> Evaluator<'a, '_> {
             }
             (Pat::Ident(name), Value::Option(set, _)) if name.ident == "None" => Ok(self.graph.unary(Unary::Not, set)),
             (Pat::Ident(name), value) if self.is_constant(&name.ident) => {
-                let constant = match self.find_variable(&name.ident) {
-                    Some(_) => self.variable(&name.ident)?,
-                    None => self.outside_path(&name.ident, &name.ident.clone().into())?,
-                };
+                let constant = self.named_constant(&name.ident)?;
                 self.equals(&value, &constant, pattern)
             }
             (Pat::Ident(name), value) if name.by_ref.is_none() => {
@@ -106,6 +106,14 @@ impl<'a> Evaluator<'a, '_> {
                 let Some(content) = content else { return Ok(set) };
                 let matches = self.test_each(pattern, &Vec::from_iter(&some.elems), vec![*content], bindings)?;
                 Ok(self.graph.binary(Binary::And, set, matches))
+            }
+            (Pat::Struct(syn::PatStruct { path, fields, .. }), value) => {
+                let fields = fields.iter().map(|field| (field.member.clone(), &*field.pat));
+                self.test_fields(path, fields.collect(), &value, bindings)
+            }
+            (Pat::TupleStruct(syn::PatTupleStruct { path, elems, .. }), value) if types::last_name(path) != "Some" => {
+                let fields = (0_usize..).map(syn::Member::from).zip(elems);
+                self.test_fields(path, fields.collect(), &value, bindings)
             }
             (Pat::Lit(literal), value) => {
                 let constant = self.literal(&literal.lit)?;
@@ -169,7 +177,37 @@ impl<'a> Evaluator<'a, '_> {
         Ok(self.graph.all(conditions))
     }
 
-    fn equals(&mut self, value: &Value<'a>, constant: &Value<'a>, tokens: &dyn ToTokens) -> Flow<Id> {
+    fn test_fields(
+        &mut self,
+        path: &syn::Path,
+        fields: Vec<(syn::Member, &'a Pat)>,
+        value: &Value<'a>,
+        bindings: &mut Vec<Variable<'a>>,
+    ) -> Flow<Id> {
+        let mut conditions = Vec::new();
+        match value {
+            Value::Struct(layout, _) => self.check_struct_name(path, layout)?,
+            Value::Outside(_) => {}
+            _ => {
+                self.question_aliases(value);
+                return refuse(path, format_args!("this pattern cannot match {}", self.describe(value)));
+            }
+        }
+        for (member, pattern) in fields {
+            let field = match value {
+                _ if matches!(pattern, Pat::Rest(_)) => {
+                    return refuse(pattern, "write `_` for each field that is left out");
+                }
+                Value::Struct(layout, values) => values[layout.position(&member)?].clone(),
+                Value::Outside(whole) => whole.field(&member),
+                _ => unreachable!("nothing else has fields"),
+            };
+            conditions.push(self.test(pattern, field, bindings)?);
+        }
+        Ok(self.graph.all(conditions))
+    }
+
+    pub(super) fn equals(&mut self, value: &Value<'a>, constant: &Value<'a>, tokens: &dyn ToTokens) -> Flow<Id> {
         let [a, b] = match (value, constant) {
             (Value::Nan(a), Value::Nan(b)) | (Value::Option(a, _), Value::Option(b, None)) => [*a, *b],
             (Value::Tile(..), _) => {

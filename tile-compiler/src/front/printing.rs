@@ -85,7 +85,7 @@ impl VisitMut for Action {
         self.found |= match expression {
             Expr::Assign(_) | Expr::Return(_) | Expr::Break(_) | Expr::Continue(_) => true,
             Expr::Binary(binary) => super::operators::assigns(&binary.op),
-            Expr::MethodCall(call) => call.method == "store",
+            Expr::MethodCall(call) => call.method == "store" || super::arrays::changes_receiver(&call.method),
             Expr::Closure(_) => return,
             _ => false,
         };

@@ -1,8 +1,11 @@
-//! A kernel's attribute, generics and parameters.
+//! The attribute, generics and parameters of a kernel or a `#[tile_fn]`.
 
-use super::{error, refuse, types};
+use super::definitions::Definitions;
+use super::inputs::Input;
+use super::{refuse, types};
 use crate::ir::Type;
 use proc_macro2::TokenStream;
+use std::rc::Rc;
 use syn::Ident;
 use syn::parse::{ParseStream, Parser};
 use syn::punctuated::Punctuated;
@@ -14,11 +17,17 @@ const MAX_VARIANTS: usize = 16;
 
 pub struct Signature {
     pub name: Ident,
+    pub is_kernel: bool,
+    pub definitions: Rc<Definitions>,
     /// In the order that they are declared.
     pub generics: Vec<Generic>,
     pub types: Vec<TypeParam>,
     pub dims: Vec<Dim>,
     pub constants: Vec<syn::ConstParam>,
+    /// A function's type parameters that are neither dimensions nor elements, and the type that they are taken for.
+    pub others: Vec<(Ident, Type)>,
+    /// The parameters as the author has them, and as the descriptor does.
+    pub inputs: Vec<Input>,
     pub params: Vec<Param>,
 }
 
@@ -41,7 +50,6 @@ pub struct Dim {
 
 pub struct Param {
     pub name: Ident,
-    pub mutable: bool,
     pub kind: Kind,
 }
 
@@ -55,17 +63,46 @@ pub enum Kind {
 }
 
 impl Signature {
-    pub fn of_function(name: Ident) -> Self {
-        let (generics, types, dims, constants, params) = Default::default();
-        Self { name, generics, types, dims, constants, params }
+    pub(super) fn new(item: &syn::ItemFn, is_kernel: bool, definitions: &Rc<Definitions>) -> syn::Result<Self> {
+        let syn::Signature { constness, asyncness, safety, abi, variadic, ident, .. } = &item.sig;
+        let extras = quote::quote!(#constness #asyncness #safety #abi #variadic);
+        if !extras.is_empty() {
+            return refuse(&extras, format_args!("code for the GPU is a plain `fn`: remove `{extras}`"));
+        }
+        let (generics, types, dims, constants, others, inputs, params) = Default::default();
+        let (name, definitions) = (ident.clone(), definitions.clone());
+        Ok(Self { name, is_kernel, definitions, generics, types, dims, constants, others, inputs, params })
     }
 
-    pub fn parse(attribute: TokenStream, item: &syn::ItemFn) -> syn::Result<Self> {
-        check_plain_function(&item.sig)?;
+    /// Its type parameters are taken for `stand_in`, if their bounds allow that.
+    pub fn of_function(item: &syn::ItemFn, definitions: &Rc<Definitions>, stand_in: Type) -> syn::Result<Self> {
+        let mut signature = Self::new(item, false, definitions)?;
+        signature.constants.extend(item.sig.generics.const_params().cloned());
+        for param in item.sig.generics.type_params() {
+            let (name, dtype) = (param.ident.clone(), DType::from_name(stand_in.name()));
+            match bound_of(param).as_str() {
+                bound @ ("Grid" | "Whole") => signature.add_dim(name, bound == "Whole")?,
+                "Float" => signature.types.push(TypeParam { name, dtypes: vec![DType::F32] }),
+                "Num" | "Element" => signature.types.push(TypeParam { name, dtypes: Vec::from_iter(dtype) }),
+                _ => signature.others.push((name, stand_in)),
+            }
+        }
+        for parameter in super::function::parameters(&item.sig) {
+            let name = if let syn::Pat::Ident(name) = &*parameter.pat { &name.ident } else { &item.sig.ident };
+            let form = signature.form_of(&parameter.ty, name)?;
+            signature.inputs.push(Input { name: name.clone(), mutable: false, form });
+        }
+        Ok(signature)
+    }
+
+    pub fn of_kernel(attribute: TokenStream, item: &syn::ItemFn, definitions: &Rc<Definitions>) -> syn::Result<Self> {
+        let mut signature = Self::new(item, true, definitions)?;
+        if let Some(clause) = &item.sig.generics.where_clause {
+            return refuse(clause.where_token, "write bounds beside their parameters, as in `<T: Float, N: Grid>`");
+        }
         if let syn::ReturnType::Type(_, ty) = &item.sig.output {
             return refuse(ty, "a kernel returns nothing: give it an `Out` parameter and `store` to that");
         }
-        let mut signature = Self::of_function(item.sig.ident.clone());
         let mut lists = type_lists(attribute)?;
         for generic in &item.sig.generics.params {
             signature.add_generic(generic, &mut lists)?;
@@ -83,10 +120,26 @@ impl Signature {
             return refuse(&item.sig.generics, message);
         }
         for input in &item.sig.inputs {
-            signature.add_param(input)?;
+            signature.add_input(input)?;
         }
+        definitions.check_complete()?;
         signature.check_coverage()?;
         Ok(signature)
+    }
+
+    /// Whether a path starts with one of its generic parameters, or with `Self`.
+    pub fn is_generic(&self, path: &syn::Path) -> bool {
+        let types = self.types.iter().map(|param| &param.name).chain(self.others.iter().map(|(name, _)| name));
+        let mut names = types.chain(self.dims.iter().map(|dim| &dim.name));
+        path.segments.first().is_some_and(|first| first.ident == "Self" || names.any(|name| *name == first.ident))
+    }
+
+    /// What a function's `T`, `T::Value` or `T::Acc` is taken for.
+    pub fn stand_in_for(&self, path: &syn::Path) -> Option<Type> {
+        let first = &path.segments.first().filter(|_| !self.is_kernel)?.ident;
+        let element = self.types.iter().find(|param| param.name == *first).map(|param| Type::of_lane(param.dtypes[0]));
+        let ty = element.or(self.others.iter().find(|(name, _)| name == first).map(|(_, ty)| *ty))?;
+        Some(if types::last_name(path) == "Acc" && ty.is_integer() { Type::I64 } else { ty })
     }
 
     /// The shape of a tensor or window parameter.
@@ -141,20 +194,9 @@ impl Signature {
         if self.types.iter().any(|other| other.name == name) || self.dims.iter().any(|other| other.name == name) {
             return refuse(&name, format_args!("`{name}` is declared twice"));
         }
-        let bound = match Vec::from_iter(&param.bounds)[..] {
-            [syn::TypeParamBound::Trait(bound)] if param.default.is_none() => types::last_name(&bound.path),
-            _ => String::new(),
-        };
+        let bound = if param.bounds.len() == 1 && param.default.is_none() { bound_of(param) } else { String::new() };
         if let "Grid" | "Whole" = bound.as_str() {
-            if self.dims.len() == MAX_DIMS {
-                return refuse(
-                    &name,
-                    format_args!("a kernel has at most {MAX_DIMS} dimensions: join some with `View::group`"),
-                );
-            }
-            self.generics.push(Generic::Dim(self.dims.len()));
-            self.dims.push(Dim { name, whole: bound == "Whole" });
-            return Ok(());
+            return self.add_dim(name, bound == "Whole");
         }
         let allowed = match bound.as_str() {
             "Float" => &DType::ALL[..3],
@@ -190,39 +232,60 @@ impl Signature {
         Ok(())
     }
 
-    fn add_param(&mut self, input: &syn::FnArg) -> syn::Result<()> {
+    fn add_dim(&mut self, name: Ident, whole: bool) -> syn::Result<()> {
+        if self.dims.len() == MAX_DIMS {
+            return refuse(
+                &name,
+                format_args!("a kernel has at most {MAX_DIMS} dimensions: join some with `View::group`"),
+            );
+        }
+        self.generics.push(Generic::Dim(self.dims.len()));
+        self.dims.push(Dim { name, whole });
+        Ok(())
+    }
+
+    fn add_input(&mut self, input: &syn::FnArg) -> syn::Result<()> {
         let syn::FnArg::Typed(input) = input else { return refuse(input, "a kernel cannot take `self`") };
         let syn::Pat::Ident(syn::PatIdent { ident, mutability, by_ref: None, subpat: None, .. }) = &*input.pat else {
             return refuse(&input.pat, "a kernel's parameter is a plain name, which errors at launch refer to");
         };
-        if self.params.iter().any(|other| other.name == *ident) {
+        if self.inputs.iter().any(|other| other.name == *ident) {
             return refuse(ident, format_args!("`{ident}` is declared twice"));
         }
-        let kind = self.kind_of(&input.ty, ident)?;
-        self.params.push(Param { name: ident.clone(), mutable: mutability.is_some(), kind });
+        let form = self.form_of(&input.ty, ident)?;
+        self.inputs.push(Input { name: ident.clone(), mutable: mutability.is_some(), form });
         Ok(())
     }
 
-    fn kind_of(&self, ty: &syn::Type, name: &Ident) -> syn::Result<Kind> {
+    /// For a type that is just one of a descriptor's parameters.
+    pub(super) fn kind_of(&self, ty: &syn::Type, name: &Ident) -> syn::Result<Option<Kind>> {
         let number = |ty: &syn::Type| {
             Type::from_name(&types::head(ty).0).filter(|ty| matches!(ty, Type::F32 | Type::I32 | Type::U32))
         };
         let (head, arguments) = types::head(ty);
-        Ok(match (head.as_str(), &arguments[..]) {
-            ("In", [dtype, shape]) => Kind::Tensor { role: Role::In, dtype: self.dtype(dtype)?, axes: self.shape(shape)? },
+        Ok(Some(match (head.as_str(), &arguments[..]) {
+            ("In", [dtype, shape]) => {
+                Kind::Tensor { role: Role::In, dtype: self.dtype(dtype)?, axes: self.shape(shape)? }
+            }
             ("Out" | "InOut", [dtype, shape]) => {
                 let (dtype, axes) = (self.dtype(dtype)?, self.tile_shape(shape)?);
                 let mut grid = self.dims.iter().enumerate().filter(|(_, dim)| !dim.whole);
                 if let Some((_, Dim { name: dim, .. })) = grid.find(|(dim, _)| !axes.contains(&Axis::Dim(*dim))) {
-                    return refuse(shape, format_args!(
-                        "`{name}` lacks the `Grid` dimension `{dim}`, so programs would race to write it: \
+                    return refuse(
+                        shape,
+                        format_args!(
+                            "`{name}` lacks the `Grid` dimension `{dim}`, so programs would race to write it: \
                          add `{dim}` to its shape, or make `{dim}` `Whole` and reduce along it"
-                    ));
+                        ),
+                    );
                 }
                 Kind::Tensor { role: if head == "Out" { Role::Out } else { Role::InOut }, dtype, axes }
             }
             ("In" | "Out" | "InOut", _) => {
-                return refuse(ty, format_args!("`{head}` takes an element type and a shape, as in `{head}<f32, (Row, Col)>`"));
+                return refuse(
+                    ty,
+                    format_args!("`{head}` takes an element type and a shape, as in `{head}<f32, (Row, Col)>`"),
+                );
             }
             ("Window", [shape]) => match self.tile_shape(shape)? {
                 axes if axes.is_empty() || axes.contains(&Axis::One) => {
@@ -232,14 +295,10 @@ impl Signature {
             },
             ("bool", []) => Kind::Flag,
             ("Nan", []) => Kind::Nan,
-            ("Option", [inner]) => {
-                Kind::Optional(number(inner).ok_or_else(|| error(inner, "an optional parameter is an `f32`, `i32` or `u32`"))?)
-            }
-            _ => Kind::Number(number(ty).ok_or_else(|| {
-                let kinds = "`In`, `Out`, `InOut`, `Window`, `f32`, `i32`, `u32`, an `Option` of those numbers, `bool` or `Nan`";
-                error(ty, format_args!("a kernel cannot take this type: a parameter is {kinds}"))
-            })?),
-        })
+            ("Option", [inner]) if let Some(ty) = number(inner) => Kind::Optional(ty),
+            _ if let Some(ty) = number(ty) => Kind::Number(ty),
+            _ => return Ok(None),
+        }))
     }
 
     fn check_coverage(&self) -> syn::Result<()> {
@@ -257,16 +316,19 @@ impl Signature {
     }
 }
 
-pub fn check_plain_function(signature: &syn::Signature) -> syn::Result<()> {
-    let syn::Signature { constness, asyncness, safety, abi, variadic, generics, .. } = signature;
-    let extras = quote::quote!(#constness #asyncness #safety #abi #variadic);
-    if !extras.is_empty() {
-        return refuse(&extras, format_args!("code for the GPU is a plain `fn`: remove `{extras}`"));
+/// The last name of its first bound.
+pub fn bound_of(param: &syn::TypeParam) -> String {
+    match param.bounds.first() {
+        Some(syn::TypeParamBound::Trait(bound)) => types::last_name(&bound.path),
+        _ => String::new(),
     }
-    match &generics.where_clause {
-        Some(clause) => refuse(clause.where_token, "write bounds beside their parameters, as in `<T: Float, N: Grid>`"),
-        None => Ok(()),
-    }
+}
+
+/// Those that are neither dimensions nor elements.
+pub fn open_type_params(generics: &syn::Generics) -> impl Iterator<Item = &Ident> {
+    let is_open =
+        |param: &&syn::TypeParam| !matches!(bound_of(param).as_str(), "Grid" | "Whole" | "Float" | "Num" | "Element");
+    generics.type_params().filter(is_open).map(|param| &param.ident)
 }
 
 /// Groups the types that differ only in how they are loaded and stored.

@@ -141,6 +141,9 @@ impl<'a> Evaluator<'a, '_> {
             self.evaluate_constant(index)?;
         }
         match index.map(|index| &self.state.variables[index].value) {
+            Some(Some(input @ Value::Tensor(param))) if self.tensor(*param).0 == tile_abi::Role::In => {
+                Ok(input.clone())
+            }
             Some(Some(Value::Tensor(_))) if self.in_lane => refuse(
                 name,
                 format_args!(
@@ -173,9 +176,9 @@ impl<'a> Evaluator<'a, '_> {
             (Expr::Field(syn::ExprField { base, .. }) | Expr::Index(syn::ExprIndex { expr: base, .. }), value) => {
                 refuse_action_in(base)?;
                 let mut whole = self.expression(base)?;
-                let index = self.member(place, &whole)?;
-                if let Value::Tuple(items) | Value::Array(items) = &mut whole {
-                    items[index] = value;
+                let at = self.member(place, &whole)?;
+                if let Value::Tuple(items) | Value::Array(items) | Value::Struct(_, items) = &mut whole {
+                    self.set_item(items, at, (&value, place))?;
                 }
                 self.assign(base, whole)
             }
@@ -199,9 +202,7 @@ impl<'a> Evaluator<'a, '_> {
             return refuse(name, format_args!("cannot assign twice to `{name}`: declare it with `let mut`"));
         }
         if let Some(old) = old {
-            // Choosing the new value over the old checks that it has the variable's type.
-            let always = self.graph.boolean(true);
-            value = self.choose(always, &value, &old, name).map_err(|_| {
+            value = self.retyped(&value, &old, name).map_err(|_| {
                 let (old, new) = (self.describe(&old), self.describe(&value));
                 Stop::from(super::error(
                     name,
@@ -220,6 +221,11 @@ impl<'a> Evaluator<'a, '_> {
             Value::Lane(id) | Value::Narrow(_, id) => self.graph.set_name(*id, &name.to_string()),
             Value::Literal(literal) if let Some(id) = literal.varying() => self.graph.set_name(id, &name.to_string()),
             Value::Tile(lanes, _) => self.name_value(lanes, name),
+            Value::Struct(layout, fields) => {
+                for (field, value) in layout.fields.iter().zip(fields) {
+                    self.name_value(value, &quote::format_ident!("{}_{field}", name));
+                }
+            }
             Value::Windows(windows) => self.name_value(&windows.taps, name),
             _ => {}
         }

@@ -2,12 +2,14 @@
 
 use super::limits::check_length;
 use super::narrow::Narrow;
+use super::structs::Layout;
 use super::value::Value;
 use super::{Evaluator, refuse};
 use crate::ir::{Id, Type};
 use quote::ToTokens;
 use std::fmt;
-use tile_abi::TypeRef;
+use std::rc::Rc;
+use tile_abi::{DType, TypeRef};
 
 #[derive(Clone, PartialEq)]
 pub enum LaneType {
@@ -15,23 +17,17 @@ pub enum LaneType {
     Narrow(Narrow),
     Tuple(Vec<LaneType>),
     Array(Box<LaneType>, usize),
+    Struct(Rc<Layout>, Vec<LaneType>),
+    Enum,
 }
 
 impl LaneType {
     /// The types of its fields or items.
     fn parts(&self) -> Vec<&Self> {
         match self {
-            Self::Scalar(_) | Self::Narrow(_) => Vec::new(),
-            Self::Tuple(fields) => fields.iter().collect(),
+            Self::Scalar(_) | Self::Narrow(_) | Self::Enum => Vec::new(),
+            Self::Tuple(fields) | Self::Struct(_, fields) => fields.iter().collect(),
             Self::Array(item, length) => vec![item; *length],
-        }
-    }
-
-    pub(super) fn scalars(&self) -> Vec<Type> {
-        match self {
-            Self::Scalar(ty) => vec![*ty],
-            Self::Narrow(_) => vec![Type::I32],
-            _ => self.parts().into_iter().flat_map(Self::scalars).collect(),
         }
     }
 
@@ -48,6 +44,8 @@ impl LaneType {
             Self::Narrow(ty) => Value::Narrow(*ty, next()),
             Self::Tuple(_) => Value::Tuple(parts),
             Self::Array(..) => Value::Array(parts),
+            Self::Struct(layout, _) => Value::Struct(layout.clone(), parts),
+            Self::Enum => Value::Enum(next()),
         }
     }
 }
@@ -59,6 +57,8 @@ impl fmt::Display for LaneType {
             Self::Narrow(ty) => f.write_str(ty.name),
             Self::Tuple(fields) => write!(f, "({})", fields.iter().map(Self::to_string).collect::<Vec<_>>().join(", ")),
             Self::Array(item, length) => write!(f, "[{item}; {length}]"),
+            Self::Struct(layout, _) => f.write_str(&layout.name),
+            Self::Enum => f.write_str("enum"),
         }
     }
 }
@@ -72,12 +72,46 @@ pub fn last_name(path: &syn::Path) -> String {
     path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default()
 }
 
+/// Those after its last name.
+pub fn path_arguments(path: &syn::Path) -> impl Iterator<Item = &syn::GenericArgument> {
+    let arguments = match path.segments.last().map(|segment| &segment.arguments) {
+        Some(syn::PathArguments::AngleBracketed(arguments)) => Some(&arguments.args),
+        _ => None,
+    };
+    arguments.into_iter().flatten()
+}
+
 fn generic_arguments(ty: &syn::Type) -> Vec<&syn::GenericArgument> {
-    let syn::Type::Path(path) = ungrouped(ty) else { return Vec::new() };
-    match path.path.segments.last().map(|segment| &segment.arguments) {
-        Some(syn::PathArguments::AngleBracketed(arguments)) => arguments.args.iter().collect(),
-        _ => Vec::new(),
+    if let syn::Type::Path(ty) = ungrouped(ty) { path_arguments(&ty.path).collect() } else { Vec::new() }
+}
+
+/// A type that is one name and no more.
+pub fn plain_name(ty: &syn::Type) -> Option<&syn::Ident> {
+    if let syn::Type::Path(syn::TypePath { qself: None, path, .. }) = ungrouped(ty) { path.get_ident() } else { None }
+}
+
+/// Whether a path can be that of an alias, or of a type that derives `TileValue`.
+pub fn may_be_defined(path: &syn::Path) -> bool {
+    let name = last_name(path);
+    name.starts_with(char::is_uppercase)
+        && !matches!(name.as_str(), "Nan" | "Border" | "One" | "Tap" | "Self")
+        && path.segments.iter().all(|segment| segment.arguments.is_empty())
+}
+
+/// Whether values of a type exist only outside the code that runs once a lane.
+pub fn holds_tiles(ty: &syn::Type) -> bool {
+    match (ungrouped(ty), head(ty)) {
+        (syn::Type::Tuple(tuple), _) => tuple.elems.iter().any(holds_tiles),
+        (syn::Type::Array(syn::TypeArray { elem, .. }) | syn::Type::Reference(syn::TypeReference { elem, .. }), _) => {
+            holds_tiles(elem)
+        }
+        (_, (name, arguments)) if name == "Option" => arguments.into_iter().any(holds_tiles),
+        (_, (name, _)) => matches!(name.as_str(), "Tile" | "Windows" | "Window" | "Out" | "InOut"),
     }
+}
+
+pub fn show_shape(ty: &syn::Type) -> String {
+    ty.to_token_stream().to_string().replace(' ', "").replace(',', ", ").replace(", )", ",)")
 }
 
 pub fn as_type(argument: &syn::GenericArgument) -> Option<&syn::Type> {
@@ -111,7 +145,8 @@ impl<'a> Evaluator<'a, '_> {
         let syn::Type::Path(syn::TypePath { qself: None, path, .. }) = ungrouped(ty) else { return None };
         let names: Vec<_> = path.segments.iter().map(|segment| segment.ident.to_string()).collect();
         let [owner, member] = &names[..] else { return Type::from_name(&names.concat()) };
-        let lane = self.lane_of(TypeRef::Param(self.signature.types.iter().position(|param| param.name == owner)?));
+        let param = self.signature.types.iter().position(|param| param.name == owner);
+        let lane = self.lane_of(param.map(TypeRef::Param).or(DType::from_name(owner).map(TypeRef::Fixed))?);
         match member.as_str() {
             "Acc" if lane.is_integer() => Some(Type::I64),
             "Acc" | "Value" => Some(lane),
@@ -124,7 +159,19 @@ impl<'a> Evaluator<'a, '_> {
             syn::Type::Tuple(tuple) if (2..=4).contains(&tuple.elems.len()) => {
                 tuple.elems.iter().map(|field| self.lane_type_of(field)).collect::<Option<_>>().map(LaneType::Tuple)
             }
-            _ => self.scalar_type_of(ty).map(LaneType::Scalar),
+            syn::Type::Array(array) => {
+                Some(LaneType::Array(self.lane_type_of(&array.elem)?.into(), self.length_of(array)?))
+            }
+            _ => self.scalar_type_of(ty).map(LaneType::Scalar).or(Narrow::from_name(&head(ty).0).map(LaneType::Narrow)),
+        }
+    }
+
+    /// Where it is a number, or a constant whose value the macro knows.
+    fn length_of(&self, array: &syn::TypeArray) -> Option<usize> {
+        let syn::Expr::Path(name) = &array.len else { return array.len.to_token_stream().to_string().parse().ok() };
+        match &self.state.variables[self.find_variable(name.path.get_ident()?)?].value {
+            Some(Value::Literal(length)) => length.known()?.try_into().ok(),
+            _ => None,
         }
     }
 
@@ -136,6 +183,11 @@ impl<'a> Evaluator<'a, '_> {
             Value::Outside(_) => Some(LaneType::Scalar(Type::F32)),
             Value::Narrow(ty, _) => Some(LaneType::Narrow(*ty)),
             Value::Array(items) => Some(LaneType::Array(Box::new(self.lane_type(items.first()?)?), items.len())),
+            Value::Enum(_) => Some(LaneType::Enum),
+            Value::Struct(layout, fields) => {
+                let types = fields.iter().map(|field| self.lane_type(field)).collect::<Option<_>>()?;
+                Some(LaneType::Struct(layout.clone(), types))
+            }
             Value::Tuple(fields) if (2..=4).contains(&fields.len()) => {
                 fields.iter().map(|field| self.lane_type(field)).collect::<Option<_>>().map(LaneType::Tuple)
             }
@@ -146,7 +198,8 @@ impl<'a> Evaluator<'a, '_> {
     pub(super) fn expect_lane(&self, value: &Value, tokens: &dyn ToTokens) -> syn::Result<LaneType> {
         self.lane_type(value).map_or_else(
             || {
-                let lanes = "lanes are `f32`, `i32`, `u32`, `i64`, `bool`, and tuples of two to four lanes";
+                let lanes =
+                    "lanes are numbers, `bool` and enums, and arrays, structs and tuples of two to four of those";
                 refuse(tokens, format_args!("a lane cannot hold {}: {lanes}", self.describe(value)))
             },
             Ok,
@@ -162,7 +215,14 @@ impl<'a> Evaluator<'a, '_> {
         match (value, ty) {
             (_, LaneType::Scalar(ty)) => Ok(vec![self.scalar_of_type(value, *ty, tokens)?]),
             (_, LaneType::Narrow(ty)) => Ok(vec![self.narrow_of_type(value, *ty, tokens)?]),
-            (Value::Tuple(values), LaneType::Tuple(_)) | (Value::Array(values), LaneType::Array(..))
+            (_, LaneType::Enum) => Ok(vec![self.discriminant(value, tokens)?]),
+            (Value::Outside(whole), _) => {
+                let like = ty.take(&mut std::iter::repeat(self.graph.boolean(false)));
+                self.scalars_of_type(&whole.taken_apart(&like), ty, tokens)
+            }
+            (Value::Tuple(values), LaneType::Tuple(_))
+            | (Value::Array(values), LaneType::Array(..))
+            | (Value::Struct(_, values), LaneType::Struct(..))
                 if values.len() == ty.parts().len() =>
             {
                 let fields = values.iter().zip(ty.parts()).map(|(value, ty)| self.scalars_of_type(value, ty, tokens));
@@ -210,6 +270,11 @@ impl<'a> Evaluator<'a, '_> {
 
     /// Two scalars of one type. A mismatch is blamed on the one that is a literal, or else on `b`.
     pub(super) fn alike(&mut self, a: (&Value, &dyn ToTokens), b: (&Value, &dyn ToTokens)) -> syn::Result<[Id; 2]> {
+        if let (Value::Literal(index), Value::Outside(_)) | (Value::Outside(_), Value::Literal(index)) = (a.0, b.0)
+            && index.is_usize()
+        {
+            return Ok([self.converted(a.0, Type::U32, a.1)?, self.converted(b.0, Type::U32, b.1)?]);
+        }
         if let (Value::Literal(_) | Value::Outside(_), Value::Lane(_)) | (Value::Outside(_), Value::Literal(_)) =
             (a.0, b.0)
         {
@@ -240,10 +305,12 @@ impl<'a> Evaluator<'a, '_> {
         }
         let value = match (value, ungrouped(ty)) {
             (Value::Outside(whole), syn::Type::Tuple(tuple)) => Value::Tuple(whole.fields(tuple.elems.len())),
-            (Value::Outside(whole), syn::Type::Array(array))
-                if let Ok(length) = array.len.to_token_stream().to_string().parse() =>
-            {
-                Value::Array(whole.items(check_length(length, &array.len)?))
+            (Value::Outside(whole), syn::Type::Array(array)) if let Some(length) = self.length_of(array) => {
+                Value::Array(whole.items(check_length(length as i128, &array.len)?))
+            }
+            (value, syn::Type::Reference(shared)) => return self.annotated(value, &shared.elem, tokens),
+            (value, syn::Type::Path(syn::TypePath { qself: None, path, .. })) if may_be_defined(path) => {
+                return self.of_named_type(value, path, false, tokens);
             }
             (value, _) => value,
         };
@@ -260,6 +327,10 @@ impl<'a> Evaluator<'a, '_> {
             }
             (Value::Tile(lanes, shape), _) if name == "Tile" && !arguments.is_empty() => {
                 Value::Tile(Box::new(self.annotated(*lanes, arguments[0], tokens)?), shape)
+            }
+            (Value::Windows(mut windows), _) if name == "Windows" && !arguments.is_empty() => {
+                windows.taps = self.annotated(windows.taps.clone(), arguments[0], tokens)?;
+                Value::Windows(windows)
             }
             (Value::Option(set, Some(inner)), _) if name == "Option" && !arguments.is_empty() => {
                 Value::Option(set, Some(Box::new(self.annotated(*inner, arguments[0], tokens)?)))

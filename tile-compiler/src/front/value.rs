@@ -4,6 +4,7 @@ use super::literal::Literal;
 use super::narrow::Narrow;
 use super::outside::Outside;
 use super::shape::Shape;
+use super::structs::Layout;
 use super::windows::Windows;
 use super::{Evaluator, Variable, refuse};
 use crate::ir::Id;
@@ -19,8 +20,11 @@ pub enum Value<'a> {
     Narrow(Narrow, Id),
     Outside(Outside),
     Tuple(Vec<Value<'a>>),
-    /// An array, or a range outside a `for`.
+    /// An array, an iterator, or a range outside a `for`.
     Array(Vec<Value<'a>>),
+    Struct(Rc<Layout>, Vec<Value<'a>>),
+    /// The discriminant, an `i32`.
+    Enum(Id),
     /// The value of each lane, and the shape.
     Tile(Box<Value<'a>>, Shape),
     Windows(Box<Windows<'a>>),
@@ -63,7 +67,9 @@ impl Value<'_> {
     pub fn literals(&self) -> Vec<&Literal> {
         match self {
             Self::Literal(literal) => vec![literal],
-            Self::Tuple(items) | Self::Array(items) => items.iter().flat_map(Self::literals).collect(),
+            Self::Tuple(items) | Self::Array(items) | Self::Struct(_, items) => {
+                items.iter().flat_map(Self::literals).collect()
+            }
             Self::Tile(inner, _) | Self::Option(_, Some(inner)) | Self::Border(_, Some(inner)) => inner.literals(),
             Self::Windows(windows) => windows.taps.literals(),
             _ => Vec::new(),
@@ -78,7 +84,7 @@ impl Value<'_> {
     /// What a scalar is made of.
     pub fn nodes(&self) -> Vec<Id> {
         match self {
-            Self::Lane(id) | Self::Narrow(_, id) => vec![*id],
+            Self::Lane(id) | Self::Narrow(_, id) | Self::Enum(id) => vec![*id],
             Self::Literal(literal) => literal.nodes(),
             _ => Vec::new(),
         }
@@ -89,6 +95,7 @@ impl Value<'_> {
         match self {
             Self::Literal(literal) => Self::Literal(literal.with_node(id)),
             Self::Narrow(ty, _) => Self::Narrow(*ty, id),
+            Self::Enum(_) => Self::Enum(id),
             _ => Self::Lane(id),
         }
     }
@@ -104,7 +111,7 @@ impl Value<'_> {
     /// Whether code that runs once a lane can use it.
     pub fn is_scalar_code(&self) -> bool {
         match self {
-            Self::Tuple(items) | Self::Array(items) => items.iter().all(Self::is_scalar_code),
+            Self::Tuple(items) | Self::Array(items) | Self::Struct(_, items) => items.iter().all(Self::is_scalar_code),
             Self::Option(_, inner) => inner.as_deref().is_none_or(Self::is_scalar_code),
             Self::Tile(..) | Self::Windows(_) | Self::Tensor(_) | Self::Weights(_) | Self::Window(_) => false,
             _ => true,
@@ -114,7 +121,9 @@ impl Value<'_> {
     /// How many values it is made of.
     pub fn size(&self) -> usize {
         match self {
-            Self::Tuple(items) | Self::Array(items) => 1 + items.iter().map(Self::size).sum::<usize>(),
+            Self::Tuple(items) | Self::Array(items) | Self::Struct(_, items) => {
+                1 + items.iter().map(Self::size).sum::<usize>()
+            }
             Self::Tile(inner, _) | Self::Option(_, Some(inner)) | Self::Border(_, Some(inner)) => 1 + inner.size(),
             Self::Windows(windows) => 1 + windows.taps.size(),
             Self::Outside(outside) => outside.size,
@@ -135,6 +144,8 @@ impl<'a> Evaluator<'a, '_> {
             },
             Value::Narrow(ty, _) => format!("`{}`", ty.name),
             Value::Outside(_) => "a constant from outside".to_owned(),
+            Value::Struct(layout, _) => format!("a `{}`", layout.name),
+            Value::Enum(_) => "a variant of an enum".to_owned(),
             Value::Array(_) => "an array".to_owned(),
             Value::Tile(inner, shape) => format!("a tile{} with shape `{}`", lanes(inner), self.signature.show(shape)),
             Value::Windows(windows) => format!("windows{}", lanes(&windows.taps)),
@@ -159,7 +170,8 @@ impl<'a> Evaluator<'a, '_> {
             _ => None,
         };
         if known.is_none() {
-            (self.not_constant, self.needs_outside) = (value.nodes(), self.outside_integer(value).is_some());
+            self.needs_outside = matches!(value, Value::Outside(_)) || self.outside_integer(value).is_some();
+            self.not_constant = value.nodes();
         }
         known
     }
@@ -179,6 +191,16 @@ impl<'a> Evaluator<'a, '_> {
         Ok(match (then, otherwise) {
             (Tuple(a), Tuple(b)) if a.len() == b.len() => Tuple(each(self, a, b)?),
             (Array(a), Array(b)) if a.len() == b.len() => Array(each(self, a, b)?),
+            (Struct(layout, a), Struct(other, b)) if layout == other => Struct(layout.clone(), each(self, a, b)?),
+            (Outside(whole), Tuple(_) | Array(_) | Struct(..)) => {
+                self.choose(condition, &whole.taken_apart(otherwise), otherwise, tokens)?
+            }
+            (Tuple(_) | Array(_) | Struct(..), Outside(whole)) => {
+                self.choose(condition, then, &whole.taken_apart(then), tokens)?
+            }
+            _ if let Some([a, b]) = self.enum_pair(then, otherwise, tokens)? => {
+                Enum(self.graph.select(condition, a, b))
+            }
             (Literal(a), Literal(b)) if let Some(chosen) = self.choose_literal(condition, a, b, tokens) => {
                 Literal(chosen)
             }
@@ -213,6 +235,9 @@ impl<'a> Evaluator<'a, '_> {
                 );
             }
             _ => {
+                if let (Struct(..), other) | (other, Struct(..)) = (then, otherwise) {
+                    self.question_aliases(other);
+                }
                 let (a, b) = (self.describe(then), self.describe(otherwise));
                 let fix = match (then, otherwise) {
                     (Tile(..), Tile(..)) => "give both one shape with `.to::<(..)>()`",
@@ -224,6 +249,17 @@ impl<'a> Evaluator<'a, '_> {
                 return refuse(tokens, format_args!("one branch gives {a} and another {b}: {fix}"));
             }
         })
+    }
+
+    /// `value`, once it is seen to have the type of `old`, which its integers then take.
+    pub(super) fn retyped(
+        &mut self,
+        value: &Value<'a>,
+        old: &Value<'a>,
+        tokens: &dyn ToTokens,
+    ) -> syn::Result<Value<'a>> {
+        let always = self.graph.boolean(true);
+        self.choose(always, value, old, tokens)
     }
 
     fn choose_contents(

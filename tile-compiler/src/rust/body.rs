@@ -1,33 +1,41 @@
 //! Makes the Rust copy of a body do what its WGSL does.
 
-use crate::front::Callee;
+use super::rewrites::Writer;
 use crate::front::{Interface, Rewrite, is_printing};
-use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, quote, quote_spanned};
-use syn::spanned::Spanned;
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::Expr;
 use syn::visit_mut::{self, VisitMut};
-use syn::{BinOp, Expr};
 
-/// The body calls its helpers through the imports that the descriptor makes, so that rustc reports a misspelt one once.
-pub fn rewrite(body: &mut syn::Block, interface: &Interface, root: &syn::Path) {
-    Rewriter { interface, root }.visit_block_mut(body);
-    for (index, Callee { path, .. }) in interface.functions.iter().enumerate() {
-        let import = import(path, &alias(index, path));
-        body.stmts.insert(0, syn::parse_quote!(#import));
+/// If the item `is_generic`, its operators may be those of a type parameter.
+pub fn rewrite(item: &mut syn::ItemFn, interface: &Interface, is_generic: bool, root: &syn::Path) {
+    let mut references = References(false);
+    references.visit_item_fn_mut(item);
+    let writer = Writer { root, is_generic, has_references: references.0 };
+    Rewriter { interface, root, writer }.visit_block_mut(&mut item.block);
+}
+
+/// Finds whether anything makes a reference.
+struct References(bool);
+
+impl VisitMut for References {
+    fn visit_type_reference_mut(&mut self, _: &mut syn::TypeReference) {
+        self.0 = true;
     }
-}
 
-pub fn import(path: &syn::Path, name: &syn::Ident) -> TokenStream {
-    quote_spanned!(path.span()=> #[allow(unused_imports)] use #path as #name;)
-}
-
-fn alias(index: usize, path: &syn::Path) -> syn::Ident {
-    syn::Ident::new(&format!("__tile_fn_{index}"), path.span())
+    fn visit_expr_mut(&mut self, expression: &mut Expr) {
+        self.0 |= match &*expression {
+            Expr::MethodCall(call) => call.method == "iter",
+            other => matches!(other, Expr::Reference(_)),
+        };
+        visit_mut::visit_expr_mut(self, expression);
+    }
 }
 
 struct Rewriter<'a> {
     interface: &'a Interface,
     root: &'a syn::Path,
+    writer: Writer<'a>,
 }
 
 impl Rewriter<'_> {
@@ -71,42 +79,23 @@ impl VisitMut for Rewriter<'_> {
         }
     }
 
-    fn visit_path_mut(&mut self, path: &mut syn::Path) {
-        if let Some(&index) = self.interface.calls.get(&std::ptr::from_ref(path)) {
-            *path = alias(index, path).into();
-        }
-    }
-
     fn visit_expr_mut(&mut self, expression: &mut Expr) {
-        let rewrite = self.interface.rewrites.get(&std::ptr::from_ref(expression));
+        let (root, address) = (self.root, std::ptr::from_ref(expression));
         visit_mut::visit_expr_mut(self, expression);
-        let (root, span) = (self.root, expression.span());
-        let checked = |call: TokenStream, ty: &dyn std::fmt::Display| {
-            let ty: TokenStream = ty.to_string().parse().unwrap_or_default();
-            quote_spanned!(span=> #root::__private::returned::<#ty, _>(#call))
+        let rewritten = match (self.interface.rewrites.get(&address), &*expression) {
+            (Some(rewrite), _) => Some(self.writer.write(rewrite, expression)),
+            (None, Expr::Macro(call)) if is_printing(&call.mac) => Some(self.print_only(&call.mac)),
+            (None, Expr::MethodCall(call)) if call.method == "erf" || call.method == "rsqrt" => {
+                Some(self.writer.write(&Rewrite::Method, expression))
+            }
+            _ => None,
         };
-        *expression = Expr::Verbatim(match rewrite {
-            None if let Expr::Macro(call) = expression
-                && is_printing(&call.mac) =>
-            {
-                self.print_only(&call.mac)
-            }
-            None if matches!(expression, Expr::MethodCall(call) if call.method == "erf" || call.method == "rsqrt") => {
-                wrapping(expression, root)
-            }
-            Some(Rewrite::BuiltIn) if let Expr::Path(function) = &*expression => {
-                let name = function.path.segments.last();
-                quote_spanned!(span=> #root::__private::built_in(#root::#name, #function))
-            }
-            None | Some(Rewrite::BuiltIn) => return,
-            Some(Rewrite::Wrapping) => wrapping(expression, root),
-            Some(Rewrite::Call(ty)) => checked(expression.to_token_stream(), ty),
-            Some(Rewrite::Mapper(ty)) => {
-                let lane = syn::Ident::new("__tile_lane", Span::mixed_site());
-                let call = checked(quote_spanned!(span=> #expression(#lane)), ty);
-                quote!(move |#lane| #call)
-            }
-        });
+        if let Some(tokens) = rewritten {
+            *expression = Expr::Verbatim(tokens);
+        }
+        if self.interface.indices.contains(&address) {
+            *expression = Expr::Verbatim(quote!(#root::__private::Clamped(#expression)));
+        }
     }
 }
 
@@ -121,41 +110,4 @@ impl VisitMut for Bindings<'_> {
             name.subpat.get_or_insert_with(|| (Default::default(), Box::new(syn::parse_quote!(_))));
         }
     }
-}
-
-fn wrapping(expression: &Expr, root: &syn::Path) -> TokenStream {
-    let call = |name: &str, operands: &[&Expr]| {
-        let (name, operands) = (syn::Ident::new(name, Span::call_site()), operands.iter().map(|operand| bare(operand)));
-        quote!(#root::__private::wrapping::#name(#(#operands),*))
-    };
-    match expression {
-        Expr::Unary(negation) => call("neg", &[&negation.expr]),
-        Expr::MethodCall(method) => {
-            call(&method.method.to_string(), &Vec::from_iter(std::iter::once(&*method.receiver).chain(&method.args)))
-        }
-        Expr::Binary(syn::ExprBinary { left, op, right, .. }) => {
-            let name = match op {
-                BinOp::Add(_) | BinOp::AddAssign(_) => "add",
-                BinOp::Sub(_) | BinOp::SubAssign(_) => "sub",
-                BinOp::Mul(_) | BinOp::MulAssign(_) => "mul",
-                BinOp::Div(_) | BinOp::DivAssign(_) => "div",
-                BinOp::Rem(_) | BinOp::RemAssign(_) => "rem",
-                BinOp::Shl(_) | BinOp::ShlAssign(_) => "shl",
-                _ => "shr",
-            };
-            if !op.to_token_stream().to_string().ends_with('=') {
-                return call(name, &[left, right]);
-            }
-            // The right side comes first, as it does for `+=`.
-            let operand = syn::Ident::new("__tile_operand", Span::mixed_site());
-            let (right, result) = (bare(right), call(name, &[left, &syn::parse_quote!(#operand)]));
-            quote!({ let #operand = #right; #left = #result; })
-        }
-        other => other.to_token_stream(),
-    }
-}
-
-/// Parentheses around an argument would be a warning.
-fn bare(expression: &Expr) -> &Expr {
-    if let Expr::Paren(inner) = expression { bare(&inner.expr) } else { expression }
 }

@@ -58,7 +58,11 @@ fn heading(f: &mut Formatter, name: &str, dims: &[Option<usize>]) -> std::result
 fn lane_at(dims: &[Option<usize>], index: &[usize]) -> Block {
     let frame = Frame::current();
     let named = dims.iter().zip(index).filter_map(|(dim, index)| Some((frame.launch.slot_of[(*dim)?], index)));
-    named.fold(Block::point(), |block, (slot, index)| block.with(slot, Span::new(frame.tile[slot].start() + index, 1)))
+    // Inside a function, a tile may have dimensions that its shape leaves out. Their first lanes are shown.
+    let first = frame.launch.slot_of.iter().map(|&slot| (slot, &0));
+    first
+        .chain(named)
+        .fold(Block::point(), |block, (slot, index)| block.with(slot, Span::new(frame.tile[slot].start() + index, 1)))
 }
 
 fn nested(f: &mut Formatter, lens: &[usize], index: &mut Vec<usize>, lane: &WriteLane) -> Result {

@@ -4,7 +4,6 @@ mod instance;
 
 pub use instance::Instance;
 
-use crate::helper::TileFn;
 use crate::{DType, Error, Lowering, Result};
 use std::fmt;
 use tile_abi::{Descriptor, Function, ParamKind, Variant};
@@ -24,13 +23,6 @@ impl Kernel {
     #[doc(hidden)]
     pub const unsafe fn new(descriptor: &'static Descriptor, functions: &'static [&'static Function]) -> Self {
         Self { descriptor, functions }
-    }
-
-    /// A function for [`new`](Self::new). The macro's `unsafe` block trusts this, and not a trait that it finds by a
-    /// path, where an author could put a safe one.
-    #[doc(hidden)]
-    pub const fn function<F: TileFn>() -> &'static Function {
-        F::FUNCTION
     }
 
     /// The name of the function that it was made from.

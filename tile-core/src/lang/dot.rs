@@ -20,8 +20,13 @@ pub trait Dot<Other>: Factor<Other> {
     where
         Self::Entries: Without<K>,
     {
-        K::DIMS.iter().fold(self.terms(other), |terms, &dim| terms.sum_along(slot_of(dim))).reshaped()
+        contract::<K, _, _>(self, other).reshaped()
     }
+}
+
+/// [`Dot::dot`], but for the shape. A `#[tile_fn]` has this, since its dimensions have no numbers.
+pub fn contract<K: Summed, A: Factor<B>, B>(a: A, b: B) -> Tile<A::Lane, ()> {
+    K::DIMS.iter().fold(a.terms(b), |terms, &dim| terms.sum_along(slot_of(dim)))
 }
 
 impl<V: Number, S: Listed, Z: Listed> Dot<Tile<V, Z>> for Tile<V, S> {}

@@ -23,12 +23,13 @@ mod windows;
 pub mod wrapping;
 
 pub use axes::{Coord, TileAxes};
-pub use dot::{Dot, Nth, Numbered};
+pub use dot::{Dot, Nth, Numbered, contract};
+pub use gather::{Index, Indices, element};
 pub(crate) use lane::{CastTarget, Number, Primitive};
 pub use params::{In, InOut, Out, Taps, Window, len};
 pub use program::Program;
 pub use rules::Nan;
 pub use shape::{Grid, GridDim, One, Rank, Tap, Whole, WholeDim};
-pub use tile::{Tile, splat};
-pub(crate) use value::Lane;
+pub use tile::{Tile, reshaped, splat};
+pub use value::{Clamped, Lane, swapped, words};
 pub use windows::{Border, Windows};

@@ -21,6 +21,11 @@ pub fn splat<V: Lane>(value: V) -> Tile<V, ()> {
     Tile::new(Node::constant(value))
 }
 
+/// The same lanes under a shape that the macro has worked out. Nodes know their own dimensions.
+pub fn reshaped<Z, V: Lane, S>(tile: Tile<V, S>) -> Tile<V, Z> {
+    tile.reshaped()
+}
+
 /// A scalar of type `V`, or a tile of them that broadcasts with shape `S`.
 #[diagnostic::on_unimplemented(
     message = "expected a scalar or a tile of `{V}`, found `{Self}`",

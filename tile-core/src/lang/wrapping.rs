@@ -1,38 +1,81 @@
 //! Arithmetic that never panics and agrees with WGSL. The macro rewrites a kernel's scalar
 //! operators into these, and the methods that std lacks or that panic there.
 
-use super::lane::{Integer, Number, Signed};
+use super::lane::{Integer, Number, Primitive, Signed};
 use super::rules::{Extreme, Greatest, Least};
 use super::tile::Tile;
+use std::any::Any;
+use std::borrow::Borrow;
+
+/// A number, or a `usize`, which computes as a `u32`.
+#[diagnostic::on_unimplemented(message = "a kernel cannot compute with `{Self}`")]
+pub trait Scalar: Copy {
+    /// The number that it computes as.
+    type Lane: Number;
+
+    /// As that number.
+    fn lane(self) -> Self::Lane;
+    /// From that number.
+    fn of(lane: Self::Lane) -> Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl<V: Number> Scalar for V {
+    type Lane = V;
+
+    #[inline(always)]
+    fn lane(self) -> V {
+        self
+    }
+
+    #[inline(always)]
+    fn of(lane: V) -> V {
+        lane
+    }
+}
+
+impl Scalar for usize {
+    type Lane = u32;
+
+    #[inline]
+    fn lane(self) -> u32 {
+        self as u32
+    }
+
+    #[inline]
+    fn of(lane: u32) -> Self {
+        lane as Self
+    }
+}
 
 /// `a + b`.
 #[inline]
-pub fn add<V: Number>(a: V, b: V) -> V {
-    V::plus(a, b)
+pub fn add<V: Scalar>(a: V, b: V) -> V {
+    V::of(Number::plus(a.lane(), b.lane()))
 }
 
 /// `a - b`.
 #[inline]
-pub fn sub<V: Number>(a: V, b: V) -> V {
-    V::minus(a, b)
+pub fn sub<V: Scalar>(a: V, b: V) -> V {
+    V::of(Number::minus(a.lane(), b.lane()))
 }
 
 /// `a * b`.
 #[inline]
-pub fn mul<V: Number>(a: V, b: V) -> V {
-    V::times(a, b)
+pub fn mul<V: Scalar>(a: V, b: V) -> V {
+    V::of(Number::times(a.lane(), b.lane()))
 }
 
 /// `a / b`, or `a` where an integer has no such quotient.
 #[inline]
-pub fn div<V: Number>(a: V, b: V) -> V {
-    V::quotient(a, b)
+pub fn div<V: Scalar>(a: V, b: V) -> V {
+    V::of(Number::quotient(a.lane(), b.lane()))
 }
 
 /// `a % b`, or 0 where an integer has no such quotient.
 #[inline]
-pub fn rem<V: Number>(a: V, b: V) -> V {
-    V::remainder(a, b)
+pub fn rem<V: Scalar>(a: V, b: V) -> V {
+    V::of(Number::remainder(a.lane(), b.lane()))
 }
 
 /// `-a`.
@@ -49,20 +92,62 @@ pub fn abs<V: Signed>(a: V) -> V {
 
 /// `a << amount`, with the amount taken modulo the width of `a`.
 #[inline]
-pub fn shl<V: Integer, A: Integer>(a: V, amount: A) -> V {
-    V::shifted_left(a, A::as_u32(amount))
+pub fn shl<V: Scalar<Lane: Integer>, A: Scalar<Lane: Integer>>(a: V, amount: A) -> V {
+    V::of(Integer::shifted_left(a.lane(), Primitive::as_u32(amount.lane())))
 }
 
 /// `a >> amount`, with the amount taken modulo the width of `a`.
 #[inline]
-pub fn shr<V: Integer, A: Integer>(a: V, amount: A) -> V {
-    V::shifted_right(a, A::as_u32(amount))
+pub fn shr<V: Scalar<Lane: Integer>, A: Scalar<Lane: Integer>>(a: V, amount: A) -> V {
+    V::of(Integer::shifted_right(a.lane(), Primitive::as_u32(amount.lane())))
 }
 
 /// The maximum with `low`, then the minimum with `high`. Both propagate NaN.
 #[inline]
-pub fn clamp<V: Number>(a: V, low: V, high: V) -> V {
-    Least::propagating(Greatest::propagating(a, low), high)
+pub fn clamp<V: Scalar>(a: V, low: V, high: V) -> V {
+    V::of(Least::propagating(Greatest::propagating(a.lane(), low.lane()), high.lane()))
+}
+
+/// The operator of this name in a generic function. `plain` is for the types that are not integers.
+#[inline]
+pub fn of_any<A: Any, B: Any>(name: &str, mut a: A, b: B, plain: impl FnOnce(A, B) -> A) -> A {
+    #[inline]
+    fn wraps<V: Scalar<Lane: Integer> + Any>(name: &str, a: &mut dyn Any, b: &dyn Any) -> Option<()> {
+        let a = a.downcast_mut::<V>()?;
+        let other = || b.downcast_ref::<V>().copied();
+        let amount = || {
+            let wide = b.downcast_ref::<i64>().copied().or(b.downcast_ref::<i32>().map(|&amount| amount.into()));
+            wide.map(|amount| amount as u32)
+                .or(b.downcast_ref().copied())
+                .or(b.downcast_ref().copied().map(usize::lane))
+        };
+        *a = match name {
+            "add" => add(*a, other()?),
+            "sub" => sub(*a, other()?),
+            "mul" => mul(*a, other()?),
+            "div" => div(*a, other()?),
+            "rem" => rem(*a, other()?),
+            "shl" => shl(*a, amount()?),
+            "shr" => shr(*a, amount()?),
+            _ => sub(V::of(Default::default()), *a),
+        };
+        Some(())
+    }
+    let done = (wraps::<i32>(name, &mut a, &b).or_else(|| wraps::<u32>(name, &mut a, &b)))
+        .or_else(|| wraps::<i64>(name, &mut a, &b).or_else(|| wraps::<usize>(name, &mut a, &b)));
+    if done.is_some() { a } else { plain(a, b) }
+}
+
+/// Of an iterator's numbers.
+#[inline]
+pub fn sum<V: Number>(items: impl Iterator<Item = impl Borrow<V>>) -> V {
+    items.fold(V::default(), |total, item| V::plus(total, *item.borrow()))
+}
+
+/// Of an iterator's integers.
+#[inline]
+pub fn product<V: Number + From<bool>>(items: impl Iterator<Item = impl Borrow<V>>) -> V {
+    items.fold(true.into(), |total, item| V::times(total, *item.borrow()))
 }
 
 /// `a` to a power, wrapping.

@@ -2,13 +2,11 @@
 
 mod explain;
 mod launcher;
-mod returned;
 #[cfg(test)]
 mod tests;
 
 pub use explain::explain;
 pub(crate) use launcher::Launcher;
-pub use returned::returned;
 
 use crate::call::{Argument, Call, check_ownership};
 use crate::lang::Program;

@@ -21,7 +21,7 @@ use generator::{Argument, Lane, Program};
 use rayon::prelude::*;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use tile_core::__private::abi::{Descriptor, Function};
+use tile_core::__private::abi::Descriptor;
 use tile_core::{Device, Error, Kernel, Lowering, Result, Schedule, explain};
 use tile_test_support::{devices, gpus, save_launches};
 
@@ -29,6 +29,7 @@ type Launch = fn(&Device, &mut [Bound]) -> Result<()>;
 
 // The macro leaves code that can never run as it is, a division by zero too.
 #[allow(unused, unused_comparisons, unconditional_panic, arithmetic_overflow, invalid_nan_comparisons, clippy::all)]
+#[allow(non_camel_case_types)]
 mod built {
     use super::Launch;
     use tile_core::prelude::*;
@@ -60,20 +61,12 @@ fn failures(
 }
 
 fn compile(program: &Program) -> Result<(Kernel, &'static Descriptor), String> {
-    let [attribute, function] = [&program.attribute, &program.function].map(|text| text.parse().unwrap());
-    let descriptor = tile_compiler::compile(attribute, function).map_err(|error| format!("refused: {error}"))?;
+    let (attribute, items) = (program.attribute.parse().unwrap(), format!("{}{}", program.items, program.function));
+    let descriptor =
+        tile_compiler::compile(attribute, items.parse().unwrap()).map_err(|error| format!("refused: {error}"))?;
     let descriptor = &*Box::leak(Box::new(descriptor));
-    let mut functions: Vec<&Function> = Vec::new();
-    for called in descriptor.functions.iter() {
-        let (_, helper) = program.helpers.iter().find(|(name, _)| called.starts_with(&format!("{name}_call"))).unwrap();
-        let it =
-            tile_compiler::compile_function(helper.parse().unwrap()).map_err(|error| format!("refused: {error}"))?;
-        let function =
-            Function { wgsl: it.wgsl.leak(), cost: it.cost, fingerprint: it.fingerprint, calls: &[], constants: &[] };
-        functions.push(Box::leak(Box::new(function)));
-    }
-    // SAFETY: the descriptor and the functions are the compiler's, and generated helpers call no others.
-    Ok((unsafe { Kernel::new(descriptor, functions.leak()) }, descriptor))
+    // SAFETY: the descriptor is the compiler's.
+    Ok((unsafe { Kernel::new(descriptor, &[]) }, descriptor))
 }
 
 /// The rule takes this form only for tensors that are larger than the programs'.
@@ -176,6 +169,7 @@ const COVERED: &[&str] = &[
     "#[tile_fn] return; return break continue match && || .rev() .step_by( const unwrap_or len::< splat( .full( .coord::< .to::< .gather(",
     ".sum::< .max::< .min::< .argmax::< .argmin::< .reduce::< .windows( .around( .taps() .at( .count() .padded_count()",
     ".sum() .max() .reduce( .max_with( .min_with( .argmax( .argmin( ::Constant( ::Clamp ::Reflect ::Wrap One Whole",
+    "TileValue usize .swap( .iter() .fold( .any( ..pair ::Left std::ops::Mul row.max::<L> table.gather(",
 ];
 
 #[test]

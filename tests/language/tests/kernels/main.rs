@@ -8,6 +8,7 @@ mod constants;
 mod contraction;
 mod convolutions;
 mod data;
+mod functions;
 mod helpers;
 mod loops;
 mod matrix_units;
@@ -18,6 +19,7 @@ mod products;
 mod rust;
 mod stencils;
 mod streaming;
+mod values;
 mod windows;
 
 use tile_core::prelude::*;

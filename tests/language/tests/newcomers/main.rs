@@ -17,21 +17,15 @@ mod data {
     mod depth;
     mod dequantize;
     mod pixels;
-    #[cfg(false)]
     mod tone_curve;
 }
 
 mod functions {
-    #[cfg(false)]
     mod centre;
-    #[cfg(false)]
     mod lerp;
-    #[cfg(false)]
     mod noise;
-    #[cfg(false)]
     mod norm3;
     mod srgb;
-    #[cfg(false)]
     mod swish;
 }
 
@@ -65,16 +59,11 @@ mod methods {
 }
 
 mod values {
-    #[cfg(false)]
     mod activation;
-    #[cfg(false)]
     mod bias;
-    #[cfg(false)]
     mod energy;
-    #[cfg(false)]
     mod palette;
     mod real;
-    #[cfg(false)]
     mod spring;
     mod survival;
 }

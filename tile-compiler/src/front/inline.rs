@@ -1,0 +1,264 @@
+//! Calls of a `#[tile_fn]`, whose body is evaluated in place.
+//!
+//! An argument may have more dimensions than its parameter: a tile where the function takes a scalar, or a tile whose
+//! shape ends in the one that it takes. The function then runs for each point of those *batch* dimensions, which come
+//! first in its result. That costs nothing here, as nodes know their dimensions. The Rust copy is told the shapes.
+
+use super::definitions::{Definition, Key, bare, fingerprint};
+use super::function::{is_on_tiles, parameters};
+use super::generics::Generics;
+use super::operators::Operand;
+use super::shape::{self, Shape};
+use super::signature::MAX_SHAPE;
+use super::structs::owner_of;
+use super::value::Value;
+use super::{Evaluator, Flow, Rewrite, Stop, refuse, types};
+use crate::ir::{Op, Type};
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use std::rc::Rc;
+use syn::{Expr, Item, ItemFn, Path};
+
+/// A definition that evaluation is inside.
+pub struct Inlined {
+    key: Key,
+    /// For a function, how its caller names it, and its constants.
+    function: Option<(Path, Vec<u64>)>,
+    caller: Option<Rc<Inlined>>,
+}
+
+/// What the item at hand writes for a word, where `word` is written inside a function. Only the function can name its
+/// constants, so it exports their values.
+pub fn exported(mut inside: Option<&Inlined>, mut word: TokenStream) -> Option<TokenStream> {
+    while let Some(Inlined { function, caller, .. }) = inside {
+        if let Some((path, constants)) = function {
+            let index = constants.iter().position(|&constant| constant == fingerprint(&word))?;
+            word = quote!(#path::Constants::WORDS[#index]);
+        }
+        inside = caller.as_deref();
+    }
+    Some(word)
+}
+
+impl<'a> Evaluator<'a, '_> {
+    pub(super) fn inlined_key(&self) -> Option<Key> {
+        self.inlined.as_ref().map(|inlined| inlined.key)
+    }
+
+    /// Runs `run` with the names of a definition.
+    pub(super) fn inside<T>(
+        &mut self,
+        key: Key,
+        function: Option<(Path, Vec<u64>)>,
+        run: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let caller = self.inlined.clone();
+        self.inlined = Some(Rc::new(Inlined { key, function, caller: caller.clone() }));
+        let result = run(self);
+        self.inlined = caller;
+        result
+    }
+
+    /// `whole` is the call, if it is written as one. Only then can its arguments have batch dimensions.
+    pub(super) fn call_function(
+        &mut self,
+        path: &'a Path,
+        operands: &[Operand<'_, 'a>],
+        whole: Option<&Expr>,
+    ) -> Flow<Value<'a>> {
+        let Some((definition, item)) = self.function_definition(path)? else { return Ok(self.guess_result(operands)) };
+        let (takes, given) = (item.sig.inputs.len(), operands.len());
+        if takes != given {
+            let fix = if given == 1 { ": call it on the tiles, or in a closure" } else { "" };
+            return refuse(path, format_args!("this function takes {takes} arguments, but is given {given}{fix}"));
+        }
+        let mut generics = Generics::new(&item.sig.generics);
+        self.give_generics(&mut generics, path)?;
+        let mut batches = Vec::new();
+        for (parameter, &(value, tokens)) in parameters(&item.sig).zip(operands) {
+            batches.push(self.infer_generics(&mut generics, &parameter.ty, value, tokens)?);
+        }
+        generics.check(path)?;
+        self.at(syn::spanned::Spanned::span(path));
+        let call = Call { path, definition, item, generics, operands };
+        match whole {
+            _ if is_on_tiles(&item.sig) => self.call_on_tiles(call, &batches, whole),
+            Some(whole) if operands.iter().any(|(value, _)| matches!(value, Value::Tile(..))) => {
+                self.call_by_lane(call, whole)
+            }
+            _ => self.inline(call, operands.iter().map(|(value, _)| (*value).clone()).collect()),
+        }
+    }
+
+    /// `None` if it is yet to be asked for.
+    fn function_definition(&self, path: &Path) -> syn::Result<Option<(&'a Definition, &'a ItemFn)>> {
+        let (signature, definitions) = (self.signature, &self.signature.definitions);
+        if let Some(definition @ Definition { item: Item::Fn(item), .. }) = definitions.find(self.inlined_key(), path) {
+            return Ok(Some((definition, item)));
+        } else if bare(path).is_ident(&signature.name) {
+            return refuse(path, "a GPU has no recursion: use a loop");
+        }
+        if let Some(owner) = owner_of(path) {
+            let was_asked_for = !signature.is_kernel || definitions.has_asked_for(&owner);
+            if signature.is_generic(&owner) || self.type_definition(&owner, false).is_some() {
+                return refuse(
+                    path,
+                    "a GPU cannot call a type's functions: move this one to the module, as a `#[tile_fn]`",
+                );
+            } else if !was_asked_for {
+                return Ok(None);
+            }
+        }
+        if self.inlined.is_none() && !definitions.has_asked_for(path) {
+            definitions.want(path, true);
+            return Ok(None);
+        }
+        definitions.unmarked.get_or_init(|| bare(path));
+        refuse(path, "this function cannot run on a GPU: mark its definition `#[tile_fn]`")
+    }
+
+    /// Lets evaluation go on, so that one round finds most of the functions that it lacks.
+    fn guess_result(&mut self, operands: &[Operand<'_, 'a>]) -> Value<'a> {
+        let first = operands.first().map(|(value, _)| *value);
+        let lane = if let Some(Value::Tile(lane, _)) = first { Some(&**lane) } else { first };
+        let ty = if let Some(&Value::Lane(id)) = lane { self.graph[id].ty } else { Type::F32 };
+        let unknown = self.graph.add(Op::Argument(0), ty, &[]);
+        if let Some(Value::Tile(_, shape)) = first { Value::tile(unknown, shape.clone()) } else { Value::Lane(unknown) }
+    }
+
+    fn call_by_lane(&mut self, call: Call<'_, 'a>, whole: &Expr) -> Flow<Value<'a>> {
+        let (operands, path) = (call.operands, call.path);
+        let are_tiles = operands.iter().map(|(value, _)| matches!(value, Value::Tile(..)));
+        self.rewrite(whole, Rewrite::ByLane(are_tiles.collect()));
+        // A table for `gather` is no operand that broadcasts.
+        let tiles = Vec::from_iter(operands.iter().copied().filter(|(value, _)| matches!(value, Value::Tile(..))));
+        self.by_lane(&tiles, |this, _| {
+            let lane = |(value, _): &Operand<'_, 'a>| {
+                if let Value::Tile(lane, _) = value { (**lane).clone() } else { (*value).clone() }
+            };
+            let result = this.inline(call, operands.iter().map(lane).collect())?;
+            this.expect_lane(&result, path)?;
+            Ok(result)
+        })
+    }
+
+    fn call_on_tiles(&mut self, call: Call<'_, 'a>, batches: &[Shape], whole: Option<&Expr>) -> Flow<Value<'a>> {
+        if self.in_lane {
+            return refuse(
+                call.path,
+                "this code runs once a lane, so it cannot call a function on tiles: call it outside",
+            );
+        }
+        let batch = self.batch_of(&call, batches)?;
+        let (mut arguments, mut shapes) = (Vec::new(), Vec::new());
+        for ((value, _), own) in call.operands.iter().zip(batches) {
+            let end = if let (Value::Tile(lane, shape), false) = (value, own.is_empty()) {
+                Some((lane, &shape[own.len()..]))
+            } else {
+                None
+            };
+            arguments.push(end.map_or_else(|| (*value).clone(), |(lane, end)| Value::Tile(lane.clone(), end.to_vec())));
+            shapes.push(end.map(|(_, end)| self.signature.show(end)));
+        }
+        let (path, outer) = (call.path, self.batch);
+        self.batch = outer.with(shape::dims(&batch));
+        let result = self.inline(call, arguments);
+        self.batch = outer;
+        if batch.is_empty() {
+            return result;
+        }
+        let (mut result, mut results) = (result?, Vec::new());
+        let tiles =
+            if let Value::Tuple(fields) = &mut result { &mut fields[..] } else { std::slice::from_mut(&mut result) };
+        for tile in tiles {
+            match tile {
+                Value::Tile(_, shape) if whole.is_some() && batch.len() + shape.len() <= MAX_SHAPE => {
+                    *shape = [&batch[..], shape].concat();
+                    results.push(self.signature.show(shape));
+                }
+                _ => {
+                    let gives = format_args!("a tile, or a tuple of them, of at most {MAX_SHAPE} axes in all");
+                    return refuse(
+                        path,
+                        format_args!("for arguments with more dimensions than it takes, a function must give {gives}"),
+                    );
+                }
+            }
+        }
+        let is_tuple = matches!(result, Value::Tuple(_));
+        whole.into_iter().for_each(|whole| {
+            self.rewrite(whole, Rewrite::Batched { shapes: shapes.clone(), results: results.clone(), is_tuple })
+        });
+        Ok(result)
+    }
+
+    fn batch_of(&self, call: &Call<'_, 'a>, batches: &[Shape]) -> syn::Result<Shape> {
+        let mut batch = Shape::new();
+        for (own, (_, tokens)) in batches.iter().zip(call.operands) {
+            let is_taken = |dim: usize| call.generics.has(&self.signature.dims[dim].name);
+            let Some(joined) = shape::broadcast(&batch, own).filter(|_| !shape::names(own).any(is_taken)) else {
+                let (own, fix) = (self.signature.show(own), "rearrange it with `.to::<(..)>()`");
+                return refuse(
+                    tokens,
+                    format_args!("this tile starts with `{own}`, which the other arguments do not suit: {fix}"),
+                );
+            };
+            batch = joined;
+        }
+        let is_fixed = |value: &Value| match *value {
+            Value::Tensor(param) => self.tensor(param).0 != tile_abi::Role::In,
+            _ => matches!(value, Value::Windows(_) | Value::Window(_)),
+        };
+        match call.operands.iter().find(|(value, _)| is_fixed(value)) {
+            Some((_, tokens)) if !batch.is_empty() => {
+                refuse(tokens, "beside this argument, tiles must have just the shapes that the function takes")
+            }
+            _ => Ok(batch),
+        }
+    }
+
+    fn inline(&mut self, call: Call<'_, 'a>, arguments: Vec<Value<'a>>) -> Flow<Value<'a>> {
+        let Call { path, definition, item, generics, operands } = call;
+        let name = format!("{}{}", definition.key, generics.describe());
+        let instance = self.signature.definitions.instance(name, || generics.apply_to(item));
+        let variables = std::mem::replace(&mut self.state.variables, generics.variables());
+        let (captured, coverage) = (std::mem::take(&mut self.captured), std::mem::take(&mut self.coverage));
+        // A function's loops have the limit on turns to themselves. A launch counts them all.
+        let (nest, guesses) = (std::mem::take(&mut self.nest), self.guesses.len());
+        let result = self.inside(definition.key, Some((bare(path), definition.constants.clone())), |this| {
+            let typed = parameters(&instance.sig).zip(arguments).zip(operands);
+            let typed = typed.map(|((parameter, value), (_, tokens))| this.argument(value, &parameter.ty, *tokens));
+            let arguments = typed.collect::<syn::Result<_>>()?;
+            this.function_body(instance, arguments).map_err(|stop| in_call(stop, path))
+        });
+        // Constant arguments may have skipped the code that gives an integer its type.
+        if self.guesses.len() > guesses && !self.coverage.is_all_of(&instance.block) {
+            self.guesses[guesses..].iter().for_each(super::literal::Guess::doubt);
+        }
+        (self.state.variables, self.captured, self.coverage, self.nest) = (variables, captured, coverage, nest);
+        result
+    }
+
+    fn argument(&mut self, value: Value<'a>, ty: &syn::Type, tokens: &dyn ToTokens) -> syn::Result<Value<'a>> {
+        if matches!(value, Value::Windows(_)) && !types::holds_tiles(ty) {
+            return refuse(tokens, "this function takes a scalar: apply it to each tap with `.map(..)`");
+        }
+        self.annotated(value, ty, tokens)
+    }
+}
+
+struct Call<'v, 'a> {
+    path: &'a Path,
+    definition: &'a Definition,
+    item: &'a ItemFn,
+    generics: Generics<'a>,
+    operands: &'v [Operand<'v, 'a>],
+}
+
+/// The function may be another crate's, and has no mistake of its own, so the message goes on the call.
+fn in_call(stop: Stop, path: &Path) -> Stop {
+    let Stop::Error(error) = stop else { return stop };
+    let (text, name) = (error.to_string(), types::last_name(path));
+    let text = text.strip_prefix("in `").and_then(|rest| rest.split_once("`: ")).map_or(&*text, |(_, cause)| cause);
+    Stop::Error(super::error(path, format_args!("in `{name}`: {text}")))
+}

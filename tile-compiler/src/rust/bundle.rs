@@ -1,0 +1,78 @@
+//! The macros that carry [bundles](crate::front::Definitions), and the calls of them.
+//!
+//! Each takes the path of the next macro to call, in brackets, and hands on the rest of its input with its own bundle
+//! added. A type's has the type's name. A function's is `source`, in a module of the function's name: as a macro,
+//! that name could be one of std's, such as `line`.
+
+use crate::front::Wanted;
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Path, Visibility};
+
+/// A bundle with its key.
+pub type Bundle = (u64, TokenStream);
+
+/// The macro, and its name.
+pub fn carrier((key, bundle): Bundle, visibility: &Visibility) -> (TokenStream, Ident) {
+    let name = format_ident!("__tile_{key:016x}");
+    let export = matches!(visibility, Visibility::Public(_)).then(|| quote!(#[macro_export]));
+    let carrier = quote! {
+        #[doc(hidden)]
+        #[allow(unused_macros, non_local_definitions, clippy::crate_in_macro_def)]
+        #export
+        macro_rules! #name {
+            ([$($next:tt)*] $($rest:tt)*) => { $($next)*! { $($rest)* { #bundle } } };
+        }
+    };
+    (carrier, name)
+}
+
+/// Calls the macro `last` with `call` and the bundle of each path.
+pub fn fetch(wanted: &[Wanted], last: &TokenStream, call: &dyn ToTokens) -> TokenStream {
+    let macro_of =
+        |Wanted { path, is_function }: &Wanted| if *is_function { quote!(#path::source) } else { quote!(#path) };
+    let mut macros = wanted.iter().map(macro_of).chain([last.clone()]);
+    let first = macros.next();
+    quote!(#first! { #([#macros])* #call })
+}
+
+/// The same, but a path that has no bundle gives an empty one: where its import finds no macro, that of the block
+/// around it is meant. The paths are numbered from `first`.
+pub fn fetch_in_blocks(
+    wanted: &[Wanted],
+    first: usize,
+    last: &TokenStream,
+    call: &dyn ToTokens,
+    root: &Path,
+) -> TokenStream {
+    let (mut fallbacks, mut imports, mut aliases) = (TokenStream::new(), TokenStream::new(), Vec::new());
+    for (index, Wanted { path, is_function }) in (first..).zip(wanted) {
+        let alias = alias(index, path);
+        fallbacks.extend(quote!(#[allow(unused_imports)] use #root::__private::undefined as #alias;));
+        // The import of a misspelt name then finds something, and `report_missing` has rustc suggest the right one.
+        if let Some(name) = path.get_ident().filter(|_| *is_function) {
+            fallbacks.extend(quote!(#[allow(unused_macros)] macro_rules! #name { () => {} }));
+        }
+        imports.extend(quote_spanned!(path.span()=> #[allow(unused_imports, deprecated)] use #path as #alias;));
+        aliases.push(Wanted { path: alias.into(), is_function: *is_function });
+    }
+    let fetch = fetch(&aliases, last, call);
+    quote!(const _: () = { #fallbacks const _: () = { #imports const _: () = { #fetch }; }; };)
+}
+
+fn alias(index: usize, path: &Path) -> Ident {
+    Ident::new(&format!("__TileItem{index}"), path.span())
+}
+
+/// One message for a path that gave no bundle, inside the blocks that asked for it.
+pub fn report_missing(index: usize, Wanted { path, is_function }: &Wanted, root: &Path) -> TokenStream {
+    if !is_function {
+        let message =
+            "the macro cannot see what this type is: give it `#[derive(TileValue)]`, or write a number's own type";
+        return syn::Error::new_spanned(path, message).into_compile_error();
+    }
+    // If a longer path is misspelt, its import has said so.
+    let function = path.get_ident().cloned().unwrap_or_else(|| alias(index, path));
+    quote_spanned!(path.span()=> const _: () = #root::__private::unmarked(&#function);)
+}

@@ -1,0 +1,59 @@
+//! What a `#[tile_fn]` becomes: its Rust copy, and a module of its name, which a `use` of the function imports too.
+
+use super::bundle::{Bundle, carrier};
+use super::{alias_check, body, words};
+use crate::compile::Function;
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::{ItemFn, Path, Visibility};
+
+pub fn function(function: &Function, bundle: Bundle, item: &mut ItemFn, root: &Path) -> TokenStream {
+    let generics = Vec::from_iter(crate::front::open_type_params(&item.sig.generics).cloned());
+    let is_generic = !generics.is_empty() && !function.interface.rewrites.is_empty();
+    if is_generic {
+        let bounds = generics.iter().map(|name| -> syn::WherePredicate { syn::parse_quote!(#name: 'static) });
+        item.sig.generics.make_where_clause().predicates.extend(bounds);
+    }
+    body::rewrite(item, &function.interface, is_generic, root);
+    let (name, module, words) = (&item.sig.ident, module(item, bundle), words(&function.interface.constants, root));
+    let aliases = function.aliases.iter().map(|alias| alias_check(alias, root));
+    quote! {
+        #[allow(clippy::needless_range_loop, clippy::excessive_precision, clippy::unnecessary_cast)]
+        #[allow(clippy::redundant_pattern, clippy::multiple_bound_locations)]
+        #item
+        #module
+        #(#aliases)*
+
+        #[allow(dead_code, missing_docs)]
+        impl #name::Constants {
+            pub const WORDS: &'static [u32] = #words;
+        }
+    }
+}
+
+pub fn function_stub(item: &ItemFn, bundle: Bundle) -> TokenStream {
+    TokenStream::from_iter([plain_stub(item), module(item, bundle)])
+}
+
+pub fn plain_stub(item: &ItemFn) -> TokenStream {
+    let (visibility, signature) = (&item.vis, &item.sig);
+    quote!(#[allow(dead_code, missing_docs, unused_variables)] #visibility #signature { ::core::unreachable!() })
+}
+
+fn module(item: &ItemFn, bundle: Bundle) -> TokenStream {
+    let (name, visibility) = (&item.sig.ident, &item.vis);
+    let (carrier, source) = carrier(bundle, visibility);
+    let reach = if let Visibility::Public(_) = visibility { quote!(pub) } else { quote!(pub(crate)) };
+    quote! {
+        #carrier
+
+        #[doc(hidden)]
+        #[allow(dead_code, non_snake_case, unused_imports, unreachable_pub, clippy::empty_enums, clippy::module_inception)]
+        #visibility mod #name {
+            #reach use #source as source;
+
+            #[derive(::core::fmt::Debug)]
+            pub enum Constants {}
+        }
+    }
+}
