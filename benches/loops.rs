@@ -13,18 +13,20 @@ use tile_examples::sinkhorn::sinkhorn;
 const SIZE: [usize; 2] = [2160, 3840];
 const CORNER: [f32; 2] = [-2.5, -1.0];
 const SPACING: f32 = 1.0 / 1080.0;
+const LIMIT: u32 = 256;
 
 fn mandelbrot_by_hand(side: u32) -> String {
     let ([left, top], [height, width]) = (CORNER, SIZE);
     format!(
         "@group(0) @binding(0) var<storage, read_write> out: array<u32>;
+        @group(0) @binding(1) var<uniform> limit: u32;
         @compute @workgroup_size({side}, {side})
         fn main(@builtin(global_invocation_id) at: vec3<u32>) {{
             if at.x >= {width}u || at.y >= {height}u {{ return; }}
             let c = vec2<f32>(at.xy) * {SPACING:?} + vec2({left:?}, {top:?});
             var z = vec2(0.0);
             var survived = 0u;
-            for (; survived < 256u; survived++) {{
+            for (; survived < limit; survived++) {{
                 if z.x * z.x + z.y * z.y > 4.0 {{ break; }}
                 z = vec2(z.x * z.x - z.y * z.y, 2.0 * z.x * z.y) + c;
             }}
@@ -59,10 +61,11 @@ fn time_by_hand(device: &Device, out: &Tensor<u32>, side: u32) -> Result<f64> {
         compilation_options: Default::default(),
         cache: None,
     });
-    let (layout, entries) = (
-        &pipeline.get_bind_group_layout(0),
-        &[wgpu::BindGroupEntry { binding: 0, resource: buffer.as_entire_binding() }],
-    );
+    let usage = wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST;
+    let limit = gpu.create_buffer(&wgpu::BufferDescriptor { label: None, size: 16, usage, mapped_at_creation: false });
+    queue.write_buffer(&limit, 0, &LIMIT.to_le_bytes());
+    let entry = |(binding, buffer)| wgpu::BindGroupEntry { binding, resource: wgpu::Buffer::as_entire_binding(buffer) };
+    let (layout, entries) = (&pipeline.get_bind_group_layout(0), &[(0, &buffer), (1, &limit)].map(entry));
     let group = gpu.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries });
     time(device, 200, |launches| {
         let mut encoder = gpu.create_command_encoder(&Default::default());
@@ -98,8 +101,8 @@ fn report(device: &Device, name: &str, launches: u32, mut launch: impl FnMut() -
 fn main() -> Result<()> {
     let device = &Device::gpu()?;
     let mut picture = Tensor::zeros(device, SIZE)?;
-    report(device, "mandelbrot, 4K, 256 turns", 200, || {
-        mandelbrot::launch(device, CORNER[0], CORNER[1], SPACING, &mut picture)
+    report(device, &format!("mandelbrot, 4K, {LIMIT} turns"), 200, || {
+        mandelbrot::launch(device, CORNER[0], CORNER[1], SPACING, LIMIT, &mut picture)
     })?;
     let ours = picture.to_vec()?;
     for side in [8, 16] {

@@ -1,6 +1,6 @@
 //! A compiled kernel. Plain `usize` fields are positions in the list that their comment names.
 
-use crate::{DType, Module};
+use crate::{Control, DType, Module};
 use std::borrow::Cow;
 
 /// Owned in the compiler, borrowed in the constant that the macro emits.
@@ -117,7 +117,18 @@ impl Window {
 pub enum WindowSource {
     Param(usize),
     /// A radius for each axis.
-    Around(List<Count>),
+    Around(List<Radius>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Radius {
+    Fixed(Count),
+    /// A number parameter, and whether it is signed.
+    Param(usize, bool),
+}
+
+impl Radius {
+    pub const MAX: u32 = 1 << 29;
 }
 
 /// The code for element types that compute alike, such as `f32`, `f16` and `bf16`.
@@ -143,14 +154,35 @@ pub struct Program {
     pub repeats: List<Repeat>,
 }
 
+impl Program {
+    /// Of all the loops whose turns a launch counts.
+    pub fn controls(&self) -> impl Iterator<Item = &Control> {
+        let repeated = self.repeats.iter().filter_map(|repeat| match &repeat.turns {
+            Turns::Counted { control, .. } => Some(control),
+            Turns::Fixed(_) => None,
+        });
+        repeated.chain(self.passes.iter().flat_map(|pass| pass.controls.iter()))
+    }
+}
+
 /// A loop that holds folds. Each of its turns is some passes.
 #[derive(Clone, Debug)]
 pub struct Repeat {
     /// The first of the passes, and one past the last.
     pub passes: (usize, usize),
-    pub turns: Count,
+    pub turns: Turns,
     /// The temporaries that change places before each turn, so that it reads what the one before wrote.
     pub swaps: List<(usize, usize)>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Turns {
+    Fixed(Count),
+    /// A launch counts them, and those of the loops around. A turn that stops the loop is issued only if it `changes_last`.
+    Counted {
+        control: Control,
+        changes_last: bool,
+    },
 }
 
 /// What one pass leaves for later ones: some words, side by side, at each point of some dimensions.
@@ -186,12 +218,21 @@ pub struct Pass {
     pub loads_ahead: bool,
     /// Whether it holds a loop of the author's, or a fold that is run as one.
     pub has_loops: bool,
+    /// Whether one of those may pass the limit on turns. Its modules then report that in a buffer after the `bindings`.
+    pub checks_turns: bool,
+    /// Those of them whose turns a launch can count beforehand.
+    pub controls: List<Control>,
     /// Of its tile IR.
     pub fingerprint: u64,
     pub modules: List<Module>,
 }
 
 impl Pass {
+    /// The storage buffers of its modules, but for those of a lowering's own.
+    pub fn buffers(&self) -> usize {
+        self.bindings.len() + usize::from(self.checks_turns)
+    }
+
     /// Whether it is a softmax between two contractions, which only the streaming lowering runs.
     pub fn streams(&self) -> bool {
         self.contraction.as_ref().is_some_and(|contraction| !contraction.inner.is_empty())

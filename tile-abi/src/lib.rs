@@ -3,12 +3,14 @@
 //! The compiler describes a kernel with a [`Descriptor`], which the macro emits as a constant. It holds every
 //! [`Module`] that a launch can run.
 
+mod control;
 mod descriptor;
 mod dtype;
 mod lowering;
 mod module;
 mod window;
 
+pub use control::{Carry, Control, MAX_TURNS, Term};
 pub use descriptor::*;
 pub use dtype::DType;
 pub use lowering::Lowering;

@@ -52,7 +52,10 @@ pub fn general_module(kernel: &Descriptor, pass: &Pass, types: &[DType]) -> Stri
     settings.set(direct::Numbers { block: 1 });
     settings.set_axes((0..rank).map(|axis| {
         let pad = match (window.map(|window| &window.source), own(axis)) {
-            (Some(WindowSource::Around(radii)), Some(own)) => radii[own].among(&kernel.constants),
+            (Some(WindowSource::Around(radii)), Some(own)) => match radii[own] {
+                tile_abi::Radius::Fixed(radius) => radius.among(&kernel.constants),
+                tile_abi::Radius::Param(..) => 1,
+            },
             _ => 0,
         };
         layout::Axis {

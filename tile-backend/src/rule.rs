@@ -17,7 +17,7 @@ pub fn applies(pass: &Pass, lowering: Lowering) -> bool {
 
 /// What some sizes mean for a problem, or without any the lowering's best. `None` if they do not fit.
 pub fn fit<'a>(problem: &Problem<'a>, lowering: Lowering, sizes: Option<Sizes>) -> Option<Mapping<'a>> {
-    if problem.pass.bindings.len() > problem.limits.storage_buffers {
+    if problem.pass.buffers() > problem.limits.storage_buffers {
         return None;
     }
     entries(problem.pass, lowering).find_map(|entry| {

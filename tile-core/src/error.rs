@@ -29,6 +29,17 @@ pub enum Error {
         /// The largest value that works.
         limit: u64,
     },
+    /// A loop did not end within the limit. On an adapter this may come after the launch, from whatever reads its
+    /// results or from [`Device::synchronize`](crate::Device::synchronize). The device can still be used.
+    #[error(
+        "the loops of `{kernel}` took too many turns: each may take {}, and on lavapipe all of one thread's 65535",
+        tile_abi::MAX_TURNS
+    )]
+    #[non_exhaustive]
+    TooManyTurns {
+        /// The kernel's name.
+        kernel: String,
+    },
     /// A tensor lives on another device than the one that it is used on.
     #[error("`{name}` is on another device than the launch")]
     #[non_exhaustive]
@@ -83,6 +94,10 @@ impl Error {
     /// ```
     pub fn argument(name: impl Display, value: impl Debug, allowed: impl Display) -> Self {
         Self::Argument { name: name.to_string(), value: format!("{value:?}"), allowed: allowed.to_string() }
+    }
+
+    pub(crate) fn too_many_turns(kernel: &str) -> Self {
+        Self::TooManyTurns { kernel: kernel.to_owned() }
     }
 
     /// Refuses a `size` over `limit`.

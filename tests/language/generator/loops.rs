@@ -30,7 +30,9 @@ enum Step {
     },
     Loop {
         counter: usize,
-        turns: i32,
+        /// Its text, and its value.
+        turns: (String, i32),
+        is_while: bool,
         body: Vec<Step>,
     },
 }
@@ -65,6 +67,10 @@ impl Generator {
     /// `levels` is how many more loops may be inside it.
     fn loop_step(&mut self, tiles: &[Tile], counter: usize, levels: usize) -> Step {
         let turns = if self.rng.one_in(5) { self.rng.i32(0..4) } else { self.rng.i32(LONG_LOOP) };
+        let turns = match self.rng.one_in(3).then(|| self.scalar(Type::I32)) {
+            Some((text, Lane::I32(value))) => (format!("({text} % 4 + 2)"), value % 4 + 2),
+            _ => (format!("{turns}_i32"), turns),
+        };
         let mut body = vec![self.tile_step(tiles, 0, counter)];
         for _ in 0..self.rng.usize(1..=4) {
             let code = |this: &mut Self, ty| this.scalar_code(&SCALARS[..=counter], |writer| writer.expression(ty, 1));
@@ -76,7 +82,7 @@ impl Generator {
             });
         }
         self.rng.shuffle(&mut body);
-        Step::Loop { counter, turns, body }
+        Step::Loop { counter, turns, is_while: self.rng.one_in(4), body }
     }
 
     fn tile_step(&mut self, tiles: &[Tile], target: usize, counter: usize) -> Step {
@@ -138,9 +144,13 @@ impl Generator {
             Step::Exit { condition, breaks } => {
                 format!("if {} {{ {}; }}", condition.text, if *breaks { "break" } else { "continue" })
             }
-            Step::Loop { counter, turns, body } => {
+            Step::Loop { counter, turns: (turns, _), is_while, body } => {
+                let name = SCALARS[*counter].0;
                 let body = Vec::from_iter(body.iter().map(|step| self.text_of(step, state))).join(" ");
-                format!("for {} in 0..{turns}_i32 {{ {body} }}", SCALARS[*counter].0)
+                match is_while {
+                    true => format!("let mut {name} = -1_i32; while {name} + 1 < {turns} {{ {name} += 1; {body} }}"),
+                    false => format!("for {name} in 0..{turns} {{ {body} }}"),
+                }
             }
         }
     }
@@ -156,7 +166,7 @@ impl Generator {
                 Step::Scalar(term) => state.scalars[0] = state.scalars[0].binary("+", scalar(term, state)),
                 Step::Exit { condition, breaks } if scalar(condition, state).truth()? => return Some(*breaks),
                 Step::Exit { .. } => {}
-                Step::Loop { counter, turns, body } => {
+                Step::Loop { counter, turns: (_, turns), body, .. } => {
                     for turn in 0..*turns {
                         state.scalars[*counter] = Lane::I32(turn);
                         if self.run(body, state, *counter)? {

@@ -1,12 +1,18 @@
 //! The blocks, loops and exits of scalar code.
 
-use super::choice::{Choose, list};
+use super::choice::Choose;
 use super::lane::{Lane, Type};
 use super::scalar::{Code, Exit, Variable, Writer, binary, code, constant, converted};
+use std::cell::Cell;
 use std::ops::Range;
 
 /// Turns enough for a loop not to be unrolled.
 pub const LONG_LOOP: Range<i32> = 9..14;
+
+thread_local! {
+    /// How many loops are around the one that the latest `break` or `continue` is for.
+    static TARGET: Cell<usize> = const { Cell::new(0) };
+}
 
 impl Writer<'_> {
     /// The body of a closure or of a `#[tile_fn]`. One that has many `calls` is seldom a loop, for the time that takes.
@@ -97,15 +103,19 @@ impl Writer<'_> {
     fn exit(&mut self) -> Code<()> {
         let condition = self.expression(Type::Bool, 1);
         let value = self.returns.filter(|_| self.loops == 0 || self.rng.one_in(3)).map(|ty| self.leaf(ty));
-        let breaks = self.rng.bool();
+        let (breaks, target) = (self.rng.bool(), self.rng.usize(..self.loops.max(1)));
+        let label = if target + 1 < self.loops || self.rng.one_in(4) { format!(" 'l{target}") } else { String::new() };
         let exit = match &value {
             Some(value) => format!("return {}", value.text),
-            None => if breaks { "break" } else { "continue" }.to_owned(),
+            None => if breaks { "break" } else { "continue" }.to_owned() + &label,
         };
         code(format!("if {} {{ {exit}; }}", condition.text), move |variables| match &value {
             _ if !condition.holds(variables)? => Ok(()),
             Some(value) => Err(Exit::Return((value.run)(variables)?)),
-            None => Err(if breaks { Exit::Break } else { Exit::Continue }),
+            None => {
+                TARGET.set(target);
+                Err(if breaks { Exit::Break } else { Exit::Continue })
+            }
         })
     }
 
@@ -158,31 +168,58 @@ impl Writer<'_> {
         converted(binary("+", hash, self.leaf(own)), own, ty)
     }
 
+    /// A loop of any kind over some integers. One that is not constant is short, as lavapipe counts its turns.
     fn for_loop(&mut self, body: impl FnOnce(&mut Self) -> Code<()>) -> Code<()> {
-        let (first, is_long) = (self.rng.i32(-1..=1), self.loops < 2 && !self.rng.one_in(3));
-        let end = if is_long { first + self.rng.i32(LONG_LOOP) } else { self.rng.i32(1..=3) };
-        let last = self.outside.now_and_then(self.rng, Type::I32, Lane::I32(end)).unwrap_or(end.to_string());
-        let (range, numbers): (_, Vec<_>) = match self.rng.u8(..7) {
-            0 => (format!("{first}_i32..={last}"), (first..=end).collect()),
-            1 => (format!("({first}_i32..{last}).rev()"), (first..end).rev().collect()),
-            2 => (format!("[{}]", list([end, first].map(|number| format!("{number}_i32")))), vec![end, first]),
-            3 => (format!("({first}_i32..3 * {last}).step_by(3)"), (first..3 * end).step_by(3).collect()),
-            _ => (format!("{first}_i32..{last}"), (first..end).collect()),
+        let (first, is_constant) = (self.rng.i32(-1..=1), !self.rng.one_in(3));
+        let is_long = self.loops < 2 && !self.rng.one_in(3);
+        let end = if is_constant {
+            let end = if is_long { first + self.rng.i32(LONG_LOOP) } else { self.rng.i32(1..=3) };
+            let text = self.outside.now_and_then(self.rng, Type::I32, Lane::I32(end)).unwrap_or(end.to_string());
+            code(text, move |_| Ok(Lane::I32(end)))
+        } else {
+            binary("%", self.leaf(Type::I32), constant(Lane::I32(if is_long { 6 } else { 3 })))
         };
-        let name = self.declare(Type::I32, false);
+        let (name, last, label) = (self.declare(Type::I32, false), end.text.clone(), format!("'l{}", self.loops));
+        let form = self.rng.u8(..if is_constant { 8 } else { 12 });
+        let numbers = move |end: i32| -> Vec<_> {
+            match form {
+                0 => (first..=end).collect(),
+                1 => (first..end).rev().collect(),
+                2 => vec![end, first],
+                3 => (first..3 * end).step_by(3).collect(),
+                _ => (first..end).collect(),
+            }
+        };
         self.loops += 1;
-        let body = body(self);
+        let (body, depth) = (body(self), self.loops - 1);
         self.loops -= 1;
         self.variables.pop();
-        code(format!("for {name} in {range} {}", body.text), move |variables| {
-            for &number in &numbers {
+        let (start, take) = (format!("let (mut next, end): (i32, i32) = ({first}, {last}); {label}:"), "next += 1;");
+        let over = |items: String| format!("{label}: for {name} in {items} {}", body.text);
+        let text = match form {
+            0 => over(format!("{first}_i32..={last}")),
+            1 => over(format!("({first}_i32..{last}).rev()")),
+            2 => over(format!("[{last}, {first}_i32]")),
+            3 => over(format!("({first}_i32..3 * {last}).step_by(3)")),
+            4..7 => over(format!("{first}_i32..{last}")),
+            7 | 8 => format!("{{ {start} while next < end {{ let {name} = next; {take} {} }} }}", body.text),
+            9 => {
+                let item = "(if next < end { Some(next) } else { None })";
+                format!("{{ {start} while let Some({name}) = {item} {{ {take} {} }} }}", body.text)
+            }
+            _ => format!("{{ {start} loop {{ let {name} = next; {take} if next > end {{ break; }} {} }} }}", body.text),
+        };
+        code(text, move |variables| {
+            let Lane::I32(end) = (end.run)(variables)? else { return Err(Exit::Lost) };
+            for number in numbers(end) {
                 let turn = scoped(variables, |variables| {
                     variables.push(Lane::I32(number));
                     (body.run)(variables)
                 });
                 match turn {
-                    Ok(()) | Err(Exit::Continue) => {}
-                    Err(Exit::Break) => break,
+                    Ok(()) => {}
+                    Err(Exit::Continue) if TARGET.get() == depth => {}
+                    Err(Exit::Break) if TARGET.get() == depth => break,
                     Err(exit) => return Err(exit),
                 }
             }

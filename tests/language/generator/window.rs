@@ -18,6 +18,8 @@ type Taps = Vec<Option<Lane>>;
 #[derive(Clone)]
 pub struct Window {
     param: Option<String>,
+    /// If the radii are parameters, their names.
+    radii: Option<String>,
     shape: Shape,
     geometry: Geometry,
     /// Each output's point and taps.
@@ -84,7 +86,7 @@ impl Generator {
                 let counts = self.with_lanes(text, Type::I32, &window.shape, counts.collect()).converted(windows.ty);
                 self.binary("-", &self.fold_built_in("sum", &groups), &counts, windows.ty, &window.shape)
             }
-            9 => self.one_tap(&window, &windows)?,
+            9 if window.radii.is_none() => self.one_tap(&window, &windows)?,
             _ => self.extreme(&window, &windows),
         })
     }
@@ -116,8 +118,12 @@ impl Generator {
         let geometry = extents.first().map(|_| Geometry::random(&mut self.rng, &extents, &slides, radii))?;
         let ty = format!("Window<{}>", self.show(&shape));
         let param = (!radii).then(|| self.add_param(ty, Argument::Geometry(geometry.clone())));
+        let radii = (radii && self.rng.one_in(3)).then(|| {
+            let mut add = |radius| self.add_param("u32".to_owned(), Argument::Number(Lane::U32(radius as u32)));
+            list(geometry.each(|axis| axis.before).into_iter().map(&mut add))
+        });
         let outputs = self.points(&shape).into_iter().map(|point| (point, geometry.taps(&index_of(&shape, &point))));
-        self.windows.push(Window { param, outputs: outputs.collect(), shape, geometry });
+        self.windows.push(Window { param, radii, outputs: outputs.collect(), shape, geometry });
         self.windows.last().cloned()
     }
 
@@ -151,6 +157,7 @@ impl Generator {
         let ((name, tensor), geometry) = (self.input_for(window, ty)?, &window.geometry);
         let mut text = match &window.param {
             Some(param) => format!("{name}.windows({param})"),
+            None if let Some(radii) = &window.radii => format!("{name}.around([{radii}])"),
             None => format!("{name}.around([{}])", list(geometry.each(|axis| axis.before))),
         };
         let (own, border) =

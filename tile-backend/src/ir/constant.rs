@@ -3,6 +3,38 @@
 
 use super::{Binary, Graph, Id, Node, Op, Type, Unary};
 
+pub(super) fn evaluate(op: Op, from: Type, to: Type, operands: &[i64]) -> Option<i64> {
+    let value = match (op, operands) {
+        (Op::Select, &[condition, then, otherwise]) => {
+            if condition == 1 {
+                then
+            } else {
+                otherwise
+            }
+        }
+        (Op::Convert, &[a]) => convert(a, from, to),
+        (Op::Bitcast, &[a]) | (Op::Round(_), &[a @ 0]) => a,
+        (Op::Unary(op), &[a]) if from == Type::F32 => float_unary(op, float(a)),
+        (Op::Unary(Unary::Not), &[a]) if from == Type::Bool => 1 - a,
+        (Op::Unary(Unary::Not), &[a]) => !a,
+        (Op::Unary(Unary::Neg), &[a]) => a.wrapping_neg(),
+        (Op::Unary(Unary::Abs), &[a]) => a.wrapping_abs(),
+        (Op::Binary(op), &[a, b]) if from == Type::F32 => float_binary(op, float(a), float(b))?,
+        (Op::Binary(op), &[a, b]) => integer_binary(op, a, b)?,
+        _ => return None,
+    };
+    Some(wrapped(value, to))
+}
+
+/// An integer in the range of `ty`, or the bits of a float.
+pub(super) fn wrapped(value: i64, ty: Type) -> i64 {
+    match ty {
+        Type::I32 => (value as i32).into(),
+        Type::U32 | Type::F32 => (value as u32).into(),
+        _ => value,
+    }
+}
+
 /// A simpler node with the same value.
 pub(super) fn simplify(graph: &mut Graph, node: &Node) -> Option<Id> {
     let constant = |index: usize| graph.as_constant(*node.operands.get(index)?);
@@ -15,15 +47,8 @@ pub(super) fn simplify(graph: &mut Graph, node: &Node) -> Option<Id> {
         (Op::Unit(unit), ..) if graph[node.operands[0]].op == Op::Units => {
             return Some(graph[node.operands[0]].operands[unit]);
         }
-        (Op::Convert, Some(a), _) => convert(a, from, node.ty),
-        (Op::Bitcast, Some(a), _) | (Op::Round(_), Some(a @ 0), _) => a,
-        (Op::Unary(op), Some(a), _) if from == Type::F32 => float_unary(op, float(a)),
-        (Op::Unary(Unary::Not), Some(a), _) if from == Type::Bool => 1 - a,
-        (Op::Unary(Unary::Not), Some(a), _) => !a,
-        (Op::Unary(Unary::Neg), Some(a), _) => a.wrapping_neg(),
-        (Op::Unary(Unary::Abs), Some(a), _) => a.wrapping_abs(),
-        (Op::Binary(op), Some(a), Some(b)) if from == Type::F32 => float_binary(op, float(a), float(b))?,
-        (Op::Binary(op), Some(a), Some(b)) => integer_binary(op, a, b)?,
+        (op, Some(a), _) if node.operands.len() == 1 => evaluate(op, from, node.ty, &[a])?,
+        (op @ Op::Binary(_), Some(a), Some(b)) => evaluate(op, from, node.ty, &[a, b])?,
         (Op::Binary(op), ..) if from == Type::Bool => match (op, a, b) {
             (Binary::And, Some(1), _) | (Binary::Or, Some(0), _) => return operand(1),
             (Binary::And, _, Some(1)) | (Binary::Or, _, Some(0)) | (Binary::Eq, _, Some(1)) => return operand(0),

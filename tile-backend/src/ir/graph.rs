@@ -104,12 +104,12 @@ impl Graph {
 
     /// An integer, wrapped into `ty`, or the bits of a float.
     pub fn constant(&mut self, ty: Type, value: i64) -> Id {
-        let value = match ty {
-            Type::I32 => (value as i32).into(),
-            Type::U32 | Type::F32 => (value as u32).into(),
-            _ => value,
-        };
-        self.add(Op::Constant(value), ty, &[])
+        self.add(Op::Constant(constant::wrapped(value, ty)), ty, &[])
+    }
+
+    /// What an operation makes of constants, the first of which is a `from`, if that can be known.
+    pub fn evaluate(op: Op, from: Type, to: Type, operands: &[i64]) -> Option<i64> {
+        constant::evaluate(op, from, to, operands)
     }
 
     pub fn float(&mut self, value: f32) -> Id {

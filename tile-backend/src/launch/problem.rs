@@ -96,6 +96,7 @@ impl<'a> Arguments<'a> {
         for ((name, _), &dtype) in pass.roundings.iter().zip(&self.roundings) {
             settings.set_of(name, [Rounding { rounding: Format(dtype) }]);
         }
+        settings.set(crate::control::Checking::INITIAL);
         for (name, function) in &self.functions {
             let costs = [function.measure(|cost| &cost.turns), function.measure(|cost| &cost.operations)];
             let [turns, operations] = costs.map(|cost| cost.min(u32::MAX.into()) as usize);

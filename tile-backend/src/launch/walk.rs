@@ -59,6 +59,8 @@ impl Walk {
             && span <= MAX_REGISTERS
             // One output's totals have to fit, however many they are.
             && (run == 1 || run * problem.words() <= MAX_REGISTERS)
+            // The end of a run may lie outside the grid, where a checked loop must take no turns.
+            && (run == 1 || !problem.pass.checks_turns)
             && run * chunk <= MAX_ROUND;
         if !fits {
             return None;

@@ -3,13 +3,17 @@
 use super::expr::{self, Node};
 use super::{Block, Expr, Function, Global, Printed, Statement, Type, call, print};
 use std::collections::HashMap;
+use std::rc::Rc;
 
 #[derive(Default)]
 pub struct Builder {
     globals: Vec<Global>,
     functions: Vec<Function>,
     open: OpenFunction,
+    last_words: Option<LastWords>,
 }
+
+type LastWords = Rc<dyn Fn(&mut Builder)>;
 
 #[derive(Default)]
 struct OpenFunction {
@@ -39,7 +43,13 @@ impl Builder {
     /// A whole module, whose entry point has `threads` threads in a workgroup.
     pub fn module(threads: fn() -> Expr, main: impl FnOnce(&mut Self)) -> Printed {
         let mut builder = Self::default();
-        builder.function("main", None, main);
+        builder.function("main", None, |b| {
+            main(b);
+            // After a last branch naga would add a `return` to both sides, which the simplifier cannot follow.
+            if b.last_words.is_some() {
+                b.stop();
+            }
+        });
         let printed = print::module(&builder.globals, &builder.functions, threads());
         expr::forget_all();
         printed
@@ -85,6 +95,12 @@ impl Builder {
             self.globals.push(Global::Storage { name: name.to_owned(), binding, element, is_written });
         }
         Node::Name { name: name.to_owned(), is_uniform: false }.into()
+    }
+
+    /// The highest binding of the buffers so far.
+    pub fn last_binding(&self) -> usize {
+        let binding = |global: &Global| if let Global::Storage { binding, .. } = global { *binding } else { 0 };
+        self.globals.iter().map(binding).max().unwrap_or(0)
     }
 
     /// An array of `length` elements of `words` words each.
@@ -232,8 +248,14 @@ impl Builder {
         self.push(Statement::Return(Some(value)));
     }
 
+    /// From here on, a thread does this wherever it ends.
+    pub fn before_the_end(&mut self, last_words: impl Fn(&mut Self) + 'static) {
+        self.last_words = Some(Rc::new(last_words));
+    }
+
     /// Ends the thread.
     pub fn stop(&mut self) {
+        self.last_words.clone().into_iter().for_each(|last_words| last_words(self));
         self.open.has_returned_early |= self.open.together < Together::Workgroup;
         self.push(Statement::Return(None));
     }

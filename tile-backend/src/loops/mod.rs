@@ -1,7 +1,8 @@
 //! The loop IR: what one thread does, as statements over expressions.
 //!
 //! - The only loop is [`Statement::For`], whose counter cannot be assigned and whose count is a literal or arithmetic on
-//!   the module's numbers. So every loop ends, and `cost` can say after how many turns.
+//!   the module's numbers, or for a checked loop a value that is cut to the limit. So every loop ends, and `cost` can
+//!   say after how many turns.
 //! - A barrier or a shuffle stands only under control that is the same for all threads that it joins. The [`Builder`]
 //!   sees to that.
 //! - A vector's component is assigned only at a constant index, by [`Builder::fill`].

@@ -90,7 +90,7 @@ impl Lower for Split {
 
     fn map<'a>(self, problem: &Problem<'a>) -> Option<Mapping<'a>> {
         let (Self { threads, run, chunk, lanes, parts }, limits) = (self, problem.limits);
-        if parts > limits.max_groups || problem.pass.bindings.len() >= limits.storage_buffers {
+        if parts > limits.max_groups || problem.pass.buffers() >= limits.storage_buffers {
             return None;
         }
         let walk = Walk { threads, run, chunk, lanes, parts };

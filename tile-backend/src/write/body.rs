@@ -27,13 +27,16 @@ pub struct Body<'a> {
     pub stream: Option<Stream>,
     pub loads_ahead: bool,
     pub has_loops: bool,
+    /// Only the lowerings that walk can then run it, as they know which taps and outputs exist.
+    pub checks_turns: bool,
 }
 
 impl<'a> Body<'a> {
     pub fn new(graph: &'a mut Graph, pass: &Pass, context: &'a Context<'a>) -> Self {
         let (domain, grid) = (pass.domain, pass.domain.grid);
         let levels: Vec<_> = pass.levels.iter().map(|folds| Level::new(graph, grid, folds)).collect();
-        let (factors, stream) = (factors(graph, pass), pass.stream.clone());
+        let checks_turns = graph.needs_checked_loop(&values_of(&pass.stores));
+        let (factors, stream) = (if checks_turns { Vec::new() } else { factors(graph, pass) }, pass.stream.clone());
         let (graph, mut resources) = (&*graph, Resources::default());
         let nodes = graph.reachable(&values_of(&pass.stores), true);
         let slot = |&id: &Id| match Site::of(graph, grid, id) {
@@ -62,8 +65,9 @@ impl<'a> Body<'a> {
             stream,
             loads_ahead,
             has_loops,
+            checks_turns,
         };
-        if let (Some(Over::Window(_)), [level]) = (domain.over, &body.levels[..]) {
+        if let (Some(Over::Window(_)), [level], false) = (domain.over, &body.levels[..], checks_turns) {
             body.sharing = body.sharing_of(level);
         }
         body.loads_ahead = body.levels.len() == 1 && body.elements.is_empty() && body.sharing == Sharing::Nothing;

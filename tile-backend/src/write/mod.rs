@@ -16,6 +16,7 @@ mod level;
 mod memory;
 mod namer;
 mod operations;
+mod overrun;
 mod patch;
 mod place;
 mod point;
@@ -84,6 +85,8 @@ pub fn pass(graph: &mut Graph, pass: &Pass, context: &Context, lowerings: &[Auth
         contraction: body.contraction(),
         loads_ahead: body.loads_ahead,
         has_loops: body.has_loops,
+        checks_turns: body.checks_turns,
+        controls: crate::control::of_checked_loops(body.graph, &values_of(&pass.stores)).into(),
         fingerprint: tile_abi::fingerprint(&description),
         modules: Vec::new().into(),
     };

@@ -1,6 +1,6 @@
 //! Which outputs a thread makes, and where their windows are.
 
-use super::Writer;
+use super::{Writer, overrun};
 use crate::layout::{Axis, Piece, Thread};
 use crate::loops::{Builder, Expr, Type, call, select};
 
@@ -76,6 +76,9 @@ pub fn digit(rest: Expr, radix: Expr, inverse: Expr) -> Expr {
 
 impl Writer<'_> {
     pub fn place(self, b: &mut Builder, output: Expr, live: Expr) -> Place {
+        if self.checks_turns {
+            overrun::watch(b, self.resources.bindings.len(), live);
+        }
         if self.domain.over.is_none() {
             return Place { output, start: output, size: None, live };
         }

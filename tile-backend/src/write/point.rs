@@ -66,6 +66,7 @@ impl Writer<'_> {
                 let (_, word, words) = self.context.locate(memory);
                 self.read(b, self.slot(id), operands[0] * Expr::count(words) + Expr::count(word), operands[1])
             }
+            Op::Loop(..) => true.into(),
             Op::Call(callee) => call(&self.context.functions[callee], operands.to_vec()),
             op => unreachable!("{op:?} depends on where it stands"),
         }
@@ -86,6 +87,10 @@ impl Writer<'_> {
             Op::Coordinate(_) | Op::Tap(_, Tap::Position(_)) => match self.access(id) {
                 access if access.by == IndexedBy::Output => self.number(b, access, outputs_of(place), r),
                 access => self.number(b, access, inputs_of(place, tap().0), tap().2),
+            },
+            Op::Loop(..) => match point.tap {
+                Some((step, c, _)) => step.counts.and(step.has_tap(place, c)),
+                None => place.live,
             },
             Op::Tap(_, Tap::IsInside) => self.is_inside(b, tap().0, tap().2),
             Op::Tap(_, Tap::Number(own)) => tap_number(b, tap().0, tap().1, own),
@@ -174,16 +179,17 @@ impl Writer<'_> {
     }
 
     /// The stores that have the grid's dimensions alone. Only an `owner` of the outputs makes them.
-    pub fn store_outputs(self, b: &mut Builder, place: Place, totals: &[Totals], owner: Expr) {
+    pub fn store_outputs(self, b: &mut Builder, mut place: Place, totals: &[Totals], owner: Expr) {
         if self.outputs.is_empty() {
             return;
         }
         let roots: Vec<_> = self.outputs.iter().map(|(store, _)| store.value).collect();
         let (loaded, results) = (self.load_outputs(b, &roots, place), self.results(b, &self.outputs));
+        place.live = place.live.and(owner);
         b.each("r", Thread::run(), |b, r| {
             self.compute(b, &self.outputs, &results, Point { place, loaded: &loaded, totals, r, tap: None }, r);
         });
-        self.store_results(b, &self.outputs, results, Line { live: place.live.and(owner), ..outputs_of(place) });
+        self.store_results(b, &self.outputs, results, outputs_of(place));
     }
 
     /// The stores that have the folded dimensions too, at a step whose inputs are loaded.

@@ -3,6 +3,7 @@
 use super::Source;
 use super::namer::stem;
 use super::operations::pure;
+use super::overrun::checked_loop;
 use crate::ir::{Graph, Id, LoopParts, Op, Region, Type};
 use crate::loops::{Builder, Expr, operations_of};
 use std::collections::{BTreeSet, HashMap};
@@ -10,7 +11,8 @@ use std::collections::{BTreeSet, HashMap};
 /// An expression of more operations than this gets a name.
 const MAX_UNNAMED: usize = 6;
 
-/// Gives the nodes whose meaning depends on where the code stands, from their operands.
+/// Gives the nodes whose meaning depends on where the code stands, from their operands. For a checked loop it gives
+/// whether anything will be made of the result there.
 pub type Leaf<'a> = dyn FnMut(&mut Builder, Id, &[Expr]) -> Expr + 'a;
 
 /// Writes what `roots` need, and gives an expression for each.
@@ -113,14 +115,18 @@ impl Scope<'_, '_> {
         self.source.quote(b, self.graph.line_of(id));
         let initial = self.write(b, &initial);
         let variables: Vec<_> = carried.iter().zip(initial).map(|(&id, value)| b.var(&self.name(id), value)).collect();
-        let count =
-            self.graph.as_constant(count).map_or_else(|| (self.leaf)(b, count, &[]), |it| Expr::count(it as usize));
+        let is_wanted = self.graph.is_checked(id).then(|| (self.leaf)(b, id, &[]));
+        let count = match self.graph.as_constant(count) {
+            _ if is_wanted.is_some() => self.write(b, &[count])[0],
+            Some(count) => Expr::count(count as usize),
+            None => (self.leaf)(b, count, &[]),
+        };
         let hand_on = |this: &mut Self, b: &mut Builder, values: &[Id]| {
             let changed = (0..values.len()).filter(|&field| values[field] != carried[field]);
             let values = this.write(b, values);
             changed.for_each(|field| b.assign(variables[field], values[field]));
         };
-        let take_turn = |this: &mut Self, b: &mut Builder| {
+        let take_turn = |this: &mut Self, b: &mut Builder, is_endless: Option<Expr>| {
             for (&id, &variable) in carried.iter().zip(&variables) {
                 let value = b.snapshot(&this.name(id), variable);
                 this.note(id, Written::Value(value, 0));
@@ -129,13 +135,18 @@ impl Scope<'_, '_> {
                 let stops = this.write(b, &[stops])[0];
                 b.when(stops, |b| {
                     this.in_block(|this| hand_on(this, b, &stopped));
+                    is_endless.into_iter().for_each(|is_endless| b.assign(is_endless, false));
                     b.leave();
                 });
             }
             hand_on(this, b, &next);
         };
         self.open.push(region);
-        b.repeat("turn", count, |b, _| self.in_block(|this| take_turn(this, b)));
+        let mut turn = |b: &mut Builder, is_endless| self.in_block(|this| take_turn(this, b, is_endless));
+        match is_wanted {
+            Some(is_wanted) => checked_loop(b, count, is_wanted, |b, is_endless| turn(b, Some(is_endless))),
+            None => b.repeat("turn", count, |b, _| turn(b, None)),
+        }
         self.open.pop();
         variables
     }

@@ -5,12 +5,13 @@
 //! The last resort is to unroll every loop that can be. Each attempt covers the whole body, so their number does
 //! not multiply with the depth of loops.
 
-use super::loops::Kept;
+use super::loops::{Kept, Length};
 use super::{Evaluator, Interface, Signature, limits};
 use crate::ir::{Graph, Op, Type};
 use std::collections::HashSet;
-use syn::ExprForLoop;
+use syn::Expr;
 use tile_abi::DType;
+use tile_backend::control;
 
 /// After this many failures, all loops are unrolled at once.
 const MAX_FAILURES: usize = 24;
@@ -20,15 +21,47 @@ const AFFORDABLE_FOLDS: usize = 64;
 /// What earlier attempts have found out.
 #[derive(Clone, Default)]
 pub struct Choices {
-    unrolled: HashSet<*const ExprForLoop>,
+    unrolled: HashSet<*const Expr>,
+    /// Each `while` or `loop` that was unrolled, and came to no end.
+    endless: HashSet<*const Expr>,
+    varying_ranges: VaryingRanges,
     failures: usize,
     /// For each guess at the type of an integer, in the order of evaluation.
     pub types: Vec<Type>,
 }
 
+/// A range that follows the counter of a loop around it is constant once that is unrolled, and then needs no check of
+/// its turns. So that is tried first.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum VaryingRanges {
+    #[default]
+    Unmet,
+    Refused,
+    Kept,
+}
+
 impl Choices {
-    pub fn unrolls(&self, syntax: *const ExprForLoop) -> bool {
+    pub fn keeps_varying_range(&mut self) -> bool {
+        if self.varying_ranges == VaryingRanges::Unmet {
+            self.varying_ranges = VaryingRanges::Refused;
+        }
+        self.varying_ranges == VaryingRanges::Kept
+    }
+
+    pub fn unrolls_range(&self, syntax: *const Expr) -> bool {
         self.failures >= MAX_FAILURES || self.unrolled.contains(&syntax)
+    }
+
+    /// For a `while` or a `loop`.
+    pub fn length_if_kept(&self, syntax: *const Expr) -> Option<Length> {
+        match self.endless.contains(&syntax) {
+            true => Some(Length::RunTime),
+            false => (!self.unrolled.contains(&syntax)).then_some(Length::Untried),
+        }
+    }
+
+    pub fn give_up_unrolling(&mut self, syntax: *const Expr) {
+        self.endless.insert(syntax);
     }
 }
 
@@ -74,26 +107,43 @@ fn search<'a, T>(
             choices.types = types;
             continue;
         }
-        let mut error = match result.and_then(|result| evaluator.check_literals(body).map(|()| result)) {
+        let checked = |result| evaluator.check_literals(body).and_then(|()| evaluator.check_repeats()).map(|()| result);
+        let mut error = match result.and_then(checked) {
             Err(error) => error,
             Ok(result) => {
                 let wasteful = evaluator.kept.iter().filter(|kept| kept.wastes_memory).map(|kept| kept.syntax);
                 let unrolled: HashSet<_> = choices.unrolled.iter().copied().chain(wasteful).collect();
-                let leaner = (unrolled != choices.unrolled).then(|| Choices { unrolled, ..Choices::default() });
+                let leaner = (unrolled != choices.unrolled).then(|| Choices {
+                    unrolled,
+                    failures: 0,
+                    types: Vec::new(),
+                    ..choices
+                });
                 return Ok(Success { graph: evaluator.graph, result, interface: found, leaner });
             }
         };
         (choices.types, choices.failures) = (Vec::new(), choices.failures + 1);
         let culprits = evaluator.culprits();
-        if evaluator.needs_outside {
+        let has_culprit = |length| culprits.iter().any(|kept| kept.length == length);
+        let can_unroll = !culprits.is_empty() && culprits.iter().all(|kept| kept.can_unroll);
+        choices.varying_ranges = evaluator.choices.varying_ranges;
+        if choices.varying_ranges == VaryingRanges::Refused && !can_unroll {
+            (choices, reported) = (Choices { varying_ranges: VaryingRanges::Kept, ..Choices::default() }, None);
+            continue;
+        } else if evaluator.choices.endless != choices.endless {
+            choices.endless = evaluator.choices.endless;
+            continue;
+        } else if evaluator.needs_outside {
             let note =
                 "note: the macro needs this number itself, and cannot see a constant from outside: write the number";
             error = super::with_note(&error, note);
-        } else if culprits.iter().any(|kept| kept.is_outside) {
+        } else if has_culprit(Length::Outside) {
             let note = "note: a loop to a constant from outside is not unrolled, and its type is not seen: \
                         write the number, or give the type as in `0..N as i32`";
             error = super::with_note(&error, note);
-        } else if culprits.iter().any(|kept| !kept.can_unroll) {
+        } else if has_culprit(Length::RunTime) {
+            error = super::with_note(&error, "note: a loop is unrolled only if its count is a small constant");
+        } else if has_culprit(Length::Long) {
             let note = format!("note: a loop of more than {} turns is not unrolled", limits::MAX_LENGTH);
             error = super::with_note(&error, &note);
         } else if !culprits.is_empty() {
@@ -111,6 +161,19 @@ fn search<'a, T>(
 }
 
 impl Evaluator<'_, '_> {
+    /// A launch issues the turns of a loop that holds folds, so it must be able to count them.
+    fn check_repeats(&self) -> syn::Result<()> {
+        let (graph, loops) = (&self.graph, Vec::from_iter(self.kept.iter().flat_map(|kept| &kept.nodes).copied()));
+        let is_uncountable = |kept: &&Kept| {
+            kept.nodes.iter().any(|&node| graph.holds_folds(node))
+                && graph.needs_checked_loop(&kept.nodes)
+                && control::extract(graph, &loops, &[kept.region]).is_none()
+        };
+        let message = "a launch counts the turns of a loop that holds reductions, and cannot compute what ends this one: \
+                       use operators on the parameters, or compute it before the launch";
+        self.kept.iter().find(is_uncountable).map_or(Ok(()), |kept| Err(syn::Error::new(kept.keyword, message)))
+    }
+
     /// The loops that kept a value from being constant.
     fn culprits(&self) -> Vec<&Kept> {
         let region = |id| if let Op::Carried(region, ..) = self.graph[id].op { Some(region) } else { None };

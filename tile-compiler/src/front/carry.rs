@@ -54,20 +54,23 @@ pub type Scalar<'a> = (Value<'a>, Dims);
 
 impl<'a> Value<'a> {
     /// All that can differ between two values of its type, or else a part that is no matter of scalars.
-    /// An `Option` that has only ever been `None` has no type to its content, and no scalars.
-    pub fn scalars(&self) -> Result<Vec<Scalar<'a>>, &Self> {
+    /// An `Option` that has only ever been `None` has no type to its content, and no scalars. Each tile has the
+    /// dimensions `batch` too.
+    pub fn scalars(&self, batch: Dims) -> Result<Vec<Scalar<'a>>, &Self> {
         let flag = |id| vec![(Self::Lane(id), Dims::default())];
         Ok(match self {
             Self::Lane(_) | Self::Literal(_) | Self::Narrow(..) | Self::Outside(_) | Self::Enum(_) => {
                 vec![(self.clone(), Dims::default())]
             }
             Self::Tuple(items) | Self::Array(items) | Self::Struct(_, items) => {
-                items.iter().map(Self::scalars).collect::<Result<Vec<_>, _>>()?.concat()
+                items.iter().map(|item| item.scalars(batch)).collect::<Result<Vec<_>, _>>()?.concat()
             }
-            Self::Tile(lane, shape) => lane.scalars()?.into_iter().map(|(it, _)| (it, shape::dims(shape))).collect(),
+            Self::Tile(lane, shape) => {
+                lane.scalars(batch)?.into_iter().map(|(it, _)| (it, shape::dims(shape).with(batch))).collect()
+            }
             Self::Nan(propagates) => flag(*propagates),
             Self::Option(_, None) => Vec::new(),
-            Self::Option(set, Some(content)) => [flag(*set), content.scalars()?].concat(),
+            Self::Option(set, Some(content)) => [flag(*set), content.scalars(batch)?].concat(),
             _ => return Err(self),
         })
     }

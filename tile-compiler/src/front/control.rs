@@ -7,22 +7,43 @@ use proc_macro2::Span;
 use quote::ToTokens;
 use syn::Expr;
 
+/// Loops and blocks have their labels. As the target of a jump, a loop without one is the nearest.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Scope {
+pub enum Scope<'a> {
     Kernel,
     /// A closure or a `#[tile_fn]`.
     Function,
-    Loop,
-    Iteration,
+    Loop(Option<&'a syn::Ident>),
+    Iteration(Option<&'a syn::Ident>),
+    Block(&'a syn::Ident),
+    /// Around a loop that is kept. It holds the exits to the scopes outside, which are taken after the loop.
+    Kept,
+}
+
+impl Scope<'_> {
+    fn is_left_by(self, jump: Self) -> bool {
+        match (self, jump) {
+            (Self::Loop(_), Self::Loop(None)) | (Self::Iteration(_), Self::Iteration(None)) => true,
+            (Self::Block(own), Self::Loop(Some(label))) => own == label,
+            _ => self == jump,
+        }
+    }
 }
 
 /// The early ways out of a scope that have been met so far.
 pub struct Exits<'a> {
-    scope: Scope,
+    scope: Scope<'a>,
     /// How many conditions and variables there were at its start.
     conditions: usize,
     variables: usize,
-    taken: Vec<(Id, Outcome<'a>)>,
+    taken: Vec<Exit<'a>>,
+}
+
+pub struct Exit<'a> {
+    /// The scope that it leaves, by its depth.
+    pub target: usize,
+    pub condition: Id,
+    pub outcome: Outcome<'a>,
 }
 
 pub struct Outcome<'a> {
@@ -34,7 +55,7 @@ impl<'a> Evaluator<'a, '_> {
     /// Runs `body`, and merges its early exits with its end. The earliest whose condition holds wins.
     pub(super) fn scope(
         &mut self,
-        scope: Scope,
+        scope: Scope<'a>,
         end: Span,
         body: impl FnOnce(&mut Self) -> Flow<Value<'a>>,
     ) -> Flow<Value<'a>> {
@@ -47,20 +68,24 @@ impl<'a> Evaluator<'a, '_> {
         self.resume(outcome)
     }
 
-    /// Runs `body`, and keeps its early exits from `scope` apart: whether any is taken, and what comes of that.
+    /// Runs `body`, and keeps the early exits that `scope` holds apart, merged into one for each target.
     pub(super) fn catch<T>(
         &mut self,
-        scope: Scope,
+        scope: Scope<'a>,
         end: Span,
         body: impl FnOnce(&mut Self) -> syn::Result<T>,
-    ) -> syn::Result<(T, Option<(Id, Outcome<'a>)>)> {
-        let (result, taken) = self.with_exits(scope, body);
-        let (result, never) = (result?, self.graph.boolean(false));
-        let any = taken.iter().fold(never, |any, &(condition, _)| self.graph.binary(Binary::Or, any, condition));
-        Ok((result, self.merge_exits(taken, None, end)?.map(|outcome| (any, outcome))))
+    ) -> syn::Result<(T, Vec<Exit<'a>>)> {
+        let (result, mut taken) = self.with_exits(scope, body);
+        let (result, never, mut merged) = (result?, self.graph.boolean(false), Vec::new());
+        while let Some(&Exit { target, .. }) = taken.first() {
+            let own = Vec::from_iter(taken.extract_if(.., |exit| exit.target == target));
+            let condition = own.iter().fold(never, |any, exit| self.graph.binary(Binary::Or, any, exit.condition));
+            merged.extend(self.merge_exits(own, None, end)?.map(|outcome| Exit { target, condition, outcome }));
+        }
+        Ok((result, merged))
     }
 
-    fn with_exits<T>(&mut self, scope: Scope, body: impl FnOnce(&mut Self) -> T) -> (T, Vec<(Id, Outcome<'a>)>) {
+    fn with_exits<T>(&mut self, scope: Scope<'a>, body: impl FnOnce(&mut Self) -> T) -> (T, Vec<Exit<'a>>) {
         let (conditions, variables) = (self.conditions.len(), self.state.variables.len());
         self.exits.push(Exits { scope, conditions, variables, taken: Vec::new() });
         (body(self), self.exits.pop().map(|exits| exits.taken).unwrap_or_default())
@@ -68,26 +93,39 @@ impl<'a> Evaluator<'a, '_> {
 
     fn merge_exits(
         &mut self,
-        taken: Vec<(Id, Outcome<'a>)>,
+        taken: Vec<Exit<'a>>,
         last: Option<Outcome<'a>>,
         end: Span,
     ) -> syn::Result<Option<Outcome<'a>>> {
-        let merge = |later, (condition, early)| self.merge(condition, Some(early), later, &syn::token::Semi(end));
+        let merge =
+            |later, early: Exit<'a>| self.merge(early.condition, Some(early.outcome), later, &syn::token::Semi(end));
         taken.into_iter().rev().try_fold(last, merge)
     }
 
-    /// What a `return` would leave.
-    pub(super) fn function_scope(&self) -> Scope {
-        if self.exits.iter().any(|exits| exits.scope == Scope::Function) { Scope::Function } else { Scope::Kernel }
+    /// Whether `return` leaves the scope at a depth.
+    pub(super) fn is_function(&self, depth: usize) -> bool {
+        matches!(self.exits[depth].scope, Scope::Kernel | Scope::Function)
     }
 
-    pub(super) fn leave(&mut self, target: Scope, value: Value<'a>, token: &dyn ToTokens) -> Flow<Value<'a>> {
-        let is_function = |exits: &Exits| matches!(exits.scope, Scope::Kernel | Scope::Function);
-        let found = self.exits.iter().rposition(|exits| exits.scope == target || is_function(exits));
-        let Some(index) = found.filter(|&index| target == Scope::Function || !is_function(&self.exits[index])) else {
-            return refuse(token, "this is not inside a `for` loop");
-        };
-        let Exits { scope, conditions, variables, .. } = self.exits[index];
+    /// The conditions under which control has gone elsewhere before it gets here.
+    pub(super) fn exits_so_far(&self) -> Vec<Id> {
+        self.exits.iter().flat_map(|exits| &exits.taken).map(|exit| exit.condition).collect()
+    }
+
+    pub(super) fn leave(&mut self, jump: Scope<'a>, value: Value<'a>, token: &dyn ToTokens) -> Flow<Value<'a>> {
+        let found = (0..self.exits.len()).rfind(|&it| self.exits[it].scope.is_left_by(jump) || self.is_function(it));
+        match (found.filter(|&depth| jump == Scope::Function || !self.is_function(depth)), jump) {
+            (Some(target), _) => self.leave_to(target, value, token),
+            (None, Scope::Loop(Some(label)) | Scope::Iteration(Some(label))) => refuse(
+                token,
+                format_args!("no loop around this has the label `'{label}`: write `'{label}:` before one"),
+            ),
+            (None, _) => refuse(token, "this is not inside a loop"),
+        }
+    }
+
+    pub(super) fn leave_to(&mut self, target: usize, value: Value<'a>, token: &dyn ToTokens) -> Flow<Value<'a>> {
+        let scope = self.exits[target].scope;
         if scope == Scope::Kernel && !value.is_unit() {
             return refuse(token, "a kernel returns nothing: `store` the value to an output");
         } else if let (Scope::Kernel, Some(name)) = (scope, self.unstored()) {
@@ -96,15 +134,17 @@ impl<'a> Evaluator<'a, '_> {
                 format_args!("this returns before `{name}` is stored: every path stores each output once"),
             );
         }
-        // Control comes here only if no `break` or `continue` before it has skipped this place.
-        let skips = self.exits[index + 1..].iter().flat_map(|inner| &inner.taken);
-        let mut needed: Vec<_> = skips.map(|&(skip, _)| self.graph.unary(Unary::Not, skip)).collect();
+        let holder = (target..self.exits.len()).rfind(|&it| self.exits[it].scope == Scope::Kept).unwrap_or(target);
+        let Exits { conditions, variables, .. } = self.exits[holder];
+        // Control comes here only if no jump to another place has skipped this one.
+        let skips = self.exits[holder..].iter().flat_map(|inner| &inner.taken).filter(|exit| exit.target != target);
+        let mut needed: Vec<_> = skips.map(|skip| self.graph.unary(Unary::Not, skip.condition)).collect();
         needed.extend(&self.conditions[conditions..]);
         let condition = self.graph.all(needed);
         self.count_copy_of_variables();
         let mut state = self.state.clone();
         state.variables.truncate(variables);
-        self.exits[index].taken.push((condition, Outcome { state, value }));
+        self.exits[holder].taken.push(Exit { target, condition, outcome: Outcome { state, value } });
         Err(Stop::Left)
     }
 

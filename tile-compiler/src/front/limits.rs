@@ -7,9 +7,8 @@ use quote::ToTokens;
 
 /// Of an unrolled loop or an array.
 pub const MAX_LENGTH: usize = 1024;
-/// Of a nest of loops. lavapipe stops a thread after 65,535 turns, and a schedule needs some of those. The runtime's
-/// `constants` has the same bound for the ranges that rustc evaluates.
-const MAX_TURNS: i128 = 16_384;
+/// Of a nest of loops whose counts are constant. lavapipe stops a thread after 65,535 turns, and a schedule needs some of those.
+const MAX_TURNS: i128 = tile_abi::MAX_TURNS as i128;
 const MAX_STEPS: usize = 50_000;
 const MAX_DEPTH: usize = 256;
 const MAX_FOLDS: usize = 256;

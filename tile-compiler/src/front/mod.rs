@@ -48,7 +48,7 @@ pub use attributes::check_attributes;
 pub use carry::assigned_by;
 pub use conditions::{configure, split_at_commas};
 pub use definitions::{Definitions, Wanted, faulty, fingerprint, name_of, repeated};
-pub use function::{check_function, parameters};
+pub use function::{check_function, is_on_tiles, parameters};
 pub use inputs::Form;
 pub use limits::check_height;
 pub use outside::Word;

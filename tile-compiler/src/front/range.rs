@@ -1,4 +1,4 @@
-//! Constant ranges, which cost nothing for their length until they are made into arrays.
+//! Ranges. They cost nothing for their length, until a constant one is made into an array.
 
 use super::limits::check_length;
 use super::literal::Literal;
@@ -6,10 +6,50 @@ use super::operators::Operand;
 use super::outside::{Integer, Outside};
 use super::value::Value;
 use super::{Evaluator, Flow, refuse};
-use crate::ir::{Id, Type};
+use crate::ir::{Binary, Graph, Id, Type};
 use proc_macro2::Span;
 use quote::{ToTokens, quote};
 use syn::Expr;
+use syn::spanned::Spanned;
+
+pub enum Items<'a> {
+    Constant(Range),
+    Varying(Steps<'a>),
+}
+
+/// Integers between ends that are known only at run time.
+pub struct Steps<'a> {
+    /// A scalar of their type.
+    pub like: Value<'a>,
+    pub first: Id,
+    pub stride: i128,
+    pub has_items: Id,
+    /// The strides from the first to the last, if there is one. Unlike the count, that always fits a `u32`.
+    strides: Id,
+}
+
+impl Steps<'_> {
+    /// A `u32`, which saturates.
+    pub fn count(&self, graph: &mut Graph) -> Id {
+        let strides = graph.with_constant(Binary::Min, self.strides, i64::from(u32::MAX) - 1);
+        let (count, none) = (graph.with_constant(Binary::Add, strides, 1), graph.constant(Type::U32, 0));
+        graph.select(self.has_items, count, none)
+    }
+
+    fn step_by(self, graph: &mut Graph, step: i128) -> Self {
+        let strides = match u32::try_from(step) {
+            Ok(step) => graph.with_constant(Binary::Div, self.strides, step.into()),
+            Err(_) => graph.constant(Type::U32, 0),
+        };
+        Self { stride: self.stride.saturating_mul(step), strides, ..self }
+    }
+
+    fn reversed(self, graph: &mut Graph) -> Self {
+        let strides = graph.convert(self.strides, graph[self.first].ty);
+        let distance = graph.with_constant(Binary::Mul, strides, self.stride as i64);
+        Self { first: graph.binary(Binary::Add, self.first, distance), stride: self.stride.saturating_neg(), ..self }
+    }
+}
 
 /// `count` integers, from `first` on.
 pub struct Range {
@@ -41,42 +81,50 @@ impl Range {
     fn last(&self) -> Integer {
         self.number(&self.count.plus(&Integer::Known(-1)))
     }
+
+    fn step_by(self, step: i128) -> Self {
+        let count = match &self.count {
+            Integer::Known(count) => Integer::Known(count / step + i128::from(count % step > 0)),
+            count => Integer::Outside(quote!((#count + #step - 1) / #step)),
+        };
+        Self { stride: self.stride.saturating_mul(step), count, ..self }
+    }
+
+    fn reversed(self) -> Self {
+        Self { first: self.last(), stride: self.stride.saturating_neg(), ..self }
+    }
 }
 
 impl<'a> Evaluator<'a, '_> {
     /// For an expression that [`is_range`].
-    pub(super) fn range(&mut self, expression: &'a Expr) -> Flow<Range> {
+    pub(super) fn range(&mut self, expression: &'a Expr) -> Flow<Items<'a>> {
         let call = match expression {
             Expr::Range(syntax) => return self.bounds(syntax),
             Expr::Paren(inner) => return self.range(&inner.expr),
             Expr::MethodCall(call) => call,
             _ => unreachable!("nothing else is a range"),
         };
-        let range = self.range(&call.receiver)?;
-        Ok(if let Some(step) = call.args.first() {
-            let value = self.expression(step)?;
-            let step = self.step((&value, step))? as i128;
-            let count = match &range.count {
-                Integer::Known(count) => Integer::Known(count / step + i128::from(count % step > 0)),
-                count => Integer::Outside(quote!((#count + #step - 1) / #step)),
-            };
-            Range { stride: range.stride.saturating_mul(step), count, ..range }
-        } else if call.method == "rev" {
-            Range { first: range.last(), stride: range.stride.saturating_neg(), ..range }
-        } else {
-            range
+        let items = self.range(&call.receiver)?;
+        let step = |step| self.expression(step).and_then(|value| self.step((&value, step)));
+        Ok(match (call.args.first().map(step).transpose()?, items) {
+            (Some(step), Items::Constant(range)) => Items::Constant(range.step_by(step as i128)),
+            (Some(step), Items::Varying(steps)) => Items::Varying(steps.step_by(&mut self.graph, step as i128)),
+            (None, items) if call.method != "rev" => items,
+            (None, Items::Constant(range)) => Items::Constant(range.reversed()),
+            (None, Items::Varying(steps)) => Items::Varying(steps.reversed(&mut self.graph)),
         })
     }
 
-    fn bounds(&mut self, syntax: &'a syn::ExprRange) -> Flow<Range> {
+    /// An end that is not constant is left in `not_constant`.
+    fn bounds(&mut self, syntax: &'a syn::ExprRange) -> Flow<Items<'a>> {
         let (Some(start), Some(end)) = (&syntax.start, &syntax.end) else {
             return refuse(syntax, "a range in a kernel needs both ends");
         };
         let (mut ty, family) = (None, Literal::new(0));
-        let mut bound = |expression: &'a Expr| -> Flow<Integer> {
+        let mut bound = |expression: &'a Expr| -> Flow<_> {
             let value = self.expression(expression)?;
             match &value {
-                Value::Lane(id) => {
+                Value::Lane(id) if self.graph[*id].ty.is_integer() => {
                     ty = Some(self.graph[*id].ty);
                     family.doubt();
                 }
@@ -85,19 +133,47 @@ impl<'a> Evaluator<'a, '_> {
                 Value::Narrow(..) => {
                     return refuse(expression, "a range is of `i32` or `u32`: widen this with `as i32`");
                 }
-                _ => {}
+                other => {
+                    let fix = match other {
+                        Value::Tile(..) => "put the loop in a closure, as in `tile.map(|count| ..)`",
+                        _ => "convert it with `as i32`",
+                    };
+                    return refuse(expression, format_args!("a range cannot end at {}: {fix}", self.describe(other)));
+                }
             }
-            let fix = "use a literal or a `const`, or reduce along a `Whole` dimension";
-            self.integer(&value)
-                .map_or_else(|| refuse(expression, format_args!("a loop's range must be constant: {fix}")), Ok)
+            Ok(value)
         };
-        let first = bound(start)?;
-        let end = bound(end)?.plus(&Integer::Known(matches!(syntax.limits, syn::RangeLimits::Closed(_)).into()));
+        let (values, is_closed) = ([bound(start)?, bound(end)?], matches!(syntax.limits, syn::RangeLimits::Closed(_)));
+        let [Some(first), Some(end)] = values.each_ref().map(|value| self.integer(value)) else {
+            return self.steps([(&values[0], start), (&values[1], end)], is_closed).map(Items::Varying);
+        };
+        let end = end.plus(&Integer::Known(is_closed.into()));
         let count = match (&first, &end) {
             (Integer::Known(first), Integer::Known(end)) => Integer::Known(end.saturating_sub(*first).max(0)),
             _ => Integer::Outside(quote!(__tile_rules::length(#first, #end))),
         };
-        Ok(Range { first, stride: 1, count, ty, family })
+        Ok(Items::Constant(Range { first, stride: 1, count, ty, family }))
+    }
+
+    fn steps(&mut self, [start, end]: [Operand<'_, 'a>; 2], is_closed: bool) -> Flow<Steps<'a>> {
+        let ([first, last], like) = match (start.0, end.0) {
+            (Value::Literal(a), Value::Literal(b)) => {
+                let [first, last] = [a, b].map(|literal| self.guess_type(literal, end.1.span()));
+                ([first, self.graph.convert(last, self.graph[first].ty)], start.0.clone())
+            }
+            _ => self.alike(start, end).map(|ends| (ends, Value::Lane(ends[0])))?,
+        };
+        if self.graph[first].ty == Type::I64 {
+            return refuse(
+                end.1,
+                "a range whose ends are not constant is of `i32` or `u32`: convert them with `as i32`",
+            );
+        }
+        let has_items = self.graph.binary(if is_closed { Binary::Le } else { Binary::Lt }, first, last);
+        let distance = self.graph.binary(Binary::Sub, last, first);
+        let distance = self.graph.convert(distance, Type::U32);
+        let strides = self.graph.with_constant(Binary::Sub, distance, (!is_closed).into());
+        Ok(Steps { like, first, stride: 1, has_items, strides })
     }
 
     /// Those of a range that is a pattern or is asked what it `contains`, and so need not be constant.
@@ -165,7 +241,12 @@ impl<'a> Evaluator<'a, '_> {
 
     /// Anywhere but in a `for`, a range is the array of its numbers.
     pub(super) fn range_as_array(&mut self, syntax: &'a syn::ExprRange) -> Flow<Value<'a>> {
-        let range = self.bounds(syntax)?;
+        let Items::Constant(range) = self.bounds(syntax)? else {
+            return refuse(
+                syntax,
+                "a range whose ends are not constant cannot be a value: write it in the `for` itself",
+            );
+        };
         let Some(count) = range.count.known() else {
             return refuse(syntax, "the macro cannot see how long this range is: write it in the `for` itself");
         };

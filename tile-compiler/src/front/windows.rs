@@ -10,9 +10,9 @@ use super::value::Value;
 use super::{Evaluator, Flow, refuse};
 use crate::ir::{Binary, Fold, FoldKind, Id, Op, Over, Tap, Type, Window};
 use quote::ToTokens;
-use tile_abi::{Axis, Border, Count, WindowSource};
+use tile_abi::{Axis, Border, Count, Radius, Scalar, WindowSource};
 
-const MAX_RADIUS: i128 = 1 << 29;
+const MAX_RADIUS: i128 = Radius::MAX as i128;
 const METHODS: &str =
     "sum max min reduce dot max_with min_with argmax argmin count padded_count at border cast map zip";
 
@@ -45,7 +45,7 @@ impl<'a> Evaluator<'a, '_> {
     pub(super) fn windows(&mut self, param: usize, method: &Method<'a>) -> Flow<Value<'a>> {
         let [(window, tokens)] = method.arguments("window")?;
         let &Value::Window(window) = window else {
-            return refuse(tokens, "expected a `Window` parameter; for a constant radius use `around([r, ..])`");
+            return refuse(tokens, "expected a `Window` parameter; for a radius use `around([r, ..])`");
         };
         let (axes, rank) = (self.signature.axes(window), self.signature.axes(param).len());
         if axes.len() != rank {
@@ -62,26 +62,44 @@ impl<'a> Evaluator<'a, '_> {
         if axes.is_empty() || shape::names(axes).count() != axes.len() {
             return refuse(method.ident, "`around` needs a name for every axis of its input; use a `Window` otherwise");
         }
-        let integers = self.constants(radii, axes.len())?;
+        let items = self.for_each_axis(radii, axes.len())?;
         radii.0.literals().into_iter().for_each(Literal::use_as_usize);
-        let count = |radius| match radius {
-            Integer::Known(radius @ 0..=MAX_RADIUS) => Ok(Count::Known(radius as usize)),
-            Integer::Known(_) => refuse(radii.1, format_args!("a radius is from 0 to {MAX_RADIUS}")),
-            _ => self.rule("radius", &[&radius], radii.1).map(Count::Constant),
-        };
-        let counts = integers.into_iter().map(count).collect::<syn::Result<_>>()?;
-        Ok(self.open_windows(param, WindowSource::Around(counts), axes))
+        let radii = items.iter().map(|item| self.radius(item, radii.1)).collect::<syn::Result<_>>()?;
+        Ok(self.open_windows(param, WindowSource::Around(radii), axes))
+    }
+
+    fn radius(&mut self, value: &Value<'a>, tokens: &dyn ToTokens) -> syn::Result<Radius> {
+        let mut node = if let Value::Literal(literal) = value { literal.varying() } else { value.nodes().pop() };
+        while let Some(id) = node.filter(|&id| matches!(self.graph[id].ty, Type::I32 | Type::U32)) {
+            match self.graph[id].op {
+                Op::Uniform(Scalar::Param(param)) => return Ok(Radius::Param(param, self.graph[id].ty == Type::I32)),
+                op => node = (op == Op::Convert).then(|| self.graph[id].operands[0]),
+            }
+        }
+        Ok(Radius::Fixed(match self.integer(value) {
+            Some(Integer::Known(radius @ 0..=MAX_RADIUS)) => Count::Known(radius as usize),
+            Some(Integer::Known(_)) => return refuse(tokens, format_args!("a radius is from 0 to {MAX_RADIUS}")),
+            Some(radius) => Count::Constant(self.rule("radius", &[&radius], tokens)?),
+            None => {
+                let fix = "compute it before the launch, and pass it as a `u32`";
+                return refuse(tokens, format_args!("a radius is a constant or an integer parameter: {fix}"));
+            }
+        }))
+    }
+
+    fn for_each_axis(&self, (array, tokens): Operand<'_, 'a>, count: usize) -> syn::Result<Vec<Value<'a>>> {
+        match array {
+            Value::Array(items) if items.len() == count => Ok(items.clone()),
+            Value::Outside(array) => Ok(array.items(count)),
+            _ => refuse(tokens, format_args!("expected an array of {count} integers, one for each axis")),
+        }
     }
 
     fn constants(&mut self, (array, tokens): Operand<'_, 'a>, count: usize) -> Flow<Vec<Integer>> {
-        let items = match array {
-            Value::Array(items) if items.len() == count => items.clone(),
-            Value::Outside(array) => array.items(count),
-            _ => return refuse(tokens, format_args!("expected an array of {count} integers, one for each axis")),
-        };
+        let items = self.for_each_axis((array, tokens), count)?;
         let known = items.iter().map(|item| self.integer(item)).collect::<Option<_>>();
         known.map_or_else(
-            || refuse(tokens, "these must be constant integers; a `Window` and `gather` take theirs at run time"),
+            || refuse(tokens, "these must be constant integers; `gather` takes its indices at run time"),
             Ok,
         )
     }
@@ -130,7 +148,13 @@ impl<'a> Evaluator<'a, '_> {
         let sum = self.sum_over(windows);
         let fold = |kind| Fold { kind, ..sum };
         let propagate = match (name, fold_kind(name)) {
-            ("map", _) => return Ok(windows.with_taps(self.map_lane(&windows.taps, method)?)),
+            ("map", _) => {
+                // A loop in the closure takes no turns for a tap that is skipped.
+                self.conditions.push(windows.counts);
+                let taps = self.map_lane(&windows.taps, method);
+                self.conditions.pop();
+                return Ok(windows.with_taps(taps?));
+            }
             ("cast", _) => return Ok(windows.with_taps(self.cast_lane(&windows.taps, method)?)),
             ("border", _) => return self.border(windows, method),
             ("dot", _) => return self.dot_windows(windows, method),
@@ -226,7 +250,13 @@ impl<'a> Evaluator<'a, '_> {
             let axis = entry.checked_sub(windows.brought());
             let last = match (axis, &self.interface.windows[windows.window.index].source) {
                 (None, _) => Integer::Known(0),
-                (Some(axis), WindowSource::Around(radii)) => self.integer_of(radii[axis]),
+                (Some(axis), WindowSource::Around(radii)) => match radii[axis] {
+                    Radius::Fixed(radius) => self.integer_of(radius),
+                    Radius::Param(..) => {
+                        let fix = "take the tap from windows of their own, as in `x.around([1]).at([-1])`";
+                        return refuse(method.ident, format_args!("`at` needs a constant radius: {fix}"));
+                    }
+                },
                 (Some(_), WindowSource::Param(_)) => Integer::Known(i32::MAX.into()),
             };
             let is_centred = matches!(self.interface.windows[windows.window.index].source, WindowSource::Around(_));

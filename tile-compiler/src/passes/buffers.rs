@@ -82,7 +82,7 @@ impl Grouper<'_> {
                 None => buffers.push((buffer, Vec::from_iter(load))),
             }
         }
-        if buffers.len() <= BINDINGS {
+        if buffers.len() + usize::from(self.graph.needs_checked_loop(&values_of(stores))) <= BINDINGS {
             return None;
         }
         buffers.retain(|(_, loads)| !loads.is_empty());

@@ -11,7 +11,7 @@ pub use buffers::Buffer;
 pub use fusing::fuse;
 pub use nesting::Nesting;
 
-use crate::ir::{Dims, Domain, Graph, Home, Id, Op, Over, Pass, Store, Type, values_of};
+use crate::ir::{Dims, Domain, Graph, Home, Id, Op, Over, Pass, Region, Store, Type, values_of};
 use buffers::Temporaries;
 use std::collections::{HashMap, HashSet};
 use tile_abi::{Memory, Repeat};
@@ -29,7 +29,9 @@ pub struct Passes {
 /// Without `nesting`, every fold has a pass.
 pub fn group(graph: &mut Graph, stores: &[Store], nesting: Option<&Nesting>) -> Passes {
     let (passes, repeats, temporaries, known, saved, meetings, has_nested) = Default::default();
-    let mut grouper = Grouper { graph, nesting, passes, repeats, temporaries, known, saved, meetings, has_nested };
+    let (loops, nest) = (graph.loops(&values_of(stores)), Vec::new());
+    let mut grouper =
+        Grouper { graph, nesting, loops, nest, passes, repeats, temporaries, known, saved, meetings, has_nested };
     let stores = grouper.with_repeats_done(stores.to_vec());
     let stores = grouper.snapshot_in_outs(stores);
     grouper.find_meetings(&stores);
@@ -42,6 +44,10 @@ pub fn group(graph: &mut Graph, stores: &[Store], nesting: Option<&Nesting>) -> 
 struct Grouper<'a> {
     graph: &'a mut Graph,
     nesting: Option<&'a Nesting<'a>>,
+    /// The author's loops, before any of their values is read from memory.
+    loops: Vec<Id>,
+    /// Those whose passes are being added.
+    nest: Vec<Region>,
     passes: Vec<Pass>,
     repeats: Vec<Repeat>,
     temporaries: Temporaries,

@@ -6,7 +6,8 @@
 use super::{Grouper, store_words};
 use crate::ir::{Binary, Dims, Graph, Id, LoopParts, Op, Store, Type, Unary, values_of};
 use std::collections::HashMap;
-use tile_abi::{Count, Memory, Repeat, Scalar};
+use tile_abi::{Count, Memory, Repeat, Scalar, Turns};
+use tile_backend::control;
 
 impl Grouper<'_> {
     /// Adds the passes of the loops that `stores` need, and has them read the results.
@@ -26,12 +27,12 @@ impl Grouper<'_> {
     }
 
     fn repeat(&mut self, id: Id) -> Vec<Id> {
-        let (line, count, parts) = (self.graph.line_of(id), self.graph[id].operands[0], self.graph.loop_parts(id));
-        let turns = match self.graph[count].op {
-            Op::Constant(turns) => Count::Known(turns as usize),
-            Op::Uniform(Scalar::Constant(index)) => Count::Constant(index),
-            _ => unreachable!("only the author's loops hold folds"),
-        };
+        let (line, mut parts) = (self.graph.line_of(id), self.graph.loop_parts(id));
+        self.nest.push(self.graph.region_of(id));
+        let turns = self.turns(&parts);
+        if let Turns::Counted { changes_last: false, .. } = turns {
+            parts.stops = self.graph.boolean(false);
+        }
         let [carried, initial, next] = without_stop(self.graph, id, parts);
         let mut fresh =
             || Vec::from_iter(carried.iter().map(|&value| self.temporaries.fresh(self.graph[value].ty.words())));
@@ -64,7 +65,24 @@ impl Grouper<'_> {
         self.find_meetings(&turn);
         self.add_passes(turn);
         self.repeats[index].passes.1 = self.passes.len();
+        self.nest.pop();
         loads(self.graph, &written)
+    }
+
+    /// Of the innermost loop of the nest. A checked loop must not run in a turn after a stop, so a launch counts the turns
+    /// of any loop that needs one.
+    fn turns(&self, parts: &LoopParts) -> Turns {
+        let is_own = |id: &&Id| Some(&self.graph.region_of(**id)) == self.nest.last();
+        if self.graph.needs_checked_loop(&Vec::from_iter(self.loops.iter().filter(is_own).copied())) {
+            let control =
+                control::extract(self.graph, &self.loops, &self.nest).expect("the front end has checked this");
+            return Turns::Counted { control, changes_last: parts.stopped != parts.carried };
+        }
+        Turns::Fixed(match self.graph[parts.count].op {
+            Op::Constant(turns) => Count::Known(turns as usize),
+            Op::Uniform(Scalar::Constant(index)) => Count::Constant(index),
+            _ => unreachable!("only the author's loops hold folds"),
+        })
     }
 }
 

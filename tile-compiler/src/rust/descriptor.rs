@@ -119,10 +119,12 @@ structs! {
     Repeat { passes, turns, swaps }
     Pass {
         grid, space, levels, skips_outside, bindings, accesses, scalars, flags, roundings, sharing, contraction,
-        loads_ahead, has_loops, fingerprint, modules
+        loads_ahead, has_loops, checks_turns, controls, fingerprint, modules
     }
     Contraction { factors, finish, inner, half_types }
     Module { lowering, subgroups, matrices, atomics, constants, uniforms, axis_uniforms, wgsl, cost, workgroup_bytes }
+    Control { terms, nest }
+    Carry { carried, initial, stopped, next }
     Cost { turns, operations }
     Binding { name, memory, dtype, written, gathered }
     Access { name, target, by, usage, word }
@@ -134,6 +136,12 @@ enums! {
     Role { In, Out, InOut }
     Axis { Dim(dim), One, Tap, Free }
     Count { Known(count), Constant(index) }
+    Radius { Fixed(count), Param(param, is_signed) }
+    Turns { Fixed(count), Counted { control, changes_last } }
+    Term {
+        Constant(bits), Given(scalar, is_signed), Flag(param), Apply { operation, from, to, operands }, Carried,
+        After { of, carried }, Loop { count, stops, carries, varying }
+    }
     WindowSource { Param(param), Around(radii) }
     Space { None, Dims(dims), Window(window) }
     TypeRef { Param(param), Fixed(dtype) }

@@ -1,7 +1,7 @@
 //! What a `#[tile_fn]` becomes: its Rust copy, and a module of its name, which a `use` of the function imports too.
 
 use super::bundle::{Bundle, carrier};
-use super::{alias_check, body, words};
+use super::{alias_check, body, loops, words};
 use crate::compile::Function;
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -15,6 +15,7 @@ pub fn function(function: &Function, bundle: Bundle, item: &mut ItemFn, root: &P
         item.sig.generics.make_where_clause().predicates.extend(bounds);
     }
     body::rewrite(item, &function.interface, is_generic, root);
+    loops::report(item, crate::front::is_on_tiles(&item.sig), root);
     let (name, module, words) = (&item.sig.ident, module(item, bundle), words(&function.interface.constants, root));
     let aliases = function.aliases.iter().map(|alias| alias_check(alias, root));
     quote! {

@@ -27,7 +27,7 @@ use tile_abi::Descriptor;
 pub fn kernel(kernel: Kernel, item: &mut ItemFn, root: &Path) -> TokenStream {
     let Kernel { signature, descriptor, interface } = kernel;
     body::rewrite(item, &interface, false, root);
-    loops::report(&mut item.block, root);
+    loops::report(item, true, root);
     // They go before other items, though the author may have written them inside the body.
     item.attrs.iter_mut().for_each(|attribute| attribute.style = syn::AttrStyle::Outer);
     let (name, visibility) = (&item.sig.ident, &item.vis);

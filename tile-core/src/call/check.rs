@@ -4,7 +4,7 @@ use super::{Argument, Value};
 use crate::tensor::{MAX_ELEMENTS, Storage, Strided, merged};
 use crate::{DType, Device, Error, Geometry, Result, Shape};
 use tile_abi::WindowAxis;
-use tile_abi::{Axis, Descriptor, ParamKind, Role, Scalar, Window, WindowSource};
+use tile_abi::{Axis, Descriptor, ParamKind, Radius, Role, Scalar, Window, WindowSource};
 
 const NOT_SLID_ALONG: &str = "one that the window does not slide along";
 
@@ -132,11 +132,26 @@ impl<'a> Call<'a> {
         let input = self.tensor(window.inputs[0]).place.shape();
         match &window.source {
             WindowSource::Around(radii) => {
-                Geometry::around(&Vec::from_iter(radii.iter().map(|radius| radius.among(&self.kernel.constants))))
+                Geometry::around(&radii.iter().map(|&radius| self.radius(radius)).collect::<Result<Vec<_>>>()?)
                     .over(&input)
             }
             WindowSource::Param(param) => match self.arguments[*param].0 {
                 Value::Geometry(geometry) => geometry.over(&input),
+                _ => unreachable!("`check_ownership` matched arguments with parameters"),
+            },
+        }
+    }
+
+    fn radius(&self, radius: Radius) -> Result<usize> {
+        match radius {
+            Radius::Fixed(count) => Ok(count.among(&self.kernel.constants)),
+            Radius::Param(param, is_signed) => match self.arguments[param].0 {
+                Value::Scalar { bits: radius @ ..=Radius::MAX, .. } => Ok(radius as usize),
+                Value::Scalar { bits, .. } => {
+                    let (name, allowed) = (&self.kernel.params[param].name, format_args!("from 0 to {}", Radius::MAX));
+                    let value = if is_signed { i64::from(bits as i32) } else { bits.into() };
+                    Err(Error::argument(format_args!("the radius `{name}`"), value, allowed))
+                }
                 _ => unreachable!("`check_ownership` matched arguments with parameters"),
             },
         }

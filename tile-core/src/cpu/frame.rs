@@ -13,10 +13,12 @@ use std::marker::PhantomData;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use tile_abi::Dim;
+use tile_abi::{Dim, Text};
 
 /// What the programs of a launch share.
 pub(crate) struct Launch {
+    /// Its name.
+    pub kernel: Text,
     pub dims: Vec<Dim>,
     pub extents: Vec<usize>,
     /// The slot of each dimension.
@@ -85,8 +87,12 @@ impl Frame {
         self.memos.borrow_mut().clear();
     }
 
+    pub fn running() -> Option<Rc<Self>> {
+        CURRENT.with_borrow(Option::clone)
+    }
+
     pub fn current() -> Rc<Self> {
-        CURRENT.with_borrow(Option::clone).expect("tiles exist only inside a kernel, while it is launched")
+        Self::running().expect("tiles exist only inside a kernel, while it is launched")
     }
 }
 

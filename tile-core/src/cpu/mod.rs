@@ -57,6 +57,7 @@ pub(crate) fn run(call: &Call, body: &(dyn Fn() + Sync)) -> Result<()> {
         Value::Scalar { .. } => Param::Scalar,
     };
     let launch = Arc::new(Launch {
+        kernel: call.kernel.name.clone(),
         dims: call.kernel.dims.to_vec(),
         extents: call.extents.clone(),
         slot_of: tiling.slot_of.clone(),

@@ -45,8 +45,15 @@ impl Gpu {
         let out = self.scratch(16)?;
         let spin = |groups: u32| {
             let slices = vec![Slice { buffer: 0, offset: 0, size: 16 }];
-            let (uniforms, numbers) = Default::default();
-            let dispatch = Dispatch { pipeline: pipeline.clone(), groups: [groups, 1, 1], slices, uniforms, numbers };
+            let (uniforms, numbers, overrun_word) = Default::default();
+            let dispatch = Dispatch {
+                pipeline: pipeline.clone(),
+                groups: [groups, 1, 1],
+                slices,
+                uniforms,
+                numbers,
+                overrun_word,
+            };
             self.time(|| self.run(&[dispatch], &[(&out, Use::Write)], &[]))
         };
         let (mut time, mut groups) = (spin(1)?, 256);

@@ -4,6 +4,7 @@
 
 use super::backend::{BufferKind, Handle, Region};
 use super::mode::Preparation;
+use super::overruns::Verdict;
 use super::{Dispatch, Gpu, IN_BROWSER, Use, lock};
 use crate::{Error, Result};
 use foldhash::HashMap;
@@ -29,7 +30,9 @@ pub(super) enum Contents {
     Valid,
     /// It must read as zeros, but still holds an earlier tensor.
     Uncleared,
-    /// The work that should have written it did not run.
+    /// It is valid unless a loop that it depends on turns out not to have ended.
+    Awaiting(Verdict),
+    /// The work that should have written it did not run, or did not end.
     Failed(Error),
 }
 
@@ -211,7 +214,7 @@ impl Gpu {
             Err(Error::OutOfMemory) if !IN_BROWSER => {
                 log::debug!("out of memory: emptying the pool");
                 self.pool.shrink(&mut lock(&self.pool.idle), 0);
-                self.synchronize()?;
+                self.drain()?;
                 allocate()
             }
             result => result,
@@ -232,6 +235,12 @@ impl Gpu {
         Ok(())
     }
 
+    /// What a dispatch binds after its uniforms.
+    pub(super) fn regions(&self, dispatch: &Dispatch, buffers: &[(&Buffer, Use)]) -> Result<Vec<Region>> {
+        let own = dispatch.slices.iter().map(|slice| Ok(buffers[slice.buffer].0.region(slice.offset, slice.size)));
+        own.chain(dispatch.overrun_word.map(|_| self.overrun_words())).collect()
+    }
+
     /// The bind group of a dispatch whose uniforms are in the device's own buffer.
     pub(super) fn bind_group(&self, dispatch: &Dispatch, buffers: &[(&Buffer, Use)]) -> Result<Handle> {
         let BindGroups { groups, key } = &mut *lock(&self.pool.bind_groups);
@@ -244,7 +253,7 @@ impl Gpu {
             return Ok(group.clone());
         }
         let uniforms = Region { buffer: self.uniforms.clone(), offset: 0, size: dispatch.uniform_bytes() as u64 };
-        let regions: Vec<_> = std::iter::once(uniforms).chain(dispatch.regions(buffers)).collect();
+        let regions: Vec<_> = std::iter::once(uniforms).chain(self.regions(dispatch, buffers)?).collect();
         let group = self.backend.bind_group(&dispatch.pipeline.raw, &regions)?;
         if groups.len() >= MAX_BIND_GROUPS {
             groups.clear();

@@ -12,6 +12,7 @@ mod dry;
 mod faults;
 mod memory;
 mod mode;
+mod overruns;
 mod probe;
 mod queue;
 #[cfg(test)]
@@ -29,6 +30,7 @@ use crate::{Error, Result};
 use backend::{Backend, BufferKind, Handle};
 use faults::Faults;
 use memory::Pool;
+use overruns::Overruns;
 use queue::Queue;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -80,6 +82,8 @@ pub(crate) struct Dispatch {
     pub uniforms: Vec<u32>,
     /// A word of `uniforms`, and the index of the launch's number that replaces it.
     pub numbers: Vec<(usize, usize)>,
+    /// If it has checked loops, the word of `uniforms` that says where to report one. Its last binding is then the queue's.
+    pub overrun_word: Option<usize>,
 }
 
 impl Dispatch {
@@ -112,6 +116,7 @@ pub(crate) struct Gpu {
     /// Locked before the pool, never after.
     queue: Mutex<Queue>,
     pool: Arc<Pool>,
+    overruns: Overruns,
     gauge: Mutex<Option<clocks::Gauge>>,
 }
 
@@ -134,6 +139,7 @@ impl Gpu {
             uniforms,
             queue: Mutex::default(),
             pool,
+            overruns: Overruns::default(),
             gauge: Mutex::default(),
         })
     }

@@ -2,6 +2,7 @@
 
 use super::backend::{BufferKind, Command, Region, Step};
 use super::memory::{Contents, Lease};
+use super::overruns::RECORDED_WORD;
 use super::{Buffer, Dispatch, Gpu, Pipeline, Use, check_can_block, lock};
 use crate::{Error, Result, scope};
 use std::cell::RefCell;
@@ -159,12 +160,12 @@ impl Gpu {
             recording.leases.push(buffer.lease.clone());
         }
         for dispatch in dispatches {
-            dispatch.write_uniforms(numbers, &mut recording.uniforms);
+            dispatch.write_uniforms(numbers, RECORDED_WORD, &mut recording.uniforms);
             recording.dispatches.push(Recorded {
                 pipeline: dispatch.pipeline.clone(),
                 groups: dispatch.groups,
                 uniform_bytes: dispatch.uniform_bytes() as u64,
-                regions: dispatch.regions(buffers).collect(),
+                regions: self.regions(dispatch, buffers)?,
             });
         }
         Ok(())

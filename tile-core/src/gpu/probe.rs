@@ -110,6 +110,7 @@ impl Gpu {
             slices: vec![Slice { buffer: 0, offset: 0, size: 16 }],
             uniforms: vec![0; 4],
             numbers: Vec::new(),
+            overrun_word: None,
         }];
         let chain = || (0..CHAIN).try_for_each(|_| self.run(&dispatch, &[(&out, Use::Write)], &[]));
         Ok(median_of_five(|| self.time(chain))? / CHAIN)
@@ -130,6 +131,7 @@ impl Gpu {
                 slices: [0, 1].map(|buffer| Slice { buffer, offset: index * piece, size: piece }).into(),
                 uniforms: Vec::new(),
                 numbers: Vec::new(),
+                overrun_word: None,
             };
             let dispatches: Vec<_> = (0..bytes / piece).map(dispatch).collect();
             let copy = || self.run(&dispatches, &[(&from, Use::Read), (&to, Use::Write)], &[]);

@@ -3,6 +3,7 @@
 use super::backend::{BufferKind, Command, Handle, Region, Step};
 use super::memory::Contents;
 use super::mode::{Mode, Stopwatch};
+use super::overruns::{Case, Verdict};
 use super::{Buffer, Dispatch, Gpu, IN_BROWSER, Use, check_can_block, lock};
 use crate::{Error, Result};
 use std::cell::Cell;
@@ -20,7 +21,7 @@ const BATCH_COMMANDS: usize = 256;
 /// A batch that touches this many bytes is worth starting, and stays clear of the driver's watchdog.
 const BATCH_TRAFFIC: u64 = 1 << 30;
 /// Timed launches stay in one pass for as long as a query set of two timestamps for each is sure to be valid.
-const TIMED_BATCH_COMMANDS: usize = 2000;
+pub(super) const TIMED_BATCH_COMMANDS: usize = 2000;
 const BATCHES_IN_FLIGHT: usize = 3;
 
 thread_local! {
@@ -48,6 +49,7 @@ pub(super) struct Queue {
     traffic: u64,
     /// The bytes of staging buffers that the batch holds.
     pub staged: u64,
+    pub cases: Vec<Case>,
     in_flight: VecDeque<Handle>,
 }
 
@@ -57,17 +59,16 @@ impl Dispatch {
     }
 
     /// Appends [`uniform_bytes`](Self::uniform_bytes) bytes.
-    pub(super) fn write_uniforms(&self, numbers: &[u32], words: &mut Vec<u32>) {
+    pub(super) fn write_uniforms(&self, numbers: &[u32], overrun_word: u32, words: &mut Vec<u32>) {
         let start = words.len();
         words.extend_from_slice(&self.uniforms);
         words.resize(start + self.uniform_bytes() / 4, 0);
         for &(word, number) in &self.numbers {
             words[start + word] = numbers[number];
         }
-    }
-
-    pub(super) fn regions(&self, buffers: &[(&Buffer, Use)]) -> impl Iterator<Item = Region> {
-        self.slices.iter().map(|slice| buffers[slice.buffer].0.region(slice.offset, slice.size))
+        if let Some(word) = self.overrun_word {
+            words[start + word] = overrun_word;
+        }
     }
 }
 
@@ -79,13 +80,22 @@ impl Queue {
 
     /// Notes that the batch gives `buffer` its contents.
     pub fn produces(&mut self, buffer: &Buffer) {
-        *lock(&buffer.contents) = Contents::Valid;
+        self.produces_under(buffer, None);
+    }
+
+    fn produces_under(&mut self, buffer: &Buffer, verdict: Option<Verdict>) {
+        *lock(&buffer.contents) = verdict.map_or(Contents::Valid, Contents::Awaiting);
         self.written.push(buffer.contents.clone());
     }
 
-    /// Makes a buffer ready to be used.
-    pub fn acquire(&mut self, buffer: &Buffer, usage: Use) -> Result<()> {
-        let contents = lock(&buffer.contents);
+    /// Makes a buffer ready to be used. Gives the verdict that what it holds is still waiting for, if that matters.
+    pub fn acquire(&mut self, buffer: &Buffer, usage: Use) -> Result<Option<Verdict>> {
+        let mut contents = lock(&buffer.contents);
+        if let Contents::Awaiting(verdict) = &*contents
+            && let Some(given) = verdict.get().cloned()
+        {
+            *contents = given.map_or_else(Contents::Failed, |()| Contents::Valid);
+        }
         match (&*contents, usage) {
             (Contents::Valid, _) => {}
             (_, Use::Overwrite) => {
@@ -94,6 +104,7 @@ impl Queue {
                     self.push(Command::Clear(buffer.region(buffer.bytes() / 4 * 4, 4)));
                 }
             }
+            (Contents::Awaiting(verdict), _) => return Ok(Some(verdict.clone())),
             (Contents::Failed(error), _) => return Err(error.clone()),
             (Contents::Uncleared, _) => {
                 drop(contents);
@@ -101,13 +112,13 @@ impl Queue {
                 self.produces(buffer);
             }
         }
-        Ok(())
+        Ok(None)
     }
 
     /// Returns their offset in bytes. A recent dispatch's are shared if they match, as the device has those in cache.
     fn push_uniforms(&mut self, dispatch: &Dispatch, numbers: &[u32]) -> u32 {
         let end = self.uniforms.len();
-        dispatch.write_uniforms(numbers, &mut self.uniforms);
+        dispatch.write_uniforms(numbers, self.next_word(), &mut self.uniforms);
         let (earlier, new) = self.uniforms.split_at(end);
         let mut recent = (0..end).step_by(UNIFORM_ALIGNMENT / 4).rev().take(RECENT_UNIFORMS);
         let used = &new[..dispatch.uniforms.len()];
@@ -146,12 +157,26 @@ impl Queue {
 impl Gpu {
     /// Queues one launch's dispatches, in order.
     pub fn run(&self, dispatches: &[Dispatch], buffers: &[(&Buffer, Use)], numbers: &[u32]) -> Result<()> {
+        self.run_checked(dispatches, buffers, numbers, None)
+    }
+
+    /// The same for a launch that may have checked loops. `overrun` is its error if one of them does not end.
+    pub fn run_checked(
+        &self,
+        dispatches: &[Dispatch],
+        buffers: &[(&Buffer, Use)],
+        numbers: &[u32],
+        overrun: Option<&Error>,
+    ) -> Result<()> {
         self.faults.check()?;
         self.check_aliasing(buffers)?;
         match self.mode() {
-            None => self.enqueue(dispatches, buffers, numbers, None),
-            Some(Mode::Time(stopwatch)) => self.enqueue(dispatches, buffers, numbers, Some(&stopwatch)),
-            Some(Mode::Record(recording)) => self.add_to_recording(&recording, dispatches, buffers, numbers),
+            None => self.enqueue(dispatches, buffers, numbers, overrun, None),
+            Some(Mode::Time(stopwatch)) => self.enqueue(dispatches, buffers, numbers, overrun, Some(&stopwatch)),
+            Some(Mode::Record(recording)) => {
+                overrun.into_iter().for_each(|error| self.note_recorded(error));
+                self.add_to_recording(&recording, dispatches, buffers, numbers)
+            }
             Some(Mode::Prepare(preparation)) => self.drop_launch(preparation, buffers),
         }
     }
@@ -161,30 +186,43 @@ impl Gpu {
         dispatches: &[Dispatch],
         buffers: &[(&Buffer, Use)],
         numbers: &[u32],
+        overrun: Option<&Error>,
         stopwatch: Option<&Arc<Stopwatch>>,
     ) -> Result<()> {
         let queue = &mut *self.queue()?;
+        let mut verdicts = Vec::new();
         for &(buffer, usage) in buffers {
-            queue.acquire(buffer, usage)?;
+            verdicts.extend(queue.acquire(buffer, usage).inspect_err(|error| self.note_reported(error))?);
         }
+        // After the launch's dispatches in each batch.
+        let open_case = |queue: &mut Queue, verdicts: &mut Vec<Verdict>| {
+            if overrun.is_some() || verdicts.len() > 1 {
+                queue.open_case(overrun.map(|error| (queue.next_word(), error.clone())), verdicts);
+            }
+        };
         let outputs = || buffers.iter().filter(|(_, usage)| *usage != Use::Read).map(|&(buffer, _)| buffer);
         for (index, dispatch) in dispatches.iter().enumerate() {
             let is_full = match stopwatch {
                 Some(_) => queue.length >= TIMED_BATCH_COMMANDS,
                 None => queue.is_due(),
             } || queue.uniforms.len() * 4 + dispatch.uniform_bytes() > UNIFORM_BYTES;
+            if is_full && index > 0 {
+                open_case(queue, &mut verdicts);
+            }
             let room = if is_full { self.submit(queue) } else { Ok(()) };
             match room.and_then(|()| self.bind_group(dispatch, buffers)) {
                 Ok(bind_group) => queue.push_step(dispatch, bind_group, numbers, stopwatch),
                 Err(error) if index == 0 => return Err(error),
                 Err(error) => {
+                    open_case(queue, &mut verdicts);
                     outputs().for_each(|output| *lock(&output.contents) = Contents::Failed(error.clone()));
                     return Err(error);
                 }
             }
         }
         if !dispatches.is_empty() {
-            outputs().for_each(|output| queue.produces(output));
+            open_case(queue, &mut verdicts);
+            outputs().for_each(|output| queue.produces_under(output, verdicts.first().cloned()));
         }
         if stopwatch.is_none() && queue.is_due() { self.submit(queue) } else { Ok(()) }
     }
@@ -202,9 +240,22 @@ impl Gpu {
         self.submit(&mut *self.queue()?)
     }
 
-    /// Submits what is queued, and waits for it.
+    /// Submits what is queued, waits for it, and reports a loop that did not end.
     pub fn synchronize(&self) -> Result<()> {
         check_can_block("`synchronize`")?;
+        let last = {
+            let queue = &mut *self.queue()?;
+            self.ask_about_recorded(queue, &mut Vec::new());
+            self.submit(queue).map(|()| self.last_verdict())?
+        };
+        self.drain()?;
+        // A read may have reported this one already.
+        _ = pollster::block_on(self.hear(last.as_slice()));
+        self.take_unreported()
+    }
+
+    /// Submits what is queued, and waits for it.
+    pub(super) fn drain(&self) -> Result<()> {
         self.flush()?;
         self.backend.wait(None)?;
         self.backend.check_alive()
@@ -217,11 +268,13 @@ impl Gpu {
     }
 
     pub(super) fn submit(&self, queue: &mut Queue) -> Result<()> {
-        if queue.commands.is_empty() {
+        if queue.commands.is_empty() && queue.cases.is_empty() {
             return Ok(());
         }
         let _submitting = Submitting(SUBMITTING.replace(self));
-        let submitted = self.submit_commands(queue);
+        let words = self.fetch_words(queue);
+        let submitted = words.clone().and_then(|_| self.submit_commands(queue));
+        self.await_words(queue, submitted.clone().and(words));
         for contents in queue.written.drain(..) {
             if let Err(error) = &submitted {
                 *lock(&contents) = Contents::Failed(error.clone());

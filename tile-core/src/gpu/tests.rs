@@ -36,6 +36,7 @@ impl Rig {
             slices: [0, 1].map(|buffer| Slice { buffer, offset: 0, size: 16 }).into(),
             uniforms: vec![0; 4],
             numbers: vec![(1, 0)],
+            overrun_word: None,
         }
     }
 

@@ -2,6 +2,7 @@
 
 use super::backend::{BufferKind, Command, Handle, Region};
 use super::mode::Mode;
+use super::overruns::Verdict;
 use super::{Buffer, Gpu, IN_BROWSER, Use, check_can_block, lock};
 use crate::{Error, Result};
 use std::ops::Range;
@@ -16,20 +17,22 @@ pub(crate) struct Readback {
     region: Region,
     submission: Option<Handle>,
     mapping: Arc<Mutex<Mapping>>,
+    /// The bytes are of use only if these are good.
+    verdicts: Vec<Verdict>,
 }
 
 #[derive(Default)]
 struct Mapping {
     succeeded: Option<bool>,
-    waker: Option<Waker>,
+    wakers: Vec<Waker>,
 }
 
 fn finish(mapping: &Mutex<Mapping>, succeeded: bool) {
     let mut mapping = lock(mapping);
     mapping.succeeded.get_or_insert(succeeded);
-    let waker = mapping.waker.take();
+    let wakers = std::mem::take(&mut mapping.wakers);
     drop(mapping);
-    waker.into_iter().for_each(Waker::wake);
+    wakers.into_iter().for_each(Waker::wake);
 }
 
 impl Gpu {
@@ -68,24 +71,27 @@ impl Gpu {
         let start = range.start / 4 * 4;
         let size = (range.end - start).max(1).next_multiple_of(4);
         let staging = self.making_room(|| self.backend.buffer(size, BufferKind::Readback))?;
+        let mut verdicts = Vec::new();
         let submission = {
             let queue = &mut *self.queue()?;
             // The application may have destroyed or mapped it, which should not fail other work.
             if buffer.is_shared() {
                 self.submit(queue)?;
             }
-            queue.acquire(buffer, Use::Read)?;
+            verdicts.extend(queue.acquire(buffer, Use::Read).inspect_err(|error| self.note_reported(error))?);
+            self.ask_about_recorded(queue, &mut verdicts);
             queue.push(Command::Copy { from: buffer.region(start, size), to: staging.clone(), offset: 0 });
             self.submit_last(queue)?
         };
-        self.map(Region { buffer: staging, offset: range.start - start, size: range.end - range.start }, submission)
+        let region = Region { buffer: staging, offset: range.start - start, size: range.end - range.start };
+        Ok(Readback { verdicts, ..self.map(region, submission)? })
     }
 
     pub(super) fn map(&self, region: Region, submission: Option<Handle>) -> Result<Readback> {
         let mapping = Arc::new(Mutex::default());
         let shared = Arc::clone(&mapping);
         self.backend.map(&region.buffer, Box::new(move |succeeded| finish(&shared, succeeded)))?;
-        Ok(Readback { region, submission, mapping })
+        Ok(Readback { region, submission, mapping, verdicts: Vec::new() })
     }
 
     /// Brings a buffer up to date, and gives it to the application for good.
@@ -126,15 +132,29 @@ impl Readback {
     }
 
     async fn mapped<R>(self, gpu: &Gpu, read: impl FnOnce(&[u8]) -> R) -> Result<R> {
-        let succeeded = std::future::poll_fn(|context| {
-            let mut mapping = lock(&self.mapping);
-            mapping.waker = Some(context.waker().clone());
-            mapping.succeeded.map_or(Poll::Pending, Poll::Ready)
-        })
-        .await;
+        std::future::poll_fn(|context| self.poll(context.waker())).await;
         gpu.faults.check_settled().await?;
+        if lock(&self.mapping).succeeded == Some(true) {
+            gpu.hear(&self.verdicts).await.inspect_err(|error| gpu.note_reported(error))?;
+        }
+        self.take(gpu, read)
+    }
+
+    /// Whether the mapping has succeeded or failed. If neither, `waker` is told when it has.
+    pub(super) fn poll(&self, waker: &Waker) -> Poll<()> {
+        let mut mapping = lock(&self.mapping);
+        if mapping.succeeded.is_some() {
+            return Poll::Ready(());
+        } else if !mapping.wakers.iter().any(|other| other.will_wake(waker)) {
+            mapping.wakers.push(waker.clone());
+        }
+        Poll::Pending
+    }
+
+    /// Once [`poll`](Self::poll) is ready.
+    pub(super) fn take<R>(self, gpu: &Gpu, read: impl FnOnce(&[u8]) -> R) -> Result<R> {
         let lost = || Error::DeviceLost("a read-back could not be mapped".to_owned());
-        if !succeeded {
+        if lock(&self.mapping).succeeded != Some(true) {
             return Err(lost());
         }
         let Region { buffer, offset, size } = &self.region;

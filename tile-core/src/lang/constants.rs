@@ -23,7 +23,10 @@ pub const fn length(first: i128, end: i128) -> i128 {
 
 /// The count of a loop, or of a nest of loops.
 pub const fn turns(turns: i128) -> u32 {
-    assert!(turns <= 16_384, "a loop and the loops around it take at most 16384 turns together: launch more than once");
+    assert!(
+        turns <= tile_abi::MAX_TURNS as i128,
+        "a loop and the loops around it take at most 16384 turns together: launch more than once"
+    );
     turns as u32
 }
 
@@ -35,7 +38,7 @@ pub const fn bound(bound: i128) -> u32 {
 
 /// An argument of `around`.
 pub const fn radius(radius: i128) -> u32 {
-    assert!(radius <= 1 << 29, "a radius is from 0 to 536870912");
+    assert!(radius <= tile_abi::Radius::MAX as i128, "a radius is from 0 to 536870912");
     radius as u32
 }
 

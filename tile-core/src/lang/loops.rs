@@ -1,13 +1,53 @@
-//! What the macro adds to the loops of a body, so that the CPU's memory does not grow with their counts.
+//! What the macro adds to the loops of a body, so that they end, and the CPU's memory does not grow with their counts.
 
-use crate::cpu::{Frame, Handle};
+use crate::Error;
+use crate::cpu::{self, Frame, Handle};
 use std::ops::Deref;
+use tile_abi::MAX_TURNS;
 
-/// The items of a `for`. Before each, the values that the earlier turns left behind are freed.
-pub fn turns<I: IntoIterator>(items: I) -> impl Iterator<Item = I::Item> {
-    let (mut items, first) = (items.into_iter(), Frame::current().values.borrow().next_number());
+/// One run of a loop.
+pub struct Turns {
+    taken: usize,
+    /// The number of the first value that it makes, if it frees those.
+    first_value: Option<u64>,
+}
+
+impl Turns {
+    /// For a loop over scalars, in a closure or a function.
+    pub const PLAIN: Self = Self { taken: 0, first_value: None };
+
+    /// For one that may make tiles. Before each turn, the values that the earlier ones left behind are freed.
+    pub fn freeing() -> Self {
+        Self { taken: 0, first_value: Some(Frame::current().values.borrow().next_number()) }
+    }
+
+    /// Called at the top of the loop, before its test.
+    #[inline]
+    pub fn begin(&mut self) {
+        if self.taken > MAX_TURNS {
+            end_launch();
+        }
+        self.taken = self.taken.wrapping_add(1);
+        if let Some(first) = self.first_value {
+            Frame::current().free_from(first);
+        }
+    }
+}
+
+/// Plain Rust can call a `#[tile_fn]` too, and has no limit.
+#[cold]
+fn end_launch() {
+    if let Some(frame) = Frame::running() {
+        cpu::abandon(Error::too_many_turns(&frame.launch.kernel));
+    }
+}
+
+/// Those of a `for`.
+#[inline]
+pub fn items<I: IntoIterator>(items: I, mut turns: Turns) -> impl Iterator<Item = I::Item> {
+    let mut items = items.into_iter();
     std::iter::from_fn(move || {
-        Frame::current().free_from(first);
+        turns.begin();
         items.next()
     })
 }
@@ -16,7 +56,7 @@ pub fn turns<I: IntoIterator>(items: I) -> impl Iterator<Item = I::Item> {
 pub struct Assigned<'a, T>(pub &'a T);
 
 impl<T: Holds> Assigned<'_, T> {
-    /// Keeps its tiles until this assignment, which has a number in its kernel, runs again.
+    /// Keeps its tiles until this assignment, which has a number of its own, runs again.
     pub fn keep(&self, assignment: usize) {
         let mut handles = Vec::new();
         self.0.handles(&mut handles);

@@ -71,12 +71,12 @@ impl<T: Storable, S> In<T, S> {
         Windows::over::<T>(memory(self.0), &window.0.get::<Arc<Geometry>>(), false)
     }
 
-    /// Windows that reach a constant radius each way from each element, along each axis.
-    pub fn around<const N: usize>(self, radii: [usize; N]) -> Windows<T::Lane, S>
+    /// Windows that reach a radius each way from each element, along each axis. A radius is a constant or a parameter.
+    pub fn around<const N: usize>(self, radii: [impl super::windows::Radius; N]) -> Windows<T::Lane, S>
     where
         S: Names + HasRank<N>,
     {
-        Windows::over::<T>(memory(self.0), &Geometry::around(&radii), true)
+        Windows::over::<T>(memory(self.0), &Geometry::around(&radii.map(|radius| radius.length())), true)
     }
 
     /// The tensor as weights for windows. Each axis is [`Tap`](crate::Tap), [`One`](crate::One),

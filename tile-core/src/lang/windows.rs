@@ -72,6 +72,19 @@ impl Source {
     }
 }
 
+/// An integer that `around` takes.
+#[diagnostic::on_unimplemented(message = "a radius is a `usize`, a `u32` or an `i32`, not `{Self}`")]
+pub trait Radius: TryInto<usize> {
+    /// The launch has refused one that is negative.
+    fn length(self) -> usize {
+        self.try_into().unwrap_or(usize::MAX)
+    }
+}
+
+impl Radius for usize {}
+impl Radius for u32 {}
+impl Radius for i32 {}
+
 impl<V: Lane, S: TileShape> Windows<V, S> {
     pub(super) fn over<T: Storable<Lane = V>>(input: Arc<Memory>, geometry: &Geometry, centred: bool) -> Self {
         let axes = geometry.over(&input.place.shape).unwrap_or_else(|error| cpu::abandon(error));

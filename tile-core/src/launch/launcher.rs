@@ -59,8 +59,11 @@ impl Launcher {
         let tuner = self.tuner.read().unwrap_or_else(PoisonError::into_inner).clone();
         let choice = match (Schedule::pinned(), tuner) {
             (Some(schedule), _) => Choice::Pinned(schedule),
-            (None, Some(tuner)) => scope::outside(|| tuner.choose(&self.planner, gpu, request, &call, &work)),
-            (None, None) => Choice::Rule,
+            // The tuner times launches on whatever its scratch holds.
+            (None, Some(tuner)) if !work.checks_turns() => {
+                scope::outside(|| tuner.choose(&self.planner, gpu, request, &call, &work))
+            }
+            (None, _) => Choice::Rule,
         };
         let blueprint = Blueprint::new(request, &work, choice)?;
         let plan = self.planner.build(gpu, request, &call, &blueprint)?;

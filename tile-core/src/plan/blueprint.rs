@@ -2,6 +2,7 @@
 
 use super::problem::scratch_bytes;
 use super::slices::slice;
+use super::turns::Stretch;
 use super::{Request, Work};
 use crate::gpu::Slice;
 use crate::{Error, Result, Schedule};
@@ -35,7 +36,6 @@ pub(crate) struct Blueprint<'a> {
     choice: Choice,
     /// How many of the plan's buffers are tensors.
     tensors: usize,
-    constants: &'static [u32],
 }
 
 /// One dispatch.
@@ -78,8 +78,8 @@ impl<'a> Blueprint<'a> {
 
         let scratch = work.temporaries.iter().copied().map(scratch_bytes).collect();
         let (schedule, tensors) = (Schedule::of(&mappings[main]), request.buffers().count());
-        let (main, constants) = (&problems[main], &request.kernel.descriptor.constants);
-        let mut blueprint = Self { work, steps: Vec::new(), scratch, main, schedule, choice, tensors, constants };
+        let main = &problems[main];
+        let mut blueprint = Self { work, steps: Vec::new(), scratch, main, schedule, choice, tensors };
         for (problem, mapping) in problems.iter().zip(&mappings) {
             blueprint.add_pass(mapping.rearranged.as_ref().unwrap_or(problem), mapping)?;
         }
@@ -130,39 +130,33 @@ impl<'a> Blueprint<'a> {
     }
 
     pub fn dispatches(&self) -> u128 {
-        let mut runs = vec![1_u128; self.steps.len()];
-        for repeat in self.work.program.repeats.iter() {
-            let turns = repeat.turns.among(self.constants) as u128;
-            runs[self.steps_of(repeat.passes)].iter_mut().for_each(|runs| *runs *= turns);
-        }
-        runs.into_iter().sum()
+        self.dispatches_of(&self.work.order)
+    }
+
+    fn dispatches_of(&self, stretches: &[Stretch]) -> u128 {
+        let dispatches = |stretch: &Stretch| match stretch {
+            Stretch::Passes(passes) => self.steps_of(*passes).len() as u128,
+            Stretch::Turns { count, each, .. } => self.dispatches_of(each).saturating_mul(*count as u128),
+        };
+        stretches.iter().map(dispatches).fold(0, u128::saturating_add)
     }
 
     /// Calls `run` for each dispatch in turn, with its step, and with the buffer that each of the plan's now stands for.
     pub fn each_dispatch(&self, mut run: impl FnMut(usize, &[usize])) {
         let mut buffers: Vec<_> = (0..self.tensors + self.scratch.len()).collect();
-        self.run_passes((0, self.work.program.passes.len()), &self.work.program.repeats, &mut buffers, &mut run);
+        self.run_stretches(&self.work.order, &mut buffers, &mut run);
     }
 
-    /// `repeats` are the loops among those passes.
-    fn run_passes(
-        &self,
-        (mut first, end): (usize, usize),
-        mut repeats: &[tile_abi::Repeat],
-        buffers: &mut [usize],
-        run: &mut impl FnMut(usize, &[usize]),
-    ) {
-        while let [repeat, rest @ ..] = repeats {
-            self.steps_of((first, repeat.passes.0)).for_each(|step| run(step, buffers));
-            let inner;
-            (inner, repeats) = rest.split_at(rest.partition_point(|other| other.passes.0 < repeat.passes.1));
-            for _ in 0..repeat.turns.among(self.constants) {
-                repeat.swaps.iter().for_each(|(a, b)| buffers.swap(self.tensors + a, self.tensors + b));
-                self.run_passes(repeat.passes, inner, buffers, run);
+    fn run_stretches(&self, stretches: &[Stretch], buffers: &mut [usize], run: &mut impl FnMut(usize, &[usize])) {
+        for stretch in stretches {
+            match stretch {
+                Stretch::Passes(passes) => self.steps_of(*passes).for_each(|step| run(step, buffers)),
+                Stretch::Turns { repeat, count, each } => (0..*count).for_each(|_| {
+                    repeat.swaps.iter().for_each(|(a, b)| buffers.swap(self.tensors + a, self.tensors + b));
+                    self.run_stretches(each, buffers, run);
+                }),
             }
-            first = repeat.passes.1;
         }
-        self.steps_of((first, end)).for_each(|step| run(step, buffers));
     }
 
     pub fn reason(&self) -> String {
@@ -177,7 +171,7 @@ impl<'a> Blueprint<'a> {
 }
 
 fn by_rule(problem: &Problem<'static>) -> Result<Mapping<'static>> {
-    let (buffers, limit) = (problem.pass.bindings.len(), problem.limits.storage_buffers);
+    let (buffers, limit) = (problem.pass.buffers(), problem.limits.storage_buffers);
     Error::check_limit("the number of buffers in one dispatch", buffers as u128, limit as u64)?;
     rule::choose(problem).ok_or_else(|| {
         Error::Unsupported(match problem.has_loops() {

@@ -11,6 +11,7 @@ mod problem;
 mod shader;
 mod short_fold;
 mod slices;
+mod turns;
 mod work;
 
 pub(crate) use blueprint::{Blueprint, Choice};
@@ -20,11 +21,12 @@ pub(crate) use work::Work;
 
 use crate::call::{Argument, Call, TensorArgument, Value};
 use crate::gpu::{Buffer, Dispatch, Gpu, Pipeline, Use};
-use crate::{DType, Instance, Kernel, Result, Schedule};
+use crate::{DType, Error, Instance, Kernel, Result, Schedule};
 use blueprint::Step;
 use shader::{Shader, shader};
 use std::sync::Arc;
-use tile_abi::{ParamKind, Role, Scalar, Variant};
+use tile_abi::{Control, ParamKind, Radius, Role, Scalar, Variant, WindowSource};
+use tile_backend::control::OVERRUN_WORD;
 
 const PIPELINE_BYTES: usize = 1 << 30;
 
@@ -44,6 +46,8 @@ pub(crate) struct Plan {
     pub uses: Vec<Use>,
     /// In bytes.
     scratch: Vec<u64>,
+    /// What the launch fails with if one of its checked loops does not end.
+    overrun: Option<Error>,
 }
 
 type Built = (Arc<Pipeline>, Arc<Shader>);
@@ -75,7 +79,8 @@ impl Planner {
             Role::Out | Role::InOut => Use::Write,
         };
         let uses = call.tensors().zip(request.buffers()).map(usage).collect();
-        Ok(Plan { dispatches, uses, scratch: blueprint.scratch.clone() })
+        let overrun = blueprint.work.checks_turns().then(|| Error::too_many_turns(request.kernel.name()));
+        Ok(Plan { dispatches, uses, scratch: blueprint.scratch.clone(), overrun })
     }
 
     fn dispatch(&self, gpu: &Gpu, request: Request, step: &Step) -> Result<Dispatch> {
@@ -96,6 +101,7 @@ impl Planner {
             slices: step.slices.clone(),
             uniforms: shader.uniform_words.iter().map(|&word| step.uniforms[word]).collect(),
             numbers: shader.uniform_words.iter().enumerate().filter_map(param).collect(),
+            overrun_word: shader.uniform_words.iter().position(|&word| names.get(word) == Some(&OVERRUN_WORD)),
         })
     }
 
@@ -105,8 +111,9 @@ impl Planner {
             return Ok(built);
         }
         let shader = shader(request.kernel, step, gpu.capabilities().is_webgpu)?;
-        // What follows the pass's own buffers is scratch.
-        let written = (0..step.slices.len()).map(|index| step.pass.bindings.get(index).is_none_or(|it| it.written));
+        // What follows the pass's own buffers is scratch, and the words that overruns are reported in.
+        let buffers = step.slices.len() + usize::from(step.pass.checks_turns);
+        let written = (0..buffers).map(|index| step.pass.bindings.get(index).is_none_or(|it| it.written));
         let label = request.instance(step.schedule).to_string();
         let pipeline = gpu.pipeline(&label, &shader.wgsl, &written.collect::<Vec<_>>())?;
         let (bytes, built) = (pipeline.bytes + shader.wgsl.len(), (pipeline, Arc::new(shader)));
@@ -130,7 +137,7 @@ impl Plan {
         let scratch = self.scratch.iter().map(|&bytes| gpu.scratch(bytes)).collect::<Result<Vec<_>>>()?;
         let mut buffers: Vec<_> = tensors.zip(self.uses.iter().copied()).collect();
         buffers.extend(scratch.iter().map(|buffer| (buffer, Use::Overwrite)));
-        gpu.run(&self.dispatches, &buffers, numbers)
+        gpu.run_checked(&self.dispatches, &buffers, numbers, self.overrun.as_ref())
     }
 }
 
@@ -160,6 +167,16 @@ impl<'a> Request<'a> {
         Instance::new(self.kernel.descriptor, self.types, &propagates, schedule)
     }
 
+    /// The number parameters that are radii, or that decide the turns of a loop.
+    fn planned_numbers(self) -> impl Iterator<Item = usize> {
+        let radii = self.kernel.descriptor.windows.iter().flat_map(|window| match &window.source {
+            WindowSource::Around(radii) => &**radii,
+            WindowSource::Param(_) => &[],
+        });
+        let radii = radii.filter_map(|radius| if let Radius::Param(param, _) = *radius { Some(param) } else { None });
+        radii.chain(self.variant.programs[0].controls().flat_map(Control::params))
+    }
+
     /// Everything that a plan depends on.
     pub fn key(self) -> Vec<usize> {
         let mut key = Vec::with_capacity(96);
@@ -175,6 +192,11 @@ impl<'a> Request<'a> {
                 }
                 Value::Geometry(geometry) => geometry.write_key(&mut key),
                 Value::Scalar { set, .. } => key.push(usize::from(*set)),
+            }
+        }
+        for param in self.planned_numbers() {
+            if let Value::Scalar { bits, .. } = self.arguments[param].0 {
+                key.push(bits as usize);
             }
         }
         if let Some(schedule) = Schedule::pinned() {

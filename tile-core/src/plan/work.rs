@@ -2,6 +2,7 @@
 
 use super::Request;
 use super::problem::{Buffers, needs_banks, problem};
+use super::turns::{Stretch, stretches};
 use crate::call::Call;
 use crate::tensor::merged;
 use crate::{Error, Result, Schedule};
@@ -13,6 +14,7 @@ pub(crate) struct Work {
     pub(super) program: &'static Program,
     /// The words of each of its temporaries.
     pub(super) temporaries: Vec<usize>,
+    pub(super) order: Vec<Stretch>,
     /// For the passes that have anything to do. There is at least one.
     pub problems: Vec<Problem<'static>>,
 }
@@ -60,7 +62,7 @@ impl Work {
         let busy = program.passes.iter().filter(|pass| pass.grid.iter().all(|&dim| call.extents[dim] > 0));
         let problems =
             busy.map(|pass| problem(request, call, (program, pass), &buffers, limits)).collect::<Result<_>>()?;
-        Ok(Self { program, temporaries, problems })
+        Ok(Self { program, temporaries, order: stretches(request, call, program)?, problems })
     }
 
     /// An inner fold is one thread's loop, which finds an element by one stride for each axis of a tensor that it sees whole.
@@ -81,6 +83,11 @@ impl Work {
         };
         self.problems.iter().all(fits)
             && pin.is_none_or(|pin| self.problems.iter().any(|problem| pin.fit(problem).is_some()))
+    }
+
+    /// Whether its time depends on what the tensors hold.
+    pub fn checks_turns(&self) -> bool {
+        self.problems.iter().any(|problem| problem.pass.checks_turns)
     }
 
     /// Which of the passes has the most to do.

@@ -128,6 +128,28 @@ fn a_recording_keeps_its_temporaries_until_it_has_run() {
     });
 }
 
+#[tile_kernel]
+fn halve_until_odd<N: Grid>(x: InOut<u32, (N,)>) {
+    x.store(x.load().map(|mut n| {
+        while n % 2 == 0 {
+            n /= 2;
+        }
+        n
+    }));
+}
+
+#[test]
+fn a_recorded_loop_that_does_not_end_is_reported_once_it_has_run() {
+    App::test(|app| {
+        let (mut x, mut encoder) = (Tensor::from_slice(&app.tile, [2], &[12, 0]).unwrap(), app.encoder());
+        tile_wgpu::record(&app.tile, &mut encoder, || halve_until_odd::launch(&app.tile, &mut x)).unwrap();
+        assert_eq!(app.tile.synchronize(), Ok(()));
+        app.queue.submit([encoder.finish()]);
+        assert!(matches!(x.to_vec(), Err(Error::TooManyTurns { .. })));
+        assert_eq!(app.tile.synchronize(), Ok(()));
+    });
+}
+
 #[test]
 fn an_encoder_that_is_never_submitted_leaves_zeros() {
     App::test(|app| {

@@ -161,6 +161,7 @@ fn rustc_accepts_the_programs_and_every_device_agrees() {
 
 /// Pieces of source that some program must have.
 const COVERED: &[&str] = &[
+    "while loop 'l0; 'l1; Some(next)",
     "In<f32 In<f16 In<bf16 In<i32 In<u32 In<u8 Out<f16 Out<bf16 Out<u8 InOut< Float Num Element T::Acc Option< Nan::",
     "In<u16 In<i16 In<i8 Out<u16 Out<i16 Out<i8 cast::<i8> cast::<u16> In<[u8; In<[f32; Out<[f16; Out<[i16; .at::<",
     "cast::<i64> cast::<f16> cast::<bf16> cast::<u8> cast::<T> f32::NAN f32::NEG_INFINITY to_bits from_bits is_nan",

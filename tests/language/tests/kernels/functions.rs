@@ -65,7 +65,6 @@ fn batched<B: Grid, Row: Grid, Col: Whole>(x: In<f32, (B, Row, Col)>, out: Out<f
     out.store(share + total);
 }
 
-#[cfg(false)]
 #[tile_fn]
 fn lowered_often<D: Whole>(mut x: Tile<f32, (D,)>, by: Tile<f32, (D,)>) -> Tile<f32, (D,)> {
     for _ in 0..40 {
@@ -75,7 +74,6 @@ fn lowered_often<D: Whole>(mut x: Tile<f32, (D,)>, by: Tile<f32, (D,)>) -> Tile<
     x
 }
 
-#[cfg(false)]
 #[tile_kernel]
 fn carried<Row: Grid, Col: Whole>(x: In<f32, (Row, Col)>, by: In<f32, (Col,)>, out: Out<f32, (Row, Col)>) {
     out.store(lowered_often(x.load(), by.load()));
@@ -89,7 +87,6 @@ fn a_function_on_tiles_runs_under_leading_dimensions() {
     check(&[1.0, 3.0, 4.0, 4.0], launch, &[4.25, 4.75, 8.5, 8.5]);
 }
 
-#[cfg(false)]
 #[test]
 fn its_loops_carry_those_dimensions_too() {
     let launch = |device: &Device, x: &Tensor<f32>, out: &mut Tensor<f32>| {

@@ -1,5 +1,8 @@
 //! Loops that stay loops, and those that must be unrolled after all.
 
+mod overruns;
+mod run_time;
+
 use crate::check;
 use tile_core::prelude::*;
 use tile_test_support::gpus;
@@ -304,8 +307,6 @@ fn a_long_nest_is_not_unrolled_to_save_memory() {
         out.store(pairs.max::<B>());
     }";
     let kernel = tile_compiler::compile(Default::default(), item.parse().unwrap()).unwrap();
-    assert_eq!(
-        Vec::from_iter(kernel.variants[0].programs[0].repeats.iter().map(|repeat| repeat.turns.among(&[]))),
-        [13, 13]
-    );
+    let turns = kernel.variants[0].programs[0].repeats.iter().map(|repeat| format!("{:?}", repeat.turns));
+    assert_eq!(Vec::from_iter(turns), ["Fixed(Known(13))"; 2]);
 }

@@ -221,3 +221,32 @@ fn the_middle_of_a_long_staged_window_is_folded_once() {
         }
     }
 }
+
+#[tile_kernel]
+fn box_sum<H: Grid, W: Grid>(x: In<i32, (H, W)>, down: i32, across: u32, out: Out<i32, (H, W)>) {
+    let row = x.around([0, across]).border(Border::Clamp).sum();
+    out.store(x.around([down as usize, across as usize]).sum() * 1000 + row);
+}
+
+#[test]
+fn a_radius_may_be_a_parameter() {
+    let ([height, width], input) = ([4, 7], Vec::from_iter(1..=28));
+    for (down, across) in [(0, 0), (1, 2), (2, 1), (1, 9), (1, 2)] {
+        let total = |at: i32| {
+            let (row, column) = (at / width, at % width);
+            let is_near = |other: &i32| (other / width - row).abs() <= down && (other % width - column).abs() <= across;
+            let clamped = (-across..=across).map(|offset| row * width + (column + offset).clamp(0, width - 1) + 1);
+            (0..height * width).filter(is_near).map(|other| other + 1).sum::<i32>() * 1000 + clamped.sum::<i32>()
+        };
+        let launch = |device: &Device, x: &Tensor<i32>, out: &mut Tensor<i32>| {
+            box_sum::launch(device, x.view([4, 7]), down, across as u32, out.view_mut([4, 7]))
+        };
+        crate::check(&input, launch, &Vec::from_iter((0..height * width).map(total)));
+    }
+    for device in devices() {
+        let (x, mut out) = (Tensor::zeros(device, [4, 7]).unwrap(), Tensor::zeros(device, [4, 7]).unwrap());
+        let mut refusal = |down, across| box_sum::launch(device, &x, down, across, &mut out).unwrap_err().to_string();
+        assert_eq!(refusal(-1, 1), "the radius `down` is -1, but must be from 0 to 536870912");
+        assert_eq!(refusal(1, u32::MAX), "the radius `across` is 4294967295, but must be from 0 to 536870912");
+    }
+}

@@ -37,13 +37,9 @@ mod habits {
 }
 
 mod loops {
-    #[cfg(false)]
     mod collatz;
-    #[cfg(false)]
     mod cooling;
-    #[cfg(false)]
     mod dilate;
-    #[cfg(false)]
     mod halving;
     mod octaves;
 }

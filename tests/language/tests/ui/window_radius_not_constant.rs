@@ -1,8 +1,8 @@
 use tile_core::prelude::*;
 
 #[tile_kernel]
-fn kernel<N: Grid>(x: In<f32, (N,)>, out: Out<f32, (N,)>, radius: u32) {
-    out.store(x.around([radius]).sum());
+fn kernel<N: Grid>(x: In<f32, (N,)>, radius: u32, out: Out<f32, (N,)>) {
+    out.store(x.around([2 * radius]).sum());
 }
 
 fn main() {}

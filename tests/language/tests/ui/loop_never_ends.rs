@@ -1,9 +1,9 @@
 use tile_core::prelude::*;
 
 #[tile_kernel]
-fn kernel<N: Grid>(x: In<f32, (N,)>, out: Out<f32, (N,)>, steps: i32) {
+fn kernel<N: Grid>(x: In<f32, (N,)>, out: Out<f32, (N,)>) {
     let mut y = x.load();
-    for _ in 0..steps {
+    loop {
         y *= 0.5;
     }
     out.store(y);
