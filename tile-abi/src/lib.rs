@@ -23,6 +23,9 @@ pub const MAX_RANK: usize = 8;
 /// The most elements in a tensor, so that an index fits an `i32`.
 pub const MAX_ELEMENTS: usize = i32::MAX as usize;
 
+/// The most items of an array from outside a kernel that is read at run-time indices.
+pub const MAX_TABLE: usize = 64;
+
 /// FNV-1a. The standard hasher may change between releases of Rust, and these hashes are stored.
 pub fn fingerprint(text: &str) -> u64 {
     text.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))

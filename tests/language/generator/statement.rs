@@ -1,6 +1,6 @@
 //! The blocks, loops and exits of scalar code.
 
-use super::choice::Choose;
+use super::choice::{Choose, list};
 use super::lane::{Lane, Type};
 use super::scalar::{Code, Exit, Variable, Writer, binary, code, constant, converted};
 use std::cell::Cell;
@@ -199,6 +199,15 @@ impl Writer<'_> {
         let text = match form {
             0 => over(format!("{first}_i32..={last}")),
             1 => over(format!("({first}_i32..{last}).rev()")),
+            2 if is_constant && self.outside.has_constants => {
+                let items = list([end.evaluate(&[], &[]), Lane::I32(first)].map(Lane::literal));
+                let table = self.outside.item("OUTSIDE", |name| format!("const {name}: [i32; 2] = [{items}];"));
+                let (items, item) = match self.rng.bool() {
+                    true => (table, "at".to_owned()),
+                    false => (format!("0..{table}.len()"), format!("{table}[at]")),
+                };
+                format!("{label}: for at in {items} {{ let {name} = {item} as i32; {} }}", body.text)
+            }
             2 => over(format!("[{last}, {first}_i32]")),
             3 => over(format!("({first}_i32..3 * {last}).step_by(3)")),
             4..7 => over(format!("{first}_i32..{last}")),

@@ -24,28 +24,28 @@ pub struct Choices {
     unrolled: HashSet<*const Expr>,
     /// Each `while` or `loop` that was unrolled, and came to no end.
     endless: HashSet<*const Expr>,
-    varying_ranges: VaryingRanges,
+    varying: Varying,
     failures: usize,
     /// For each guess at the type of an integer, in the order of evaluation.
     pub types: Vec<Type>,
 }
 
-/// A range that follows the counter of a loop around it is constant once that is unrolled, and then needs no check of
-/// its turns. So that is tried first.
+/// The end of a range, or an index into an array from outside, may be constant once the loops around it are unrolled.
+/// That has fewer limits and needs no checks, so it is tried first.
 #[derive(Clone, Copy, Default, PartialEq)]
-enum VaryingRanges {
+enum Varying {
     #[default]
     Unmet,
     Refused,
-    Kept,
+    Allowed,
 }
 
 impl Choices {
-    pub fn keeps_varying_range(&mut self) -> bool {
-        if self.varying_ranges == VaryingRanges::Unmet {
-            self.varying_ranges = VaryingRanges::Refused;
+    pub fn allows_varying(&mut self) -> bool {
+        if self.varying == Varying::Unmet {
+            self.varying = Varying::Refused;
         }
-        self.varying_ranges == VaryingRanges::Kept
+        self.varying == Varying::Allowed
     }
 
     pub fn unrolls_range(&self, syntax: *const Expr) -> bool {
@@ -126,9 +126,9 @@ fn search<'a, T>(
         let culprits = evaluator.culprits();
         let has_culprit = |length| culprits.iter().any(|kept| kept.length == length);
         let can_unroll = !culprits.is_empty() && culprits.iter().all(|kept| kept.can_unroll);
-        choices.varying_ranges = evaluator.choices.varying_ranges;
-        if choices.varying_ranges == VaryingRanges::Refused && !can_unroll {
-            (choices, reported) = (Choices { varying_ranges: VaryingRanges::Kept, ..Choices::default() }, None);
+        choices.varying = evaluator.choices.varying;
+        if choices.varying == Varying::Refused && !can_unroll {
+            (choices, reported) = (Choices { varying: Varying::Allowed, ..Choices::default() }, None);
             continue;
         } else if evaluator.choices.endless != choices.endless {
             choices.endless = evaluator.choices.endless;

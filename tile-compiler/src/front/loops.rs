@@ -6,7 +6,7 @@ mod keep;
 use super::control::Scope;
 use super::limits::{MAX_LENGTH, check_turns};
 use super::outside::{Integer, UNSEEN_LENGTH};
-use super::range::{Items, is_range};
+use super::range::{Items, Range, is_range};
 use super::value::Value;
 use super::{Evaluator, Flow, Stop, refuse};
 use crate::ir::{Id, Region};
@@ -103,6 +103,9 @@ impl<'a> Evaluator<'a, '_> {
     }
 
     fn loop_over_array(&mut self, syntax: Syntax<'a>, array: &'a Expr) -> Flow<Value<'a>> {
+        if let Some((table, count)) = self.table(array)? {
+            return self.keep(syntax, Some(&Items::Constant(Range::over(table, count))), Length::Outside);
+        }
         match self.expression(array)? {
             Value::Array(items) => self.unroll(syntax, items),
             Value::Outside(_) => refuse(array, UNSEEN_LENGTH),
@@ -116,10 +119,10 @@ impl<'a> Evaluator<'a, '_> {
     fn loop_over_range(&mut self, syntax: Syntax<'a>, range: &'a Expr) -> Flow<Value<'a>> {
         let items = self.range(range)?;
         let Items::Constant(range) = &items else {
-            if !self.choices.keeps_varying_range() {
+            if !self.choices.allows_varying() {
                 return refuse(range, "this range may be constant once the loops around it are unrolled");
             }
-            self.not_constant.clear();
+            (self.not_constant, self.needs_outside) = Default::default();
             return self.keep(syntax, Some(&items), Length::RunTime);
         };
         let count = range.count.known().unwrap_or(i128::MAX);

@@ -4,6 +4,10 @@
 //! a known type it is taken to have that type, and elsewhere to be an `f32`. It then becomes words of the module's
 //! header, which rustc evaluates. rustc checks the type too, so a wrong guess is an error and never a wrong result.
 
+mod tables;
+
+pub use tables::Table;
+
 use super::inline::{Inlined, exported};
 use super::limits::check_constants;
 use super::literal::Literal;
@@ -44,6 +48,8 @@ pub struct Outside {
     pub size: usize,
     /// The function that it is written in, unless that is the item at hand.
     inside: Option<Rc<Inlined>>,
+    /// If it is made of an item at a run-time index, it is no constant.
+    pick: Option<Rc<tables::Pick>>,
 }
 
 impl ToTokens for Outside {
@@ -56,7 +62,14 @@ impl Outside {
     pub fn new(path: &dyn ToTokens, name: &syn::Ident) -> Self {
         // Lints then take what is put around it for the macro's.
         let span = Span::call_site().located_at(path.span());
-        Self { expression: Rc::new(path.to_token_stream()), name: name.to_string().into(), span, size: 1, inside: None }
+        Self {
+            expression: Rc::new(path.to_token_stream()),
+            name: name.to_string().into(),
+            span,
+            size: 1,
+            inside: None,
+            pick: None,
+        }
     }
 
     pub fn is(&self, other: &Self) -> bool {
@@ -113,6 +126,10 @@ impl Outside {
 /// Two operands as rustc has them, if one is from outside and the other is too or is an integer without a type.
 fn pair<'v>(a: &'v Value, b: &'v Value) -> Option<(Outside, [TokenStream; 2])> {
     let ((Value::Outside(first), _) | (_, Value::Outside(first))) = (a, b) else { return None };
+    let picks = [a, b].map(|value| if let Value::Outside(outside) = value { outside.pick.as_ref() } else { None });
+    if matches!(picks, [Some(a), Some(b)] if !Rc::ptr_eq(a, b)) {
+        return None;
+    }
     let operand = |value: &Value| match value {
         Value::Outside(outside) => outside.is_written_beside(first).then(|| outside.to_token_stream()),
         Value::Literal(literal) => {
@@ -123,7 +140,7 @@ fn pair<'v>(a: &'v Value, b: &'v Value) -> Option<(Outside, [TokenStream; 2])> {
     };
     let operands = [operand(a)?, operand(b)?];
     [a, b].into_iter().flat_map(Value::literals).for_each(Literal::make_foreign);
-    Some((Outside { size: a.size() + b.size(), ..first.clone() }, operands))
+    Some((Outside { size: a.size() + b.size(), pick: picks[0].or(picks[1]).cloned(), ..first.clone() }, operands))
 }
 
 fn symbol(op: Binary) -> Option<TokenStream> {
@@ -246,17 +263,14 @@ impl<'a> Evaluator<'a, '_> {
             Type::I64 => vec![quote!(#checked as u32), quote!((#checked as i64 >> 32) as u32)],
             _ => vec![quote!(#checked as u32)],
         };
-        let words = values.into_iter().map(|value| self.word_of(outside, value));
-        let words = words.collect::<syn::Result<Vec<_>>>()?;
-        let id = self.read_words(&words, ty);
+        let id = self.read_outside(outside, &values, ty)?;
         self.graph.set_name(id, &outside.name);
         Ok(id)
     }
 
     pub(super) fn outside_of_narrow_type(&mut self, outside: &Outside, ty: Narrow) -> syn::Result<Id> {
         let checked = outside.checked(ty.name);
-        let word = self.word_of(outside, quote!(#checked as u32))?;
-        Ok(self.read_words(&[word], Type::I32))
+        self.read_outside(outside, &[quote!(#checked as u32)], Type::I32)
     }
 
     /// Two floats that compare as two constants do, whatever the type of those.
@@ -275,16 +289,26 @@ impl<'a> Evaluator<'a, '_> {
         };
         let value = self.expression(index)?;
         value.literals().into_iter().for_each(Literal::use_as_usize);
-        let index = match &value {
-            Value::Outside(index) if index.is_written_beside(whole) => Some(index.to_token_stream()),
+        let constant = match &value {
+            Value::Outside(index) if index.is_written_beside(whole) && index.pick.is_none() => {
+                Some(index.to_token_stream())
+            }
+            // The function has exported its words for any index, and not for the one that this call makes constant.
+            _ if whole.is_table_of_callee() && !matches!(**index, syn::Expr::Lit(_)) => None,
             _ if whole.inside.is_some() || !self.signature.is_kernel => {
                 self.constant_integer(&value).map(|it| quote!(#it))
             }
             _ => self.integer(&value).map(|index| index.to_token_stream()),
         };
-        let Some(index) = index else {
+        let Some(index) = constant else {
             self.needs_outside = false;
-            return refuse(expression, UNSEEN_LENGTH);
+            let may_pick = whole.is_table_of_callee() || (whole.inside.is_none() && self.choices.allows_varying());
+            if whole.pick.is_some() || !may_pick {
+                return refuse(expression, UNSEEN_LENGTH);
+            }
+            self.not_constant.clear();
+            self.interface.indices.insert(&**index);
+            return Ok(whole.picked(self.converted(&value, Type::U32, index)?));
         };
         let mut item = whole.clone();
         item.size += value.size();
@@ -312,6 +336,7 @@ impl<'a> Evaluator<'a, '_> {
     /// The expression of an integer that rustc knows, and the macro does not.
     pub(super) fn outside_integer(&mut self, value: &Value) -> Option<TokenStream> {
         match *value {
+            Value::Outside(ref outside) if outside.pick.is_some() => None,
             Value::Outside(ref outside) if outside.inside.is_none() && self.signature.is_kernel => {
                 Some(outside.to_token_stream())
             }

@@ -3,7 +3,7 @@
 use super::limits::check_length;
 use super::literal::Literal;
 use super::operators::Operand;
-use super::outside::{Integer, Outside};
+use super::outside::{Integer, Outside, Table};
 use super::value::Value;
 use super::{Evaluator, Flow, refuse};
 use crate::ir::{Binary, Graph, Id, Type};
@@ -59,6 +59,8 @@ pub struct Range {
     /// Of a bound that has one.
     ty: Option<Type>,
     family: Literal,
+    /// If there is one, the integers are its indices, and a `for` takes its items.
+    pub table: Option<Box<Table>>,
 }
 
 /// Whether an expression is a range as it stands, perhaps reversed or with a step.
@@ -74,6 +76,11 @@ pub fn is_range(expression: &Expr) -> bool {
 }
 
 impl Range {
+    pub fn over(table: Table, count: Integer) -> Self {
+        let (first, ty, table) = (Integer::Known(0), Some(Type::U32), Some(Box::new(table)));
+        Self { first, stride: 1, count, ty, family: Literal::new(0), table }
+    }
+
     fn number(&self, index: &Integer) -> Integer {
         self.first.plus(&index.times(&Integer::Known(self.stride)))
     }
@@ -152,7 +159,7 @@ impl<'a> Evaluator<'a, '_> {
             (Integer::Known(first), Integer::Known(end)) => Integer::Known(end.saturating_sub(*first).max(0)),
             _ => Integer::Outside(quote!(__tile_rules::length(#first, #end))),
         };
-        Ok(Items::Constant(Range { first, stride: 1, count, ty, family }))
+        Ok(Items::Constant(Range { first, stride: 1, count, ty, family, table: None }))
     }
 
     fn steps(&mut self, [start, end]: [Operand<'_, 'a>; 2], is_closed: bool) -> Flow<Steps<'a>> {

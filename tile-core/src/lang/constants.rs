@@ -47,3 +47,17 @@ pub const fn tap(offset: i128, first: i128, last: i128) -> u32 {
     assert!(first <= offset && offset <= last, "this offset is outside the window");
     (offset - first) as u32
 }
+
+/// The length of an array that is read at run-time indices.
+pub const fn table(length: usize) -> u32 {
+    assert!(
+        0 < length && length <= tile_abi::MAX_TABLE,
+        "a constant that is looped over, or indexed at run time, has 1 to 64 items: copy it first, as in `let items: [f32; 256] = NAME;`"
+    );
+    length as u32
+}
+
+/// An index into such an array, where one past its end means the last item.
+pub const fn item(index: usize, length: usize) -> usize {
+    if index < length { index } else { length - 1 }
+}

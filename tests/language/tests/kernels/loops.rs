@@ -2,6 +2,7 @@
 
 mod overruns;
 mod run_time;
+mod tables;
 
 use crate::check;
 use tile_core::prelude::*;

@@ -6,7 +6,6 @@ mod constants {
     mod box_blur;
     mod buoyancy;
     mod hann;
-    #[cfg(false)]
     mod horner;
     mod luma;
     mod newton;

@@ -4,7 +4,7 @@ use super::{Kept, Length, Syntax};
 use crate::front::carry::{Scalar, assigned_in};
 use crate::front::control::{Exit, Outcome, Scope};
 use crate::front::outside::Integer;
-use crate::front::range::Items;
+use crate::front::range::{Items, Range};
 use crate::front::value::Value;
 use crate::front::{Evaluator, Flow, State, refuse, shape};
 use crate::ir::{Binary, Dims, Id, Op, Region, Turn, Type, Unary};
@@ -223,7 +223,11 @@ impl<'a> Evaluator<'a, '_> {
         };
         let carried = self.graph.carried(region, 0, self.graph[initial].ty, Dims::default());
         let next = self.graph.with_constant(Binary::Add, carried, stride as i64);
-        Ok((Turn { carried, initial, stopped: carried, next }, item.with_node(carried)))
+        let item = match items {
+            Items::Constant(Range { table: Some(table), .. }) => self.item_of_table(table, carried)?,
+            _ => item.with_node(carried),
+        };
+        Ok((Turn { carried, initial, stopped: carried, next }, item))
     }
 
     fn endings(

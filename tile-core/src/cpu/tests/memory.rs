@@ -1,7 +1,7 @@
 //! The memory and the stack of a program do not grow with its loops, nor with the square of its tensors.
 
 use super::*;
-use crate::__private::{Assigned, turns};
+use crate::__private::loops::{Assigned, Turns, items};
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
@@ -53,7 +53,7 @@ fn a_thousand_turns_with_folds_take_the_memory_of_ten() {
     let sinkhorn = |count| {
         let scaled = output::<f32>("in:ars out:ars", vec![input(&x)], &[64, 4, 4], |program| {
             let mut p = program.input::<f32, (A, R, Cols)>(0).load();
-            for _ in turns(0..count) {
+            for _ in items(0..count, Turns::freeing()) {
                 p = p / p.sum::<Cols>();
                 p = p / p.sum::<R>();
                 Assigned(&p).keep(0);
@@ -72,7 +72,7 @@ fn a_carried_tile_that_is_larger_than_the_cache_takes_bounded_memory_and_stack()
     let count_to = |count| {
         let counted = output::<i32>("in:ar out:ar", vec![input(&x)], &[1, 33_000], |program| {
             let mut tile = program.input::<i32, (A, R)>(0).load();
-            for _ in turns(0..count) {
+            for _ in items(0..count, Turns::freeing()) {
                 tile += 1;
                 Assigned(&tile).keep(0);
             }
@@ -133,7 +133,7 @@ fn every_way_to_carry_a_tile_keeps_it() {
 fn a_variable_of_an_unknown_type_keeps_its_tiles() {
     let found = output::<i32>("in:a out:a", vec![input(&tensor(&[1], &[1]))], &[1], |program| {
         let mut tiles = vec![program.input::<i32, (A,)>(0).load()];
-        for turn in turns(0..3) {
+        for turn in items(0..3, Turns::freeing()) {
             tiles.push(tiles[turn] * 2);
             Assigned(&tiles).keep(0);
         }
