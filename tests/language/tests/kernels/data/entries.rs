@@ -1,9 +1,9 @@
 //! `tile.at::<D>(index)`.
 
 use super::{everywhere, ramp};
-use tile_core::explain;
 use tile_core::prelude::*;
-use tile_test_support::gpus;
+use tile_core::{Error, explain};
+use tile_test_support::{devices, gpus};
 
 #[tile_kernel]
 fn scaled<N: Grid, C: Whole>(x: In<f32, (N, C)>, gains: In<f32, (C,)>, index: i32, out: Out<f32, (N,)>) {
@@ -73,4 +73,35 @@ fn an_entry_is_taken_in_place_and_in_a_loop() {
         horner::launch(device, &Tensor::from_slice(device, [3, 10], &ramp(30))?, &mut out)?;
         out.to_vec()
     });
+}
+
+#[tile_kernel]
+fn stirred<N: Grid, C: Whole>(x: In<i32, (N, C)>, out: Out<i32, (N, C)>) {
+    let mut tile = out.full(1);
+    for turn in 0..12 {
+        tile = tile.at::<C>(turn % 3) * 2 - tile + x.load();
+    }
+    out.store(tile);
+}
+
+#[test]
+fn an_entry_is_taken_of_what_a_loop_carries() {
+    let x = [3, -1, 4, 1, -5, 9];
+    let stir =
+        |row: &[i32]| (0..12).fold([1; 3], |tile, turn| std::array::from_fn(|c| tile[turn % 3] * 2 - tile[c] + row[c]));
+    everywhere(&Vec::from_iter(x.chunks(3).flat_map(stir)), |device| {
+        let mut out = Tensor::zeros(device, [2, 3])?;
+        stirred::launch(device, &Tensor::from_slice(device, [2, 3], &x)?, &mut out)?;
+        out.to_vec()
+    });
+}
+
+#[test]
+fn an_input_that_is_indexed_cannot_be_grouped() {
+    for device in devices() {
+        let (x, gains) = (Tensor::zeros(device, [2, 3, 2]).unwrap(), Tensor::zeros(device, [3]).unwrap());
+        let mut out = Tensor::zeros(device, [4]).unwrap();
+        let launched = scaled::launch(device, x.as_view().group(&[&[0, 2], &[1]]), &gains, 1, &mut out);
+        assert!(matches!(launched, Err(Error::Argument { .. })), "{launched:?}");
+    }
 }
