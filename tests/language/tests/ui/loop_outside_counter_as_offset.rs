@@ -1,10 +1,12 @@
 use tile_core::prelude::*;
 
+const TAPS: i32 = 3;
+
 #[tile_kernel]
 fn kernel<N: Grid>(x: In<f32, (N,)>, out: Out<f32, (N,)>) {
-    let (mut y, factors) = (x.load(), [0.5, 2.0]);
-    for turn in 0..2000 {
-        y *= factors[turn % 2];
+    let mut y = x.load();
+    for offset in 0..TAPS {
+        y += x.around([3]).at([offset]);
     }
     out.store(y);
 }
