@@ -49,7 +49,7 @@ impl<'a> Call<'a> {
         });
         for (param, axis) in gathered {
             if self.tensor(param).is_grouped(axis) && self.tensor(param).place.elements() > 0 {
-                return Err(self.tensor(param).wrongly_grouped(axis, "left ungrouped, for `gather`"));
+                return Err(self.tensor(param).wrongly_grouped(axis, "left ungrouped, for `gather` or `at`"));
             }
         }
         Ok(())

@@ -115,7 +115,7 @@ as_in_rust! {
     }
     indices: |x, n| {
         let (items, mut total, mut at) = ([x, n, 3, x * n], 0_i32, 0);
-        for i in 0..(x & 3) as usize { total += items[i] * i as i32; }
+        for i in 0..(x & 3) as usize { total += items[3 - i] * i as i32; }
         while at < items.len() && items[at] > 0 { at += 1; }
         total + at as i32
     }
@@ -151,7 +151,11 @@ as_in_rust! {
     labels_of_unrolled_loops: |x, n| {
         let mut total = 0_i32;
         'outer: for i in 0..3 {
-            for j in 0..3 { if i + j == x { continue 'outer; } if i * j == n { break 'outer; } total += 1 + i; }
+            for j in 0..3 {
+                if i + j == x { continue 'outer; }
+                if i * j == n { break 'outer; }
+                total += 1 + i;
+            }
             total *= 2;
         }
         total
