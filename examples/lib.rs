@@ -6,10 +6,12 @@ pub mod depthwise;
 pub mod edges;
 pub mod embedding;
 pub mod fused;
+pub mod grade;
 pub mod gravity;
 pub mod group_norm;
 pub mod life;
 pub mod mandelbrot;
+pub mod nbody;
 pub mod resize;
 pub mod saxpy;
 pub mod sinkhorn;
@@ -25,10 +27,13 @@ pub fn kernels() -> Vec<&'static tile_core::Kernel> {
         edges::sobel::kernel(),
         embedding::embed::kernel(),
         fused::pool_scale_silu::kernel(),
+        grade::grade8::kernel(),
+        grade::grade16::kernel(),
         gravity::gravity::kernel(),
         group_norm::group_norm::kernel(),
         life::life::kernel(),
         mandelbrot::mandelbrot::kernel(),
+        nbody::accelerate::kernel(),
         resize::resize::kernel(),
         saxpy::saxpy::kernel(),
         sinkhorn::sinkhorn::kernel(),
@@ -67,7 +72,8 @@ mod tests {
         )*};
     }
 
-    on_every_device!(depthwise embedding fused gravity group_norm life mandelbrot resize saxpy sinkhorn ssim welford);
+    on_every_device!(depthwise embedding fused grade gravity group_norm life mandelbrot nbody);
+    on_every_device!(resize saxpy sinkhorn ssim welford);
 
     #[test]
     fn edges() {

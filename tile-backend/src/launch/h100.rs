@@ -45,6 +45,8 @@ pub const WORD_RUN_OUTPUTS: usize = 4096;
 /// or half as many if the inner axis is shorter than a warp.
 pub const LONG_FOLD: usize = 32;
 pub const LONG_FOLD_BYTES: usize = 8;
+/// The outputs of a thread that all fold the same inputs. A vector takes as long to load as some 16 operations do.
+pub const PAIRS_RUN: usize = 4;
 /// A window of more taps along the inner axis is walked as a row is. So is a shorter one that overlaps no other.
 pub const ROW_TAPS: usize = 64;
 pub const SEPARATE_ROW_TAPS: usize = 16;

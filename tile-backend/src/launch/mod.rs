@@ -29,6 +29,7 @@ pub use mapping::{MAX_TURNS, Mapping, Phase};
 pub use pieces::{Cut, PerAxis, Ranges, pieces};
 pub use problem::{Arguments, Limits, Operand, Placement, Problem, binding_of};
 pub use sizes::Sizes;
+pub use walk_rule::shares_inputs;
 
 /// The powers of two from `widest` down to 1.
 pub(crate) fn halvings(widest: usize) -> impl Iterator<Item = usize> {

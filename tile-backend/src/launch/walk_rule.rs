@@ -2,8 +2,8 @@
 
 use super::vectors::{VECTOR_BYTES, WORD_BYTES, alignment};
 use super::walk::Walk;
-use super::{Problem, Sizes, floor_power, h100, halvings};
-use tile_abi::{Sharing, gcd};
+use super::{Axis, Problem, Sizes, floor_power, h100, halvings};
+use tile_abi::{Access, IndexedBy, Sharing, Space, Usage, gcd};
 
 /// The elements that a thread had best move at once.
 pub fn width(problem: &Problem) -> usize {
@@ -16,6 +16,19 @@ fn is_row(problem: &Problem) -> bool {
     let lies_apart = taps >= h100::SEPARATE_ROW_TAPS && window.stride >= taps;
     let is_long = window.is_spanning() || window.adaptive || taps > h100::ROW_TAPS || lies_apart;
     !problem.pass.levels.is_empty() && taps > 1 && is_long
+}
+
+/// Whether the many outputs along an axis all fold the same long run of inputs, as in a sum over all pairs. With that axis
+/// innermost, neighbouring threads and a thread's own outputs share each load.
+pub fn shares_inputs(problem: &Problem, axis: &Axis) -> bool {
+    let is_input = |access: &Access| matches!((access.usage, access.by), (Usage::Load(_), IndexedBy::Input));
+    let mut strides = problem.pass.accesses.iter().zip(&axis.strides).filter(|(access, _)| is_input(access)).peekable();
+    let is_long = matches!(problem.pass.space, Space::Dims(_)) && problem.taps() > h100::LONG_FOLD;
+    is_long
+        && axis.window.outputs >= h100::WARP
+        && !problem.stores_elements()
+        && strides.peek().is_some()
+        && strides.all(|(_, &stride)| stride == 0)
 }
 
 /// For a thread that has its outputs to itself, or that `will_share` them.
@@ -39,6 +52,7 @@ fn run(problem: &Problem, width: usize, will_share: bool) -> usize {
     let is_long = taps > h100::LONG_FOLD && !problem.axes[0].is_folded();
     let widest = match width {
         _ if window.adaptive || window.outputs == 1 => return 1,
+        1 if shares_inputs(problem, &problem.axes[0]) => h100::PAIRS_RUN,
         1 if is_long => 1,
         1 if window.outputs <= h100::PIXEL_CHANNELS && window.is_plain() => window.outputs,
         1 => h100::UNALIGNED_RUN,

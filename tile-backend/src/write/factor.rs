@@ -55,7 +55,7 @@ pub(super) fn half_types(graph: &Graph, context: &Context, factors: &[Factor]) -
             (Op::Constant(bits), _) if is_half(f32::from_bits(bits as u32)) => {}
             (Op::Select, &[_, a, b]) => pending.extend([a, b]),
             (Op::Unary(Unary::Neg | Unary::Abs), &[a]) => pending.push(a),
-            (Op::Binary(Binary::Max | Binary::Min), &[a, b]) => pending.extend([a, b]),
+            (Op::Binary(Binary::Max | Binary::Min) | Op::Named("clamp"), operands) => pending.extend(operands),
             (Op::Convert, &[a]) if matches!(dtype(a), Some(TypeRef::Fixed(DType::U8 | DType::I8))) => {}
             (Op::Round(dtype), _) => types.push(dtype),
             _ => types.push(dtype(id)?),

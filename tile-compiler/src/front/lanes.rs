@@ -65,7 +65,11 @@ impl<'a> Evaluator<'a, '_> {
             "clamp" => {
                 let [low, high] = method.arguments("low, high")?;
                 let raised = self.by_lane_with(Binary::Max, method, receiver, low)?;
-                self.by_lane_with(Binary::Min, method, (&raised, receiver.1), high)?
+                let clamped = self.by_lane_with(Binary::Min, method, (&raised, receiver.1), high)?;
+                self.by_lane(&[(&clamped, receiver.1)], |this, lanes| {
+                    let clamped = this.scalar(&lanes[0], receiver.1)?;
+                    Ok(Value::Lane(this.as_one_clamp(clamped).unwrap_or(clamped)))
+                })?
             }
             "mul_add" => {
                 let [factor, term] = method.arguments("factor, term")?;
@@ -87,6 +91,21 @@ impl<'a> Evaluator<'a, '_> {
             }
             _ => return self.std_method(receiver, method),
         }))
+    }
+
+    /// A minimum of a maximum of floats. Between constants it is one instruction, with one test for NaN.
+    fn as_one_clamp(&mut self, minimum: Id) -> Option<Id> {
+        let operands =
+            |id: Id, op| (self.graph[id].op == Op::Binary(op)).then(|| [0, 1].map(|at| self.graph[id].operands[at]));
+        let [raised, high] = operands(minimum, Binary::Min).filter(|_| self.graph[minimum].ty == Type::F32)?;
+        let [value, low] = operands(raised, Binary::Max)?;
+        let [least, most] =
+            [low, high].map(|bound| self.graph.as_constant(bound).map(|bits| f32::from_bits(bits as u32)));
+        (least? <= most?).then(|| {
+            let (is_nan, clamped) =
+                (self.graph.unary(Unary::IsNan, value), self.graph.named("clamp", &[value, low, high]));
+            self.graph.select(is_nan, value, clamped)
+        })
     }
 
     pub(super) fn by_lane_with(

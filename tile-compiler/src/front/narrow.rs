@@ -3,7 +3,7 @@
 use super::operators::Operand;
 use super::value::Value;
 use super::{Evaluator, refuse};
-use crate::ir::{Binary, Id, Type};
+use crate::ir::{Binary, Id, Op, Type, Unary};
 use quote::ToTokens;
 
 /// A value of one of these is an `i32` node within its range.
@@ -33,12 +33,29 @@ impl<'a> Evaluator<'a, '_> {
     /// The same, in an integer type that holds all of `to`.
     pub(super) fn within(&mut self, scalar: Id, to: Narrow, ty: Type) -> Id {
         let (from, wide) = (self.graph[scalar].ty, self.graph.convert(scalar, ty));
+        if from == Type::F32 && self.graph.as_constant(scalar).is_none() {
+            return self.saturated(scalar, to, ty);
+        }
         let steps = match from {
-            Type::F32 if ty == Type::U32 => vec![(Binary::Min, to.most)],
             Type::F32 => vec![(Binary::Max, to.least), (Binary::Min, to.most)],
             _ => vec![(Binary::Sub, to.least), (Binary::And, to.most - to.least), (Binary::Add, to.least)],
         };
         steps.into_iter().fold(wide, |value, (op, by)| self.graph.with_constant(op, value, by))
+    }
+
+    /// A float that is brought into range first needs none of the tests of a conversion to 32 bits.
+    fn saturated(&mut self, float: Id, to: Narrow, ty: Type) -> Id {
+        let [least, most] = [to.least, to.most].map(|bound| self.graph.float(bound as f32));
+        let (gives_zero, within) = if to.least == 0 {
+            // The bits of a negative number and of NaN are above those of infinity.
+            let infinity = self.graph.constant(Type::U32, f32::INFINITY.to_bits().into());
+            let bits = self.graph.bitcast(float, Type::U32);
+            (self.graph.binary(Binary::Lt, infinity, bits), self.graph.named("min", &[float, most]))
+        } else {
+            (self.graph.unary(Unary::IsNan, float), self.graph.named("clamp", &[float, least, most]))
+        };
+        let (zero, whole) = (self.graph.constant(ty, 0), self.graph.add(Op::Named(ty.name()), ty, &[within]));
+        self.graph.select(gives_zero, zero, whole)
     }
 
     pub(super) fn narrow_of_type(&mut self, value: &Value, ty: Narrow, tokens: &dyn ToTokens) -> syn::Result<Id> {

@@ -8,7 +8,7 @@ use crate::tensor::{Run, merged};
 use crate::{DType, Error, Result};
 use tile_abi::{Access, IndexedBy, MAX_RANK, Measure, Memory, Pass, Program, Scalar, Sharing, Space, Target};
 use tile_abi::{Temporary, Usage, WindowAxis};
-use tile_backend::launch::{Arguments, Axis, Limits, Operand, Placement, Problem, banks, binding_of};
+use tile_backend::launch::{Arguments, Axis, Limits, Operand, Placement, Problem, banks, binding_of, shares_inputs};
 use tile_backend::numbers::Number;
 
 /// A loop along a dimension of at most this extent has pipelines of its own, in which the driver can unroll it.
@@ -64,7 +64,11 @@ pub(super) fn problem(
         functions: request.kernel.functions().collect(),
     };
     let tap_axes = (0..pass.accesses.len()).map(|access| dimensions.tap_axes(access, &axes)).collect();
-    Ok(with_short_fold_as_window(Problem { pass, limits, axes, operands, lead: priority[0], tap_axes, arguments }))
+    let mut problem = Problem { pass, limits, axes, operands, lead: priority[0], tap_axes, arguments };
+    if let Some(shared) = problem.axes.iter().position(|axis| shares_inputs(&problem, axis)) {
+        problem.axes[..=shared].rotate_right(1);
+    }
+    Ok(with_short_fold_as_window(problem))
 }
 
 /// Whether a pass gathers from a table that no one binding holds.
