@@ -3,8 +3,8 @@
 
 use rayon::prelude::*;
 use std::time::Duration;
-use tile_core::{Device, Element, Float, Geometry, Layout, Result, SpeedLimit, Tensor, explain, f16};
-use tile_examples::{depthwise, edges, embedding, fused, group_norm, life, resize, saxpy, ssim, welford};
+use tile_core::{Device, Element, Float, Geometry, Layout, Result, SpeedLimit, Storable, Tensor, explain, f16};
+use tile_examples::{depthwise, edges, embedding, fused, grade, group_norm, life, resize, saxpy, ssim, welford};
 
 /// An input is rotated through this much memory, so that a launch does not find it in cache.
 const ROTATED_BYTES: usize = 256 << 20;
@@ -17,7 +17,7 @@ struct Bench {
     all_instances: bool,
 }
 
-fn bytes<T: Element>(tensor: &Tensor<T>) -> usize {
+fn bytes<T: Storable>(tensor: &Tensor<T>) -> usize {
     tensor.shape().elements() * size_of::<T>()
 }
 
@@ -48,12 +48,28 @@ impl Bench {
         other_bytes: usize,
         launch: impl Fn(&Tensor<X>, &mut Tensor<Y>) -> Result<()> + Sync,
     ) -> Result<()> {
+        self.case_of(name, || self.noise(input, 2), output, other_bytes, launch)
+    }
+
+    /// The same for any input.
+    fn case_of<X: Storable, Y: Storable>(
+        &self,
+        name: &str,
+        input: impl Fn() -> Result<Tensor<X>>,
+        output: &[usize],
+        other_bytes: usize,
+        launch: impl Fn(&Tensor<X>, &mut Tensor<Y>) -> Result<()> + Sync,
+    ) -> Result<()> {
         if !self.filters.is_empty() && !self.filters.iter().any(|filter| name.contains(filter)) {
             return Ok(());
         }
-        let (x, mut y) = (self.noise::<X>(input, 2)?, Tensor::<Y>::zeros(&self.device, output)?);
+        let (x, mut y) = (input()?, Tensor::<Y>::zeros(&self.device, output)?);
         let limit = self.limit.time_for((bytes(&x) + bytes(&y) + other_bytes) as u64);
-        let copies = (0..ROTATED_BYTES.div_ceil(bytes(&x))).map(|_| x.cast::<X>()).collect::<Result<Vec<_>>>()?;
+        let copy = |_| {
+            let mut copy = Tensor::zeros(&self.device, x.shape())?;
+            copy.as_view_mut().copy_from(&x).map(|()| copy)
+        };
+        let copies = (0..ROTATED_BYTES.div_ceil(bytes(&x))).map(copy).collect::<Result<Vec<_>>>()?;
         let mut turns = copies.iter().cycle();
         let mut next = || launch(turns.next().unwrap_or(&x), &mut y);
         let show = |name: &str, time: Duration, schedule: &str| {
@@ -90,6 +106,13 @@ impl Bench {
         self.case::<f32, f32>("resize 4K to 8K f32", [&rgba[..2], grey], 0, |x, y| {
             resize::resize::launch(device, x, 2160, 3840, y)
         })?;
+
+        let (pixels, level) = (2160 * 3840, |_| fastrand::u16(..));
+        let deep = || (0..pixels).map(|_| std::array::from_fn::<_, 4, _>(level));
+        let shallow = || Tensor::from_vec(device, [pixels], deep().map(|pixel| pixel.map(|it| it as u8)).collect());
+        self.case_of("grade 4K RGBA8", shallow, &[pixels], 0, |x, y| grade::grade8::launch(device, x, grade::WARM, y))?;
+        let deep = || Tensor::from_vec(device, [pixels], deep().collect());
+        self.case_of("grade 4K RGBA16", deep, &[pixels], 0, |x, y| grade::grade16::launch(device, x, grade::WARM, y))?;
 
         let (pair, weights) = ([4, 1080, 1920], self.noise(&[1, 11, 11], 2)?);
         let (b, window) = (self.noise(&pair, 2)?, Geometry::sliding([1, 11, 11]));

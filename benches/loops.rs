@@ -8,12 +8,15 @@ use tile_core::wgpu31::{self, wgpu};
 use tile_core::{DeviceOptions, Result, explain};
 use tile_examples::gravity::{check_pull, gravity};
 use tile_examples::mandelbrot::mandelbrot;
+use tile_examples::nbody::{self, SOFTENING};
 use tile_examples::sinkhorn::sinkhorn;
 
 const SIZE: [usize; 2] = [2160, 3840];
 const CORNER: [f32; 2] = [-2.5, -1.0];
 const SPACING: f32 = 1.0 / 1080.0;
 const LIMIT: u32 = 256;
+const BODIES: usize = 1 << 16;
+const TIME: f32 = 0.5;
 
 fn mandelbrot_by_hand(side: u32) -> String {
     let ([left, top], [height, width]) = (CORNER, SIZE);
@@ -48,33 +51,63 @@ fn time(device: &Device, launches: u32, mut batch: impl FnMut(u32) -> Result<()>
     Ok(times[2])
 }
 
-fn time_by_hand(device: &Device, out: &Tensor<u32>, side: u32) -> Result<f64> {
-    let ((gpu, queue), (buffer, _)) = (wgpu31::handles(device)?, wgpu31::buffer(out)?);
-    let module =
-        wgpu::ShaderModuleDescriptor { label: None, source: wgpu::ShaderSource::Wgsl(mandelbrot_by_hand(side).into()) };
+/// The usual form: a thread for each body, and the others a workgroup's worth at a time through its memory.
+fn nbody_by_hand(threads: u32) -> String {
+    let pair = |step| {
+        format!(
+            "{{ let other = near[first + {step}u]; let towards = other.xyz - own;
+               let nearness = inverseSqrt(dot(towards, towards) + {SOFTENING:?});
+               pull += towards * (other.w * nearness * nearness * nearness); }}"
+        )
+    };
+    let pairs = String::from_iter((0..16).map(pair));
+    format!(
+        "@group(0) @binding(0) var<storage, read_write> velocities: array<array<f32, 3>>;
+        @group(0) @binding(1) var<storage> bodies: array<vec4<f32>>;
+        var<workgroup> near: array<vec4<f32>, {threads}>;
+        @compute @workgroup_size({threads})
+        fn main(@builtin(global_invocation_id) at: vec3<u32>, @builtin(local_invocation_index) thread: u32) {{
+            let own = bodies[at.x].xyz;
+            var pull = vec3(0.0);
+            for (var start = 0u; start < {BODIES}u; start += {threads}u) {{
+                near[thread] = bodies[start + thread];
+                workgroupBarrier();
+                for (var first = 0u; first < {threads}u; first += 16u) {{ {pairs} }}
+                workgroupBarrier();
+            }}
+            for (var axis = 0; axis < 3; axis++) {{ velocities[at.x][axis] += pull[axis] * {TIME:?}; }}
+        }}"
+    )
+}
+
+/// Builds a shader with none of wgpu's checks, and gives what dispatches it some times and waits.
+fn by_hand(
+    device: &Device,
+    wgsl: String,
+    buffers: [&wgpu::Buffer; 2],
+    groups: [u32; 2],
+) -> Result<impl Fn(u32) -> Result<()>> {
+    let (gpu, queue) = wgpu31::handles(device)?;
+    let module = wgpu::ShaderModuleDescriptor { label: None, source: wgpu::ShaderSource::Wgsl(wgsl.into()) };
     let pipeline = gpu.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
         label: None,
         layout: None,
-        // SAFETY: its loop is counted, it divides nothing, and its one store is within the picture.
+        // SAFETY: the loops of both shaders are counted, they divide nothing, and their indices are within their buffers.
         module: &unsafe { gpu.create_shader_module_trusted(module, wgpu::ShaderRuntimeChecks::unchecked()) },
         entry_point: None,
         compilation_options: Default::default(),
         cache: None,
     });
-    let usage = wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST;
-    let limit = gpu.create_buffer(&wgpu::BufferDescriptor { label: None, size: 16, usage, mapped_at_creation: false });
-    queue.write_buffer(&limit, 0, &LIMIT.to_le_bytes());
-    let entry = |(binding, buffer)| wgpu::BindGroupEntry { binding, resource: wgpu::Buffer::as_entire_binding(buffer) };
-    let (layout, entries) = (&pipeline.get_bind_group_layout(0), &[(0, &buffer), (1, &limit)].map(entry));
+    let entry =
+        |binding: u32| wgpu::BindGroupEntry { binding, resource: buffers[binding as usize].as_entire_binding() };
+    let (layout, entries) = (&pipeline.get_bind_group_layout(0), &[0, 1].map(entry));
     let group = gpu.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries });
-    time(device, 200, |launches| {
+    Ok(move |launches| {
         let mut encoder = gpu.create_command_encoder(&Default::default());
         let mut pass = encoder.begin_compute_pass(&Default::default());
         pass.set_pipeline(&pipeline);
         pass.set_bind_group(0, &group, &[]);
-        (0..launches).for_each(|_| {
-            pass.dispatch_workgroups((SIZE[1] as u32).div_ceil(side), (SIZE[0] as u32).div_ceil(side), 1)
-        });
+        (0..launches).for_each(|_| pass.dispatch_workgroups(groups[0], groups[1], 1));
         drop(pass);
         queue.submit([encoder.finish()]);
         gpu.poll(wgpu::PollType::wait_indefinitely()).expect("the device is alive");
@@ -98,23 +131,55 @@ fn report(device: &Device, name: &str, launches: u32, mut launch: impl FnMut() -
     Ok(())
 }
 
-fn main() -> Result<()> {
-    let device = &Device::gpu()?;
+fn fractal(device: &Device) -> Result<()> {
     let mut picture = Tensor::zeros(device, SIZE)?;
     report(device, &format!("mandelbrot, 4K, {LIMIT} turns"), 200, || {
         mandelbrot::launch(device, CORNER[0], CORNER[1], SPACING, LIMIT, &mut picture)
     })?;
     let ours = picture.to_vec()?;
+    let (gpu, queue) = wgpu31::handles(device)?;
+    let usage = wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST;
+    let limit = gpu.create_buffer(&wgpu::BufferDescriptor { label: None, size: 16, usage, mapped_at_creation: false });
+    queue.write_buffer(&limit, 0, &LIMIT.to_le_bytes());
     for side in [8, 16] {
-        println!(
-            "{:36}{:12.1} µs",
-            format!("the same by hand, {side}×{side} threads"),
-            time_by_hand(device, &picture, side)?
-        );
+        let groups = [SIZE[1], SIZE[0]].map(|extent| (extent as u32).div_ceil(side));
+        let batch = by_hand(device, mandelbrot_by_hand(side), [&wgpu31::buffer(&picture)?.0, &limit], groups)?;
+        println!("{:36}{:12.1} µs", format!("the same by hand, {side}×{side} threads"), time(device, 200, batch)?);
     }
     // Near the edge of the set, rounding decides the count.
     let differing = ours.iter().zip(picture.to_vec()?).filter(|(ours, by_hand)| **ours != *by_hand).count();
     assert!(differing < ours.len() / 100, "{differing} pixels differ");
+    Ok(())
+}
+
+fn bodies(device: &Device) -> Result<()> {
+    let given = nbody::scatter(BODIES);
+    let (bodies, at_rest) = (Tensor::from_slice(device, [BODIES], &given)?, vec![[0.0; 3]; BODIES]);
+    let check = |velocities: &Tensor<[f32; 3]>| {
+        let sample = given.iter().zip(velocities.to_vec()?).step_by(4099);
+        sample.for_each(|(&body, velocity)| nbody::check(&given, body, TIME, velocity));
+        Result::Ok(())
+    };
+    let launch = |velocities: &mut Tensor<[f32; 3]>| {
+        nbody::accelerate::launch(device, bodies.view([BODIES, 1]), &bodies, TIME, velocities)
+    };
+    let mut velocities = Tensor::from_slice(device, [BODIES, 1], &at_rest)?;
+    launch(&mut velocities).and_then(|()| check(&velocities))?;
+    report(device, "nbody, 65,536 bodies", 10, || launch(&mut velocities))?;
+    for threads in [128, 256] {
+        let velocities = Tensor::from_slice(device, [BODIES, 1], &at_rest)?;
+        let buffers = [&wgpu31::buffer(&velocities)?.0, &wgpu31::buffer(&bodies)?.0];
+        let batch = by_hand(device, nbody_by_hand(threads), buffers, [BODIES as u32 / threads, 1])?;
+        device.synchronize().and_then(|()| batch(1)).and_then(|()| check(&velocities))?;
+        println!("{:36}{:12.1} µs", format!("the same by hand, {threads} threads"), time(device, 10, batch)?);
+    }
+    Ok(())
+}
+
+fn main() -> Result<()> {
+    let device = &Device::gpu()?;
+    fractal(device)?;
+    bodies(device)?;
 
     let mut random = fastrand::Rng::with_seed(0);
     let mut noise = |count: usize| Vec::from_iter((0..count).map(|_| random.f32() + 0.1));

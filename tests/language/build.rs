@@ -37,6 +37,9 @@ fn pass(name: &str, argument: &Argument) -> String {
         Argument::Geometry(_) => format!("{name}.geometry()"),
         Argument::Number(lane) => format!("{name}.number::<{}>().unwrap()", number(lane)),
         Argument::Optional(lane, _) => format!("{name}.number::<{}>()", number(lane)),
+        Argument::Value(text, _) => text.clone(),
+        Argument::OptionalInput(tensor, true) => format!("{name}.view::<{}>()", tensor.ty()),
+        Argument::OptionalInput(_, false) => "None".to_owned(),
         Argument::Flag(flag) => flag.to_string(),
         Argument::Nan(propagates) => if *propagates { "Nan::Propagate" } else { "Nan::Ignore" }.to_owned(),
     }

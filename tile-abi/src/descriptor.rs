@@ -18,8 +18,6 @@ pub struct Descriptor {
     pub reductions: List<Reduction>,
     /// Whether a fold yields a position.
     pub indices: bool,
-    /// The names by which the bodies call `#[tile_fn]` helpers.
-    pub functions: List<Text>,
     /// The words that rustc made of what the macro could not see, such as the constants of other modules.
     pub constants: List<u32>,
     pub variants: List<Variant>,

@@ -14,7 +14,7 @@ pub use control::{Carry, Control, MAX_TURNS, Term};
 pub use descriptor::*;
 pub use dtype::DType;
 pub use lowering::Lowering;
-pub use module::{Cost, Formula, Function, Module};
+pub use module::{Cost, Formula, Module};
 pub use window::{WindowAxis, gcd};
 
 /// The most axes that a tensor has, and that one dispatch walks after merging.

@@ -32,7 +32,7 @@ pub fn general_module(kernel: &Descriptor, pass: &Pass, types: &[DType]) -> Stri
         _ => any,
     };
     let (scalars, flags) = (pass.scalars.iter().map(scalar).collect(), vec![false; pass.flags.len()]);
-    let mut settings = Arguments { scalars, flags, roundings, has_halves: false, functions: Vec::new() }.settings(pass);
+    let mut settings = Arguments { scalars, flags, roundings, has_halves: false }.settings(pass);
     settings.set(Thread {
         rank,
         threads: THREADS,

@@ -169,7 +169,7 @@ numbers! {
 numbers! {
     /// For each access.
     pub struct Access {
-        /// The elements that it moves at once.
+        /// The elements that it moves at once. Inputs that are all one element count as one.
         length: usize,
         /// How far into a vector each span or run starts.
         lead: usize,
@@ -192,14 +192,6 @@ numbers! {
     /// For each type that values are rounded to without being stored.
     pub struct Rounding {
         rounding: Format,
-    }
-}
-
-numbers! {
-    /// For each `#[tile_fn]` that is called.
-    pub struct Callee {
-        turns: usize,
-        operations: usize,
     }
 }
 

@@ -39,7 +39,6 @@ impl Kernel {
             folds: folds.join("+").into(),
             reductions: reduced.into(),
             indices: kinds.iter().any(|kind| matches!(kind, FoldKind::Search(_))),
-            functions: Vec::new().into(),
             constants: stand_ins(&interface).into(),
             variants: variants.into(),
         };
@@ -79,7 +78,7 @@ fn variant(
         params: &params,
         dims: &dims,
         types: &types,
-        functions: &[],
+
         constants: &constants,
         homes: &[],
         source,

@@ -1,15 +1,18 @@
 //! Calls of `#[tile_fn]`s that are given tiles, or a table to `gather` from.
 
+use super::Argument;
 use super::choice::Choose;
 use super::kernel::Generator;
 use super::lane::{Lane, Type};
 use super::scalar::binary_text;
+use super::tensor::Tensor;
 use super::tile::{Shape, Tile};
 
 impl Generator {
     /// Another tile of the same type and shape, if nearly all its lanes are known.
     pub fn through_function(&mut self, tile: Tile) -> Tile {
-        let called = match self.rng.u8(..3) {
+        let called = match self.rng.u8(..4) {
+            3 => self.with_optional_input(&tile),
             0 => Some(self.given_tiles(&tile)),
             1 => self.along_last_dimension(&tile),
             _ => self.looked_up(&tile),
@@ -25,6 +28,29 @@ impl Generator {
         let outer = self.outside.function(|name| format!("{name}(q: {other}, p: {ty}) -> {ty} {{ {inner}((p, q)) }}"));
         let text = format!("{outer}({}, {})", b.text, a.text);
         self.tabulate(text, ty, &a.shape, |point| body.evaluate(&[], &[a.at(point), b.at(point)]))
+    }
+
+    /// A function that takes an `Option<In<..>>`.
+    fn with_optional_input(&mut self, tile: &Tile) -> Option<Tile> {
+        let dim =
+            tile.shape.last().copied().flatten().filter(|_| self.has_room_for_tensor() && tile.ty != Type::Bool)?;
+        let (element, ty, is_given) = (self.element_for(tile.ty), tile.ty, self.rng.bool());
+        let factors = [vec![self.extent(Some(dim))]];
+        let tensor = Tensor::random(&mut self.rng, element, &factors, true);
+        let (own, bound) = (self.dims[dim].name, if self.dims[dim].whole { "Whole" } else { "Grid" });
+        let name = self
+            .add_param(format!("Option<In<{element}, ({own},)>>"), Argument::OptionalInput(tensor.clone(), is_given));
+        let (row, body) = (
+            format!("Tile<{ty}, (L,)>"),
+            format!("if let Some(bias) = bias {{ row + bias.load().cast::<{ty}>() }} else {{ row }}"),
+        );
+        let function = self.outside.function(|name| {
+            format!("{name}<L: {bound}>(row: {row}, bias: Option<In<{element}, (L,)>>) -> {row} {{ {body} }}")
+        });
+        Some(self.tabulate(format!("{function}({}, {name})", tile.text), ty, &tile.shape, |point| match is_given {
+            true => tile.at(point).binary("+", tensor.get(&[point[dim]]).cast(ty)),
+            false => tile.at(point),
+        }))
     }
 
     /// A function that reduces, perhaps in a loop. The dimensions before the last are its batch.

@@ -109,7 +109,9 @@ impl Generator {
     }
 
     pub fn has_room_for_tensor(&self) -> bool {
-        let is_tensor = |param: &&Param| matches!(param.argument, Argument::Input(_) | Argument::Output(..));
+        let is_tensor = |param: &&Param| {
+            matches!(param.argument, Argument::Input(_) | Argument::OptionalInput(..) | Argument::Output(..))
+        };
         self.params.iter().filter(is_tensor).count() < MAX_TENSORS
     }
 
@@ -195,7 +197,8 @@ impl Generator {
     fn add_scalar(&mut self) {
         let ty = self.rng.pick(&[Type::F32, Type::I32, Type::U32]);
         let (value, other, set) = (ty.random(&mut self.rng), ty.small(&mut self.rng), self.rng.bool());
-        let (name, ty, value) = match self.rng.u8(..7) {
+        let (name, ty, value) = match self.rng.u8(..8) {
+            7 => (self.add_struct(ty, [value, other], set), ty, if set { value } else { other }),
             0 | 1 => (self.add_param(ty.to_string(), Argument::Number(value)), ty, value),
             2 | 3 => (self.add_param("bool".to_owned(), Argument::Flag(set)), Type::Bool, Lane::Bool(set)),
             4 => {
@@ -222,6 +225,20 @@ impl Generator {
         };
         self.scalars.push(Variable { name, ty, mutable: false });
         self.values.push(value);
+    }
+
+    /// A parameter with an array of two numbers, and an enum. It gives an expression for the number that this picks.
+    fn add_struct(&mut self, ty: Type, [first, second]: [Lane; 2], picks_first: bool) -> String {
+        let derive = "#[derive(Clone, Copy, TileValue)]\npub";
+        let pick = self.outside.item("Pick", |name| format!("{derive} enum {name} {{ Neither, First = 7, Second }}"));
+        let settings = self
+            .outside
+            .item("Settings", |name| format!("{derive} struct {name} {{ pick: {pick}, items: [{ty}; 2] }}"));
+        let (variant, items) = (if picks_first { "First" } else { "Second" }, list([first, second].map(Lane::literal)));
+        let parts = [[first, second].map(Argument::Number), [picks_first, !picks_first].map(Argument::Flag)].concat();
+        let text = format!("{settings} {{ pick: {pick}::{variant}, items: [{items}] }}");
+        let name = self.add_param(settings, Argument::Value(text, parts));
+        format!("{name}.items[{name}.pick as usize - 7]")
     }
 
     /// It has every `Grid` dimension.

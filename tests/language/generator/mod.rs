@@ -53,6 +53,10 @@ pub enum Argument {
     Flag(bool),
     /// Whether it propagates.
     Nan(bool),
+    /// A struct: its text, and the numbers and flags that the macro makes of it.
+    Value(String, Vec<Argument>),
+    /// An `Option<In<..>>`, and whether it is `Some`.
+    OptionalInput(Tensor, bool),
 }
 
 impl Program {

@@ -36,7 +36,7 @@ pub enum Type {
     I64,
     /// The bits of an element that is moved as two to four units, each in a `u32`. [`Op::Unit`] takes it apart.
     Units(usize),
-    /// The results of a fold, a loop or a call, which [`Op::Field`] takes apart.
+    /// The results of a fold or a loop, which [`Op::Field`] takes apart.
     Several,
 }
 
@@ -107,7 +107,7 @@ pub enum Op {
     Uniform(Scalar),
     /// Whether a parameter is `true`, `Some` or `Nan::Propagate`.
     Flag(usize),
-    /// Of a combiner or a `#[tile_fn]`.
+    /// Of a combiner.
     Argument(usize),
     /// The element at the point, of memory that has these dimensions.
     Load(Memory, Dims),
@@ -136,8 +136,6 @@ pub enum Op {
     Units,
     /// To the nearest value of a 16-bit float type.
     Round(TypeRef),
-    /// Of a `#[tile_fn]`, by number. Its results are words.
-    Call(usize),
     /// Operands: as many values, then identities, then results of the combiner, whose arguments are
     /// the fields of one total and then of the other.
     Fold(Fold),
@@ -330,11 +328,4 @@ pub struct Home {
     pub word: usize,
     /// Of each point of the buffer.
     pub words: usize,
-}
-
-/// The body of a `#[tile_fn]`.
-pub struct Function {
-    pub graph: Graph,
-    pub arguments: Vec<Id>,
-    pub result_words: Vec<Id>,
 }

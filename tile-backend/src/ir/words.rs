@@ -1,4 +1,4 @@
-//! Values as 32-bit words, the form in which they pass between threads, dispatches and functions.
+//! Values as 32-bit words, the form in which they pass between threads and dispatches.
 
 use super::{Binary, Graph, Id, Op, Type};
 

@@ -1,10 +1,10 @@
 //! One pass of one launch, in terms of memory: what every schedule for it starts from.
 
 use super::{Axis, PerAxis, h100};
-use crate::layout::{Callee, Rounding};
+use crate::layout::Rounding;
 use crate::numbers::{Format, Number, Settings};
 use std::ops::Range;
-use tile_abi::{Access, DType, Function, IndexedBy, Pass, Target, Usage, WindowAxis};
+use tile_abi::{Access, DType, IndexedBy, Pass, Target, Usage, WindowAxis};
 
 /// What may be asked of a device.
 #[derive(Clone, Copy, Debug)]
@@ -78,18 +78,16 @@ impl Operand {
 
 /// A value for each item of the pass's lists of the same names.
 #[derive(Clone)]
-pub struct Arguments<'a> {
+pub struct Arguments {
     pub scalars: Vec<Number>,
     pub flags: Vec<bool>,
     pub roundings: Vec<DType>,
     /// Whether the pass is a contraction whose factors are all exact as halves.
     pub has_halves: bool,
-    /// The kernel's functions, by the names that it calls them.
-    pub functions: Vec<(&'a str, &'a Function)>,
 }
 
-impl<'a> Arguments<'a> {
-    pub(crate) fn settings(&self, pass: &'a Pass) -> Settings<'a> {
+impl Arguments {
+    pub(crate) fn settings<'a>(&self, pass: &'a Pass) -> Settings<'a> {
         let mut settings = Settings::default();
         pass.scalars.iter().zip(&self.scalars).for_each(|((name, _), &value)| settings.set_named(name, value));
         pass.flags.iter().zip(&self.flags).for_each(|((name, _), &value)| settings.set_named(name, value));
@@ -97,11 +95,6 @@ impl<'a> Arguments<'a> {
             settings.set_of(name, [Rounding { rounding: Format(dtype) }]);
         }
         settings.set(crate::control::Checking::INITIAL);
-        for (name, function) in &self.functions {
-            let costs = [function.measure(|cost| &cost.turns), function.measure(|cost| &cost.operations)];
-            let [turns, operations] = costs.map(|cost| cost.min(u32::MAX.into()) as usize);
-            settings.set_of(name, [Callee { turns, operations }]);
-        }
         settings
     }
 }
@@ -117,7 +110,7 @@ pub struct Problem<'a> {
     pub lead: usize,
     /// For each access, a bit for each axis along which it moves with the tap alone.
     pub tap_axes: Vec<usize>,
-    pub arguments: Arguments<'a>,
+    pub arguments: Arguments,
 }
 
 impl Problem<'_> {
@@ -191,12 +184,6 @@ impl Problem<'_> {
     /// Whether an input is read through a border that moves its taps.
     pub(crate) fn has_border(&self) -> bool {
         self.pass.accesses.iter().any(|access| access.usage.has_border())
-    }
-
-    /// Whether the author's code has a loop, so that arithmetic and not memory sets the pace.
-    pub fn has_loops(&self) -> bool {
-        let loops = |(_, function): &(_, &Function)| function.measure(|cost| &cost.turns) > 0;
-        self.pass.has_loops || self.arguments.functions.iter().any(loops)
     }
 
     /// Whether the inner axis is the channels of a picture. A program meets few counts of those, so pipelines are built

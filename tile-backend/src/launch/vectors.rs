@@ -109,7 +109,8 @@ pub fn set<'a>(
     for (index, access) in pass.accesses.iter().enumerate() {
         let (width, lines) = (binding_of(access).map_or(1, |binding| widths[binding]), lines(index));
         let end = if access.by == IndexedBy::Input { inner.window.extent } else { inner.window.outputs };
-        let (length, lead) = (lines.length, lines.lead(width).unwrap_or(0));
+        let repeats = access.by == IndexedBy::Input && inner.strides[index] == 0 && inner.window.is_plain();
+        let (length, lead) = (if repeats { 1 } else { lines.length }, lines.lead(width).unwrap_or(0));
         settings.set_of(&access.name, [Access { length, lead, partial: !end.is_multiple_of(width) }]);
     }
     banks::set(settings, pass, &problem.operands, &problem.limits);

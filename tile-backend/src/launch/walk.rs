@@ -119,7 +119,7 @@ impl Walk {
         let is_short = |steps: usize| steps <= h100::FIXED_UNROLL && steps * taps <= MAX_ROUND;
         let mut unroll = match folded().next() {
             _ if keep => kept,
-            _ if problem.has_loops() => 1,
+            _ if problem.pass.has_loops => 1,
             _ if folded().all(is_fixed) && is_short(each) => each,
             Some(first) if sharing == 1 && is_fixed(first) && is_short(counts[first]) => counts[first],
             _ => {

@@ -35,7 +35,7 @@ pub fn shares_inputs(problem: &Problem, axis: &Axis) -> bool {
 pub fn alone(problem: &Problem, will_share: bool) -> Walk {
     let (taps, width) = (problem.axes[0].taps.len(), width(problem));
     let plain = Walk::plain(h100::THREADS.min(floor_power(problem.limits.max_threads)));
-    if problem.has_loops() {
+    if problem.pass.has_loops {
         return plain;
     } else if !is_row(problem) {
         let chunk = if problem.pass.levels.is_empty() { 1 } else { taps.max(1) };

@@ -55,15 +55,6 @@ impl Builder {
         printed
     }
 
-    /// One function, and what it needs of the library under names that start with its own.
-    pub fn alone(name: &str, result: impl FnOnce() -> Type, body: impl FnOnce(&mut Self)) -> Printed {
-        let mut builder = Self::default();
-        builder.function(name, Some(result()), body);
-        let printed = print::function(&builder.functions[0]);
-        expr::forget_all();
-        printed
-    }
-
     /// Defines a function, unless it has been.
     pub fn function(&mut self, name: &str, result: Option<Type>, body: impl FnOnce(&mut Self)) {
         if self.functions.iter().all(|function| function.name != name) {

@@ -2,7 +2,7 @@
 
 use super::expr::Node;
 use super::{Block, Expr, Function, Global, Statement};
-use crate::layout::{Callee, Unrolling};
+use crate::layout::Unrolling;
 use crate::numbers::Class;
 use tile_abi::{Cost, Formula};
 
@@ -94,15 +94,10 @@ impl Meter<'_> {
     }
 
     fn calls(&self, expr: Expr, sum: &mut Sum) {
-        match &*expr.node() {
-            Node::Call(name, _) if tile_abi::Function::is_callee(name) => sum.add(match self.measure {
-                Measure::Turns => Callee::turns().of(name),
-                Measure::Operations => Callee::operations().of(name),
-            }),
-            Node::Call(name, _) if let Some(&(_, cost)) = self.callees.iter().find(|(other, _)| other == name) => {
-                sum.add(cost);
-            }
-            _ => {}
+        if let Node::Call(name, _) = &*expr.node()
+            && let Some(&(_, cost)) = self.callees.iter().find(|(other, _)| other == name)
+        {
+            sum.add(cost);
         }
         expr.operands().into_iter().for_each(|operand| self.calls(operand, sum));
     }

@@ -58,10 +58,6 @@ fn find(entries: &[Entry], name: &str) -> Option<usize> {
     entries.iter().position(|entry| entry.names.contains(&name))
 }
 
-pub fn has(name: &str) -> bool {
-    find(&ENTRIES, name).is_some()
-}
-
 /// Roughly how many operations a call stands for, once it is inlined.
 pub fn operations_of(name: &str) -> usize {
     fn of(entry: &Entry) -> usize {
@@ -70,24 +66,15 @@ pub fn operations_of(name: &str) -> usize {
     find(&ENTRIES, name).map_or(1, |index| of(&ENTRIES[index]))
 }
 
-/// The entries that some names need, each function under its name with `prefix` before it.
-pub fn text<'a>(names: impl Iterator<Item = &'a str>, prefix: &str) -> String {
+/// The entries that some names need.
+pub fn text<'a>(names: impl Iterator<Item = &'a str>) -> String {
     let (mut needed, mut pending) = (BTreeSet::new(), Vec::from_iter(names.filter_map(|name| find(&ENTRIES, name))));
     while let Some(index) = pending.pop() {
         if needed.insert(index) {
             pending.extend(&ENTRIES[index].needs);
         }
     }
-    let mut text = String::new();
-    for piece in
-        needed.into_iter().flat_map(|index| ENTRIES[index].text.split_inclusive(|c| !is_in_word(c)).chain(["\n"]))
-    {
-        if !prefix.is_empty() && piece.strip_suffix('(').is_some_and(has) {
-            text += prefix;
-        }
-        text += piece;
-    }
-    text
+    needed.into_iter().flat_map(|index| [ENTRIES[index].text, "\n"]).collect()
 }
 
 #[cfg(test)]

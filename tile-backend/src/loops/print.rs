@@ -41,12 +41,6 @@ pub fn module(globals: &[Global], functions: &[Function], threads: Expr) -> Prin
     printer.finish(wgsl, cost::of(functions), cost::workgroup_bytes(globals))
 }
 
-pub fn function(function: &Function) -> Printed {
-    let mut printer = Printer { prefix: format!("{}_", function.name), ..Printer::default() };
-    printer.function(function);
-    printer.finish("\n".to_owned(), cost::of(std::slice::from_ref(function)), cost::workgroup_bytes(&[]))
-}
-
 fn structure(name: &str, members: Vec<String>) -> String {
     fill(std::iter::once(format!("struct {name} {{")).chain(members).chain(["}".to_owned()]), "    ")
 }
@@ -54,8 +48,6 @@ fn structure(name: &str, members: Vec<String>) -> String {
 #[derive(Default)]
 struct Printer {
     text: String,
-    /// What the names of the library's functions start with.
-    prefix: String,
     called: BTreeSet<String>,
     constants: Vec<String>,
     uniforms: Vec<String>,
@@ -70,7 +62,7 @@ fn note(list: &mut Vec<String>, name: &str) {
 
 impl Printer {
     fn finish(self, mut wgsl: String, cost: Cost, workgroup_bytes: Formula) -> Printed {
-        wgsl += &library::text(self.called.iter().map(String::as_str), &self.prefix);
+        wgsl += &library::text(self.called.iter().map(String::as_str));
         wgsl += &self.text;
         let Self { mut constants, uniforms, axis_uniforms, .. } = self;
         // The schedule's numbers, then those of the axes, then each tensor's.
@@ -194,11 +186,10 @@ impl Printer {
                 format!("{left} {operator} {}", self.operand(*b, operator))
             }
             Node::Call(name, arguments) => {
-                let prefix = if library::has(name) { self.prefix.clone() } else { String::new() };
                 if !self.called.contains(name) {
                     self.called.insert(name.clone());
                 }
-                format!("{prefix}{name}({})", self.items(arguments))
+                format!("{name}({})", self.items(arguments))
             }
             Node::Generic(name, ty, arguments) => format!("{name}<{}>({})", self.ty(ty), self.items(arguments)),
             Node::Construct(ty, values) => format!("{}({})", self.ty(ty), self.items(values)),

@@ -119,7 +119,7 @@ fn block(problem: &Problem, run: usize) -> Option<usize> {
     };
     if first.window.outputs.min(second.window.outputs) < h100::TRANSPOSED_SIDE {
         None
-    } else if problem.has_loops() && problem.pass.levels.is_empty() {
+    } else if problem.pass.has_loops && problem.pass.levels.is_empty() {
         Some(h100::PATCH)
     } else {
         let vectors = if walk_rule::width(problem) > 1 { 2 } else { 1 };

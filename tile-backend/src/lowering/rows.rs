@@ -80,7 +80,7 @@ impl Lower for Rows {
         let is_light =
             problem.pass.sharing == Sharing::Totals && bytes == WORD_BYTES && down.size <= h100::ROWS_OVERLAP;
         let is_too_tall = h100::ROWS * down.size > h100::ROW_LINES;
-        if down.size < h100::ROWS_OVERLAP * down.stride || is_too_tall || is_light || problem.has_loops() {
+        if down.size < h100::ROWS_OVERLAP * down.stride || is_too_tall || is_light || problem.pass.has_loops {
             return Vec::new();
         }
         let widest = if bytes == 1 && inner.is_folded() { h100::WIDEST_MOVE } else { h100::WINDOW_RUN };

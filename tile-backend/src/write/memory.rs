@@ -30,7 +30,9 @@ impl Writer<'_> {
             let (address, values) =
                 (self.address(b, access, line, storage.start, storage.width), b.var("values", result.zero()));
             let (lead, width) = (storage.lead(access), storage.width);
-            b.each("v", (lead + length).div_ceil(width), |b, v| {
+            let may_repeat = access.by == IndexedBy::Input && !self.has_window();
+            let distinct = if may_repeat { layout::Access::length().of(&access.name) } else { length };
+            b.each("v", (lead + distinct).div_ceil(width), |b, v| {
                 let (k, at) = (b.bind("k", v * width - lead), self.nth_move(b, access, storage, (line, address), v));
                 let offset = line.offset(0) + k;
                 let offset = match access.usage.has_border() {
@@ -56,6 +58,9 @@ impl Writer<'_> {
                     b.when((k + e).below(length), |b| b.assign(values.at(k + e), value));
                 });
             });
+            if may_repeat {
+                b.when(distinct.lt(length), |b| b.each("k", length, |b, k| b.assign(values.at(k), values.at(0))));
+            }
             b.give(values);
         });
         call(name, line.indices().chain([line.live]))

@@ -9,7 +9,6 @@ mod body;
 mod cells;
 mod factor;
 pub(crate) mod fragments;
-mod function;
 mod items;
 mod lanes;
 mod level;
@@ -31,7 +30,6 @@ mod storage;
 mod values;
 mod walk;
 
-pub use function::{Written, function, stub};
 pub use namer::stem;
 pub use resources::{Context, Parameter};
 pub use source::Source;

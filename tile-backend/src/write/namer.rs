@@ -15,8 +15,7 @@ pub struct Namer(HashSet<String>);
 
 impl Namer {
     pub fn fresh(&mut self, wanted: &str) -> String {
-        // A name that ends in `_call` is taken for a `#[tile_fn]`.
-        let stem = format!("_{}", stem(wanted)).replace("_call", "_kall").split_off(1);
+        let stem = stem(wanted);
         let numbered = (2..).map(|number| format!("{stem}{number}"));
         let name = std::iter::once(stem.clone()).chain(numbered).find(|name| !self.0.contains(name)).unwrap_or(stem);
         self.0.insert(name.clone());

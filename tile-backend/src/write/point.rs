@@ -67,7 +67,7 @@ impl Writer<'_> {
                 self.read(b, self.slot(id), operands[0] * Expr::count(words) + Expr::count(word), operands[1])
             }
             Op::Loop(..) => true.into(),
-            Op::Call(callee) => call(&self.context.functions[callee], operands.to_vec()),
+
             op => unreachable!("{op:?} depends on where it stands"),
         }
     }

@@ -12,8 +12,6 @@ pub struct Context<'a> {
     pub dims: &'a [tile_abi::Dim],
     /// For each type parameter, the types that the code must serve.
     pub types: &'a [Vec<DType>],
-    /// The name of each function that the program calls.
-    pub functions: &'a [String],
     /// What the author wrote for each of the descriptor's constants.
     pub constants: &'a [String],
     /// One for each of the IR's temporaries.

@@ -88,9 +88,6 @@ impl Scope<'_, '_> {
         let from = node.operands.first().map_or(node.ty, |&operand| graph[operand].ty);
         let value = match (node.op, node.operands.first().and_then(|whole| self.written.get(whole))) {
             (Op::Field(field), Some(Written::Several(variables))) => return Written::Value(variables[field], 0),
-            (Op::Field(word), Some(&Written::Value(words, _))) => {
-                return Written::Value(words.at(Expr::count(word)), 0);
-            }
             (op, _) => pure(op, node.ty, from, &operands).unwrap_or_else(|| (self.leaf)(b, id, &operands)),
         };
         if !operands.is_empty() {

@@ -273,13 +273,7 @@ impl<'a> Evaluator<'a, '_> {
     }
 
     /// Calls argument `index` of a method on the values of one lane.
-    pub(super) fn apply(
-        &mut self,
-        method: &Method<'a>,
-        index: usize,
-        values: Vec<Value<'a>>,
-        _: &LaneType,
-    ) -> Flow<Value<'a>> {
+    pub(super) fn apply(&mut self, method: &Method<'a>, index: usize, values: Vec<Value<'a>>) -> Flow<Value<'a>> {
         let outer = std::mem::replace(&mut self.in_lane, true);
         let value = self.invoke(method, index, values);
         self.in_lane = outer;

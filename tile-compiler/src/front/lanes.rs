@@ -101,11 +101,16 @@ impl<'a> Evaluator<'a, '_> {
         let [value, low] = operands(raised, Binary::Max)?;
         let [least, most] =
             [low, high].map(|bound| self.graph.as_constant(bound).map(|bits| f32::from_bits(bits as u32)));
-        (least? <= most?).then(|| {
+        (least? <= most? && self.varies_by_lane(value)).then(|| {
             let (is_nan, clamped) =
                 (self.graph.unary(Unary::IsNan, value), self.graph.named("clamp", &[value, low, high]));
             self.graph.select(is_nan, value, clamped)
         })
+    }
+
+    /// Only such a value is worth a function of WGSL's, which neither the macro nor a launch can compute.
+    pub(super) fn varies_by_lane(&self, id: Id) -> bool {
+        self.graph.dims(id).iter().next().is_some()
     }
 
     pub(super) fn by_lane_with(

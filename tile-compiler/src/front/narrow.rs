@@ -33,7 +33,7 @@ impl<'a> Evaluator<'a, '_> {
     /// The same, in an integer type that holds all of `to`.
     pub(super) fn within(&mut self, scalar: Id, to: Narrow, ty: Type) -> Id {
         let (from, wide) = (self.graph[scalar].ty, self.graph.convert(scalar, ty));
-        if from == Type::F32 && self.graph.as_constant(scalar).is_none() {
+        if from == Type::F32 && self.varies_by_lane(scalar) {
             return self.saturated(scalar, to, ty);
         }
         let steps = match from {

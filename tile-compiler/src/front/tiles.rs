@@ -140,11 +140,7 @@ impl<'a> Evaluator<'a, '_> {
     pub(super) fn map_lane(&mut self, lane: &Value<'a>, method: &Method<'a>) -> Flow<Value<'a>> {
         let [(_, tokens)] = method.arguments("|x| ..")?;
         let declared = method.type_argument();
-        let assumed = match declared.and_then(|ty| self.lane_type_of(ty)) {
-            Some(ty) => ty,
-            None => self.expect_lane(lane, tokens)?,
-        };
-        let result = self.apply(method, 0, vec![lane.clone()], &assumed)?;
+        let result = self.apply(method, 0, vec![lane.clone()])?;
         self.expect_lane(&result, tokens)?;
         Ok(match declared {
             Some(ty) => self.annotated(result, ty, tokens)?,
@@ -235,7 +231,7 @@ impl<'a> Evaluator<'a, '_> {
         let values = self.scalars_of_type(lane, &ty, method.ident)?;
         let identities = self.scalars_of_type(identity.0, &ty, identity.1)?;
         let totals = self.graph.combiner_arguments(&values).map(|total| ty.assemble(&total));
-        let combined = self.apply(method, 1, totals.into(), &ty)?;
+        let combined = self.apply(method, 1, totals.into())?;
         let combined = self.scalars_of_type(&combined, &ty, combiner)?;
         let values = self.graph.leave_out(fold, inside, &values, &identities);
         Ok(ty.assemble(&self.graph.fold(fold, &values, &identities, &combined)))

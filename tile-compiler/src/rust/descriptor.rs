@@ -93,12 +93,11 @@ impl Constant for Formula {
 
 /// The inside of a block that gives a reference to a descriptor, with the slice that rustc evaluates for its constants.
 pub fn with_constants(descriptor: &Descriptor, constants: &TokenStream) -> TokenStream {
-    let Descriptor { name, dims, params, windows, folds, reductions, indices, functions, constants: _, variants } =
-        descriptor;
+    let Descriptor { name, dims, params, windows, folds, reductions, indices, constants: _, variants } = descriptor;
     macro_rules! fields {
         ($($field:ident)*) => { [$({ let value = $field.constant(); quote!($field: #value) }),*] };
     }
-    let fields = fields!(name dims params windows folds reductions indices functions);
+    let fields = fields!(name dims params windows folds reductions indices);
     let (count, variants) = (variants.len(), variants.iter().map(Constant::constant));
     // Plans and pipelines are found by these addresses, and only those of a `static` are no other kernel's.
     quote! {

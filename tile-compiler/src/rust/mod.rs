@@ -71,7 +71,7 @@ fn compiled(signature: &Signature, descriptor: &Descriptor, interface: &Interfac
     let descriptor = descriptor::with_constants(descriptor, &words);
     let imports = quote!(use #root::__private::abi; use ::std::borrow::Cow::Borrowed;);
     // SAFETY: the compiler made this descriptor, so its shaders have only counted loops.
-    let kernel = quote!(unsafe { #root::Kernel::new({ #imports #descriptor }, &[]) });
+    let kernel = quote!(unsafe { #root::Kernel::new({ #imports #descriptor }) });
     // A `static` cannot be generic.
     match params.is_empty() {
         true => quote!(#evaluate static __TILE_KERNEL: #root::Kernel = #kernel; &__TILE_KERNEL),

@@ -6,23 +6,22 @@ pub use instance::Instance;
 
 use crate::{DType, Error, Lowering, Result};
 use std::fmt;
-use tile_abi::{Descriptor, Function, ParamKind, Variant};
+use tile_abi::{Descriptor, ParamKind, Variant};
 use tile_backend::{general_module, rule};
 
 /// A compiled kernel. `#[tile_kernel] fn name` makes one, which `name::kernel()` returns.
 pub struct Kernel {
     pub(crate) descriptor: &'static Descriptor,
-    functions: &'static [&'static Function],
 }
 
 impl Kernel {
     /// # Safety
     ///
-    /// The descriptor and the functions must be the compiler's, unchanged: their shaders run without
+    /// The descriptor must be the compiler's, unchanged: its shaders run without
     /// a guard against endless loops, and are trusted to write their outputs whole.
     #[doc(hidden)]
-    pub const unsafe fn new(descriptor: &'static Descriptor, functions: &'static [&'static Function]) -> Self {
-        Self { descriptor, functions }
+    pub const unsafe fn new(descriptor: &'static Descriptor) -> Self {
+        Self { descriptor }
     }
 
     /// The name of the function that it was made from.
@@ -55,19 +54,9 @@ impl Kernel {
     pub fn wgsl(&self) -> Vec<String> {
         let modules = |(variant, types): (&'static Variant, Vec<DType>)| {
             let passes = variant.programs.last().into_iter().flat_map(|program| program.passes.iter());
-            passes.map(move |pass| self.with_functions(general_module(self.descriptor, pass, &types)))
+            passes.map(move |pass| general_module(self.descriptor, pass, &types))
         };
         self.typed_variants().flat_map(modules).collect()
-    }
-
-    /// The `#[tile_fn]`s that it calls, each with the name that it calls it by.
-    pub(crate) fn functions(&self) -> impl Iterator<Item = (&'static str, &'static Function)> {
-        self.descriptor.functions.iter().map(|name| &**name).zip(self.functions.iter().copied())
-    }
-
-    pub(crate) fn with_functions(&self, mut module: String) -> String {
-        self.functions().for_each(|(name, function)| function.append(name, &mut module));
-        module
     }
 
     fn typed_variants(&self) -> impl Iterator<Item = (&'static Variant, Vec<DType>)> {

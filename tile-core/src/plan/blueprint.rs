@@ -174,7 +174,7 @@ fn by_rule(problem: &Problem<'static>) -> Result<Mapping<'static>> {
     let (buffers, limit) = (problem.pass.buffers(), problem.limits.storage_buffers);
     Error::check_limit("the number of buffers in one dispatch", buffers as u128, limit as u64)?;
     rule::choose(problem).ok_or_else(|| {
-        Error::Unsupported(match problem.has_loops() {
+        Error::Unsupported(match problem.pass.has_loops {
             true => {
                 format!("more than {MAX_TURNS} turns of loops in one thread: shorten the loops, or split the kernel")
             }

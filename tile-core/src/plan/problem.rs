@@ -61,7 +61,6 @@ pub(super) fn problem(
         flags: pass.flags.iter().map(|&(_, param)| request.is_set(param)).collect(),
         roundings: pass.roundings.iter().map(|(_, dtype)| dtype.resolve(request.types)).collect(),
         has_halves: half_types.is_some_and(|types| types.iter().all(|it| it.resolve(request.types) == DType::F16)),
-        functions: request.kernel.functions().collect(),
     };
     let tap_axes = (0..pass.accesses.len()).map(|access| dimensions.tap_axes(access, &axes)).collect();
     let mut problem = Problem { pass, limits, axes, operands, lead: priority[0], tap_axes, arguments };

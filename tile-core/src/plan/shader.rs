@@ -1,7 +1,7 @@
 //! From one of the macro's modules to the text that wgpu is given.
 
 use super::blueprint::Step;
-use crate::{Error, Kernel, Result};
+use crate::{Error, Result};
 
 pub(super) struct Shader {
     pub wgsl: String,
@@ -10,8 +10,8 @@ pub(super) struct Shader {
 }
 
 /// Tint needs `enable subgroups;`, and naga refuses it.
-pub(super) fn shader(kernel: &Kernel, step: &Step, is_for_tint: bool) -> Result<Shader> {
-    let wgsl = kernel.with_functions(step.header.clone() + &step.module.wgsl);
+pub(super) fn shader(step: &Step, is_for_tint: bool) -> Result<Shader> {
+    let wgsl = step.header.clone() + &step.module.wgsl;
     let mut shader = if step.is_simplified {
         let tile_simplifier::Simplified { wgsl, uniform_words } =
             tile_simplifier::simplify(&wgsl).map_err(Error::Pipeline)?;

@@ -2,16 +2,15 @@
 //! shader alone keeps it.
 
 use std::fmt::Write;
-use tile_abi::{Function, fingerprint};
+use tile_abi::fingerprint;
 use tile_backend::launch::Problem;
 use tile_backend::lowering::VERSION;
 
 pub(super) fn of(adapter: &str, problem: &Problem) -> u64 {
     let Problem { limits, pass, arguments, .. } = problem;
     let limits = (limits.max_threads, limits.workgroup_bytes, limits.subgroup, limits.halves, limits.simplifies);
-    let functions: Vec<_> = arguments.functions.iter().map(|(_, function)| with_callees(function)).collect();
-    let mut text =
-        format!("{VERSION}\n{adapter}\n{limits:?}\n{:?}\n{} {functions:?}\n", arguments.flags, pass.fingerprint);
+    // Stored keys were made with the brackets.
+    let mut text = format!("{VERSION}\n{adapter}\n{limits:?}\n{:?}\n{} []\n", arguments.flags, pass.fingerprint);
     if arguments.has_halves && problem.limits.fragment > 0 {
         let _ = writeln!(text, "fragments of {}", problem.limits.fragment);
     }
@@ -33,11 +32,6 @@ pub(super) fn of(adapter: &str, problem: &Problem) -> u64 {
         );
     }
     fingerprint(&text)
-}
-
-fn with_callees(function: &Function) -> u64 {
-    let callees: Vec<_> = function.calls.iter().map(|callee| with_callees(callee)).collect();
-    fingerprint(&format!("{} {callees:?}", function.fingerprint))
 }
 
 fn bucket(length: usize) -> usize {

@@ -65,7 +65,7 @@ macro_rules! arranged {
 impl<'a> Bound<'a> {
     fn new(device: &Device, argument: &'a Argument) -> Result<Self> {
         let value: Box<dyn Any> = match argument {
-            Argument::Input(tensor) | Argument::Output(tensor, _) => {
+            Argument::Input(tensor) | Argument::OptionalInput(tensor, _) | Argument::Output(tensor, _) => {
                 with_type!(tensor, T => Box::new(upload::<T>(device, tensor)?))
             }
             Argument::Geometry(it) if it.adaptive => Box::new(Geometry::adaptive(it.each(|axis| axis.outputs))),
@@ -86,7 +86,7 @@ impl<'a> Bound<'a> {
     }
 
     pub fn view<T: Storable>(&self) -> View<'_, T> {
-        let Argument::Input(tensor) = self.argument else { unreachable!() };
+        let (Argument::Input(tensor) | Argument::OptionalInput(tensor, _)) = self.argument else { unreachable!() };
         let counts = Vec::from_iter(tensor.steps().0.iter().map(|slice| slice.count));
         arranged!(self.tensor::<T>().as_view(), tensor, |view| View::broadcast(view, &counts))
     }
@@ -101,23 +101,20 @@ impl<'a> Bound<'a> {
     }
 
     pub fn number<T: Element>(&self) -> Option<T> {
-        match self.argument {
-            Argument::Number(lane) | Argument::Optional(lane, true) => Some(T::from_f64(lane.to_f64())),
-            _ => None,
-        }
+        number(self.argument)
     }
 
-    pub fn untyped(&mut self) -> Untyped<'_> {
+    /// One for each of the descriptor's parameters that it stands for.
+    pub fn untyped(&mut self) -> Vec<Untyped<'_>> {
         match self.argument {
-            Argument::Input(tensor) => with_type!(tensor, T => Untyped::input(self.view::<T>())),
-            Argument::Output(tensor, _) => with_type!(tensor, T => Untyped::output(self.view_mut::<T>())),
-            Argument::Geometry(_) => Untyped::geometry(self.geometry()),
-            Argument::Number(lane) | Argument::Optional(lane, _) => match lane {
-                Lane::F32(_) => Untyped::optional(self.number::<f32>()),
-                Lane::I32(_) => Untyped::optional(self.number::<i32>()),
-                _ => Untyped::optional(self.number::<u32>()),
-            },
-            Argument::Flag(set) | Argument::Nan(set) => Untyped::flag(*set),
+            Argument::Input(tensor) => vec![with_type!(tensor, T => Untyped::input(self.view::<T>()))],
+            Argument::OptionalInput(tensor, is_given) => {
+                vec![with_type!(tensor, T => Untyped::input(self.view::<T>())), Untyped::flag(*is_given)]
+            }
+            Argument::Output(tensor, _) => vec![with_type!(tensor, T => Untyped::output(self.view_mut::<T>()))],
+            Argument::Geometry(_) => vec![Untyped::geometry(self.geometry())],
+            Argument::Value(_, parts) => parts.iter().map(untyped_scalar).collect(),
+            scalar => vec![untyped_scalar(scalar)],
         }
     }
 
@@ -130,6 +127,25 @@ impl<'a> Bound<'a> {
             wrong.iter().take(4).map(|&index| format!("[{index}] is {}, not {:?}", found[index], expected[index]));
         Ok((!wrong.is_empty())
             .then(|| format!("{} of {} differ: {}", wrong.len(), found.len(), Vec::from_iter(shown).join("; "))))
+    }
+}
+
+fn number<T: Element>(argument: &Argument) -> Option<T> {
+    match argument {
+        Argument::Number(lane) | Argument::Optional(lane, true) => Some(T::from_f64(lane.to_f64())),
+        _ => None,
+    }
+}
+
+fn untyped_scalar<'a>(argument: &Argument) -> Untyped<'a> {
+    match argument {
+        Argument::Number(lane) | Argument::Optional(lane, _) => match lane {
+            Lane::F32(_) => Untyped::optional(number::<f32>(argument)),
+            Lane::I32(_) => Untyped::optional(number::<i32>(argument)),
+            _ => Untyped::optional(number::<u32>(argument)),
+        },
+        Argument::Flag(set) | Argument::Nan(set) => Untyped::flag(*set),
+        _ => unreachable!("nothing else is a scalar"),
     }
 }
 

@@ -66,7 +66,7 @@ fn compile(program: &Program) -> Result<(Kernel, &'static Descriptor), String> {
         tile_compiler::compile(attribute, items.parse().unwrap()).map_err(|error| format!("refused: {error}"))?;
     let descriptor = &*Box::leak(Box::new(descriptor));
     // SAFETY: the descriptor is the compiler's.
-    Ok((unsafe { Kernel::new(descriptor, &[]) }, descriptor))
+    Ok((unsafe { Kernel::new(descriptor) }, descriptor))
 }
 
 /// The rule takes this form only for tensors that are larger than the programs'.
@@ -90,7 +90,7 @@ fn check_schedules(seed: u64, program: &Program, device: &Device, tally: &Tally)
     let (kernel, descriptor) = compile(program)?;
     let types = Vec::from_iter(program.types.iter().copied().map(arguments::dtype));
     let launch = |bound: &mut [Bound]| {
-        let arguments = Vec::from_iter(bound.iter_mut().map(Bound::untyped));
+        let arguments = Vec::from_iter(bound.iter_mut().flat_map(Bound::untyped));
         kernel.launch(device, &types, &arguments, &|_| unreachable!("an adapter runs the WGSL"))
     };
     let attempt = |pinned: Option<Schedule>, must_fit: bool| {
@@ -170,7 +170,7 @@ const COVERED: &[&str] = &[
     "#[tile_fn] return; return break continue match && || .rev() .step_by( const unwrap_or len::< splat( .full( .coord::< .to::< .gather(",
     ".sum::< .max::< .min::< .argmax::< .argmin::< .reduce::< .windows( .around( .taps() .at( .count() .padded_count()",
     ".sum() .max() .reduce( .max_with( .min_with( .argmax( .argmin( ::Constant( ::Clamp ::Reflect ::Wrap One Whole",
-    "TileValue usize .swap( .iter() .fold( .any( ..pair ::Left std::ops::Mul row.max::<L> table.gather(",
+    "TileValue usize .swap( .iter() .fold( .any( ..pair ::Left std::ops::Mul row.max::<L> table.gather( .items[ Option<In<",
 ];
 
 #[test]

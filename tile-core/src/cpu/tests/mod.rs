@@ -62,7 +62,6 @@ fn launch(signature: &str, arguments: &[Argument], body: impl Fn(&Program) + Syn
         folds: "".into(),
         reductions: vec![].into(),
         indices: false,
-        functions: vec![].into(),
         constants: vec![].into(),
         variants: vec![].into(),
     };

@@ -1,13 +1,13 @@
 use tile_core::prelude::*;
 
 #[tile_fn]
-pub fn double(x: f32) -> f32 {
-    2.0 * x
+pub fn ramp<D: Grid>(step: f32) -> Tile<f32, (D,)> {
+    splat(step).to::<(D,)>()
 }
 
 #[tile_kernel]
 fn kernel<N: Grid>(x: In<f32, (N,)>, out: Out<f32, (N,)>) {
-    out.store(double(x.load()));
+    out.store(x.load().map(|x| ramp::<N>(x)));
 }
 
 fn main() {}

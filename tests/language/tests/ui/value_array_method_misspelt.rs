@@ -1,13 +1,8 @@
 use tile_core::prelude::*;
 
-#[tile_fn]
-fn is_small(x: f32) -> bool {
-    x < 1.0
-}
-
 #[tile_kernel]
 fn kernel<N: Grid>(x: In<f32, (N,)>, out: Out<f32, (N,)>) {
-    out.store(x.load().map(is_small).cast::<f32>());
+    out.store(x.load().map(|x| [x, 2.0].itre().sum::<f32>()));
 }
 
 fn main() {}

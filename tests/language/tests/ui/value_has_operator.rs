@@ -1,0 +1,14 @@
+use tile_core::prelude::*;
+
+#[derive(Clone, Copy, TileValue)]
+pub struct Vec2 {
+    x: f32,
+    y: f32,
+}
+
+#[tile_kernel]
+fn kernel<N: Grid>(x: In<f32, (N,)>, out: Out<f32, (N,)>) {
+    out.store(x.load().map(|x| (Vec2 { x, y: 1.0 } + Vec2 { x, y: x }).y));
+}
+
+fn main() {}
