@@ -152,8 +152,8 @@ impl Call {
         let is_unmarked =
             |wanted: &Wanted| definitions.unmarked.get().map(front::name_of) == Some(front::name_of(&wanted.path));
         let message = match self.asked.iter().position(is_unmarked) {
+            _ if definitions.has_faulty() => TokenStream::new(),
             Some(index) => rust::report_missing(index, &self.asked[index], &self.root),
-            None if definitions.has_faulty() => TokenStream::new(),
             None => error.into_compile_error(),
         };
         let stub = match self.kind {

@@ -1,7 +1,7 @@
 //! Kernels and helpers for the tests to use from another crate, under the strictest lints.
 
-#![forbid(unsafe_code)]
-#![deny(missing_docs, missing_debug_implementations, unreachable_pub, unused_qualifications, unused_results)]
+#![forbid(unsafe_code, missing_docs, unreachable_pub, unused_macros, non_snake_case)]
+#![deny(missing_debug_implementations, unused_qualifications, unused_results)]
 #![deny(unused_lifetimes, single_use_lifetimes, trivial_casts, trivial_numeric_casts, rust_2018_idioms)]
 #![deny(clippy::pedantic)]
 

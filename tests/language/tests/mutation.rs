@@ -128,13 +128,18 @@ fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.parse().unwrap_or_else(|_| panic!("{name} is not a number")))
 }
 
-/// An item, and the attribute's arguments if it is a kernel.
+/// An item, and the attribute's arguments if it is a kernel. The items that a kernel names may come before it.
 #[derive(Clone)]
 struct Source(Option<String>, String);
 
 /// Whether it compiled, or else the message. An error is a fault of the compiler's.
 fn expand(attribute: Option<TokenStream>, item: TokenStream) -> Result<Result<(), String>, String> {
     let expand = || match attribute {
+        // The macro would only ask rustc for the other items.
+        Some(attribute) if item.to_string().contains("[tile_fn]") || item.to_string().contains("TileValue") => {
+            tile_compiler::compile(attribute, item)
+                .map_or_else(|error| error.into_compile_error(), |_| TokenStream::new())
+        }
         Some(attribute) => tile_compiler::expand_kernel(attribute, item, "tile_core"),
         None => tile_compiler::expand_function(TokenStream::new(), item, "tile_core"),
     };
@@ -227,7 +232,7 @@ fn mutants_get_an_error_or_valid_wgsl() {
     let generated = Program::seeds(0, 200)
         .take(216)
         .map(Program::new)
-        .map(|program| Source(Some(program.attribute), program.function));
+        .map(|program| Source(Some(program.attribute), program.items + &program.function));
     let sources = [written_sources(), generated.collect()].concat();
     let (first, count) = (setting("TILE_FIRST_SEED", 0), setting("TILE_MUTANTS", 4000));
     let answer = |seed| {

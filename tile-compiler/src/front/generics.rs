@@ -176,7 +176,11 @@ impl<'a> Evaluator<'a, '_> {
             Some(before) if before.is_empty() || head == "Tile" => Ok(before.to_vec()),
             _ => {
                 let (declared, own) = (types::show_shape(declared), self.signature.show(own));
-                let fix = if head == "Tile" { ": rearrange it with `.to::<(..)>()`, so that it ends so" } else { "" };
+                let fix = if head == "Tile" {
+                    ": rearrange it with `.to::<(..)>()`, so that its shape ends in that"
+                } else {
+                    ""
+                };
                 refuse(tokens, format_args!("the function takes shape `{declared}` here, but this has `{own}`{fix}"))
             }
         }

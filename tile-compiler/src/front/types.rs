@@ -264,6 +264,10 @@ impl<'a> Evaluator<'a, '_> {
                     self.describe(value)
                 ),
             ),
+            Value::Array(_) | Value::Struct(..) => {
+                let (found, fix) = (self.describe(value), "compute with its parts, for a tile inside `map`");
+                refuse(tokens, format_args!("expected a number, found {found}: {fix}"))
+            }
             _ => refuse(tokens, format_args!("expected a number, found {}", self.describe(value))),
         }
     }

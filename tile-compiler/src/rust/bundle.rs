@@ -5,7 +5,7 @@
 //! that name could be one of std's, such as `line`.
 
 use crate::front::Wanted;
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Path, Visibility};
@@ -19,7 +19,7 @@ pub fn carrier((key, bundle): Bundle, visibility: &Visibility) -> (TokenStream, 
     let export = matches!(visibility, Visibility::Public(_)).then(|| quote!(#[macro_export]));
     let carrier = quote! {
         #[doc(hidden)]
-        #[allow(unused_macros, non_local_definitions, clippy::crate_in_macro_def)]
+        #[allow(non_local_definitions)]
         #export
         macro_rules! #name {
             ([$($next:tt)*] $($rest:tt)*) => { $($next)*! { $($rest)* { #bundle } } };
@@ -52,13 +52,21 @@ pub fn fetch_in_blocks(
         fallbacks.extend(quote!(#[allow(unused_imports)] use #root::__private::undefined as #alias;));
         // The import of a misspelt name then finds something, and `report_missing` has rustc suggest the right one.
         if let Some(name) = path.get_ident().filter(|_| *is_function) {
-            fallbacks.extend(quote!(#[allow(unused_macros)] macro_rules! #name { () => {} }));
+            let name = unlinted(name);
+            fallbacks.extend(quote!(macro_rules! #name { () => {} }));
         }
-        imports.extend(quote_spanned!(path.span()=> #[allow(unused_imports, deprecated)] use #path as #alias;));
+        imports.extend(quote_spanned!(path.span()=> #[allow(unused_imports)] use #path as #alias;));
         aliases.push(Wanted { path: alias.into(), is_function: *is_function });
     }
     let fetch = fetch(&aliases, last, call);
     quote!(const _: () = { #fallbacks const _: () = { #imports const _: () = { #fetch }; }; };)
+}
+
+/// The same name, which lints take for the macro's. An `allow` would clash with an author's `forbid`.
+pub fn unlinted(name: &Ident) -> Ident {
+    let mut name = name.clone();
+    name.set_span(Span::call_site().located_at(name.span()));
+    name
 }
 
 fn alias(index: usize, path: &Path) -> Ident {

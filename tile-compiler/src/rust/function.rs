@@ -1,6 +1,6 @@
 //! What a `#[tile_fn]` becomes: its Rust copy, and a module of its name, which a `use` of the function imports too.
 
-use super::bundle::{Bundle, carrier};
+use super::bundle::{Bundle, carrier, unlinted};
 use super::{alias_check, body, loops, words};
 use crate::compile::Function;
 use proc_macro2::TokenStream;
@@ -25,7 +25,8 @@ pub fn function(function: &Function, bundle: Bundle, item: &mut ItemFn, root: &P
         #module
         #(#aliases)*
 
-        #[allow(dead_code, missing_docs)]
+        #[doc(hidden)]
+        #[allow(dead_code)]
         impl #name::Constants {
             pub const WORDS: &'static [u32] = #words;
         }
@@ -42,14 +43,14 @@ pub fn plain_stub(item: &ItemFn) -> TokenStream {
 }
 
 fn module(item: &ItemFn, bundle: Bundle) -> TokenStream {
-    let (name, visibility) = (&item.sig.ident, &item.vis);
+    let (name, visibility) = (unlinted(&item.sig.ident), &item.vis);
     let (carrier, source) = carrier(bundle, visibility);
     let reach = if let Visibility::Public(_) = visibility { quote!(pub) } else { quote!(pub(crate)) };
     quote! {
         #carrier
 
         #[doc(hidden)]
-        #[allow(dead_code, non_snake_case, unused_imports, unreachable_pub, clippy::empty_enums, clippy::module_inception)]
+        #[allow(dead_code, unused_imports, clippy::empty_enums)]
         #visibility mod #name {
             #reach use #source as source;
 

@@ -51,5 +51,5 @@ pub fn value_stub(item: &Item, bundle: Bundle) -> TokenStream {
         return TokenStream::new();
     };
     let (carrier, name) = carrier(bundle, vis);
-    quote!(#carrier #[doc(hidden)] #[allow(unused_imports, unreachable_pub)] #vis use #name as #ident;)
+    quote!(#carrier #[doc(hidden)] #[allow(unused_imports)] #vis use #name as #ident;)
 }

@@ -221,3 +221,24 @@ fn a_launch_has_no_code_for_other_variants_or_absent_inputs() {
         assert!(full.matches("bias").count() > 1 && lean.matches("bias").count() <= 1, "{lean}");
     }
 }
+
+#[tile_fn]
+fn between(table: In<f32, Rank<1>>, at: f32) -> f32 {
+    let (left, share) = (at.floor() as i32, at - at.floor());
+    table.gather([left]) * (1.0 - share) + table.gather([left + 1], 100.0) * share
+}
+
+#[tile_kernel]
+fn sampled<N: Grid>(x: In<f32, (N,)>, table: In<f32, Rank<1>>, out: Out<f32, (N,)>) {
+    let mut y = between(table, x.load());
+    for _ in 0..table.gather([1]) as u32 {
+        y += 1000.0;
+    }
+    out.store(y);
+}
+
+#[test]
+fn scalar_code_gathers() {
+    let launch = |device: &Device, x: &Tensor<f32>, out: &mut Tensor<f32>| sampled::launch(device, x, x, out);
+    check(&[-0.5, 2.0, 2.5], launch, &[1999.75, 2002.5, 2051.25]);
+}

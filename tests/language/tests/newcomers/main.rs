@@ -1,6 +1,4 @@
 //! Forty small kernels, each with one feature of ordinary Rust, written as someone would who has not read the reference.
-//!
-//! Those under `#[cfg(false)]` do not compile yet. Keep their text as it is, and remove the attribute once they do.
 
 mod constants {
     mod box_blur;
