@@ -191,7 +191,7 @@ fn the_products_cover_their_forms() {
 
 #[test]
 fn the_programs_cover_the_language_and_nearly_all_outputs_are_exact() {
-    let programs = Vec::from_iter((0..300).map(Program::new));
+    let programs = Vec::from_iter((0..450).map(Program::new));
     let source = String::from_iter(programs.iter().map(Program::source));
     let missing =
         Vec::from_iter(COVERED.iter().flat_map(|line| line.split(' ')).filter(|piece| !source.contains(piece)));
