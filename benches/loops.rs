@@ -86,7 +86,7 @@ fn by_hand(
     wgsl: String,
     buffers: [&wgpu::Buffer; 2],
     groups: [u32; 2],
-) -> Result<impl Fn(u32) -> Result<()>> {
+) -> Result<impl Fn(u32) -> Result<()> + use<>> {
     let (gpu, queue) = wgpu31::handles(device)?;
     let module = wgpu::ShaderModuleDescriptor { label: None, source: wgpu::ShaderSource::Wgsl(wgsl.into()) };
     let pipeline = gpu.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {

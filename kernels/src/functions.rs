@@ -88,5 +88,5 @@ pub fn random_bits(key: [u32; 2], counter: [u32; 2]) -> [u32; 2] {
 /// A multiple of 2⁻²⁴ in `0.0..1.0`, from [`random_bits`].
 #[tile_fn]
 pub fn uniform(seed: u32, counter: u32) -> f32 {
-    (random_bits([seed, 0], [counter, 0])[0] >> 8) as f32 * (1.0 / 16_777_216.0)
+    (random_bits([seed, 0], [counter, 0])[0] >> 8) as f32 * (f32::EPSILON / 2.0)
 }

@@ -75,10 +75,11 @@ impl VisitMut for Find<'_> {
                 let arguments = call.turbofish.iter().flat_map(|turbofish| &turbofish.args);
                 arguments.filter_map(types::as_type).for_each(|ty| self.note(ty));
             }
-            Expr::Path(syn::ExprPath { path, .. }) if let Some(owner) = structs::owner_of(path) => {
-                if lanes::names_after("max min from_bits").any(|method| method == types::last_name(path)) {
-                    self.note_path(&owner);
-                }
+            Expr::Path(syn::ExprPath { path, .. })
+                if let Some(owner) = structs::owner_of(path)
+                    && lanes::names_after("max min from_bits").any(|method| method == types::last_name(path)) =>
+            {
+                self.note_path(&owner);
             }
             _ => {}
         }

@@ -3,7 +3,7 @@
 use super::statement::refuse_action_in;
 use super::value::Value;
 use super::{Evaluator, Flow, Rewrite, outside, refuse};
-use crate::ir::{Binary, Id, Type, Unary};
+use crate::ir::{Binary, Id, Op, Type, Unary};
 use quote::ToTokens;
 use syn::spanned::Spanned;
 use syn::{BinOp, Expr, UnOp};
@@ -216,6 +216,9 @@ impl<'a> Evaluator<'a, '_> {
         if self.graph[operands[0]].ty == Type::Bool && !matches!(method, "eq" | "ne") {
             operands = operands.map(|operand| self.graph.convert(operand, Type::U32));
         }
+        if matches!(method, "lt" | "le") && self.is_ordered_by_bits(operands) {
+            operands = operands.map(|operand| self.graph.bitcast(operand, Type::U32));
+        }
         let [a, b] = operands;
         let result = match method {
             "lt" => self.graph.binary(Binary::Lt, a, b),
@@ -225,6 +228,19 @@ impl<'a> Evaluator<'a, '_> {
             _ => self.graph.binary(Binary::Eq, a, b),
         };
         if method == "ne" { self.graph.unary(Unary::Not, result) } else { result }
+    }
+
+    /// Whether a sum of squares is compared with a bound above zero. The bits of a NaN are above the bound's, so comparing
+    /// bits saves the test for one, in each turn of a fractal or of a search by distance.
+    fn is_ordered_by_bits(&self, [value, bound]: [Id; 2]) -> bool {
+        let graph = &self.graph;
+        let is_positive = |bits: i64| f32::from_bits(bits as u32) >= f32::MIN_POSITIVE;
+        let is_sum = |id: Id| graph[id].op == Op::Binary(Binary::Add);
+        let is_square =
+            |id: Id| graph[id].op == Op::Binary(Binary::Mul) && graph[id].operands[0] == graph[id].operands[1];
+        graph[bound].ty == Type::F32
+            && graph.as_constant(bound).is_some_and(is_positive)
+            && graph.reachable_through(&[value], is_sum).into_iter().all(|id| is_sum(id) || is_square(id))
     }
 
     fn operand_scalar(&mut self, value: &Value<'a>, tokens: &dyn ToTokens) -> Flow<Id> {

@@ -81,18 +81,19 @@ pub fn swapped<T, const N: usize>(mut items: [T; N], first: usize, second: usize
     items
 }
 
-impl<T, const N: usize> Index<Clamped> for [T; N] {
+impl<T> Index<Clamped> for [T] {
     type Output = T;
 
     #[inline]
     fn index(&self, index: Clamped) -> &T {
-        &self[index.0.min(N - 1)]
+        &self[index.0.min(self.len() - 1)]
     }
 }
 
-impl<T, const N: usize> IndexMut<Clamped> for [T; N] {
+impl<T> IndexMut<Clamped> for [T] {
     #[inline]
     fn index_mut(&mut self, index: Clamped) -> &mut T {
-        &mut self[index.0.min(N - 1)]
+        let last = self.len() - 1;
+        &mut self[index.0.min(last)]
     }
 }

@@ -163,3 +163,22 @@ fn a_cast_rounds_to_nearest_even_though_nothing_is_stored_in_that_type() {
     check_rounding::<f16>();
     check_rounding::<bf16>();
 }
+
+#[tile_kernel]
+fn within_circle<N: Grid>(x: In<f32, (N,)>, out: Out<u32, (N,)>) {
+    out.store(x.load().map(|x| u32::from(x * x + x * x <= 8.0) + 2 * u32::from(x * x < 4.0)));
+}
+
+#[tile_kernel]
+fn narrowed_and_clamped<N: Grid>(x: In<f32, (N,)>, out: Out<i32, (N,)>) {
+    let whole = x.load().map(|x| x as u8 as i32 * 1000 + x as i8 as i32);
+    out.store(x.load().clamp(-1.0, 2.5).is_nan().select(whole - 1, whole));
+}
+
+#[test]
+fn the_short_forms_of_comparisons_clamps_and_casts_know_nan() {
+    let x = [-0.0, -1.5, 2.0, -2.5, 300.0, f32::INFINITY, f32::NEG_INFINITY, f32::NAN, -f32::NAN];
+    check(&x, |device, x, out| within_circle::launch(device, x, out), &[3, 3, 1, 0, 0, 0, 0, 0, 0_u32]);
+    let expected = [0, -1, 2002, -2, 255_127, 255_127, -128, -1, -1];
+    check(&x, |device, x, out| narrowed_and_clamped::launch(device, x, out), &expected);
+}

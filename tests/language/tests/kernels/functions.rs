@@ -2,7 +2,6 @@
 
 use crate::check;
 use std::ops::{Add, AddAssign, Div, Neg, Shl};
-use tile_core::Result;
 use tile_core::prelude::*;
 use tile_test_language::{Metric, distance, point, shares};
 
@@ -173,7 +172,7 @@ fn later(x: f32) -> f32 {
 }
 
 #[test]
-fn functions_may_come_later_stand_in_a_block_or_be_named_like_a_macro() -> Result<()> {
+fn functions_may_come_later_stand_in_a_block_or_be_named_like_a_macro() {
     #[tile_kernel]
     fn local<N: Grid>(x: In<f32, (N,)>, out: Out<f32, (N,)>) {
         out.store(outer(later(line(x.load()))));
@@ -192,8 +191,7 @@ fn functions_may_come_later_stand_in_a_block_or_be_named_like_a_macro() -> Resul
 
     const STEP: f32 = 0.5;
     check(&[1.0_f32], |device, x, out| local::launch(device, x, out), &[6.5_f32]);
-    assert!(later!() > 0);
-    Ok(())
+    assert_eq!(later!(), line!());
 }
 
 macro_rules! many {

@@ -242,3 +242,15 @@ fn scalar_code_gathers() {
     let launch = |device: &Device, x: &Tensor<f32>, out: &mut Tensor<f32>| sampled::launch(device, x, x, out);
     check(&[-0.5, 2.0, 2.5], launch, &[1999.75, 2002.5, 2051.25]);
 }
+
+const PRIMES: &[u32] = &[2, 3, 5];
+
+#[tile_kernel]
+fn nth_prime<N: Grid>(x: In<u32, (N,)>, out: Out<u32, (N,)>) {
+    out.store(x.load().map(|x| x + PRIMES[x as usize]));
+}
+
+#[test]
+fn a_constant_slice_is_indexed_as_an_array_is() {
+    check(&[1, 9_u32], |device, x, out| nth_prime::launch(device, x, out), &[4, 14_u32]);
+}
