@@ -81,12 +81,12 @@ fn nbody_by_hand(threads: u32) -> String {
 }
 
 /// Builds a shader with none of wgpu's checks, and gives what dispatches it some times and waits.
-fn by_hand(
-    device: &Device,
+fn by_hand<'a>(
+    device: &'a Device,
     wgsl: String,
     buffers: [&wgpu::Buffer; 2],
     groups: [u32; 2],
-) -> Result<impl Fn(u32) -> Result<()> + use<>> {
+) -> Result<impl Fn(u32) -> Result<()> + use<'a>> {
     let (gpu, queue) = wgpu31::handles(device)?;
     let module = wgpu::ShaderModuleDescriptor { label: None, source: wgpu::ShaderSource::Wgsl(wgsl.into()) };
     let pipeline = gpu.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {

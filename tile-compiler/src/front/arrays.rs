@@ -31,7 +31,7 @@ impl<'a> Evaluator<'a, '_> {
         let value = self.expression(syntax)?;
         let place = self.place_of((&value, syntax), length)?;
         if let Place::Computed(_) = place {
-            self.interface.indices.insert(syntax);
+            self.clamp_index(syntax);
         }
         Ok(place)
     }

@@ -237,9 +237,20 @@ impl<'a, 'b> Evaluator<'a, 'b> {
         }
     }
 
+    /// Whether the CPU runs the syntax at hand as part of this item. A callee rewrites its own, and rustc evaluates a `const`.
+    fn is_in_own_body(&self) -> bool {
+        !self.in_const && self.inlined.is_none()
+    }
+
     fn rewrite(&mut self, expression: &syn::Expr, rewrite: Rewrite) {
-        if !self.in_const && self.inlined.is_none() {
+        if self.is_in_own_body() {
             self.interface.rewrites.insert(expression, rewrite);
+        }
+    }
+
+    fn clamp_index(&mut self, index: &syn::Expr) {
+        if self.is_in_own_body() {
+            self.interface.indices.insert(index);
         }
     }
 

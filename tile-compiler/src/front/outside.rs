@@ -307,7 +307,7 @@ impl<'a> Evaluator<'a, '_> {
                 return refuse(expression, UNSEEN_LENGTH);
             }
             self.not_constant.clear();
-            self.interface.indices.insert(&**index);
+            self.clamp_index(index);
             return Ok(whole.picked(self.converted(&value, Type::U32, index)?));
         };
         let mut item = whole.clone();
