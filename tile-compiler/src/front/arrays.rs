@@ -65,12 +65,10 @@ impl<'a> Evaluator<'a, '_> {
     fn is_constant_once_unrolled(&self, id: Id) -> bool {
         let can_unroll = |region| self.kept.iter().any(|kept| kept.region == region && kept.can_unroll);
         let nodes = self.graph.reachable(&[id], true);
-        let mut leaves = nodes.iter().map(|&id| &self.graph[id]).filter(|node| node.operands.is_empty());
-        self.graph.as_constant(id).is_none()
-            && leaves.all(|leaf| match leaf.op {
-                Op::Carried(region, field, _) => field == 0 && can_unroll(region),
-                op => matches!(op, Op::Constant(_)),
-            })
+        let leaves = nodes.iter().map(|&id| &self.graph[id]).filter(|node| node.operands.is_empty());
+        let mut variables = leaves.filter(|leaf| !matches!(leaf.op, Op::Constant(_))).peekable();
+        variables.peek().is_some()
+            && variables.all(|it| matches!(it.op, Op::Carried(region, 0, _) if can_unroll(region)))
     }
 
     pub(super) fn item_at(
