@@ -186,6 +186,8 @@ pub const THIN_FILL: usize = FILL / 2;
 pub const THIN_LANES: (usize, usize) = (4, 64);
 /// What a lane loads of a line in a round, and what a team loads across lines at least: a sector of the cache.
 pub const SECTOR_BYTES: usize = 32;
+/// The most products in a round of a lane that loads along its lines. It holds all of their factors at once.
+pub const THIN_PRODUCTS: usize = 256;
 
 /// A workgroup's block, and a thread's or a subgroup's tile of it.
 #[derive(Clone, Copy)]

@@ -74,7 +74,8 @@ impl Contraction {
         let ([short, long], (least, most)) = (factors, h100::THIN_LANES);
         let (own, quads) =
             (sides.covering(short.along, [QUAD, h100::THIN_SIDE]), sides.length(long.along).div_ceil(QUAD));
-        let lines = (h100::SECTOR_BYTES / sides.element_bytes(long)).min(2 * WIDEST_LOAD);
+        let most_lines = if sides.is_lengthwise(long) { h100::THIN_PRODUCTS / (own * QUAD) } else { 2 * WIDEST_LOAD };
+        let lines = (h100::SECTOR_BYTES / sides.element_bytes(long)).min(most_lines);
         let wanted = h100::THIN_FILL.div_ceil(quads * sides.length(Side::Batch));
         let depth = sides.covering(Side::Depth, [1, wanted.next_power_of_two().clamp(least, most) * lines]);
         let (lanes, rounds) = (depth.div_ceil(lines), sides.length(Side::Depth).div_ceil(depth));

@@ -1,7 +1,7 @@
 //! Loads that are started together, some time before their values are needed.
 //!
 //! A driver moves a load of an input down to its first use, even into the next turn of a loop, and then waits for it
-//! there. A branch that it cannot see through is to hold them in place.
+//! there. A branch that it cannot see through holds them in place.
 
 use super::block::Workgroup;
 use super::factor::Factor;
