@@ -2,10 +2,11 @@
 //!
 //! An element that is an array goes to and from memory as its bits. Here those are taken apart and put together.
 
+use super::lane_type::LaneType;
 use super::narrow::Narrow;
 use super::operators::Operand;
 use super::signature::Signature;
-use super::types::{self, LaneType};
+use super::types;
 use super::value::Value;
 use super::{Evaluator, error, refuse};
 use crate::ir::{Binary, Id, Op, Type};
