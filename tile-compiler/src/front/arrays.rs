@@ -39,9 +39,11 @@ impl<'a> Evaluator<'a, '_> {
     fn place_of(&mut self, (index, tokens): Operand<'_, 'a>, length: usize) -> Flow<Place> {
         index.literals().into_iter().for_each(Literal::use_as_usize);
         let id = match index {
-            Value::Literal(literal) if let Some(known) = literal.known() => return known_place(known, length, tokens),
+            Value::Literal(literal) if let Some(known) = literal.known() => {
+                return self.known_place(known, length, tokens);
+            }
             Value::Lane(id) if self.graph[*id].ty.is_integer() => match self.graph.as_constant(*id) {
-                Some(known) => return known_place(known.into(), length, tokens),
+                Some(known) => return self.known_place(known.into(), length, tokens),
                 None => self.graph.convert(*id, Type::U32),
             },
             Value::Literal(_) | Value::Outside(_) => self.converted(index, Type::U32, tokens)?,
@@ -53,12 +55,21 @@ impl<'a> Evaluator<'a, '_> {
                 );
             }
         };
-        known_place(0, length, tokens)?;
+        self.known_place(0, length, tokens)?;
         if self.is_constant_once_unrolled(id) {
             self.not_constant = vec![id];
             return refuse(tokens, "this index is constant only in a loop that is unrolled");
         }
         Ok(Place::Computed(id))
+    }
+
+    fn known_place(&self, index: i128, length: usize, tokens: &dyn ToTokens) -> Flow<Place> {
+        match usize::try_from(index) {
+            Ok(index) if index < length => Ok(Place::Known(index)),
+            // Only this call's arguments make it constant, so it means what any index past the end does.
+            _ if length > 0 && self.is_in_checked_function() => Ok(Place::Known(length - 1)),
+            _ => refuse(tokens, format_args!("{index} is out of range, as there are {length} items")),
+        }
     }
 
     /// Whether a value is made of constants and the counters of loops that can be unrolled. That beats choosing an item.
@@ -258,12 +269,5 @@ impl<'a> Evaluator<'a, '_> {
         let total = numbers.into_iter().reduce(|total, number| self.graph.binary(op, total, number));
         let identity = self.graph.constant(Type::I32, identity);
         Ok(Value::Lane(total.unwrap_or_else(|| self.graph.convert(identity, ty))))
-    }
-}
-
-fn known_place(index: i128, length: usize, tokens: &dyn ToTokens) -> Flow<Place> {
-    match usize::try_from(index) {
-        Ok(index) if index < length => Ok(Place::Known(index)),
-        _ => refuse(tokens, format_args!("{index} is out of range, as there are {length} items")),
     }
 }

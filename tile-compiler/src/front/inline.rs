@@ -16,16 +16,22 @@ use syn::{Expr, Item, ItemFn, Path};
 /// A definition that evaluation is inside.
 pub struct Inlined {
     key: Key,
-    /// For a function, how its caller names it, and its constants.
-    function: Option<(Path, Vec<u64>)>,
+    function: Option<Callee>,
     caller: Option<Rc<Inlined>>,
+}
+
+pub struct Callee {
+    /// As its caller names it.
+    path: Path,
+    constants: Vec<u64>,
+    has_const_generics: bool,
 }
 
 /// What the item at hand writes for a word, where `word` is written inside a function. Only the function can name its
 /// constants, so it exports their values.
 pub fn exported(mut inside: Option<&Inlined>, mut word: TokenStream) -> Option<TokenStream> {
     while let Some(Inlined { function, caller, .. }) = inside {
-        if let Some((path, constants)) = function {
+        if let Some(Callee { path, constants, .. }) = function {
             let index = constants.iter().position(|&constant| constant == fingerprint(&word))?;
             word = quote!(#path::Constants::WORDS[#index]);
         }
@@ -39,13 +45,13 @@ impl<'a> Evaluator<'a, '_> {
         self.inlined.as_ref().map(|inlined| inlined.key)
     }
 
+    /// Whether this code was checked where it is defined, with the lengths that its arrays have here.
+    pub(super) fn is_in_checked_function(&self) -> bool {
+        self.inlined.as_ref().and_then(|it| it.function.as_ref()).is_some_and(|it| !it.has_const_generics)
+    }
+
     /// Runs `run` with the names of a definition.
-    pub(super) fn inside<T>(
-        &mut self,
-        key: Key,
-        function: Option<(Path, Vec<u64>)>,
-        run: impl FnOnce(&mut Self) -> T,
-    ) -> T {
+    pub(super) fn inside<T>(&mut self, key: Key, function: Option<Callee>, run: impl FnOnce(&mut Self) -> T) -> T {
         let caller = self.inlined.clone();
         self.inlined = Some(Rc::new(Inlined { key, function, caller: caller.clone() }));
         let result = run(self);
@@ -128,7 +134,9 @@ impl<'a> Evaluator<'a, '_> {
         let (captured, coverage) = (std::mem::take(&mut self.captured), std::mem::take(&mut self.coverage));
         // A function's loops have the limit on turns to themselves. A launch counts them all.
         let (nest, guesses) = (std::mem::take(&mut self.nest), self.guesses.len());
-        let result = self.inside(definition.key, Some((bare(path), definition.constants.clone())), |this| {
+        let has_const_generics = item.sig.generics.const_params().next().is_some();
+        let callee = Callee { path: bare(path), constants: definition.constants.clone(), has_const_generics };
+        let result = self.inside(definition.key, Some(callee), |this| {
             let typed = parameters(&instance.sig).zip(arguments).zip(operands);
             let typed = typed.map(|((parameter, value), (_, tokens))| this.argument(value, &parameter.ty, *tokens));
             let arguments = typed.collect::<syn::Result<_>>()?;

@@ -22,6 +22,24 @@ fn an_index_past_the_end_means_the_last_item() {
     check(&[0, 1, 2, 7, -1, i32::MIN], |device, x, out| indexed::launch(device, x, out), &expected);
 }
 
+#[tile_fn]
+fn bumped(index: usize) -> i32 {
+    let mut digits = [1, 2, 3];
+    digits[index] += 4;
+    digits.swap(0, index);
+    digits[0] * 10 + digits[index]
+}
+
+#[tile_kernel]
+fn indexed_by_constants<N: Grid>(x: In<i32, (N,)>, out: Out<i32, (N,)>) {
+    out.store(x.load().map(|x| x + bumped(7) * 100 + [10, 20][(-14_i32).isqrt() as usize % 2]));
+}
+
+#[test]
+fn an_index_means_the_same_where_it_turns_out_constant() {
+    check(&[1], |device, x, out| indexed_by_constants::launch(device, x, out), &[7111]);
+}
+
 #[tile_kernel]
 fn sorted<N: Grid>(x: In<u32, (N,)>, out: Out<u32, (N,)>) {
     out.store(x.load().map(|x| {
