@@ -44,6 +44,7 @@ fn add_library<T: Float>(launched: &mut Launched, gpu: &Device, shape: [usize; 4
     add_scheduled(launched, gpu, || argmin(x, [1]));
     add_scheduled(launched, gpu, || mean(&Tensor::<i32>::zeros(gpu, shape)?, [2, 3]));
     add_scheduled(launched, gpu, || x.cast::<u8>());
+    add_scheduled(launched, gpu, || x.cast::<i16>()?.cast::<i8>()?.cast::<T>());
     Ok(())
 }
 
@@ -69,10 +70,12 @@ fn add_examples(launched: &mut Launched, gpu: &Device) {
         depthwise::run,
         embedding::run,
         fused::run,
+        grade::run,
         gravity::run,
         group_norm::run,
         life::run,
         mandelbrot::run,
+        nbody::run,
         resize::run,
         saxpy::run,
         sinkhorn::run,
