@@ -14,6 +14,19 @@ pub mod undefined {
     pub use __tile_undefined as source;
 }
 
+/// Defines the macro `name`, which hands on all of `bundles`. It is given a `$` to write that with.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __tile_group {
+    (($d:tt) $name:ident $($bundles:tt)*) => {
+        macro_rules! $name {
+            ([$d($d next:tt)*] $d($d rest:tt)*) => { $d($d next)*! { $d($d rest)* $($bundles)* } };
+        }
+    };
+}
+
+pub use __tile_group as group;
+
 /// No type has it.
 #[diagnostic::on_unimplemented(
     message = "this function cannot run on a GPU: mark its definition `#[tile_fn]`",

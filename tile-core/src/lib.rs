@@ -94,10 +94,10 @@ pub mod __private {
     pub use crate::call::{Argument, OptionalInput, with_stand_ins};
     pub use crate::cpu::Item;
     pub use crate::device::{dry_h100, dry_h100_with_matrix_units};
-    pub use crate::helper::{Unseen, alias, built_in, print_only, undefined, unmarked};
+    pub use crate::helper::{Unseen, alias, built_in, group, print_only, undefined, unmarked};
     pub use crate::lang::{Clamped, Index, Indices, Lane, contract, element, reshaped, swapped, words};
     pub use crate::lang::{GridDim, Nth, Numbered, Program, WholeDim, constants, loops, wrapping};
     pub use crate::tensor::copy::kernels;
     pub use tile_abi as abi;
-    pub use tile_macros::configured;
+    pub use tile_macros::{configured, replaced_by};
 }

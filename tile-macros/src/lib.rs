@@ -33,6 +33,13 @@ pub fn configured(call: TokenStream) -> TokenStream {
     tile_compiler::expand_configured(call.into()).into()
 }
 
+/// Gives its arguments in place of its item.
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn replaced_by(items: TokenStream, _: TokenStream) -> TokenStream {
+    items
+}
+
 /// What the user's Cargo.toml calls `tile-core`, or else what its prelude does.
 fn core_path() -> String {
     match crate_name("tile-core") {
