@@ -48,7 +48,7 @@ impl<'a> Evaluator<'a, '_> {
         if ty == Type::F32 && method.name == "from_bits" {
             let bits = self.scalar_of_type(first.0, Type::U32, first.1)?;
             return Ok(Value::Lane(self.graph.bitcast(bits, Type::F32)));
-        } else if let "from_le_bytes" | "from_be_bytes" = method.name.as_str() {
+        } else if let "from_le_bytes" | "from_be_bytes" | "from_ne_bytes" = method.name.as_str() {
             return Ok(Value::Lane(self.join_bytes(first, ty, method.name == "from_be_bytes")?));
         } else if ty.is_number() && method.name == "from" {
             // rustc checks that nothing is lost.

@@ -180,6 +180,55 @@ pub fn ilog2<V: Integer>(a: V) -> u32 {
     V::as_i64(a).max(1).ilog2()
 }
 
+/// The whole part of the logarithm, or 0 if there is none.
+#[inline]
+pub fn ilog<V: Integer>(a: V, base: V) -> u32 {
+    V::as_i64(a).checked_ilog(V::as_i64(base)).unwrap_or(0)
+}
+
+/// The same, for base 10.
+#[inline]
+pub fn ilog10<V: Integer>(a: V) -> u32 {
+    V::as_i64(a).max(1).ilog10()
+}
+
+/// It wraps, and is `a` if `b` is 0.
+#[inline]
+pub fn next_multiple_of(a: u32, b: u32) -> u32 {
+    div_ceil(a, b).wrapping_mul(b.max(1))
+}
+
+/// Whether a 32-bit integer cannot hold `a / b`.
+#[inline]
+fn quotient_overflows<V: Integer>(a: V, b: V) -> bool {
+    (V::as_i64(a), V::as_i64(b)) == (i32::MIN.into(), -1)
+}
+
+/// As `div`, but the highest value where that wraps.
+#[inline]
+pub fn saturating_div<V: Integer>(a: V, b: V) -> V {
+    if quotient_overflows(a, b) { V::HIGHEST } else { div(a, b) }
+}
+
+macro_rules! divisions {
+    ($($plain:ident $wrapping:ident $overflowing:ident;)*) => {$(
+        pub use $plain as $wrapping;
+
+        /// With whether the quotient wraps.
+        #[inline]
+        pub fn $overflowing<V: Integer>(a: V, b: V) -> (V, bool) {
+            ($plain(a, b), quotient_overflows(a, b))
+        }
+    )*};
+}
+
+divisions! {
+    div wrapping_div overflowing_div;
+    rem wrapping_rem overflowing_rem;
+    div_euclid wrapping_div_euclid overflowing_div_euclid;
+    rem_euclid wrapping_rem_euclid overflowing_rem_euclid;
+}
+
 /// The whole part of the square root, or 0 if `a` is negative.
 #[inline]
 pub fn isqrt<V: Integer>(a: V) -> V {

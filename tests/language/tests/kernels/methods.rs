@@ -151,6 +151,9 @@ floats! { arithmetic_on_floats_agrees_with_std: |a, b|
     a.powi(-7), 1e-6, if is_moderate(a);
     a.round().powi(b.cast::<i32>()) => a.round().powi(b as i32), 0.0, if a.abs() < 8.0 && (0.0..9.0).contains(&b);
     a.powi(b.cast::<i32>()) => a.powi(b as i32), 2e-7 * b.abs().max(1.0), if (0.5..2.0).contains(&a.abs()) && b.abs() < 99.0;
+    a.next_up() => (a as f32).next_up(), 0.0;
+    a.next_down() => (a as f32).next_down(), 0.0;
+    a.is_subnormal(), 0.0;
     a.is_infinite(), 0.0;
     a.is_normal(), 0.0;
     a.is_sign_negative(), 0.0, if !a.is_nan();
@@ -243,15 +246,81 @@ macro_rules! of_either_sign {
 of_either_sign!(tiles_of_i32_agree_with_std, scalars_of_i32_agree_with_std: i32);
 of_either_sign!(tiles_of_u32_agree_with_std, scalars_of_u32_agree_with_std: u32);
 
+/// Each has few enough expressions for lavapipe to build quickly. Division by 0 is as by 1.
+macro_rules! past_the_range {
+    ($on_tiles:ident, $on_scalars:ident, $of_powers:ident: $ty:ident) => {
+        integers! { $on_tiles: $ty on tiles |a, b|
+            a.to_le(); a.to_be(); a.wrapping_neg();
+            a.ilog10() => a.checked_ilog10().unwrap_or(0);
+            a.ilog(b) => a.checked_ilog(b).unwrap_or(0);
+            a.wrapping_div(b) => a.wrapping_div(if b == 0 { 1 } else { b });
+            a.wrapping_rem(b) => a.wrapping_rem(if b == 0 { 1 } else { b });
+            a.wrapping_div_euclid(b) => a.wrapping_div_euclid(if b == 0 { 1 } else { b });
+            a.wrapping_rem_euclid(b) => a.wrapping_rem_euclid(if b == 0 { 1 } else { b });
+            a.saturating_div(b) => a.saturating_div(if b == 0 { 1 } else { b });
+            a.wrapping_shl(b.cast::<u32>()) => a.wrapping_shl(b as u32);
+            a.wrapping_shr(b.cast::<u32>()) => a.wrapping_shr(b as u32);
+            a.unbounded_shl(b.cast::<u32>()) => a.unbounded_shl(b as u32);
+            a.unbounded_shr(b.cast::<u32>()) => a.unbounded_shr(b as u32);
+            a.wrapping_pow(3); a.saturating_pow(3);
+        }
+
+        integers! { $on_scalars: $ty on scalars |a, b|
+            a.checked_div_euclid(b).unwrap_or(77); a.checked_rem_euclid(b).unwrap_or(77);
+            a.checked_shl(b as u32).unwrap_or(77); a.checked_shr(b as u32).unwrap_or(77);
+            a.overflowing_shl(b as u32).1; a.overflowing_shr(b as u32).0;
+            a.overflowing_div(b).1 => b != 0 && a.overflowing_div(b).1;
+            a.overflowing_rem(b).0 => if b == 0 { 0 } else { a.overflowing_rem(b).0 };
+            a.overflowing_div_euclid(b).0 => if b == 0 { a } else { a.overflowing_div_euclid(b).0 };
+            a.overflowing_rem_euclid(b).1 => b != 0 && a.overflowing_rem_euclid(b).1;
+            a.wrapping_div(b) => if b == 0 { a } else { a.wrapping_div(b) };
+            a.saturating_div(b) => if b == 0 { a } else { a.saturating_div(b) };
+            $ty::from_le(a); $ty::from_be(a); $ty::from_ne_bytes(b.to_ne_bytes());
+        }
+
+        integers! { $of_powers: $ty on scalars |a, b|
+            a.checked_pow(b as u32).unwrap_or(77); a.saturating_pow(b as u32); a.overflowing_pow(b as u32).1;
+            a.checked_ilog(b).unwrap_or(77); a.checked_ilog2().unwrap_or(77); a.checked_ilog10().unwrap_or(77);
+            a.ilog(3) => a.checked_ilog(3).unwrap_or(0);
+            a.ilog10() => a.checked_ilog10().unwrap_or(0);
+        }
+    };
+}
+
+past_the_range!(tiles_of_i32_overflow_as_in_std, scalars_of_i32_overflow_as_in_std, powers_of_i32_agree_with_std: i32);
+past_the_range!(tiles_of_u32_overflow_as_in_std, scalars_of_u32_overflow_as_in_std, powers_of_u32_agree_with_std: u32);
+
+integers! { methods_of_tiles_of_i32_alone_agree_with_std: i32 on tiles |a, b|
+    a.is_positive(); a.is_negative(); a.cast_unsigned(); a.wrapping_abs(); a.saturating_abs(); a.saturating_neg();
+    a.wrapping_add_unsigned(b.cast_unsigned()); a.wrapping_sub_unsigned(b.cast_unsigned());
+    a.saturating_add_unsigned(b.cast_unsigned()); a.saturating_sub_unsigned(b.cast_unsigned());
+}
+
+integers! { methods_of_tiles_of_u32_alone_agree_with_std: u32 on tiles |a, b|
+    a.wrapping_add_signed(b.cast_signed()); a.wrapping_sub_signed(b.cast_signed());
+    a.saturating_add_signed(b.cast_signed()); a.saturating_sub_signed(b.cast_signed());
+    a.next_multiple_of(b) => u64::from(a).next_multiple_of(b.max(1).into());
+}
+
 integers! { methods_of_i32_alone_agree_with_std: i32 on scalars |a, b|
     a.signum(); a.unsigned_abs(); a.is_positive(); a.is_negative(); a.cast_unsigned();
     a.wrapping_abs(); a.saturating_abs(); a.saturating_neg();
+    a.checked_abs().unwrap_or(77); a.overflowing_abs().1; a.checked_isqrt().unwrap_or(77);
+    a.checked_add_unsigned(b as u32).unwrap_or(77); a.checked_sub_unsigned(b as u32).unwrap_or(77);
+    a.overflowing_add_unsigned(b as u32).1; a.overflowing_sub_unsigned(b as u32).1;
 }
 
 integers! { methods_of_u32_alone_agree_with_std: u32 on scalars |a, b|
     a.is_power_of_two(); a.is_multiple_of(b); a.cast_signed();
     a.next_power_of_two() => a.checked_next_power_of_two().unwrap_or(0);
     a.div_ceil(b) => if b == 0 { a } else { a.div_ceil(b) };
+    a.next_multiple_of(b) => u64::from(a).next_multiple_of(b.max(1).into());
+    a.checked_next_multiple_of(b).unwrap_or(77); a.checked_next_power_of_two().unwrap_or(77);
+    a.checked_add_signed(b as i32).unwrap_or(77); a.checked_sub_signed(b as i32).unwrap_or(77);
+    a.overflowing_add_signed(b as i32).1; a.overflowing_sub_signed(b as i32).1; a.checked_signed_diff(b).unwrap_or(77);
+    a.carrying_add(b, a % 2 == 1).0; a.carrying_add(b, true).1; a.borrowing_sub(b, true).0; a.borrowing_sub(b, true).1;
+    a.carrying_mul(b, a).0; a.carrying_mul(b, a).1; a.carrying_mul_add(b, a, b).1;
+    f32::from_bits(a).is_subnormal();
 }
 
 #[tile_kernel]

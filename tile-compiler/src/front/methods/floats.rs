@@ -86,6 +86,19 @@ pub fn method(graph: &mut Graph, name: &str, operands: &[Id]) -> Id {
             let is_negative = method(graph, "is_sign_negative", operands);
             graph.unary(Unary::Not, is_negative)
         }
+        "is_subnormal" => {
+            let bits = graph.bitcast(x, Type::U32);
+            let size = graph.with_constant(Binary::And, bits, i32::MAX.into());
+            let below = graph.with_constant(Binary::Sub, size, 1);
+            graph.with_constant(Binary::Lt, below, i64::from(f32::MIN_POSITIVE.to_bits()) - 1)
+        }
+        "next_up" | "next_down" => {
+            let (bits, sign) = (graph.bitcast(x, Type::U32), if name == "next_up" { 0 } else { 1 << 31 });
+            let mirrored = graph.with_constant(Binary::Xor, bits, sign);
+            let next = bits_above(graph, mirrored);
+            let bits = graph.with_constant(Binary::Xor, next, sign);
+            graph.bitcast(bits, Type::F32)
+        }
         "powi" => {
             let size = graph.unary(Unary::Abs, operands[1]);
             let size = graph.convert(size, Type::U32);
@@ -95,4 +108,15 @@ pub fn method(graph: &mut Graph, name: &str, operands: &[Id]) -> Id {
         }
         _ => unreachable!("`{name}` is in no family of floats"),
     }
+}
+
+/// The bits of `next_up`.
+fn bits_above(graph: &mut Graph, bits: Id) -> Id {
+    let infinity = graph.constant(Type::U32, f32::INFINITY.to_bits().into());
+    let (size, one) = (graph.with_constant(Binary::And, bits, i32::MAX.into()), graph.constant(Type::U32, 1));
+    let is_above_or_zero = graph.with_constant(Binary::Lt, bits, (1 << 31) + 1);
+    let (larger, smaller) = (graph.binary(Binary::Add, size, one), graph.binary(Binary::Sub, bits, one));
+    let (is_last, is_nan) = (graph.binary(Binary::Eq, bits, infinity), graph.binary(Binary::Lt, infinity, size));
+    let (stays, next) = (graph.binary(Binary::Or, is_last, is_nan), graph.select(is_above_or_zero, larger, smaller));
+    graph.select(stays, bits, next)
 }

@@ -1,77 +1,41 @@
 //! The IR of the methods of `i32` and `u32`. Where std's would panic, they give what `tile-core`'s `wrapping` does.
 
-use super::power;
+use super::{overflow, power};
 use crate::front::value::Value;
-use crate::ir::Binary::{self, Add, And, Div, Eq, Lt, Max, Min, Mul, Or, Rem, Shl, Shr, Sub, Xor};
+use crate::ir::Binary::{Add, And, Div, Eq, Lt, Max, Min, Mul, Or, Rem, Shl, Shr, Sub, Xor};
 use crate::ir::{Graph, Id, Type, Unary};
 
 /// The operands are the receiver, and then the argument if there is one.
 pub fn method<'a>(graph: &mut Graph, name: &str, operands: &[Id]) -> Value<'a> {
     let (a, zero) = (operands[0], graph.constant(graph[operands[0]].ty, 0));
     let b = operands.get(1).copied().unwrap_or(zero);
-    let (policy, op, [a, b]) = match name.split_once('_') {
-        Some((policy, "add")) => (policy, Add, [a, b]),
-        Some((policy, "sub")) => (policy, Sub, [a, b]),
-        Some((policy, "mul")) => (policy, Mul, [a, b]),
-        Some((policy, "div")) => (policy, Div, [a, b]),
-        Some((policy, "rem")) => (policy, Rem, [a, b]),
-        Some((policy, "neg")) => (policy, Sub, [zero, a]),
-        _ => return Value::Lane(plain(graph, name, a, b)),
-    };
-    let (wrapped, fails) = (graph.binary(op, a, b), overflows(graph, op, a, b));
-    match policy {
-        "wrapping" => Value::Lane(wrapped),
-        "checked" => Value::Option(graph.unary(Unary::Not, fails), Some(Box::new(Value::Lane(wrapped)))),
-        "overflowing" => Value::Tuple(vec![Value::Lane(wrapped), Value::Lane(fails)]),
-        _ => {
-            let is_below = match (graph[a].ty, op) {
-                (Type::U32, _) => graph.boolean(op == Sub),
-                (_, Mul) => differ_in_sign(graph, a, b),
-                _ => graph.with_constant(Lt, a, 0),
-            };
-            let (lowest, highest) = graph[a].ty.range();
-            let [lowest, highest] = [lowest, highest].map(|limit| graph.constant(graph[a].ty, limit));
-            let limit = graph.select(is_below, lowest, highest);
-            Value::Lane(graph.select(fails, limit, wrapped))
-        }
+    if operands.len() > 2 {
+        return overflow::with_carry(graph, name, operands);
     }
+    overflow::method(graph, name, a, b).unwrap_or_else(|| Value::Lane(plain(graph, name, a, b)))
 }
 
-fn differ_in_sign(graph: &mut Graph, a: Id, b: Id) -> Id {
-    let differences = graph.binary(Xor, a, b);
-    graph.with_constant(Lt, differences, 0)
-}
-
-/// Whether the type does not hold the true result, or there is none.
-fn overflows(graph: &mut Graph, op: Binary, a: Id, b: Id) -> Id {
-    let wrapped = graph.binary(op, a, b);
-    match (op, graph[a].ty) {
-        (Add, Type::U32) => graph.binary(Lt, wrapped, a),
-        (Sub, Type::U32) => graph.binary(Lt, a, b),
-        (Add | Sub, _) => {
-            // A sum is below `a` just if `b` is negative, and a difference above it.
-            let moved = if op == Add { graph.binary(Lt, wrapped, a) } else { graph.binary(Lt, a, wrapped) };
-            let should_move = graph.with_constant(Lt, b, 0);
-            graph.binary(Xor, moved, should_move)
-        }
-        (Mul, _) => {
-            let [a, b, wrapped] = [a, b, wrapped].map(|it| graph.convert(it, Type::I64));
-            let product = graph.binary(Mul, a, b);
-            let fits = graph.binary(Eq, product, wrapped);
-            graph.unary(Unary::Not, fits)
-        }
-        (_, Type::U32) => graph.with_constant(Eq, b, 0),
-        _ => {
-            let [by_zero, is_lowest, negates] =
-                [(b, 0), (a, i32::MIN), (b, -1)].map(|(it, value)| graph.with_constant(Eq, it, value.into()));
-            let is_too_high = graph.binary(And, is_lowest, negates);
-            graph.binary(Or, by_zero, is_too_high)
-        }
+/// How often a `u32` can be divided by a base of at least 2, found bit by bit with the base's repeated squares.
+pub fn logarithm(graph: &mut Graph, mut rest: Id, base: Id) -> Id {
+    let mut squares = vec![(base, graph.boolean(true))];
+    for last in 0..4 {
+        let (root, root_fits) = squares[last];
+        let is_small = graph.with_constant(Lt, root, 1 << 16);
+        squares.push((graph.binary(Mul, root, root), graph.binary(And, root_fits, is_small)));
     }
+    let mut count = graph.constant(Type::U32, 0);
+    for (bit, (square, fits)) in squares.into_iter().enumerate().rev() {
+        let is_short = graph.binary(Lt, rest, square);
+        let reaches = graph.unary(Unary::Not, is_short);
+        let divides = graph.binary(And, fits, reaches);
+        let (less, more) = (graph.binary(Div, rest, square), graph.with_constant(Add, count, 1 << bit));
+        (rest, count) = (graph.select(divides, less, rest), graph.select(divides, more, count));
+    }
+    count
 }
 
 /// A method that gives one scalar. `b` is 0 if it has no argument.
-fn plain(graph: &mut Graph, name: &str, a: Id, b: Id) -> Id {
+pub fn plain(graph: &mut Graph, name: &str, a: Id, b: Id) -> Id {
     let (ty, bits) = (graph[a].ty, graph.convert(a, Type::U32));
     let flipped = graph.unary(Unary::Not, bits);
     // A result of the receiver's type. The others are returned as they are.
@@ -96,6 +60,13 @@ fn plain(graph: &mut Graph, name: &str, a: Id, b: Id) -> Id {
             let zeros = plain(graph, "leading_zeros", positive, b);
             return graph.with_constant(Xor, zeros, 31);
         }
+        "ilog" | "ilog10" => {
+            let base = if name == "ilog" { b } else { graph.constant(ty, 10) };
+            let (positive, is_no_base) = (graph.with_constant(Max, a, 1), graph.with_constant(Lt, base, 2));
+            let [positive, base] = [positive, base].map(|it| graph.convert(it, Type::U32));
+            let (count, none) = (logarithm(graph, positive, base), graph.constant(Type::U32, 0));
+            return graph.select(is_no_base, none, count);
+        }
         "is_power_of_two" => {
             let ones = graph.named("count_ones", &[bits]);
             return graph.with_constant(Eq, ones, 1);
@@ -106,14 +77,14 @@ fn plain(graph: &mut Graph, name: &str, a: Id, b: Id) -> Id {
             return graph.with_constant(Eq, rest, 0);
         }
         "reverse_bits" => graph.named("reversed_bits", &[bits]),
-        "swap_bytes" => graph.named("swap_bytes", &[bits]),
-        "pow" | "wrapping_pow" => power(graph, a, b),
-        "wrapping_shl" => graph.binary(Shl, a, b),
-        "wrapping_shr" => graph.binary(Shr, a, b),
-        "wrapping_abs" => graph.unary(Unary::Abs, a),
-        "saturating_abs" => {
-            let raised = graph.with_constant(Max, a, (-i32::MAX).into());
-            graph.unary(Unary::Abs, raised)
+        "swap_bytes" | "to_be" | "from_be" => graph.named("swap_bytes", &[bits]),
+        "pow" => power(graph, a, b),
+        "to_le" | "from_le" => a,
+        "next_multiple_of" => {
+            let rest = graph.binary(Rem, a, b);
+            let (is_one, below) = (graph.with_constant(Eq, rest, 0), graph.binary(Sub, a, rest));
+            let above = graph.binary(Add, below, b);
+            graph.select(is_one, a, above)
         }
         "signum" => {
             let raised = graph.with_constant(Max, a, -1);
