@@ -119,31 +119,22 @@ elements! {
         narrow: copy,
         convert: as_u32,
     }
-    u8: U8 as u32 {
-        from_f64: |value: f64| value.round_ties_even() as u8,
-        widen: |from, to| simd::map(to, from, u32::from),
-        narrow: |from, to| simd::map(to, from, |lane: u32| lane as u8),
-        convert: as_u8,
-    }
-    u16: U16 as u32 {
-        from_f64: |value: f64| value.round_ties_even() as u16,
-        widen: |from, to| simd::map(to, from, u32::from),
-        narrow: |from, to| simd::map(to, from, |lane: u32| lane as u16),
-        convert: as_u16,
-    }
-    i16: I16 as i32 {
-        from_f64: |value: f64| value.round_ties_even() as i16,
-        widen: |from, to| simd::map(to, from, i32::from),
-        narrow: |from, to| simd::map(to, from, |lane: i32| lane as i16),
-        convert: as_i16,
-    }
-    i8: I8 as i32 {
-        from_f64: |value: f64| value.round_ties_even() as i8,
-        widen: |from, to| simd::map(to, from, i32::from),
-        narrow: |from, to| simd::map(to, from, |lane: i32| lane as i8),
-        convert: as_i8,
-    }
 }
+
+macro_rules! narrow_integers {
+    ($($element:ident: $dtype:ident as $lane:ident by $convert:ident),*) => {
+        elements! {$(
+            $element: $dtype as $lane {
+                from_f64: |value: f64| value.round_ties_even() as $element,
+                widen: |from, to| simd::map(to, from, $lane::from),
+                narrow: |from, to| simd::map(to, from, |lane: $lane| lane as $element),
+                convert: $convert,
+            }
+        )*}
+    };
+}
+
+narrow_integers!(u8: U8 as u32 by as_u8, u16: U16 as u32 by as_u16, i16: I16 as i32 by as_i16, i8: I8 as i32 by as_i8);
 
 /// `bf16::from_f32` without its branches, so that it vectorises.
 #[inline]
