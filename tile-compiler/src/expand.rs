@@ -7,6 +7,7 @@ use proc_macro2::{Group, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use std::rc::Rc;
 use syn::parse::{ParseStream, Parser};
+use syn::visit_mut::VisitMut;
 use syn::{Item, ItemFn};
 
 /// What `#[tile_kernel(attribute)] item` becomes. `core` is the path of `tile-core`, unless the attribute has one.
@@ -99,6 +100,15 @@ impl Call {
         front::check_height(&self.item)?;
         match (syn::parse2(self.item.clone())?, self.kind) {
             (item, Macro::Value) => Ok(self.expand_value(item, &definitions)),
+            (Item::Fn(ref item), _) if let Some(receiver) = item.sig.receiver() => {
+                // The stub of a faulty item is a type, which an `impl` cannot hold either.
+                let message = "code for the GPU stands outside any `impl` or `trait`: move it to the module, and call it from this method";
+                let error = syn::Error::new_spanned(receiver, message).into_compile_error();
+                Ok(TokenStream::from_iter([error, rust::plain_stub(item)]))
+            }
+            (Item::Fn(item), _) if self.asked.is_empty() && self.answers.is_empty() => {
+                Ok(rust::outside_impls(&self.expand_code(item, &definitions), &self.root))
+            }
             (Item::Fn(item), _) => Ok(self.expand_code(item, &definitions)),
             (other, _) => {
                 let error = syn::Error::new(Span::call_site(), "this attribute goes on a function");
@@ -107,26 +117,23 @@ impl Call {
         }
     }
 
-    fn expand_value(&self, item: Item, definitions: &Rc<Definitions>) -> TokenStream {
-        match front::check_value(&item, definitions) {
-            _ if !definitions.wanted().is_empty() => self.fetch(definitions.wanted()),
+    fn expand_value(&self, mut item: Item, definitions: &Rc<Definitions>) -> TokenStream {
+        let aliases = front::aliases_in_fields(&mut item, definitions, &self.root);
+        front::Replace(&aliases).visit_item_mut(&mut item);
+        let rest = match front::check_value(&item, definitions) {
+            _ if !definitions.wanted().is_empty() => return self.fetch(definitions.wanted()),
             Ok(()) => rust::value(&item, definitions.bundle(item.clone(), Vec::new()), &self.root),
             Err(error) => {
                 let error = (!definitions.has_faulty()).then(|| error.into_compile_error());
                 let stub = rust::value_stub(&item, definitions.bundle(front::faulty(), Vec::new()));
                 quote!(#error #stub)
             }
-        }
+        };
+        TokenStream::from_iter([rest, rust::alias_checks(&aliases, &self.root)])
     }
 
     fn expand_code(&self, mut item: ItemFn, definitions: &Rc<Definitions>) -> TokenStream {
-        if let Some(receiver) = item.sig.receiver() {
-            // The stub of a faulty item is a type, which an `impl` cannot hold either.
-            let message = "code for the GPU stands outside any `impl` or `trait`: move it to the module, and call it from this method";
-            let (error, stub) =
-                (syn::Error::new_spanned(receiver, message).into_compile_error(), rust::plain_stub(&item));
-            return quote!(#error #stub);
-        }
+        let mut checks = TokenStream::new();
         let compiled = match front::configure(&mut item, &self.answers) {
             // rustc expands only the side that it keeps.
             Ok(Some(condition)) => {
@@ -134,17 +141,25 @@ impl Call {
                 let (again, holds, fails) = (self.configured(), with_answer(true), with_answer(false));
                 return quote!(#[cfg(#condition)] #again! { #holds } #[cfg(not(#condition))] #again! { #fails });
             }
-            Ok(None) => self.compile(&mut item, definitions),
+            Ok(None) => {
+                let aliases = front::aliases_in_signature(&mut item, definitions, &self.root);
+                front::Replace(&aliases).visit_item_fn_mut(&mut item);
+                checks = rust::alias_checks(&aliases, &self.root);
+                self.compile(&mut item, definitions)
+            }
             Err(error) => Err(error),
         };
         let rest = match compiled {
             Ok(tokens) => tokens,
-            Err(_) if !definitions.wanted().is_empty() && !definitions.has_faulty() => self.fetch(definitions.wanted()),
+            Err(_) if !definitions.wanted().is_empty() && !definitions.has_faulty() => {
+                checks = TokenStream::new();
+                self.fetch(definitions.wanted())
+            }
             Err(error) => self.stub(&item, error, definitions),
         };
         // Later expansions of a kernel are inside blocks, which its name must be outside of.
         let marker = (self.kind == Macro::Kernel && self.asked.is_empty()).then(|| rust::marker(&item));
-        quote!(#marker #rest)
+        quote!(#marker #rest #checks)
     }
 
     /// Lets the code that uses a faulty item compile, so that one mistake gives one message.
@@ -177,29 +192,31 @@ impl Call {
         }
         let (asked, bundles, item) = (wanted.clone(), Vec::new(), TokenStream::new());
         let probe = Self { kind: Macro::Probe, asked, bundles, item, ..self.clone() };
-        let (probe, fetch) =
-            (rust::fetch_in_blocks(&wanted, 0, &again, &probe, &self.root), rust::fetch(&wanted, &again, &next));
+        let (probe, fetch) = (
+            rust::fetch_in_blocks(&wanted, 0, &again, &probe, &self.root),
+            rust::fetch(&wanted, &again, &next, &self.root),
+        );
         quote!(#probe #fetch)
     }
 
     fn compile(&self, item: &mut ItemFn, definitions: &Rc<Definitions>) -> syn::Result<TokenStream> {
-        let mut tokens = TokenStream::from_iter(front::check_attributes(item)?.iter().map(rust::late_macro_warning));
-        let aliases = front::find_aliases(item, self.kind == Macro::Kernel, definitions);
-        let wants_no_alias = |wanted: &Wanted| !front::is_of_alias(&wanted.path, &aliases);
-        // A body that compiles as it is has its aliases only in code that never runs, where they may be of any type.
-        tokens.extend(match self.translate(item, definitions) {
-            Err(error) if aliases.is_empty() || definitions.wanted().iter().any(wants_no_alias) => return Err(error),
-            Err(_) => {
-                definitions.forget_wanted();
-                front::replace_aliases(item, &aliases);
-                let checks = aliases.iter().map(|alias| rust::alias_check(alias, &self.root));
-                let compiled =
-                    self.translate(item, definitions).map_err(|error| front::with_aliases_noted(error, &aliases))?;
-                quote!(#compiled #(#checks)*)
-            }
-            Ok(compiled) => compiled,
-        });
-        Ok(tokens)
+        let warnings = TokenStream::from_iter(front::check_attributes(item)?.iter().map(rust::late_macro_warning));
+        // A body that compiles as it is has its aliases only where their types do not matter.
+        let error = match self.translate(item, definitions) {
+            Ok(compiled) => return Ok(quote!(#warnings #compiled)),
+            Err(error) => error,
+        };
+        let is_kernel = self.kind == Macro::Kernel;
+        let aliases = front::find_aliases(item, is_kernel, definitions, &self.root);
+        let is_explained = |wanted: &Wanted| aliases.iter().any(|alias| alias.explains(&wanted.path, is_kernel));
+        if aliases.is_empty() || !definitions.wanted().iter().all(is_explained) {
+            return Err(error);
+        }
+        definitions.forget_wanted();
+        front::Replace(&aliases).visit_item_fn_mut(item);
+        let compiled = self.translate(item, definitions).map_err(|error| front::with_aliases_noted(error, &aliases))?;
+        let checks = rust::alias_checks(&aliases, &self.root);
+        Ok(quote!(#warnings #compiled #checks))
     }
 
     fn translate(&self, item: &mut ItemFn, definitions: &Rc<Definitions>) -> syn::Result<TokenStream> {

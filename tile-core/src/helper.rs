@@ -58,16 +58,16 @@ pub fn built_in<BuiltIn, F: Is<BuiltIn>>(_: BuiltIn, called: F) -> F {
     called
 }
 
-/// What a type may be whose definition the macro has not seen: `f32`, or one that a function only hands on.
+/// What a type may be whose definition the macro has not seen: its guess, or one that a function only hands on.
 #[diagnostic::on_unimplemented(
-    message = "the macro took this for an alias of `f32`, but it is `{Self}`",
+    message = "the macro took this for an alias of `{Guess}`, but it is `{Self}`",
     label = "write the type itself, or give it `#[derive(TileValue)]`",
-    note = "the macro cannot see what an alias stands for; for several element types, give the kernel a type parameter"
+    note = "the macro goes by the nearest `type` of that name in this crate's files, whatever its `cfg`, and else takes `f32`"
 )]
-pub trait Unseen {}
+pub trait Unseen<Guess = f32> {}
 
 #[diagnostic::do_not_recommend]
-impl Unseen for f32 {}
+impl<T> Unseen<T> for T {}
 
 /// Checks an alias.
-pub const fn alias<T: Unseen>() {}
+pub const fn alias<T: Unseen<Guess>, Guess>() {}

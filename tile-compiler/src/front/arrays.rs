@@ -17,6 +17,8 @@ const METHODS: &str = "len count iter into_iter copied cloned rev enumerate step
 #[derive(Clone, Copy)]
 pub enum Place {
     Known(usize),
+    /// The same, where the CPU's index may be past the end.
+    Clamped(usize),
     /// A `u32`.
     Computed(Id),
 }
@@ -29,14 +31,14 @@ pub fn changes_receiver(method: &syn::Ident) -> bool {
 impl<'a> Evaluator<'a, '_> {
     pub(super) fn place_in(&mut self, length: usize, syntax: &'a Expr) -> Flow<Place> {
         let value = self.expression(syntax)?;
-        let place = self.place_of((&value, syntax), length)?;
-        if let Place::Computed(_) = place {
+        let place = self.place_of(&value, syntax, length)?;
+        if !matches!(place, Place::Known(_)) {
             self.clamp_index(syntax);
         }
         Ok(place)
     }
 
-    fn place_of(&mut self, (index, tokens): Operand<'_, 'a>, length: usize) -> Flow<Place> {
+    fn place_of(&mut self, index: &Value<'a>, tokens: &Expr, length: usize) -> Flow<Place> {
         index.literals().into_iter().for_each(Literal::use_as_usize);
         let id = match index {
             Value::Literal(literal) if let Some(known) = literal.known() => {
@@ -63,12 +65,25 @@ impl<'a> Evaluator<'a, '_> {
         Ok(Place::Computed(id))
     }
 
-    fn known_place(&self, index: i128, length: usize, tokens: &dyn ToTokens) -> Flow<Place> {
+    fn known_place(&self, index: i128, length: usize, syntax: &Expr) -> Flow<Place> {
+        // A function with const parameters is checked with a stand-in for them, and runs with other lengths.
+        let may_differ = !self.signature.is_kernel && !self.signature.constants.is_empty();
         match usize::try_from(index) {
-            Ok(index) if index < length => Ok(Place::Known(index)),
-            // Only this call's arguments make it constant, so it means what any index past the end does.
-            _ if length > 0 && self.is_in_checked_function() => Ok(Place::Known(length - 1)),
-            _ => refuse(tokens, format_args!("{index} is out of range, as there are {length} items")),
+            Ok(index) if index < length => Ok(if may_differ { Place::Clamped(index) } else { Place::Known(index) }),
+            _ if length > 0 && (may_differ || !self.is_plainly_constant(syntax)) => Ok(Place::Clamped(length - 1)),
+            _ => refuse(syntax, format_args!("{index} is out of range, as there are {length} items")),
+        }
+    }
+
+    /// Whether it is made of literals and `const` items alone, and is not constant just as evaluation has folded it.
+    fn is_plainly_constant(&self, index: &Expr) -> bool {
+        match index {
+            Expr::Lit(_) => true,
+            Expr::Paren(inner) => self.is_plainly_constant(&inner.expr),
+            Expr::Binary(binary) => self.is_plainly_constant(&binary.left) && self.is_plainly_constant(&binary.right),
+            Expr::Path(name) => (name.path.get_ident().and_then(|name| self.find_variable(name)))
+                .is_some_and(|variable| self.state.variables[variable].constant.is_some()),
+            _ => false,
         }
     }
 
@@ -89,7 +104,7 @@ impl<'a> Evaluator<'a, '_> {
         tokens: &dyn ToTokens,
     ) -> syn::Result<Value<'a>> {
         match place {
-            Place::Known(index) => Ok(items[index].clone()),
+            Place::Known(index) | Place::Clamped(index) => Ok(items[index].clone()),
             Place::Computed(index) => self.choose_item(items, 0, index, tokens),
         }
     }
@@ -121,7 +136,7 @@ impl<'a> Evaluator<'a, '_> {
         (value, tokens): Operand<'_, 'a>,
     ) -> syn::Result<()> {
         match place {
-            Place::Known(index) => items[index] = value.clone(),
+            Place::Known(index) | Place::Clamped(index) => items[index] = value.clone(),
             Place::Computed(index) => {
                 let index = self.graph.with_constant(Binary::Min, index, items.len() as i64 - 1);
                 for (position, item) in items.iter_mut().enumerate() {
@@ -200,8 +215,11 @@ impl<'a> Evaluator<'a, '_> {
 
     fn swap(&mut self, items: &mut [Value<'a>], method: &Method<'a>) -> Flow<()> {
         let [first, second] = method.arguments("i, j")?;
-        let places = [self.place_of(first, items.len())?, self.place_of(second, items.len())?];
-        if places.iter().any(|place| matches!(place, Place::Computed(_))) {
+        let places = [
+            self.place_of(first.0, method.syntax[0], items.len())?,
+            self.place_of(second.0, method.syntax[1], items.len())?,
+        ];
+        if places.iter().any(|place| !matches!(place, Place::Known(_))) {
             self.rewrite_method(method, Rewrite::Swap);
         }
         let [a, b] = [self.item_at(items, places[0], first.1)?, self.item_at(items, places[1], second.1)?];

@@ -18,7 +18,7 @@ pub struct Method<'a> {
     pub whole: Option<&'a Expr>,
     turbofish: Option<&'a syn::AngleBracketedGenericArguments>,
     values: Vec<Value<'a>>,
-    syntax: Vec<&'a Expr>,
+    pub syntax: Vec<&'a Expr>,
 }
 
 impl<'a> Method<'a> {
@@ -134,7 +134,8 @@ impl<'a> Evaluator<'a, '_> {
             }
             Value::Lane(_) | Value::Literal(_) | Value::Narrow(..) | Value::Outside(_) => {
                 let result = self.scalar_method((&receiver, &call.receiver), &method)?;
-                if matches!(result, Value::Lane(id) if methods::is_replaced(&method.name, self.graph[id].ty)) {
+                let ty = if let Value::Lane(id) = result { self.graph[id].ty } else { Type::I32 };
+                if methods::is_replaced(&method.name, ty) {
                     self.rewrite_method(&method, Rewrite::Method);
                 }
                 Ok(result)
@@ -217,7 +218,7 @@ impl<'a> Evaluator<'a, '_> {
         match function {
             Value::Function(path) => {
                 let operands = values.iter().zip(syntax).map(|(value, tokens)| (value, tokens as &dyn ToTokens));
-                self.call_function(path, &Vec::from_iter(operands), Some(whole))
+                self.call_function(path, &Vec::from_iter(operands), Some(whole), expected)
             }
             Value::Method(ty, ident) if !values.is_empty() => self.call_method(ty, ident, values, syntax),
             Value::Closure(closure) => self.call_closure(&closure, values, call),
@@ -289,6 +290,7 @@ impl<'a> Evaluator<'a, '_> {
                 path,
                 &Vec::from_iter(values.iter().map(|value| (value, tokens as &dyn ToTokens))),
                 None,
+                method.type_argument().filter(|_| method.name == "map").and_then(|ty| self.lane_type_of(ty)),
             ),
             Value::Method(ty, ident) => {
                 let syntax = vec![tokens; values.len()];

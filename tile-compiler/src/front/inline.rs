@@ -6,7 +6,7 @@ use super::generics::Generics;
 use super::operators::Operand;
 use super::structs::owner_of;
 use super::value::Value;
-use super::{Evaluator, Flow, Stop, refuse, types};
+use super::{Evaluator, Flow, LaneType, Stop, refuse, types};
 use crate::ir::{Op, Type};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
@@ -24,7 +24,6 @@ pub struct Callee {
     /// As its caller names it.
     path: Path,
     constants: Vec<u64>,
-    has_const_generics: bool,
 }
 
 /// What the item at hand writes for a word, where `word` is written inside a function. Only the function can name its
@@ -45,11 +44,6 @@ impl<'a> Evaluator<'a, '_> {
         self.inlined.as_ref().map(|inlined| inlined.key)
     }
 
-    /// Whether this code was checked where it is defined, with the lengths that its arrays have here.
-    pub(super) fn is_in_checked_function(&self) -> bool {
-        self.inlined.as_ref().and_then(|it| it.function.as_ref()).is_some_and(|it| !it.has_const_generics)
-    }
-
     /// Runs `run` with the names of a definition.
     pub(super) fn inside<T>(&mut self, key: Key, function: Option<Callee>, run: impl FnOnce(&mut Self) -> T) -> T {
         let caller = self.inlined.clone();
@@ -65,8 +59,11 @@ impl<'a> Evaluator<'a, '_> {
         path: &'a Path,
         operands: &[Operand<'_, 'a>],
         whole: Option<&Expr>,
+        expected: Option<LaneType>,
     ) -> Flow<Value<'a>> {
-        let Some((definition, item)) = self.function_definition(path)? else { return Ok(self.guess_result(operands)) };
+        let Some((definition, item)) = self.function_definition(path)? else {
+            return Ok(self.guess_result(operands, expected));
+        };
         let (takes, given) = (item.sig.inputs.len(), operands.len());
         if takes != given {
             let fix = if given == 1 { ": call it on the tiles, or in a closure" } else { "" };
@@ -118,29 +115,33 @@ impl<'a> Evaluator<'a, '_> {
     }
 
     /// Lets evaluation go on, so that one round finds most of the functions that it lacks.
-    fn guess_result(&mut self, operands: &[Operand<'_, 'a>]) -> Value<'a> {
+    fn guess_result(&mut self, operands: &[Operand<'_, 'a>], expected: Option<LaneType>) -> Value<'a> {
         let first = operands.first().map(|(value, _)| *value);
         let lane = if let Some(Value::Tile(lane, _)) = first { Some(&**lane) } else { first };
-        let ty = if let Some(&Value::Lane(id)) = lane { self.graph[id].ty } else { Type::F32 };
-        let unknown = self.graph.add(Op::Argument(0), ty, &[]);
-        if let Some(Value::Tile(_, shape)) = first { Value::tile(unknown, shape.clone()) } else { Value::Lane(unknown) }
+        let alike = lane.filter(|lane| matches!(lane, Value::Lane(_) | Value::Tuple(_)));
+        let ty = expected.or_else(|| self.lane_type(alike?)).unwrap_or(LaneType::Scalar(Type::F32));
+        let unknowns = ty.scalars().into_iter().map(|ty| self.graph.add(Op::Argument(0), ty, &[]));
+        let unknown = ty.assemble(&Vec::from_iter(unknowns));
+        if let Some(Value::Tile(_, shape)) = first { Value::Tile(unknown.into(), shape.clone()) } else { unknown }
     }
 
     pub(super) fn inline(&mut self, call: Call<'_, 'a>, arguments: Vec<Value<'a>>) -> Flow<Value<'a>> {
         let Call { path, definition, item, generics, operands } = call;
         let name = format!("{}{}", definition.key, generics.describe());
-        let instance = self.signature.definitions.instance(name, || generics.apply_to(item));
+        let instance = match item.sig.generics.params.is_empty() {
+            true => item,
+            false => self.signature.definitions.instance(name, || generics.apply_to(item)),
+        };
         let variables = std::mem::replace(&mut self.state.variables, generics.variables());
         let (captured, coverage) = (std::mem::take(&mut self.captured), std::mem::take(&mut self.coverage));
         // A function's loops have the limit on turns to themselves. A launch counts them all.
         let (nest, guesses) = (std::mem::take(&mut self.nest), self.guesses.len());
-        let has_const_generics = item.sig.generics.const_params().next().is_some();
-        let callee = Callee { path: bare(path), constants: definition.constants.clone(), has_const_generics };
+        let callee = Callee { path: bare(path), constants: definition.constants.clone() };
         let result = self.inside(definition.key, Some(callee), |this| {
             let typed = parameters(&instance.sig).zip(arguments).zip(operands);
             let typed = typed.map(|((parameter, value), (_, tokens))| this.argument(value, &parameter.ty, *tokens));
             let arguments = typed.collect::<syn::Result<_>>()?;
-            this.function_body(instance, arguments).map_err(|stop| in_call(stop, path))
+            this.with_own_limits(|this| this.function_body(instance, arguments)).map_err(|stop| in_call(stop, path))
         });
         // Constant arguments may have skipped the code that gives an integer its type.
         if self.guesses.len() > guesses && !self.coverage.is_all_of(&instance.block) {

@@ -32,6 +32,15 @@ impl LaneType {
         }
     }
 
+    /// The type of the node of each of its scalars.
+    pub(super) fn scalars(&self) -> Vec<Type> {
+        match self {
+            Self::Scalar(ty) => vec![*ty],
+            Self::Narrow(_) | Self::Enum => vec![Type::I32],
+            _ => self.parts().into_iter().flat_map(Self::scalars).collect(),
+        }
+    }
+
     /// A value of this type, from one node for each of its scalars.
     pub(super) fn assemble<'a>(&self, scalars: &[Id]) -> Value<'a> {
         self.take(&mut scalars.iter().copied())

@@ -9,8 +9,13 @@ use quote::ToTokens;
 pub const MAX_LENGTH: usize = 1024;
 /// Of a nest of loops whose counts are constant. lavapipe stops a thread after 65,535 turns, and a schedule needs some of those.
 const MAX_TURNS: i128 = tile_abi::MAX_TURNS as i128;
+/// These two, and `MAX_COPIED`, are for a kernel's own body, and anew for each call of a function.
 const MAX_STEPS: usize = 50_000;
 const MAX_DEPTH: usize = 256;
+/// With those of all calls, whose number may double with each level of functions.
+const MAX_STEPS_IN_ALL: usize = 20_000_000;
+/// A call that is deeper in its stack gets a new one.
+const DEPTH_OF_CALLS: usize = 32;
 const MAX_FOLDS: usize = 256;
 /// In scalars, which evaluation copies.
 const MAX_COPIED: usize = 4_000_000;
@@ -30,6 +35,9 @@ pub struct Spent {
     steps: usize,
     depth: usize,
     pub copied: usize,
+    steps_in_all: usize,
+    /// The depth of the callers that are on this stack.
+    below: usize,
 }
 
 impl<'a> Evaluator<'a, '_> {
@@ -40,9 +48,12 @@ impl<'a> Evaluator<'a, '_> {
         run: impl FnOnce(&mut Self) -> super::Flow<Value<'a>>,
     ) -> super::Flow<Value<'a>> {
         self.spent.steps += 1;
-        if self.spent.steps > MAX_STEPS || self.spent.copied > MAX_COPIED {
+        self.spent.steps_in_all += 1;
+        if self.spent.steps_in_all > MAX_STEPS_IN_ALL {
+            return refuse(tokens, "this is too long with each function in place of its calls: make them in a loop");
+        } else if self.spent.steps > MAX_STEPS || self.spent.copied > MAX_COPIED {
             return refuse(tokens, "this kernel is too long with its loops unrolled: use windows or a reduction");
-        } else if self.spent.depth == MAX_DEPTH {
+        } else if self.spent.depth >= MAX_DEPTH {
             return refuse(tokens, TOO_DEEP);
         }
         self.spent.depth += 1;
@@ -59,9 +70,42 @@ impl<'a> Evaluator<'a, '_> {
         Ok(value)
     }
 
+    /// Runs the body of a function, which has the limits to itself.
+    pub(super) fn with_own_limits(
+        &mut self,
+        run: impl FnOnce(&mut Self) -> super::Flow<Value<'a>>,
+    ) -> super::Flow<Value<'a>> {
+        let own = Spent { steps_in_all: self.spent.steps_in_all, ..Spent::default() };
+        let caller = std::mem::replace(&mut self.spent, own);
+        let value = match caller.below + caller.depth {
+            below @ 0..=DEPTH_OF_CALLS => {
+                self.spent.below = below;
+                run(self)
+            }
+            below => self.on_new_stack(below, run),
+        };
+        // After an error, `is_exhausted` asks what the function spent.
+        self.spent = match value {
+            Ok(_) => Spent { steps_in_all: self.spent.steps_in_all, ..caller },
+            Err(_) => Spent { depth: caller.depth, ..self.spent },
+        };
+        value
+    }
+
+    /// Where there is none to be had, the `depth` of this one counts toward the limit.
+    fn on_new_stack<T>(&mut self, depth: usize, run: impl FnOnce(&mut Self) -> T) -> T {
+        #[cfg(any(target_arch = "x86_64", all(target_arch = "aarch64", unix)))]
+        if let Ok(stack) = corosensei::stack::DefaultStack::new(8 << 20) {
+            return corosensei::on_stack(stack, || run(self));
+        }
+        self.spent.depth = depth;
+        run(self)
+    }
+
     /// Whether the body is too long, with the loops that were unrolled.
     pub(super) fn is_exhausted(&self) -> bool {
-        self.spent.steps > MAX_STEPS || self.spent.copied > MAX_COPIED || self.graph.folds > MAX_FOLDS
+        let Spent { steps, copied, steps_in_all, .. } = self.spent;
+        steps > MAX_STEPS || copied > MAX_COPIED || steps_in_all > MAX_STEPS_IN_ALL || self.graph.folds > MAX_FOLDS
     }
 
     pub(super) fn count_copy_of_variables(&mut self) {

@@ -45,7 +45,7 @@ mod types;
 mod value;
 mod windows;
 
-pub use aliases::{find_aliases, is_of_alias, replace_aliases, with_aliases_noted};
+pub use aliases::{Alias, Replace, aliases_in_fields, aliases_in_signature, find_aliases, with_aliases_noted};
 pub use attributes::check_attributes;
 pub use carry::assigned_by;
 pub use conditions::{configure, split_at_commas};

@@ -9,6 +9,10 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Path, Visibility};
+use tile_abi::fingerprint;
+
+/// The most macros in one chain. Each expands inside the last, and rustc allows 128 levels.
+const LONGEST_CHAIN: usize = 8;
 
 /// A bundle with its key.
 pub type Bundle = (u64, TokenStream);
@@ -29,10 +33,26 @@ pub fn carrier((key, bundle): Bundle, visibility: &Visibility) -> (TokenStream, 
 }
 
 /// Calls the macro `last` with `call` and the bundle of each path.
-pub fn fetch(wanted: &[Wanted], last: &TokenStream, call: &dyn ToTokens) -> TokenStream {
+pub fn fetch(wanted: &[Wanted], last: &TokenStream, call: &dyn ToTokens, root: &Path) -> TokenStream {
     let macro_of =
         |Wanted { path, is_function }: &Wanted| if *is_function { quote!(#path::source) } else { quote!(#path) };
-    let mut macros = wanted.iter().map(macro_of).chain([last.clone()]);
+    let (mut macros, mut groups) = (Vec::from_iter(wanted.iter().map(macro_of)), TokenStream::new());
+    // A part of a long chain ends in a macro that carries all its bundles. The parts expand side by side.
+    let key = fingerprint(&format!("{} {:?}", call.to_token_stream(), Span::call_site()));
+    let mut names = (0..).map(|index: usize| format_ident!("__tile_{key:016x}_{index}").into_token_stream());
+    while macros.len() > LONGEST_CHAIN {
+        let group = |(part, name): (&[TokenStream], TokenStream)| {
+            groups.extend(chain(part, &quote!(#root::__private::group), &quote!(($) #name)));
+            name
+        };
+        macros = macros.chunks(LONGEST_CHAIN).zip(&mut names).map(group).collect();
+    }
+    let chain = chain(&macros, last, call);
+    quote!(#groups #chain)
+}
+
+fn chain(macros: &[TokenStream], last: &TokenStream, call: &dyn ToTokens) -> TokenStream {
+    let mut macros = macros.iter().chain([last]);
     let first = macros.next();
     quote!(#first! { #([#macros])* #call })
 }
@@ -53,13 +73,14 @@ pub fn fetch_in_blocks(
         // The import of a misspelt name then finds something, and `report_missing` has rustc suggest the right one.
         if let Some(name) = path.get_ident().filter(|_| *is_function) {
             let name = unlinted(name);
-            fallbacks.extend(quote!(macro_rules! #name { () => {} }));
+            imports.extend(quote!(macro_rules! #name { () => {} }));
         }
         imports.extend(quote_spanned!(path.span()=> #[allow(unused_imports)] use #path as #alias;));
         aliases.push(Wanted { path: alias.into(), is_function: *is_function });
     }
-    let fetch = fetch(&aliases, last, call);
-    quote!(const _: () = { #fallbacks const _: () = { #imports const _: () = { #fetch }; }; };)
+    let fetch = fetch(&aliases, last, call, root);
+    // The imports come last, so that their macros are not in scope where rustc looks for a misspelt name.
+    quote!(const _: () = { #fallbacks const _: () = { const _: () = { #fetch }; #imports }; };)
 }
 
 /// The same name, which lints take for the macro's. An `allow` would clash with an author's `forbid`.

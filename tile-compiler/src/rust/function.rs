@@ -1,8 +1,9 @@
 //! What a `#[tile_fn]` becomes: its Rust copy, and a module of its name, which a `use` of the function imports too.
 
 use super::bundle::{Bundle, carrier, unlinted};
-use super::{alias_check, body, loops, words};
+use super::{alias_checks, body, loops, words};
 use crate::compile::Function;
+use crate::front::Alias;
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{ItemFn, Path, Visibility};
@@ -17,13 +18,13 @@ pub fn function(function: &Function, bundle: Bundle, item: &mut ItemFn, root: &P
     body::rewrite(item, &function.interface, is_generic, root);
     loops::report(item, crate::front::is_on_tiles(&item.sig), root);
     let (name, module, words) = (&item.sig.ident, module(item, bundle), words(&function.interface.constants, root));
-    let aliases = function.aliases.iter().map(|alias| alias_check(alias, root));
+    let aliases = alias_checks(&Vec::from_iter(function.aliases.iter().map(Alias::of_f32)), root);
     quote! {
         #[allow(clippy::needless_range_loop, clippy::excessive_precision, clippy::unnecessary_cast)]
         #[allow(clippy::redundant_pattern, clippy::multiple_bound_locations)]
         #item
         #module
-        #(#aliases)*
+        #aliases
 
         #[doc(hidden)]
         #[allow(dead_code)]

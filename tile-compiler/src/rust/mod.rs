@@ -16,7 +16,7 @@ pub use function::{function, function_stub, plain_stub};
 pub use value::{value, value_stub};
 
 use crate::compile::Kernel;
-use crate::front::{Interface, Signature, Word};
+use crate::front::{Alias, Interface, Signature, Word};
 use launch::launch;
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
@@ -110,9 +110,17 @@ pub fn marker(item: &ItemFn) -> TokenStream {
     }
 }
 
-/// Has rustc check that an alias is what the macro took it for.
-pub fn alias_check(alias: &Path, root: &Path) -> TokenStream {
-    quote!(const _: () = #root::__private::alias::<#alias>();)
+/// Has rustc check that each alias is what the macro took it for.
+pub fn alias_checks(aliases: &[Alias], root: &Path) -> TokenStream {
+    let check =
+        |Alias { path, meaning, .. }: &Alias| quote!(const _: () = #root::__private::alias::<#path, #meaning>(););
+    aliases.iter().map(check).collect()
+}
+
+/// A macro cannot tell that it is inside an `impl`, where rustc would refuse each of its items. As one item, they get one
+/// message, which says to move it to a module.
+pub fn outside_impls(items: &TokenStream, root: &Path) -> TokenStream {
+    quote!(#[#root::__private::replaced_by(#items)] impl () {})
 }
 
 /// A deprecation is the only warning that a macro can give.

@@ -5,6 +5,9 @@ use tile_core::prelude::*;
 use tile_test_language::curves::smoothstep as eased;
 use tile_test_language::{add_checksums, scramble, wide_product};
 
+/// For a test of aliases, which needs one in another file.
+pub type Weight = i32;
+
 mod near {
     #[tile_core::tile_fn]
     pub fn shift(x: f32) -> f32 {

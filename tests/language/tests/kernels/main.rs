@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod aliases;
 mod arithmetic;
 mod conditions;
 mod constants;
@@ -11,6 +12,7 @@ mod data;
 mod functions;
 mod helpers;
 mod loops;
+mod many_calls;
 mod matrix_units;
 mod methods;
 mod names;
@@ -27,7 +29,7 @@ use tile_test_support::devices;
 
 /// Launches on each device with `input` and a zeroed output, which must become `expected`.
 #[track_caller]
-fn check<T: Element, U: Element + PartialEq>(
+fn check<T: tile_core::Storable, U: Element + PartialEq>(
     input: &[T],
     launch: impl Fn(&Device, &Tensor<T>, &mut Tensor<U>) -> tile_core::Result<()>,
     expected: &[U],

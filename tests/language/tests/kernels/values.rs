@@ -272,3 +272,25 @@ fn nth_prime<N: Grid>(x: In<u32, (N,)>, out: Out<u32, (N,)>) {
 fn a_constant_slice_is_indexed_as_an_array_is() {
     check(&[1, 9_u32], |device, x, out| nth_prime::launch(device, x, out), &[4, 14_u32]);
 }
+
+#[tile_fn]
+fn fifth<const N: usize>(items: [i32; N], at: usize) -> i32 {
+    items[4] + items[at]
+}
+
+#[tile_kernel]
+fn past_the_end<N: Grid>(x: In<i32, (N,)>, out: Out<i32, (N,)>) {
+    out.store(x.load().map(|x| {
+        let (mut items, far) = ([x, 10, 100], 7_u32);
+        for index in 0..5 {
+            items[index] += 1;
+        }
+        items.swap(0, far as usize);
+        items[(far - 2) as usize] * 1000 + fifth([0, 0, 0, 0, items[0], 2], 9)
+    }));
+}
+
+#[test]
+fn an_index_that_only_folds_to_a_constant_past_the_end_means_the_last_item() {
+    check(&[4], |device, x, out| past_the_end::launch(device, x, out), &[5105]);
+}

@@ -1,9 +1,12 @@
 use tile_core::prelude::*;
 
-type Half = f16;
+#[cfg(all())]
+type Count = u32;
+#[cfg(any())]
+type Count = i32;
 
 #[tile_kernel]
-fn kernel<N: Grid>(x: In<Half, (N,)>, out: Out<Half, (N,)>) {
+fn kernel<N: Grid>(x: In<Count, (N,)>, out: Out<Count, (N,)>) {
     out.store(x.load());
 }
 
