@@ -58,6 +58,10 @@ mod language {}
 #[doc = include_str!("../docs/integration.md")]
 mod integration {}
 
+#[cfg(doctest)]
+#[doc = include_str!("../docs/export.md")]
+mod export {}
+
 #[cfg(test)]
 mod tests {
     use tile_core::{Explanation, Geometry, Lowering, Result, Tensor, explain};

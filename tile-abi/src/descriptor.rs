@@ -65,8 +65,8 @@ pub struct Param {
 pub enum ParamKind {
     Tensor { role: Role, axes: List<Axis> },
     Geometry,
-    Number,
-    Optional,
+    Number(DType),
+    Optional(DType),
     Flag,
     Nan,
 }
@@ -153,13 +153,12 @@ pub struct Program {
 }
 
 impl Program {
-    /// Of all the loops whose turns a launch counts.
-    pub fn controls(&self) -> impl Iterator<Item = &Control> {
-        let repeated = self.repeats.iter().filter_map(|repeat| match &repeat.turns {
+    /// Of the loops that hold folds, and whose turns a launch counts.
+    pub fn repeat_controls(&self) -> impl Iterator<Item = &Control> {
+        self.repeats.iter().filter_map(|repeat| match &repeat.turns {
             Turns::Counted { control, .. } => Some(control),
             Turns::Fixed(_) => None,
-        });
-        repeated.chain(self.passes.iter().flat_map(|pass| pass.controls.iter()))
+        })
     }
 }
 

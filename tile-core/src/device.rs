@@ -124,7 +124,11 @@ impl Device {
     }
 
     pub(crate) fn on(gpu: Gpu) -> Self {
-        Self(Some(Arc::new(Opened { gpu: Arc::new(gpu), launcher: Launcher::default() })))
+        Self::with_launcher(gpu, Launcher::default())
+    }
+
+    pub(crate) fn with_launcher(gpu: Gpu, launcher: Launcher) -> Self {
+        Self(Some(Arc::new(Opened { gpu: Arc::new(gpu), launcher })))
     }
 
     pub(crate) fn as_gpu(&self) -> Option<&Arc<Gpu>> {

@@ -74,7 +74,8 @@ pub enum Error {
     /// The device lacks something that the call needs.
     #[error("this device does not support {0}")]
     Unsupported(String),
-    /// A tuner could not keep a winner in its file. It comes from [`Tuner::take_error`](crate::Tuner::take_error).
+    /// A file of an export could not be written, or a tuner could not keep a winner in its file. The latter comes from
+    /// [`Tuner::take_error`](crate::Tuner::take_error).
     #[error("cannot write {}: {reason}", path.display())]
     #[non_exhaustive]
     NotSaved {

@@ -35,6 +35,8 @@ mod cpu;
 mod device;
 mod element;
 mod error;
+#[cfg(feature = "export")]
+pub mod export;
 mod geometry;
 mod gpu;
 mod helper;

@@ -4,6 +4,7 @@ mod batch;
 mod bench;
 mod devices;
 mod explain;
+mod export;
 mod list;
 mod run;
 mod tune;
@@ -19,6 +20,7 @@ pub enum Command {
     Bench(bench::Bench),
     Tune(tune::Tune),
     Explain(explain::Explain),
+    Export(export::Export),
     List(list::List),
     Devices(devices::Devices),
 }
@@ -31,6 +33,7 @@ impl Command {
             Self::Bench(bench) => bench.run(),
             Self::Tune(tune) => tune.run(),
             Self::Explain(explain) => explain.run(),
+            Self::Export(export) => export.run(),
             Self::List(list) => list.run().map(|()| ExitCode::SUCCESS),
             Self::Devices(devices) => devices.run().map(|()| ExitCode::SUCCESS),
         }

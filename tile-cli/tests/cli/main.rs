@@ -1,6 +1,7 @@
 //! The `tile` binary, run on real files.
 
 mod cases;
+mod export;
 mod files;
 mod pictures;
 mod products;

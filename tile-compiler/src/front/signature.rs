@@ -166,13 +166,14 @@ impl Signature {
     }
 
     pub fn described_params(&self) -> List<tile_abi::Param> {
+        let word = |ty: &Type| DType::from_name(ty.name()).unwrap_or(DType::U32);
         let describe = |param: &Param| tile_abi::Param {
             name: param.name.to_string().into(),
             kind: match &param.kind {
                 Kind::Tensor { role, axes, .. } => ParamKind::Tensor { role: *role, axes: axes.clone().into() },
                 Kind::Window(_) => ParamKind::Geometry,
-                Kind::Number(_) => ParamKind::Number,
-                Kind::Optional(_) => ParamKind::Optional,
+                Kind::Number(ty) => ParamKind::Number(word(ty)),
+                Kind::Optional(ty) => ParamKind::Optional(word(ty)),
                 Kind::Flag => ParamKind::Flag,
                 Kind::Nan => ParamKind::Nan,
             },

@@ -131,7 +131,7 @@ structs! {
 }
 
 enums! {
-    ParamKind { Tensor { role, axes }, Geometry, Number, Optional, Flag, Nan }
+    ParamKind { Tensor { role, axes }, Geometry, Number(dtype), Optional(dtype), Flag, Nan }
     Role { In, Out, InOut }
     Axis { Dim(dim), One, Tap, Free }
     Count { Known(count), Constant(index) }

@@ -223,7 +223,10 @@ pub(crate) fn check_ownership(device: &Device, kernel: &Descriptor, arguments: &
                 }
             }
             (ParamKind::Geometry, Value::Geometry(_))
-            | (ParamKind::Number | ParamKind::Optional | ParamKind::Flag | ParamKind::Nan, Value::Scalar { .. }) => {}
+            | (
+                ParamKind::Number(_) | ParamKind::Optional(_) | ParamKind::Flag | ParamKind::Nan,
+                Value::Scalar { .. },
+            ) => {}
             _ => return Err(Error::argument("the argument for", &param.name, "of its parameter's kind")),
         }
     }

@@ -1,10 +1,11 @@
-//! A device that plans launches and runs none, so that tests can see what an adapter would be given without having it.
+//! A device that plans launches and runs none, for exports, and so that tests can see what an adapter would be given
+//! without having it.
 
 use super::backend::{Backend, BufferKind, Command, Handle, Region};
-use super::{AdapterInfo, Capabilities, Gpu, MAX_BINDINGS};
+use super::{AdapterInfo, Capabilities, Gpu, MAX_BINDINGS, lock};
 use crate::{Error, Result};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 use tile_backend::launch::Limits;
 
 /// Under Vulkan, without its matrix units.
@@ -25,12 +26,42 @@ pub const H100: Limits = Limits {
     simplifies: true,
 };
 
+/// What every WebGPU device has.
+#[cfg(feature = "export")]
+const WEBGPU: Limits = Limits {
+    max_threads: 256,
+    workgroup_bytes: 16 << 10,
+    max_groups: 65_535,
+    storage_buffers: 8,
+    binding_bytes: 128 << 20,
+    buffer_bytes: 256 << 20,
+    offset_alignment: 256,
+    subgroup: 0,
+    fragment: 0,
+    joins_barriers: false,
+    halves: false,
+    exact_pack: false,
+    clamps_loads: true,
+    simplifies: true,
+};
+
 impl Gpu {
-    /// Its buffers take no memory, and cannot be read.
+    /// Its buffers hold only what is uploaded, and cannot be read.
     pub fn dry(limits: Limits) -> Result<Self> {
-        let adapter =
-            AdapterInfo { name: "dry H100".to_owned(), backend: "vulkan", kind: "discrete", driver: String::new() };
-        let capabilities = Capabilities { limits, is_webgpu: false, identity: adapter.to_string() };
+        Self::dry_as("dry H100", "vulkan", limits)
+    }
+
+    /// No two of its tensors ever have the same buffer.
+    #[cfg(feature = "export")]
+    pub fn dry_webgpu() -> Result<Self> {
+        let mut gpu = Self::dry_as("export", "webgpu", WEBGPU)?;
+        gpu.pool = Arc::new(super::Pool::new(0));
+        Ok(gpu)
+    }
+
+    fn dry_as(name: &str, backend: &'static str, limits: Limits) -> Result<Self> {
+        let adapter = AdapterInfo { name: name.to_owned(), backend, kind: "discrete", driver: String::new() };
+        let capabilities = Capabilities { limits, is_webgpu: backend == "webgpu", identity: adapter.to_string() };
         Self::new(Box::<Dry>::default(), Arc::default(), adapter, capabilities)
     }
 
@@ -48,6 +79,15 @@ struct Dry {
     built: Arc<AtomicUsize>,
 }
 
+/// A buffer starts with these bytes, and goes on with zeros.
+pub(super) type Uploaded = Mutex<Vec<u8>>;
+
+pub(super) struct Source {
+    pub wgsl: String,
+    pub written: Vec<bool>,
+    _built: Arc<AtomicUsize>,
+}
+
 fn nothing() -> Result<Handle> {
     Ok(Handle::new(()))
 }
@@ -58,11 +98,11 @@ fn unreadable() -> Result<()> {
 
 impl Backend for Dry {
     fn buffer(&self, _: u64, _: BufferKind) -> Result<Handle> {
-        nothing()
+        Ok(Handle::new(Uploaded::default()))
     }
 
-    fn staging(&self, _: &[u8], _: u64) -> Result<Handle> {
-        nothing()
+    fn staging(&self, data: &[u8], _: u64) -> Result<Handle> {
+        Ok(Handle::new(Uploaded::new(data.to_vec())))
     }
 
     fn write(&self, _: &Handle, _: &[u8]) -> Result<()> {
@@ -77,16 +117,22 @@ impl Backend for Dry {
         true
     }
 
-    fn pipeline(&self, _: &str, _: &str, _: &[bool]) -> Result<Handle> {
+    fn pipeline(&self, _: &str, wgsl: &str, written: &[bool]) -> Result<Handle> {
         self.built.fetch_add(1, Relaxed);
-        Ok(Handle::new(self.built.clone()))
+        Ok(Handle::new(Source { wgsl: wgsl.to_owned(), written: written.to_vec(), _built: self.built.clone() }))
     }
 
     fn bind_group(&self, _: &Handle, _: &[Region]) -> Result<Handle> {
         nothing()
     }
 
-    fn submit(&self, _: &[Command], _: Option<&Region>) -> Result<Handle> {
+    fn submit(&self, commands: &[Command], _: Option<&Region>) -> Result<Handle> {
+        for command in commands {
+            // The chunks of an upload come in order. No other copy is ever looked at.
+            if let Command::Copy { from, to, .. } = command {
+                lock(to.get::<Uploaded>()).extend_from_slice(&lock(from.buffer.get::<Uploaded>()));
+            }
+        }
         nothing()
     }
 

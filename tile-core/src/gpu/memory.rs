@@ -79,6 +79,11 @@ impl Buffer {
         self.bytes
     }
 
+    /// Tells its allocation from every other.
+    pub fn id(&self) -> u64 {
+        self.lease.allocation.id
+    }
+
     pub(super) fn raw(&self) -> &Handle {
         &self.lease.allocation.raw
     }
@@ -125,9 +130,7 @@ struct BindGroups {
 }
 
 impl Pool {
-    /// Where device memory is the host's, less of it is held back.
-    pub fn new(discrete: bool) -> Self {
-        let max_idle_bytes = if discrete { 1 << 30 } else { 256 << 20 };
+    pub fn new(max_idle_bytes: u64) -> Self {
         Self { max_idle_bytes, idle: Mutex::default(), bind_groups: Mutex::default() }
     }
 
@@ -246,9 +249,7 @@ impl Gpu {
         let BindGroups { groups, key } = &mut *lock(&self.pool.bind_groups);
         key.clear();
         key.push([dispatch.pipeline.layout, dispatch.uniform_bytes() as u64, 0]);
-        key.extend(
-            dispatch.slices.iter().map(|slice| [buffers[slice.buffer].0.lease.allocation.id, slice.offset, slice.size]),
-        );
+        key.extend(dispatch.slices.iter().map(|slice| [buffers[slice.buffer].0.id(), slice.offset, slice.size]));
         if let Some(group) = groups.get(key.as_slice()) {
             return Ok(group.clone());
         }

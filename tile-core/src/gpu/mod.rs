@@ -7,6 +7,7 @@
 
 mod adapter;
 mod backend;
+mod capture;
 mod clocks;
 mod dry;
 mod faults;
@@ -21,6 +22,9 @@ mod transfer;
 pub(crate) mod versions;
 
 pub use adapter::{AdapterInfo, DeviceOptions};
+pub(crate) use capture::Captured;
+#[cfg(feature = "export")]
+pub(crate) use capture::Remembered;
 pub(crate) use dry::H100;
 pub(crate) use memory::Buffer;
 pub use probe::SpeedLimit;
@@ -56,7 +60,7 @@ pub(crate) struct Capabilities {
 
 pub(crate) struct Pipeline {
     raw: Handle,
-    label: String,
+    pub label: String,
     /// A leading 1, then a bit for each storage buffer that says if it is written. Equal layouts share bind groups.
     layout: u64,
     /// An estimate of the memory that wgpu and the driver hold for it.
@@ -130,7 +134,8 @@ impl Gpu {
         log::info!("running on {}", capabilities.identity);
         log::debug!("{capabilities:?}");
         let uniforms = backend.buffer(queue::UNIFORM_BYTES as u64, BufferKind::Uniforms)?;
-        let pool = Arc::new(Pool::new(adapter.is_discrete()));
+        // Where device memory is the host's, less of it is held back.
+        let pool = Arc::new(Pool::new(if adapter.is_discrete() { 1 << 30 } else { 256 << 20 }));
         Ok(Self {
             backend,
             faults,

@@ -1,11 +1,11 @@
-//! Scopes that change what becomes of one thread's launches: timing, recording and preparing.
+//! Scopes that change what becomes of one thread's launches: timing, recording, preparing and capturing.
 
 use super::backend::{BufferKind, Command, Region, Step};
 use super::memory::{Contents, Lease};
 use super::overruns::RECORDED_WORD;
-use super::{Buffer, Dispatch, Gpu, Pipeline, Use, check_can_block, lock};
+use super::{Buffer, Captured, Dispatch, Gpu, Pipeline, Use, check_can_block, lock};
 use crate::{Error, Result, scope};
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
@@ -16,6 +16,7 @@ pub(super) enum Mode {
     Time(Arc<Stopwatch>),
     Record(Rc<RefCell<Recording>>),
     Prepare(Preparation),
+    Capture(Rc<Cell<Option<Captured>>>),
 }
 
 /// Tells one call of `prepare` from another.
@@ -74,7 +75,7 @@ impl Gpu {
     }
 
     /// Nothing runs inside `prepare`, whatever else is entered there.
-    fn in_mode<R>(&self, mode: Mode, work: impl FnOnce() -> R) -> R {
+    pub(super) fn in_mode<R>(&self, mode: Mode, work: impl FnOnce() -> R) -> R {
         if self.preparation().is_some() { work() } else { scope::within(Rc::new(Scope { gpu: self, mode }), work) }
     }
 
@@ -85,7 +86,7 @@ impl Gpu {
         let outer = match self.mode() {
             Some(Mode::Record(_)) => return Err(cannot_time_recording()),
             Some(Mode::Time(outer)) => Some(outer),
-            Some(Mode::Prepare(_)) | None => None,
+            Some(Mode::Prepare(_) | Mode::Capture(_)) | None => None,
         };
         self.flush()?;
         let stopwatch = Arc::new(Stopwatch { total: Mutex::new(Ok(Duration::ZERO)), outer });

@@ -178,6 +178,9 @@ impl Gpu {
                 self.add_to_recording(&recording, dispatches, buffers, numbers)
             }
             Some(Mode::Prepare(preparation)) => self.drop_launch(preparation, buffers),
+            Some(Mode::Capture(place)) => {
+                self.captured(dispatches, buffers, overrun).map(|launch| place.set(Some(launch)))
+            }
         }
     }
 

@@ -1,6 +1,7 @@
 //! Launches on an adapter: finds the plan for each, or has one made with the schedule that is pinned, tuned or ruled.
 
 use super::explain;
+use super::tape::Tape;
 use crate::call::Call;
 use crate::gpu::Gpu;
 use crate::plan::{Blueprint, Cache, Choice, Plan, Planner, Request, Work};
@@ -15,11 +16,18 @@ pub(crate) struct Launcher {
     plans: Cache<Vec<usize>, Arc<Plan>, PLAN_BYTES>,
     planner: Planner,
     tuner: RwLock<Option<Tuner>>,
+    /// Takes the launches in place of the queue.
+    tape: Option<Arc<Tape>>,
 }
 
 impl Launcher {
+    #[cfg(feature = "export")]
+    pub fn onto(tape: Arc<Tape>) -> Self {
+        Self { tape: Some(tape), ..Self::default() }
+    }
+
     pub fn set_tuner(&self, tuner: Option<Tuner>) {
-        *self.tuner.write().unwrap_or_else(PoisonError::into_inner) = tuner;
+        *self.tuner.write().unwrap_or_else(PoisonError::into_inner) = tuner.filter(|_| self.tape.is_none());
         self.plans.clear();
     }
 
@@ -29,7 +37,11 @@ impl Launcher {
             Some(plan) => plan,
             None => self.plan_and_keep(gpu, request, key)?,
         };
-        plan.run(gpu, request.buffers(), &request.numbers())
+        let run = || plan.run(gpu, request.buffers(), &request.numbers());
+        match &self.tape {
+            Some(tape) => tape.add(gpu, request, run),
+            None => run(),
+        }
     }
 
     fn plan_and_keep(&self, gpu: &Gpu, request: Request, key: Vec<usize>) -> Result<Arc<Plan>> {

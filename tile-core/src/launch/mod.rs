@@ -2,11 +2,14 @@
 
 mod explain;
 mod launcher;
+mod tape;
 #[cfg(test)]
 mod tests;
 
 pub use explain::explain;
 pub(crate) use launcher::Launcher;
+#[cfg(feature = "export")]
+pub(crate) use tape::{Launch, Tape};
 
 use crate::call::{Argument, Call, check_ownership};
 use crate::lang::Program;

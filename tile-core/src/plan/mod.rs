@@ -167,14 +167,20 @@ impl<'a> Request<'a> {
         Instance::new(self.kernel.descriptor, self.types, &propagates, schedule)
     }
 
-    /// The number parameters that are radii, or that decide the turns of a loop.
-    fn planned_numbers(self) -> impl Iterator<Item = usize> {
+    /// The number parameters that pipelines or dispatches depend on: radii, and those that decide how often passes repeat.
+    pub fn shaping_numbers(self) -> impl Iterator<Item = usize> {
         let radii = self.kernel.descriptor.windows.iter().flat_map(|window| match &window.source {
             WindowSource::Around(radii) => &**radii,
             WindowSource::Param(_) => &[],
         });
         let radii = radii.filter_map(|radius| if let Radius::Param(param, _) = *radius { Some(param) } else { None });
-        radii.chain(self.variant.programs[0].controls().flat_map(Control::params))
+        radii.chain(self.variant.programs[0].repeat_controls().flat_map(Control::params))
+    }
+
+    /// Those, and the ones that a plan checks against the limit on turns.
+    fn planned_numbers(self) -> impl Iterator<Item = usize> {
+        let checked = self.variant.programs[0].passes.iter().flat_map(|pass| pass.controls.iter());
+        self.shaping_numbers().chain(checked.flat_map(Control::params))
     }
 
     /// Everything that a plan depends on.

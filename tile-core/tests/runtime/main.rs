@@ -5,6 +5,8 @@
 mod conversions;
 mod copies;
 mod device;
+#[cfg(feature = "export")]
+mod export;
 mod faults;
 mod kernels;
 mod logging;
