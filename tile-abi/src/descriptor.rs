@@ -1,6 +1,6 @@
 //! A compiled kernel. Plain `usize` fields are positions in the list that their comment names.
 
-use crate::{Control, DType, Module};
+use crate::{Control, DType, Lowering, Module};
 use std::borrow::Cow;
 
 /// Owned in the compiler, borrowed in the constant that the macro emits.
@@ -76,6 +76,7 @@ pub enum Role {
     In,
     Out,
     InOut,
+    Scatter,
 }
 
 /// One position of a shape.
@@ -141,6 +142,8 @@ pub struct Variant {
     pub fused: Option<Program>,
     /// The first again, with spare bindings for inputs that are gathered from and are larger than one.
     pub banked: Option<Program>,
+    /// The first again, with an adapter's atomics for the floats that are summed by scatter. The better come first.
+    pub atomic: List<Program>,
 }
 
 /// One way to compute a kernel.
@@ -211,6 +214,7 @@ pub struct Pass {
     pub roundings: List<(Text, TypeRef)>,
     pub sharing: Sharing,
     pub contraction: Option<Contraction>,
+    pub scatter: Option<Scatter>,
     /// Whether the body can make all of a round's loads before it uses any.
     pub loads_ahead: bool,
     /// Whether it holds a loop of the author's, or a fold that is run as one.
@@ -230,7 +234,16 @@ impl Pass {
         self.bindings.len() + usize::from(self.checks_turns)
     }
 
-    /// Whether it is a softmax between two contractions, which only the streaming lowering runs.
+    /// If no other can run it.
+    pub fn only_lowering(&self) -> Option<Lowering> {
+        match self.space {
+            Space::Scan(_) => Some(Lowering::Scan),
+            _ if self.scatter.is_some() => Some(Lowering::Scatter),
+            _ => self.streams().then_some(Lowering::Streaming),
+        }
+    }
+
+    /// Whether it is a softmax between two contractions.
     pub fn streams(&self) -> bool {
         self.contraction.as_ref().is_some_and(|contraction| !contraction.inner.is_empty())
     }
@@ -250,6 +263,16 @@ pub struct Contraction {
     pub half_types: Option<List<TypeRef>>,
 }
 
+/// A pass whose stores go to computed places, by atomics.
+#[derive(Clone, Debug)]
+pub struct Scatter {
+    /// The binding of each word of a total.
+    pub targets: List<usize>,
+    /// The values that each point scatters.
+    pub calls: usize,
+    pub adds_floats: bool,
+}
+
 /// What windows that overlap have in common.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sharing {
@@ -267,6 +290,8 @@ pub enum Space {
     Dims(List<usize>),
     /// The taps of one of [`Descriptor::windows`], and those of its dimensions that are not in the grid.
     Window(usize),
+    /// A dimension, in order. The first level is then scans, and a second folds their results.
+    Scan(usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

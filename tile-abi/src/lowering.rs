@@ -16,12 +16,24 @@ pub enum Lowering {
     Contraction,
     /// Attention: a workgroup takes a block of queries through the keys, and stores no score.
     Streaming,
+    /// Threads, and then workgroups, each scan a stretch of a line, from the total of the stretches before it.
+    Scan,
+    /// Threads combine values into a tensor by atomics, through workgroup memory if it has few elements.
+    Scatter,
 }
 
 impl Lowering {
     /// Every lowering.
-    pub const ALL: &[Self] =
-        &[Self::Direct, Self::Staged, Self::Cooperative, Self::Split, Self::Contraction, Self::Streaming];
+    pub const ALL: &[Self] = &[
+        Self::Direct,
+        Self::Staged,
+        Self::Cooperative,
+        Self::Split,
+        Self::Contraction,
+        Self::Streaming,
+        Self::Scan,
+        Self::Scatter,
+    ];
 
     fn name(self) -> &'static str {
         match self {
@@ -31,6 +43,8 @@ impl Lowering {
             Self::Split => "split",
             Self::Contraction => "contraction",
             Self::Streaming => "streaming",
+            Self::Scan => "scan",
+            Self::Scatter => "scatter",
         }
     }
 }

@@ -1,12 +1,16 @@
-//! The numbers under which a pass's direct module serves tensors of any shape and strides, on any WebGPU device.
+//! The numbers under which a pass's plainest module serves tensors of any shape and strides, on any WebGPU device.
 
 use crate::launch::Arguments;
+use crate::launch::parts::{Merging, Numbering, Parts};
+use crate::launch::scan::{Duty, Scanning};
+use crate::launch::scatter::Scattering;
 use crate::launch::vectors::buffer;
-use crate::layout::{self, Access, Bound, Motion, Piece, Steps, Thread};
-use crate::lowering::direct;
-use crate::numbers::{Number, Uniform};
+use crate::layout::{self, Access, Bound, Lanes, Motion, Piece, Steps, Thread};
+use crate::lowering::{direct, scan, scatter};
+use crate::numbers::{Number, Settings, Uniform};
 use tile_abi::{
-    Axis, DType, Descriptor, IndexedBy, Memory, Module, ParamKind, Pass, Scalar, Space, Target, WindowSource,
+    Axis, Binding, DType, Descriptor, IndexedBy, Lowering, Memory, Module, ParamKind, Pass, Scalar, Space, Target,
+    WindowSource,
 };
 
 const THREADS: usize = 64;
@@ -18,6 +22,7 @@ pub fn general_module(kernel: &Descriptor, pass: &Pass, types: &[DType]) -> Stri
     match &pass.space {
         Space::None => {}
         Space::Dims(folded) => dims.extend(folded.iter()),
+        Space::Scan(dim) => dims.push(*dim),
         Space::Window(index) => window = Some(&kernel.windows[*index]),
     }
     dims.sort_unstable_by(|a, b| b.cmp(a));
@@ -49,7 +54,7 @@ pub fn general_module(kernel: &Descriptor, pass: &Pass, types: &[DType]) -> Stri
     });
     settings.set(Steps { chunk: 1, unroll: 1, rounds: any, ragged: false, even: true, separable: true, keep: false });
     settings.set(Piece { tile_count: unused, groups: any, step_count: any, has_inverses: false });
-    settings.set(direct::Numbers { block: 1 });
+    let lowering = set_lowering(&mut settings, pass, rank);
     settings.set_axes((0..rank).map(|axis| {
         let pad = match (window.map(|window| &window.source), own(axis)) {
             (Some(WindowSource::Around(radii)), Some(own)) => match radii[own] {
@@ -95,11 +100,34 @@ pub fn general_module(kernel: &Descriptor, pass: &Pass, types: &[DType]) -> Stri
         settings.set_of(&access.name, (0..rank).map(|axis| Motion { stride: any, by_tap: by_tap(axis) }));
     }
 
-    let atomics =
-        pass.bindings.iter().any(|binding| binding.written && binding.dtype.resolve(types).units().0.size() < 4);
-    let is_wanted = |module: &&Module| module.lowering == direct::NAME && module.atomics == atomics;
-    let module = pass.modules.iter().find(is_wanted).expect("the direct lowering applies to every pass");
+    let is_narrow = |binding: &Binding| binding.dtype.resolve(types).units().0.size() < 4;
+    let atomics = pass.bindings.iter().any(|binding| binding.written && !binding.gathered && is_narrow(binding));
+    let is_wanted = |module: &&Module| module.lowering == lowering && module.atomics == atomics;
+    let module = pass.modules.iter().find(is_wanted).expect("the lowering applies to the pass");
     settings.header(module) + &module.wgsl
+}
+
+/// Sets the numbers of the plainest lowering that applies, under which threads share nothing, and gives its name.
+fn set_lowering(settings: &mut Settings, pass: &Pass, rank: usize) -> &'static str {
+    let unused = Uniform(0);
+    match pass.only_lowering() {
+        Some(Lowering::Scan) => {
+            settings.set(Scanning::new(Duty::Scans, false, false, [THREADS, 1, 1]));
+            settings.set(Lanes { lanes: 1, apart: 1, subgroup: 0, shuffled: 1, shuffles: 0, leaders: 1, exchanged: 1 });
+            settings.set(Parts { first_part: Number::fixed(0), part_count: unused, output_count: unused });
+            settings.set_axes((0..rank).map(|_| Numbering { apart_in_piece: Number::fixed(0) }));
+            settings.set(Merging::of(1, 1));
+            scan::NAME
+        }
+        Some(Lowering::Scatter) => {
+            settings.set(Scattering { unroll: 1, rounds: Number::fixed(1), copies: 0, room: 1, bin_count: unused });
+            scatter::NAME
+        }
+        _ => {
+            settings.set(direct::Numbers { block: 1 });
+            direct::NAME
+        }
+    }
 }
 
 fn is_tap(kernel: &Descriptor, memory: Memory, window: &tile_abi::Window, axis: usize) -> bool {

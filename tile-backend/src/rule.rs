@@ -36,6 +36,8 @@ pub fn preferred(problem: &Problem) -> (Lowering, &'static str) {
     let has_rows = || fit(problem, Lowering::Direct, None).is_some_and(|mapping| mapping.sizes.rows > 1);
     if problem.pass.streams() {
         return (Lowering::Streaming, "a softmax lies between two contractions, so its scores need not be stored");
+    } else if let Some(only) = problem.pass.only_lowering() {
+        return (only, "no other lowering can run it");
     } else if contraction::is_worthwhile(problem) {
         return (Lowering::Contraction, "rows share one factor of a sum of products, and columns the other");
     } else if problem.taps() <= 1 {

@@ -2,7 +2,7 @@
 
 use crate::front::{self, Definitions, Interface, Kind, Signature};
 use crate::ir::{self, FoldKind, Graph, Op, values_of};
-use crate::passes::{self, Nesting, Passes};
+use crate::passes::{self, FloatSums, Nesting, Passes, Targets};
 use crate::reductions::reductions;
 use crate::validate::validate;
 use proc_macro2::TokenStream;
@@ -61,12 +61,15 @@ fn variant(
     source: &Source,
 ) -> Variant {
     let ir::Program { mut graph, stores } = program;
-    let stored = passes::group(&mut graph, &stores, None);
+    let targets = Targets { signature, types: &types, sums: FloatSums::FixedPoint };
+    let stored = passes::group(&mut graph, &stores, targets, None);
     let nesting = Nesting { signature, windows: &interface.windows };
-    let nested = (!stored.buffers.is_empty()).then(|| passes::group(&mut graph, &stores, Some(&nesting)));
-    let fused = passes::fuse(&mut graph, &stores);
+    let nested = (!stored.buffers.is_empty()).then(|| passes::group(&mut graph, &stores, targets, Some(&nesting)));
+    let fused = passes::fuse(&mut graph, &stores, targets);
     let gathers = graph.reachable(&values_of(&stores), true).into_iter().any(|id| matches!(graph[id].op, Op::Read(_)));
-    let banked = gathers.then(|| passes::group(&mut graph, &stores, None));
+    let banked = gathers.then(|| passes::group(&mut graph, &stores, targets, None));
+    let atomic = targets.with_float_atomics(&graph, &stores);
+    let atomic = Vec::from_iter(atomic.into_iter().map(|targets| passes::group(&mut graph, &stores, targets, None)));
 
     let parameter = |param: &front::Param| {
         let dtype = if let Kind::Tensor { dtype, .. } = param.kind { Some(dtype) } else { None };
@@ -78,7 +81,6 @@ fn variant(
         params: &params,
         dims: &dims,
         types: &types,
-
         constants: &constants,
         homes: &[],
         source,
@@ -88,7 +90,8 @@ fn variant(
     let programs = programs.map(|passes| write_program(&mut graph, passes, &context)).collect();
     let fused = fused.map(|passes| write_program(&mut graph, passes, &context));
     let banked = banked.map(|passes| write_program(&mut graph, passes, &Context { is_banked: true, ..context }));
-    Variant { types: types.into_iter().map(Into::into).collect(), programs, fused, banked }
+    let atomic = atomic.into_iter().map(|passes| write_program(&mut graph, passes, &context)).collect();
+    Variant { types: types.into_iter().map(Into::into).collect(), programs, fused, banked, atomic }
 }
 
 fn write_program(

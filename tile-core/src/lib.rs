@@ -20,7 +20,7 @@
 //!
 //! | For | See |
 //! |---|---|
-//! | A kernel's signature | [`In`], [`Out`], [`InOut`], [`Window`], [`Grid`], [`Whole`] |
+//! | A kernel's signature | [`In`], [`Out`], [`InOut`], [`Scatter`], [`Window`], [`Grid`], [`Whole`] |
 //! | Its body | [`Tile`], [`TileAxes`], [`Dot`], [`Windows`], [`tile_fn`], [`TileValue`] |
 //! | Launching it | [`Device`], [`Tensor`], [`View`], [`Geometry`] |
 //! | How it runs | [`explain`], [`Schedule`], [`Tuner`] |
@@ -61,8 +61,8 @@ pub use gpu::{AdapterInfo, DeviceOptions, SpeedLimit};
 pub use half::{bf16, f16};
 pub use kernel::{Instance, Kernel};
 pub use lang::{
-    Border, Coord, Dot, Grid, In, InOut, Nan, One, Out, Rank, Tap, Taps, Tile, TileAxes, Whole, Window, Windows, len,
-    splat,
+    Border, Coord, Dot, Grid, In, InOut, Nan, One, Out, Rank, Scatter, Tap, Taps, Tile, TileAxes, Whole, Window,
+    Windows, len, splat,
 };
 pub use launch::explain;
 pub use plan::{Explanation, Temporary};
@@ -84,9 +84,9 @@ pub mod prelude {
     }
 
     pub use crate::{
-        Border, Coord, Device, Dot, Element, Float, Geometry, Grid, In, InOut, Nan, Num, One, Out, Rank, Storable, Tap,
-        Taps, Tensor, Tile, TileAxes, TileValue, View, ViewMut, Whole, Window, Windows, bf16, f16, len, splat, tile_fn,
-        tile_kernel,
+        Border, Coord, Device, Dot, Element, Float, Geometry, Grid, In, InOut, Nan, Num, One, Out, Rank, Scatter,
+        Storable, Tap, Taps, Tensor, Tile, TileAxes, TileValue, View, ViewMut, Whole, Window, Windows, bf16, f16, len,
+        splat, tile_fn, tile_kernel,
     };
 }
 

@@ -34,7 +34,8 @@ impl Schedule {
     }
 
     /// Runs `work`, with this schedule for each launch that it makes on this thread. A launch that
-    /// the schedule does not fit gives [`Error::Schedule`]. The CPU has no schedules, and ignores it.
+    /// the schedule does not fit gives [`Error::Schedule`]. The CPU has no schedules, and ignores it,
+    /// and a copy takes only a direct one.
     pub fn pin<R>(self, work: impl FnOnce() -> R) -> R {
         scope::within(Rc::new(self), work)
     }
@@ -96,7 +97,7 @@ impl FromStr for Schedule {
             return Err(Error::argument(
                 "the lowering",
                 name,
-                "direct, staged, cooperative, split, contraction or streaming",
+                "direct, staged, cooperative, split, contraction, streaming, scan or scatter",
             ));
         };
         let Some(settings) = settings else { return Ok(lowering.into()) };

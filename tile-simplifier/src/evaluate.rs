@@ -127,14 +127,26 @@ impl<'a> Evaluator<'a> {
                 let (pointer, value) = (self.value(frame, pointer)?, self.value(frame, value)?);
                 self.store(pointer, value, Through::Assignment)?;
             }
-            naga::Statement::Atomic { pointer, fun, value, .. } => {
+            naga::Statement::Atomic { pointer, fun, value, result } => {
                 let function = match fun {
+                    naga::AtomicFunction::Add => "atomicAdd",
+                    naga::AtomicFunction::Min => "atomicMin",
+                    naga::AtomicFunction::Max => "atomicMax",
                     naga::AtomicFunction::And => "atomicAnd",
                     naga::AtomicFunction::InclusiveOr => "atomicOr",
                     _ => return unsupported(format_args!("the atomic {fun:?}")),
                 };
-                let (pointer, value) = (self.value(frame, pointer)?, self.value(frame, value)?);
-                self.store(pointer, value, Through::Atomic(function))?;
+                let Value::Memory(global, mut operands) = self.value(frame, pointer)? else {
+                    return unsupported("an atomic in a variable");
+                };
+                let value = self.node(frame, value)?;
+                operands.push(value);
+                let before = self.program.unique(Node {
+                    op: Op::Atomic(global, function),
+                    ty: self.program[value].ty,
+                    operands,
+                });
+                result.into_iter().for_each(|result| self.define(frame, result, Value::Node(before)));
             }
             naga::Statement::CooperativeStore { target, data } => {
                 let (pointer, value) = (self.value(frame, data.pointer)?, self.value(frame, target)?);
@@ -385,7 +397,7 @@ impl<'a> Evaluator<'a> {
             (Value::Memory(global, indices), Value::Node(value)) => {
                 let is_atomic = self.is_atomic(self.module.global_variables[global].ty);
                 let through = match through {
-                    Through::Assignment if is_atomic => Through::Atomic("atomicStore"),
+                    Through::Assignment if is_atomic => Through::Atomic,
                     other => other,
                 };
                 self.program.block.push(Statement::Store { global, indices, value, through });

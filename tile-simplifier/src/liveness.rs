@@ -1,6 +1,6 @@
 //! Drops what no store depends on.
 
-use crate::program::{Block, Id, Program, Statement};
+use crate::program::{Block, Id, Op, Program, Statement};
 
 pub fn drop_dead_code(program: &mut Program) {
     let mut body = std::mem::take(&mut program.block);
@@ -38,6 +38,7 @@ impl Marks<'_> {
 
     fn is_live(&self, statement: &Statement) -> bool {
         match statement {
+            Statement::Let(id) if matches!(self.program[*id].op, Op::Atomic(..)) => true,
             Statement::Let(id) | Statement::Declare { variable: id, .. } | Statement::Assign { variable: id, .. } => {
                 self.live[id.0]
             }

@@ -15,7 +15,7 @@ pub fn load_early(module: &Module, program: &mut Program) {
 
 fn reorder(module: &Module, program: &Program, block: &mut Block) {
     // Nothing is stored in such a stretch, so it may be in any order that its operands allow.
-    let is_movable = |statement: &Statement| matches!(statement, Statement::Let(id) if !matches!(program[*id].op, Op::Collective(_)));
+    let is_movable = |statement: &Statement| matches!(statement, Statement::Let(id) if !matches!(program[*id].op, Op::Collective(_) | Op::Atomic(..)));
     for stretch in block.chunk_by_mut(|a, b| is_movable(a) && is_movable(b)) {
         let multiplies =
             stretch.iter().any(|it| matches!(it, Statement::Let(id) if program[*id].op == Op::BuiltIn("fma")));

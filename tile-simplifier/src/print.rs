@@ -94,6 +94,8 @@ impl<'a> Printer<'a> {
                     let stays_near = uses.count == 1 && uses.block == block.as_ptr().addr();
                     if node.op.is_pure() && stays_near && value.text.len() <= MAX_INLINED && !self.is_constant(id) {
                         self.written[id.0] = Some(value);
+                    } else if uses.count == 0 && matches!(node.op, Op::Atomic(..)) {
+                        self.line(depth, format_args!("{};", value.text));
                     } else {
                         let name = self.name(id);
                         self.line(depth, format_args!("let {name} = {};", value.text));
@@ -111,7 +113,7 @@ impl<'a> Printer<'a> {
                     let (place, value) = (self.place(*global, indices), self.text_of(*value).text);
                     match *through {
                         Through::Assignment => self.line(depth, format_args!("{place} = {value};")),
-                        Through::Atomic(function) => self.line(depth, format_args!("{function}(&{place}, {value});")),
+                        Through::Atomic => self.line(depth, format_args!("atomicStore(&{place}, {value});")),
                         Through::Matrix { function, stride } => {
                             let stride = self.text_of(stride).text;
                             self.line(depth, format_args!("{function}({value}, &{place}, {stride});"));
@@ -201,6 +203,10 @@ impl<'a> Printer<'a> {
             Op::Load(global) => return Text::atom(self.place(global, &node.operands)),
             Op::AtomicLoad(global) => {
                 return Text::atom(format!("atomicLoad(&{})", self.place(global, &node.operands)));
+            }
+            Op::Atomic(global, function) if let [ref indices @ .., value] = node.operands[..] => {
+                let (place, value) = (self.place(global, indices), self.text_of(value).text);
+                return Text::atom(format!("{function}(&{place}, {value})"));
             }
             Op::MatrixLoad(global, function) if let [ref indices @ .., stride] = node.operands[..] => {
                 let (place, stride) = (self.place(global, indices), self.text_of(stride).text);

@@ -48,6 +48,8 @@ pub enum Op {
     /// The operands are indices.
     Load(Handle<GlobalVariable>),
     AtomicLoad(Handle<GlobalVariable>),
+    /// Changes memory through the function that it names, and is what was there. The operands are indices, and then a value.
+    Atomic(Handle<GlobalVariable>, &'static str),
     /// Through the function that it names. The operands are indices, and then the stride.
     MatrixLoad(Handle<GlobalVariable>, &'static str),
     /// A function that a whole subgroup calls together.
@@ -72,7 +74,7 @@ impl Op {
     /// Whether it can be computed anywhere that its operands can.
     pub fn is_pure(self) -> bool {
         let reads = matches!(self, Self::Load(_) | Self::AtomicLoad(_) | Self::MatrixLoad(..));
-        !reads && !matches!(self, Self::Variable | Self::Snapshot | Self::Collective(_))
+        !reads && !matches!(self, Self::Variable | Self::Snapshot | Self::Collective(_) | Self::Atomic(..))
     }
 }
 
@@ -92,7 +94,7 @@ pub enum Statement {
 #[derive(Clone, Copy)]
 pub enum Through {
     Assignment,
-    Atomic(&'static str),
+    Atomic,
     Matrix { function: &'static str, stride: Id },
 }
 

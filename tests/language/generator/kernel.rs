@@ -306,6 +306,9 @@ impl Generator {
         (0..self.rng.usize(..5)).for_each(|_| self.add_scalar());
         let outputs: Vec<_> = (0..self.rng.pick(&[1, 1, 1, 2, 2, 3])).map(|_| self.add_output()).collect();
         self.store_arrays(&self.params[outputs[0]].shape.clone().unwrap_or_default());
+        if self.has_room_for_tensor() && self.rng.one_in(6) {
+            self.add_scatter();
+        }
         let least = if self.apart.is_some() { 3 } else { 1 };
         let depth = self.rng.usize(least..=if outputs.len() == 1 { 4 } else { 3 });
         // In a branch that a constant rules out, rustc would refuse a tile for a function's scalar.

@@ -16,6 +16,8 @@ mod loops;
 mod product;
 mod reduce;
 mod scalar;
+mod scan;
+mod scatter;
 mod statement;
 mod tensor;
 mod tile;

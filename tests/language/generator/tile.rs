@@ -158,7 +158,7 @@ impl Generator {
             let pools = self.joined_by(shape).is_some() && self.rng.one_in(3);
             return if pools { self.pooling(ty, shape, depth) } else { self.reduction(ty, shape, depth) };
         }
-        Some(match self.rng.u8(..31) {
+        Some(match self.rng.u8(..36) {
             0 => self.leaf(ty, shape)?,
             1 => self.tile(ty, shape, depth).unary(self.rng.pick(ty.functions()), ty),
             2..=5 => self.arithmetic(ty, shape, depth),
@@ -172,6 +172,7 @@ impl Generator {
             16..=21 => self.reduction(ty, shape, depth)?,
             22 | 23 => self.entry(ty, shape, depth)?,
             24 | 25 => self.of_arrays(ty, shape, depth)?,
+            26..=30 => self.scan(ty, shape, depth)?,
             _ => self.pooling(ty, shape, depth)?,
         })
     }

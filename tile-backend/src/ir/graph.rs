@@ -48,6 +48,7 @@ impl Graph {
             Op::Fold(fold) => match fold.over {
                 Over::Dims(dims) => inherited.without(dims),
                 Over::Window(window) => inherited.with(window.dims).without(window.folded),
+                Over::Scan(scan) => inherited.with(scan.along()),
             },
             Op::Carried(_, _, dims) => dims,
             Op::Loop(_, dims) => inherited.with(dims),

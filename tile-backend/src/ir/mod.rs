@@ -3,7 +3,7 @@
 //! - A node stands for its value at every point of the dimensions that it depends on. Shapes are
 //!   the front end's business; broadcasting and transposing leave no trace here.
 //! - Branches are [`Op::Select`]. A loop is a node whose operands are those of one turn: see [`Op::Loop`].
-//! - The only construct that looks at other points is [`Op::Fold`], over dimensions or a window.
+//! - The only construct that looks at other points is [`Op::Fold`], over dimensions or a window. A scan is one.
 //! - Operands come before their users, so the order of [`Id`]s is an order of evaluation. Equal
 //!   nodes are one node, and an operation on constants is a constant.
 
@@ -13,6 +13,7 @@ mod loops;
 mod products;
 mod reduce;
 mod removal;
+mod scatter;
 mod softmax;
 mod words;
 
@@ -20,6 +21,7 @@ pub use graph::Graph;
 pub use loops::{LoopParts, Region, Turn};
 pub use reduce::Extreme;
 pub use removal::Removal;
+pub use scatter::{Combiner, Scattered};
 pub use softmax::Stream;
 use std::fmt;
 use tile_abi::{Border, Memory, Scalar, TypeRef};
@@ -137,13 +139,16 @@ pub enum Op {
     /// To the nearest value of a 16-bit float type.
     Round(TypeRef),
     /// Operands: as many values, then identities, then results of the combiner, whose arguments are
-    /// the fields of one total and then of the other.
+    /// the fields of one total and then of the other. A scan has each field twice: with the element at hand, and
+    /// then without it.
     Fold(Fold),
     /// One of the values that a loop carries, at the start of a turn, with the dimensions that it may vary along.
     Carried(Region, usize, Dims),
     /// Its operands are [`LoopParts`]. Its results vary along these dimensions, and along those of its operands.
     Loop(Region, Dims),
     Field(usize),
+    /// What a store combines into its memory: see [`Scattered`]. A sum of `i64` has other memory for its high words.
+    Scatter(Combiner, Option<Memory>),
 }
 
 impl Op {
@@ -152,6 +157,7 @@ impl Op {
         match self {
             Self::Load(memory, _) | Self::Read(memory) => Some(memory),
             Self::Tap(_, Tap::Input { param, .. } | Tap::Weight(param, _)) => Some(Memory::Param(param)),
+            Self::Scatter(_, high) => high,
             _ => None,
         }
     }
@@ -193,6 +199,20 @@ pub struct Fold {
 pub enum Over {
     Dims(Dims),
     Window(Window),
+    /// The elements of a dimension up to the point, in order.
+    Scan(Scan),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Scan {
+    pub dim: usize,
+    pub is_reversed: bool,
+}
+
+impl Scan {
+    pub fn along(self) -> Dims {
+        Dims::from_iter([self.dim])
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -304,7 +324,7 @@ pub struct Store {
 /// One walk over a grid, with folds that all share one space. None of its loops holds a fold.
 pub struct Pass {
     pub domain: Domain,
-    /// The folds, such that each needs only those of earlier levels.
+    /// The folds, such that each needs only those of earlier levels. Scans are the first, and have at most one after them.
     pub levels: Vec<Vec<Id>>,
     pub stores: Vec<Store>,
     /// If there is one, the folds hold another, which is in no level.

@@ -25,6 +25,7 @@ impl Graph {
             match over {
                 Over::Dims(folded) => self.split_by_dims(terms, folded),
                 Over::Window(_) => self.split_by_inputs(terms),
+                Over::Scan(_) => None,
             }
         });
         let halves = splits.next()?;

@@ -1,6 +1,6 @@
 //! The language's reductions, as folds.
 
-use super::{Binary, Fold, FoldKind, Graph, Id, Op, Over, Type, Unary};
+use super::{Binary, Dims, Fold, FoldKind, Graph, Id, Op, Over, Scan, Type, Unary};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Extreme {
@@ -32,7 +32,19 @@ impl Graph {
     /// The fields of the fold's result.
     pub fn fold(&mut self, fold: Fold, values: &[Id], identities: &[Id], combined: &[Id]) -> Vec<Id> {
         let node = self.add(Op::Fold(fold), Type::Several, &[values, identities, combined].concat());
-        values.iter().enumerate().map(|(field, &value)| self.add(Op::Field(field), self[value].ty, &[node])).collect()
+        let fields = values.repeat(if self.as_scan(node).is_some() { 2 } else { 1 });
+        fields.iter().enumerate().map(|(field, &value)| self.add(Op::Field(field), self[value].ty, &[node])).collect()
+    }
+
+    pub fn as_scan(&self, id: Id) -> Option<Scan> {
+        if let Op::Fold(Fold { over: Over::Scan(scan), .. }) = self[id].op { Some(scan) } else { None }
+    }
+
+    /// The last scan that a fold over dimensions can be made in step with, as it takes that scan's results and has its points.
+    pub fn scan_under(&self, along: Dims, parts: &[Id]) -> Option<Scan> {
+        let points = parts.iter().fold(along, |dims, &part| dims.with(self.dims(part)));
+        let mut whole = self.reachable(parts, false).into_iter().rev().filter(|&id| self.dims(id) == points);
+        whole.find_map(|id| self.as_scan(id).filter(|scan| scan.along() == along))
     }
 
     fn fold_with(&mut self, fold: Fold, op: Binary, value: Id, identity: i64) -> Id {
@@ -49,6 +61,7 @@ impl Graph {
             && let Over::Dims(inner) = earlier.over
             && earlier.kind == fold.kind
             && !inner.overlaps(outer)
+            && self.scan_under(inner, &[operand]).is_none()
         {
             (fold.over, value) = (Over::Dims(inner.with(outer)), operand);
         }
@@ -82,7 +95,7 @@ impl Graph {
     }
 
     /// Turns a minimum of floats into a maximum, by the sign bit alone so that NaN stays NaN.
-    fn upright(&mut self, extreme: Extreme, value: Id) -> Id {
+    pub fn upright(&mut self, extreme: Extreme, value: Id) -> Id {
         if extreme == Extreme::Max {
             return value;
         }

@@ -49,7 +49,7 @@ impl Graph {
         let (Over::Dims(inner), _) = self.summand(first)? else { return None };
         let (keys, score) = self.greatest_of(greatest)?;
         let is_plain = |&id: &Id| match self[id].op {
-            Op::Count { .. } | Op::Loop(..) => false,
+            Op::Count { .. } | Op::Loop(..) | Op::Scatter(..) => false,
             Op::Load(memory, _) => stores.iter().all(|store| store.memory != memory),
             _ => true,
         };

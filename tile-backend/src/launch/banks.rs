@@ -31,7 +31,7 @@ pub fn among(bindings: &[Binding]) -> Range<usize> {
 
 /// Whether banks can stand in for a binding that is none itself.
 pub fn is_table(binding: &Binding) -> bool {
-    binding.gathered && matches!(binding.memory, Memory::Param(_))
+    binding.gathered && !binding.written && matches!(binding.memory, Memory::Param(_))
 }
 
 /// How a table is cut into stretches that each start where a binding can. All numbers are of elements.

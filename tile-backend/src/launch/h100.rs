@@ -271,3 +271,25 @@ pub const STREAM_FILL: usize = 32 << 10;
 /// With matrix units, in fragments: the most queries and features of a block, and the keys of a block and of a chunk.
 pub const STREAM_FRAGMENTS: usize = 8;
 pub const STREAM_KEYS: [[usize; 2]; 3] = [[4, 2], [2, 2], [1, 1]];
+
+// Scans
+
+/// The words of totals that a lane holds in a round.
+pub const SCAN_WORDS: usize = 16;
+/// The totals that a lane reads in each stage of an exchange.
+pub const SCAN_RADIX: usize = 4;
+/// Down columns: those of a thread, and the threads that read one stretch of memory together.
+pub const SCAN_RUN: usize = 4;
+pub const SCAN_STRETCH: usize = 8;
+/// Parts read their inputs twice, so they are for lines that leave fewer threads than this.
+pub const SCAN_BUSY: usize = FILL * 3 / 4;
+
+// Scatter
+
+/// A thread's tiles in a round. Neighbouring threads must have neighbouring points, whose atomics then go together.
+pub const SCATTER_DEPTH: usize = 4;
+/// A workgroup keeps totals of its own if it can use each this often, in so many words unless they need more.
+pub const BIN_USES: usize = 8;
+pub const BIN_WORDS: usize = 2048;
+/// The points of a thread's round then.
+pub const BINNED_POINTS: usize = 16;

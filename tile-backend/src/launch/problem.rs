@@ -26,6 +26,8 @@ pub struct Limits {
     pub joins_barriers: bool,
     /// Whether buffers can hold 16-bit integers.
     pub halves: bool,
+    /// Whether floats in buffers can be added to atomically.
+    pub float_atomics: bool,
     /// Whether `pack2x16float` is known to handle overflow, infinities and NaN.
     pub exact_pack: bool,
     /// Whether no load may start before its buffer. FXC joins such a load with its neighbours, and then all read 0.

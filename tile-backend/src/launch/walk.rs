@@ -146,13 +146,13 @@ impl Walk {
         })
     }
 
-    /// Where the threads of an output sit in the workgroup, and how they combine their totals.
-    pub fn share_lanes(self, problem: &Problem, draft: &mut Draft) {
+    /// Where the threads of an output sit in the workgroup, and how they combine their totals. A `subgroup` of 0
+    /// is none.
+    pub fn share_lanes(self, problem: &Problem, draft: &mut Draft, subgroup: usize) {
         let Self { threads, lanes, .. } = self;
         // Neighbouring threads must read neighbouring memory.
         let apart =
             if lanes == 1 || (draft.walks && problem.axes[0].taps.len() > self.chunk) { 1 } else { threads / lanes };
-        let subgroup = problem.limits.subgroup;
         draft.subgroups = lanes > 1 && subgroup > apart && threads >= subgroup;
         let shuffled = if draft.subgroups { lanes.min(subgroup / apart) } else { 1 };
         let rows = lanes / shuffled;

@@ -62,7 +62,7 @@ impl Lower for Cooperative {
         let (mut draft, cut) =
             (walk.draft(problem, walk.tile()).filter(|_| lanes > 1)?, Walk::cut(problem, walk.tile())?);
         draft.settings.set(walk.steps(problem, &cut, &draft, true)?);
-        walk.share_lanes(problem, &mut draft);
+        walk.share_lanes(problem, &mut draft, problem.limits.subgroup);
         in_one_phase(self, problem, cut, draft)
     }
 }

@@ -58,7 +58,7 @@ impl Lower for MatrixStreaming {
     const SUBGROUPS: Subgroups = Subgroups::Multiply;
 
     fn applies(pass: &Pass) -> bool {
-        pass.contraction.as_ref().is_some_and(|contraction| contraction.half_types.is_some())
+        pass.streams() && pass.contraction.as_ref().is_some_and(|contraction| contraction.half_types.is_some())
     }
 
     #[cfg(feature = "write")]

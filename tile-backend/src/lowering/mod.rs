@@ -6,6 +6,8 @@ pub(crate) mod direct;
 mod matrix_contraction;
 mod matrix_streaming;
 mod rows;
+pub(crate) mod scan;
+pub(crate) mod scatter;
 mod split;
 pub(crate) mod staged;
 mod streaming;
@@ -21,7 +23,7 @@ use tile_abi::{Lowering, Pass};
 pub const VERSION: u32 = 2;
 
 /// Entries that answer to one name in a schedule are asked in this order.
-pub(crate) const REGISTRY: [Entry; 9] = [
+pub(crate) const REGISTRY: [Entry; 11] = [
     Entry::of::<rows::Rows>(),
     Entry::of::<direct::Direct>(),
     Entry::of::<staged::Staged>(),
@@ -31,6 +33,8 @@ pub(crate) const REGISTRY: [Entry; 9] = [
     Entry::of::<contraction::Contraction>(),
     Entry::of::<matrix_streaming::MatrixStreaming>(),
     Entry::of::<streaming::Streaming>(),
+    Entry::of::<scan::Scan>(),
+    Entry::of::<scatter::Scatter>(),
 ];
 
 /// A lowering, as the type of its sizes.
@@ -75,7 +79,7 @@ impl Entry {
             name: L::NAME,
             lowering: L::LOWERING,
             subgroups: L::SUBGROUPS,
-            applies: |pass| pass.streams() == (L::LOWERING == Lowering::Streaming) && L::applies(pass),
+            applies: |pass| pass.only_lowering().is_none_or(|only| only == L::LOWERING) && L::applies(pass),
             #[cfg(feature = "write")]
             write: L::write,
             candidates: |problem| L::candidates(problem).into_iter().map(L::into).collect(),

@@ -3,12 +3,12 @@
 use super::factor::{Factor, factors, half_types};
 use super::resources::{Resources, Site};
 use super::{Context, Level};
-use crate::ir::{Domain, Graph, Id, Op, Over, Pass, Store, Stream, Tap, values_of};
+use crate::ir::{Domain, Graph, Id, Op, Over, Pass, Scattered, Store, Stream, Tap, Type, values_of};
 use crate::layout::Axis;
 use crate::loops::Expr;
 use std::collections::HashMap;
 use std::ops::Deref;
-use tile_abi::{Access, Contraction, IndexedBy, Sharing, Usage};
+use tile_abi::{Access, Contraction, IndexedBy, Scatter, Sharing, Usage};
 
 pub struct Body<'a> {
     pub graph: &'a Graph,
@@ -18,6 +18,9 @@ pub struct Body<'a> {
     /// The stores that have the grid's dimensions alone, and those that have the folded ones too, each with its access.
     pub outputs: Vec<(Store, usize)>,
     pub elements: Vec<(Store, usize)>,
+    /// A pass that scatters has no other stores. These all go to the same bindings, one for each word of a total.
+    pub scatters: Vec<(Store, Scattered)>,
+    pub targets: Vec<usize>,
     pub resources: Resources,
     /// For each node that needs one of the resources, its position in their list of that kind.
     slots: HashMap<Id, usize>,
@@ -44,8 +47,15 @@ impl<'a> Body<'a> {
             None => Some((id, resources.global(context, graph[id].op)?)),
         };
         let slots = nodes.iter().filter_map(slot).collect();
-        let stores = pass.stores.iter().map(|store| (*store, resources.access(context, Site::of_store(grid, store))));
+        let scatters = Vec::from_iter(pass.stores.iter().filter_map(|it| Some((*it, graph.as_scatter(it.value)?))));
+        let targets = scatters.iter().take(1).flat_map(|(store, it)| std::iter::once(store.memory).chain(it.high));
+        let targets = targets.map(|memory| resources.scattered(context, memory)).collect();
+        let stores = pass.stores.iter().filter(|_| scatters.is_empty());
+        let stores = stores.map(|store| (*store, resources.access(context, Site::of_store(grid, store))));
         let (outputs, elements) = stores.partition(|(store, _)| store.dims == grid);
+        if resources.accesses.is_empty() {
+            resources.access(context, Site::NOWHERE);
+        }
         if context.is_banked {
             resources.add_banks();
         }
@@ -58,6 +68,8 @@ impl<'a> Body<'a> {
             levels,
             outputs,
             elements,
+            scatters,
+            targets,
             resources,
             slots,
             sharing,
@@ -90,6 +102,11 @@ impl<'a> Body<'a> {
         } else {
             Sharing::Nothing
         }
+    }
+
+    pub fn scatter(&self) -> Option<Scatter> {
+        let adds_floats = self.graph[self.scatters.first()?.1.value].ty == Type::F32;
+        Some(Scatter { targets: self.targets.clone().into(), calls: self.scatters.len(), adds_floats })
     }
 
     pub fn contraction(&self) -> Option<Contraction> {

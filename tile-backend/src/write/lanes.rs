@@ -9,7 +9,7 @@ pub struct Team {
     pub share: Share,
     pub workgroup_id: Expr,
     /// Which of the workgroup's tiles it works on.
-    slot: Expr,
+    pub slot: Expr,
 }
 
 impl Team {

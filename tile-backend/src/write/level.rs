@@ -63,6 +63,13 @@ impl Level {
         Self { fields, values, identities, combined, packed, unpacked, skips_outside, zero_is_identity }
     }
 
+    /// Which of the totals a field of a fold is. A scan's are those with the element at hand, and then those without.
+    pub fn position_of(&self, fold: Id, field: usize) -> Option<usize> {
+        let first = self.fields.iter().position(|&(own, _)| own == fold)?;
+        let count = self.fields.iter().filter(|&&(own, _)| own == fold).count();
+        Some(field / count * self.fields.len() + first + field % count)
+    }
+
     pub fn words(&self) -> usize {
         self.packed.len()
     }
@@ -144,6 +151,11 @@ impl Totals {
     /// The same totals, numbered from one of them.
     pub fn from(&self, first: Expr) -> Self {
         Self { first: self.first + first, ..self.clone() }
+    }
+
+    /// The fields of both.
+    pub fn beside(&self, other: &Self) -> Self {
+        Self { fields: [&self.fields[..], &other.fields].concat(), first: self.first }
     }
 
     pub fn set(&self, b: &mut Builder, index: impl Into<Expr>, value: &[Expr]) {

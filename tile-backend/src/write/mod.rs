@@ -16,12 +16,16 @@ mod memory;
 mod namer;
 mod operations;
 mod overrun;
+mod parts;
 mod patch;
 mod place;
 mod point;
+mod prefix;
 pub(crate) mod registers;
 mod request;
 mod resources;
+pub(crate) mod scan;
+pub(crate) mod scatter;
 mod slide;
 pub(crate) mod softmax;
 mod source;
@@ -40,6 +44,7 @@ pub(crate) use items::each_item;
 pub(crate) use lanes::Team;
 pub(crate) use level::{Level, Totals, assign};
 pub(crate) use operations::bitcast;
+pub(crate) use parts::Saved;
 pub(crate) use place::{Place, Tiles, index_type};
 pub(crate) use point::{Loaded, Point};
 pub(crate) use step::{Share, Step};
@@ -71,6 +76,7 @@ pub fn pass(graph: &mut Graph, pass: &Pass, context: &Context, lowerings: &[Auth
             None => Space::None,
             Some(Over::Dims(dims)) => Space::Dims(dims.iter().collect()),
             Some(Over::Window(window)) => Space::Window(window.index),
+            Some(Over::Scan(scan)) => Space::Scan(scan.dim),
         },
         levels: body.levels.iter().map(Level::words).collect(),
         skips_outside: body.levels.iter().all(|level| level.skips_outside),
@@ -81,6 +87,7 @@ pub fn pass(graph: &mut Graph, pass: &Pass, context: &Context, lowerings: &[Auth
         roundings: resources.roundings.into(),
         sharing: body.sharing,
         contraction: body.contraction(),
+        scatter: body.scatter(),
         loads_ahead: body.loads_ahead,
         has_loops: body.has_loops,
         checks_turns: body.checks_turns,
@@ -88,8 +95,10 @@ pub fn pass(graph: &mut Graph, pass: &Pass, context: &Context, lowerings: &[Auth
         fingerprint: tile_abi::fingerprint(&description),
         modules: Vec::new().into(),
     };
-    let may_need_atomics =
-        described.bindings.iter().any(|binding| binding.written && context.may_be_narrow(binding.dtype));
+    let may_need_atomics = described
+        .bindings
+        .iter()
+        .any(|binding| binding.written && !binding.gathered && context.may_be_narrow(binding.dtype));
     let mut modules = Vec::new();
     for entry in lowerings.iter().filter(|entry| (entry.applies)(&described)) {
         let forms: &[_] = match entry.subgroups {

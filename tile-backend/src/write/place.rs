@@ -23,6 +23,16 @@ pub struct Place {
 }
 
 impl Place {
+    /// In a pass that folds nothing.
+    pub fn plain(output: Expr, live: Expr) -> Self {
+        Self { output, start: output, size: None, live }
+    }
+
+    /// Whether output `r` is in the grid.
+    pub fn has_output(self, r: Expr) -> Expr {
+        self.live.and(Thread::tail().and(Thread::run().gt(1)).implies(r.lt(Axis::end().along(0) - self.output.at(0))))
+    }
+
     pub fn size(self, axis: impl Into<Expr>) -> Expr {
         let axis = axis.into();
         self.size.map_or_else(|| Axis::size().along(axis), |size| size.at(axis))
@@ -80,7 +90,7 @@ impl Writer<'_> {
             overrun::watch(b, self.resources.bindings.len(), live);
         }
         if self.domain.over.is_none() {
-            return Place { output, start: output, size: None, live };
+            return Place::plain(output, live);
         }
         let start = b.var("start", index_type().zero());
         let size = (self.is_adaptive(0).as_bool() != Some(false)).then(|| b.var("size", index_type().zero()));

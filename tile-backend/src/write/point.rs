@@ -17,7 +17,7 @@ pub type Loaded = HashMap<Id, Expr>;
 pub struct Point<'a> {
     pub place: Place,
     pub loaded: &'a Loaded,
-    /// Those of the levels so far.
+    /// Those of the levels so far. A scan has them for each input of the step.
     pub totals: &'a [Totals],
     pub r: Expr,
     /// Inside a fold: the step, `c` and `k`.
@@ -96,10 +96,9 @@ impl Writer<'_> {
             Op::Tap(_, Tap::Number(own)) => tap_number(b, tap().0, tap().1, own),
             Op::Count { padded, .. } => self.count(b, place, r, padded),
             Op::Field(field) => {
-                let wanted = (self.graph[id].operands[0], field);
-                let find = |(level, totals): (&Level, &Totals)| {
-                    Some(totals.at(r)[level.fields.iter().position(|&field| field == wanted)?])
-                };
+                let fold = self.graph[id].operands[0];
+                let index = if self.graph.as_scan(fold).is_some() { tap().2 } else { r };
+                let find = |(level, totals): (&Level, &Totals)| Some(totals.at(index)[level.position_of(fold, field)?]);
                 self.levels.iter().zip(totals).find_map(find).expect("a pass computes the folds that it reads")
             }
             _ => self.global(b, id, operands),
@@ -169,7 +168,13 @@ impl Writer<'_> {
         });
     }
 
-    fn each_tap(self, b: &mut Builder, step: Step, point: Point, body: impl FnOnce(&mut Builder, Point, Expr, Expr)) {
+    pub(super) fn each_tap(
+        self,
+        b: &mut Builder,
+        step: Step,
+        point: Point,
+        body: impl FnOnce(&mut Builder, Point, Expr, Expr),
+    ) {
         b.each("r", Thread::run(), |b, r| {
             b.each("c", Steps::chunk(), |b, c| {
                 let k = b.bind("k", self.input_of(r, c));

@@ -85,6 +85,10 @@ impl Site {
         Some(Self { subject, by, usage })
     }
 
+    /// For a pass that has no other, since a launch lays its axes out by one.
+    pub const NOWHERE: Self =
+        Self { subject: Subject::Number(Target::Position), by: IndexedBy::Output, usage: Usage::Address(Border::Zero) };
+
     pub fn of_store(grid: Dims, store: &Store) -> Self {
         let by = if store.dims == grid { IndexedBy::Output } else { IndexedBy::Input };
         Self { subject: Subject::Memory(store.memory), by, usage: Usage::Store }
@@ -125,6 +129,13 @@ impl Resources {
             let name = self.binding_names.fresh("bank").into();
             self.bindings.push(Binding { name, dtype: TypeRef::Fixed(DType::U32), ..table });
         }
+    }
+
+    /// The binding of memory that is combined into at computed places.
+    pub fn scattered(&mut self, context: &Context, memory: Memory) -> usize {
+        let binding = self.binding(context, memory);
+        (self.bindings[binding].written, self.bindings[binding].gathered) = (true, true);
+        binding
     }
 
     pub fn access(&mut self, context: &Context, Site { subject, by, usage }: Site) -> usize {

@@ -180,7 +180,7 @@ impl Writer<'_> {
 }
 
 /// Loads move `at` if it `exists`. Gives the bits of each of its words, and the slot of its first element.
-/// `otherwise` may fill a move of one vector that does not exist.
+/// `otherwise` may fill a move that does not exist, and is not called for one of several vectors.
 pub(super) fn fetch(
     b: &mut Builder,
     storage: Storage,

@@ -46,7 +46,7 @@ pub fn find_aliases(item: &mut ItemFn, is_kernel: bool, definitions: &Definition
     for input in &item.sig.inputs {
         let syn::FnArg::Typed(input) = input else { continue };
         match types::head(&input.ty) {
-            (role, arguments) if matches!(role.as_str(), "In" | "Out" | "InOut") => {
+            (role, arguments) if matches!(role.as_str(), "In" | "Out" | "InOut" | "Scatter") => {
                 arguments.into_iter().take(1).for_each(|element| found.note(element));
             }
             _ if is_kernel => found.note(&input.ty),

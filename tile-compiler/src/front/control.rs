@@ -107,9 +107,16 @@ impl<'a> Evaluator<'a, '_> {
         matches!(self.exits[depth].scope, Scope::Kernel | Scope::Function)
     }
 
-    /// The conditions under which control has gone elsewhere before it gets here.
-    pub(super) fn exits_so_far(&self) -> Vec<Id> {
-        self.exits.iter().flat_map(|exits| &exits.taken).map(|exit| exit.condition).collect()
+    /// Whether control gets here.
+    pub(super) fn is_reached(&mut self) -> Id {
+        let taken = self.exits.iter().flat_map(|exits| &exits.taken);
+        let mut needed: Vec<_> = taken.map(|exit| self.graph.unary(Unary::Not, exit.condition)).collect();
+        needed.extend(&self.conditions);
+        self.graph.all(needed)
+    }
+
+    pub(super) fn is_in_kept_loop(&self) -> bool {
+        self.exits.iter().any(|exits| exits.scope == Scope::Kept)
     }
 
     pub(super) fn leave(&mut self, jump: Scope<'a>, value: Value<'a>, token: &dyn ToTokens) -> Flow<Value<'a>> {

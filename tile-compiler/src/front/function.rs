@@ -39,7 +39,7 @@ pub fn check_function(item: &ItemFn, definitions: &Rc<Definitions>) -> syn::Resu
 
 fn run<'a>(evaluator: &mut Evaluator<'a, '_>, item: &'a ItemFn) -> syn::Result<Vec<syn::Path>> {
     let signature = evaluator.signature;
-    let has_outputs = evaluator.unstored().is_some();
+    let has_outputs = signature.params.iter().any(super::Param::is_output);
     if matches!(item.sig.output, ReturnType::Default) && !has_outputs {
         return refuse(&item.sig.ident, "this `#[tile_fn]` stores nothing, so it must return a value");
     }

@@ -1,26 +1,22 @@
 //! `gather`: the elements of an input at computed indices.
 
 use super::calls::Method;
+use super::operators::Operand;
 use super::value::Value;
 use super::{Evaluator, Flow, Rewrite, refuse};
 use crate::ir::{Binary, Id, Op, Type};
 use quote::ToTokens;
-use tile_abi::Scalar;
+use tile_abi::{Axis, Scalar};
 
 impl<'a> Evaluator<'a, '_> {
     /// The indices are scalars, or tiles that broadcast. The result is a tile if any of them is.
     pub(super) fn gather(&mut self, param: usize, method: &Method<'a>) -> Flow<Value<'a>> {
         let axes = self.signature.axes(param);
         let arguments = method.all_arguments(method.count().clamp(1, 2), "[i, ..], fallback")?;
-        let (indices, tokens) = match arguments[0] {
-            (Value::Array(indices), tokens) if indices.len() == axes.len() && !axes.is_empty() => (indices, tokens),
-            (_, tokens) => {
-                return refuse(tokens, format_args!("expected an array of {} indices, one for each axis", axes.len()));
-            }
-        };
+        let (indices, tokens) = (self.indices(axes.len(), arguments[0])?, arguments[0].1);
         let operands = Vec::from_iter(indices.iter().map(|index| (index, tokens)));
         let result = self.by_lane(&operands, |this, lanes| {
-            let scalars = lanes.iter().map(|lane| this.gather_index(lane, tokens)).collect::<syn::Result<Vec<_>>>()?;
+            let scalars = lanes.iter().map(|lane| this.index(lane, tokens)).collect::<syn::Result<Vec<_>>>()?;
             let is_inside = |(axis, &index): (usize, &Id)| {
                 let unsigned = this.graph.convert(index, Type::U32);
                 let extent = this.graph.add(Op::Uniform(Scalar::Extent(param, axis)), Type::U32, &[]);
@@ -34,12 +30,7 @@ impl<'a> Evaluator<'a, '_> {
                 None => this.element(param, element),
             })
         })?;
-        let is_plain = |index: &Value| match (index, &result) {
-            (Value::Tile(lane, own), Value::Tile(_, shape)) => {
-                own == shape && self.lane_type(lane) == Some(super::LaneType::Scalar(Type::I32))
-            }
-            _ => false,
-        };
+        let is_plain = |index: &Value| matches!(&result, Value::Tile(_, shape) if self.is_plain_index(index, shape));
         if arguments.len() == 1 || !indices.iter().all(is_plain) {
             let shape = if let Value::Tile(_, shape) = &result { Some(self.signature.show(shape)) } else { None };
             self.rewrite_method(method, Rewrite::Gather { rank: axes.len(), shape });
@@ -47,8 +38,21 @@ impl<'a> Evaluator<'a, '_> {
         Ok(result)
     }
 
+    pub(super) fn indices<'v>(&self, rank: usize, (value, tokens): Operand<'v, 'a>) -> syn::Result<&'v [Value<'a>]> {
+        match value {
+            Value::Array(indices) if indices.len() == rank && rank > 0 => Ok(indices),
+            _ => refuse(tokens, format_args!("expected an array of {rank} indices, one for each axis")),
+        }
+    }
+
+    /// Whether the Rust copy can take it as it is, where the lanes have a `shape`.
+    pub(super) fn is_plain_index(&self, index: &Value, shape: &[Axis]) -> bool {
+        let is_i32 = |lane| self.lane_type(lane) == Some(super::LaneType::Scalar(Type::I32));
+        matches!(index, Value::Tile(lane, own) if own == shape && is_i32(lane))
+    }
+
     /// No tensor is long enough for the `u32` that an `i32` does not hold.
-    fn gather_index(&mut self, index: &Value, tokens: &dyn ToTokens) -> syn::Result<Id> {
+    pub(super) fn index(&mut self, index: &Value, tokens: &dyn ToTokens) -> syn::Result<Id> {
         let id = match index {
             Value::Outside(_) => self.converted(index, Type::I32, tokens)?,
             _ => self.any_scalar(index, tokens)?,

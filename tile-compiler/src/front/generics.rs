@@ -151,7 +151,7 @@ impl<'a> Evaluator<'a, '_> {
                 (Vec::new(), Some((shape, self.signature.axes(param))))
             }
             (_, &[shape], &Value::Window(param)) => (Vec::new(), Some((shape, self.signature.axes(param)))),
-            _ if matches!(head.as_str(), "Tile" | "Windows" | "In" | "Out" | "InOut" | "Window") => {
+            _ if matches!(head.as_str(), "Tile" | "Windows" | "In" | "Out" | "InOut" | "Scatter" | "Window") => {
                 self.refuse_tensor((value, tokens)).or_else(|stop| super::finished(Err(stop)))?;
                 let fix = if head == "Tile" && value.is_scalar_code() { ": make one with `splat(..)`" } else { "" };
                 return refuse(tokens, format_args!("expected a `{head}`, found {}{fix}", self.describe(value)));

@@ -34,6 +34,7 @@ mod pattern;
 mod prepare;
 mod printing;
 mod range;
+mod scatter;
 mod shape;
 mod signature;
 mod spelling;
@@ -105,6 +106,8 @@ pub enum Rewrite {
     Dot(String),
     /// A `gather` whose indices are not all `i32` tiles of one shape, and the shape of the result if that is a tile.
     Gather { rank: usize, shape: Option<String> },
+    /// The same for a method of `Scatter`, with the shape of its lanes.
+    Scatter { rank: usize, shape: String },
 }
 
 /// Why evaluation did not reach the end of an expression.
@@ -167,6 +170,8 @@ struct Evaluator<'a, 'b> {
     interface: &'b mut Interface,
     graph: Graph,
     state: State<'a>,
+    /// Each call of a method of a `Scatter`.
+    scatters: Vec<Store>,
     /// The conditions of the branches that evaluation is in.
     conditions: Vec<Id>,
     exits: Vec<Exits<'a>>,
@@ -212,6 +217,7 @@ impl<'a, 'b> Evaluator<'a, 'b> {
             interface,
             graph,
             state,
+            scatters: Vec::new(),
             conditions,
             exits,
             captured,
@@ -331,9 +337,19 @@ fn stores<'a>(evaluator: &mut Evaluator<'a, '_>, body: &'a syn::Block) -> syn::R
             None => Ok(result),
         }
     }))?;
+    let is_unused = |&(index, param): &(usize, &Param)| {
+        matches!(param.kind, Kind::Tensor { role: Role::Scatter, .. })
+            && evaluator.scatters.iter().all(|store| store.memory != Memory::Param(index))
+    };
+    if let Some((_, Param { name, .. })) = signature.params.iter().enumerate().find(is_unused) {
+        return refuse(
+            name,
+            format_args!("`{name}` is never scattered to: call `{name}.add([i], values)`, `min` or `max`"),
+        );
+    }
     let store = |(param, stored): (usize, &Option<(Id, usize)>)| {
         let (value, line) = (*stored)?;
         Some(Store { memory: Memory::Param(param), dims: shape::dims(signature.axes(param)), value, line })
     };
-    Ok(evaluator.state.stored.iter().enumerate().filter_map(store).collect())
+    Ok(evaluator.state.stored.iter().enumerate().filter_map(store).chain(evaluator.scatters.iter().copied()).collect())
 }

@@ -53,6 +53,12 @@ pub struct Param {
     pub kind: Kind,
 }
 
+impl Param {
+    pub fn is_output(&self) -> bool {
+        matches!(self.kind, Kind::Tensor { role, .. } if role != Role::In)
+    }
+}
+
 pub enum Kind {
     Tensor { role: Role, dtype: TypeRef, axes: Vec<Axis> },
     Window(Vec<Axis>),
@@ -282,7 +288,23 @@ impl Signature {
                 }
                 Kind::Tensor { role: if head == "Out" { Role::Out } else { Role::InOut }, dtype, axes }
             }
-            ("In" | "Out" | "InOut", _) => {
+            ("Scatter", [element, shape]) => {
+                let (dtype, axes) = (self.dtype(element)?, self.tile_shape(shape)?);
+                let dtypes = match &dtype {
+                    TypeRef::Param(index) => &self.types[*index].dtypes[..],
+                    TypeRef::Fixed(dtype) => std::slice::from_ref(dtype),
+                };
+                if let Some(dtype) = dtypes.iter().find(|dtype| !DType::ALL[..5].contains(dtype)) {
+                    return refuse(
+                        element,
+                        format_args!("`{dtype}` cannot be scattered to: use `i32`, `u32` or a float"),
+                    );
+                } else if axes.is_empty() {
+                    return refuse(shape, "a `Scatter` needs an axis to index: for one total, write `(One,)`");
+                }
+                Kind::Tensor { role: Role::Scatter, dtype, axes }
+            }
+            ("In" | "Out" | "InOut", _) | ("Scatter", [_, ..]) => {
                 return refuse(
                     ty,
                     format_args!("`{head}` takes an element type and a shape, as in `{head}<f32, (Row, Col)>`"),
@@ -303,8 +325,7 @@ impl Signature {
     }
 
     fn check_coverage(&self) -> syn::Result<()> {
-        let is_output = |param: &Param| matches!(param.kind, Kind::Tensor { role: Role::Out | Role::InOut, .. });
-        if !self.params.iter().any(is_output) {
+        if !self.params.iter().any(Param::is_output) {
             return refuse(&self.name, "a kernel needs an `Out` or `InOut` parameter to store its result to");
         }
         let is_used = |dim| (0..self.params.len()).any(|param| self.axes(param).contains(&Axis::Dim(dim)));

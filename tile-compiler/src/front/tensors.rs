@@ -19,6 +19,10 @@ impl<'a> Evaluator<'a, '_> {
         let ((role, dtype, axes), name) = (self.tensor(param), &self.signature.params[param].name);
         let wrong_role = |message: &str| refuse(method.ident, format_args!("`{name}` is an `{role:?}`, {message}"));
         match (method.name.as_str(), role) {
+            (_, Role::Scatter) => self.scatter(param, method),
+            ("add" | "scatter" | "scatter_add", Role::Out | Role::InOut) => {
+                wrong_role("whose tile is stored whole: to write at computed indices, make it a `Scatter`")
+            }
             ("load", Role::Out) => wrong_role("which cannot be read: make it an `InOut`"),
             ("store" | "full", Role::In) => wrong_role("which cannot be written: make it an `Out` or an `InOut`"),
             ("windows" | "around" | "gather" | "taps", Role::Out | Role::InOut) => wrong_role(

@@ -1,18 +1,19 @@
 //! The methods of tiles.
 
 mod entry;
+mod scan;
 
 use super::calls::Method;
 use super::lanes::names_after;
 use super::operators::Operand;
 use super::shape::{self, Shape};
 use super::value::Value;
-use super::{Evaluator, Flow, refuse};
+use super::{Evaluator, Flow, LaneType, refuse};
 use crate::ir::{Binary, Dims, Extreme, Fold, FoldKind, Id, Op, Over, Type};
 use tile_abi::Axis;
 
-const METHODS: &str =
-    "sum max min argmax argmin reduce dot at map zip unzip cast coord to select maximum minimum eq ne lt le gt ge";
+const METHODS: &str = "sum max min argmax argmin reduce cumsum cummax cummin scan scan_exclusive scan_reverse scan_reverse_exclusive \
+    dot at map zip unzip cast coord to select maximum minimum eq ne lt le gt ge";
 
 /// The kind of fold that a method of tiles or windows is.
 pub fn fold_kind(method: &str) -> Option<FoldKind> {
@@ -127,6 +128,8 @@ impl<'a> Evaluator<'a, '_> {
             }
             "matmul" | "mm" => method.unknown("a tile", "name the dimension to sum along, as in `a.dot::<K>(b)`"),
             "mean" => method.unknown("a tile", "write `x.sum::<D>() / len::<D>() as f32`"),
+            "cumprod" => method.unknown("a tile", "write `x.scan::<D>(1.0, |a, b| a * b)`"),
+            _ if let Some(kind) = scan::scan_kind(name) => self.scan(kind, lane, shape, method),
             _ if let Some(kind) = fold_kind(name).filter(|_| !name.ends_with("_with")) => {
                 self.reduce_tile(kind, lane, shape, method)
             }
@@ -169,11 +172,15 @@ impl<'a> Evaluator<'a, '_> {
     }
 
     pub(super) fn check_whole(&self, dim: usize, tokens: &syn::Type) -> syn::Result<()> {
+        self.check_whole_for("reduce", dim, tokens)
+    }
+
+    fn check_whole_for(&self, verb: &str, dim: usize, tokens: &syn::Type) -> syn::Result<()> {
         let super::signature::Dim { name, whole: false } = &self.signature.dims[dim] else { return Ok(()) };
         refuse(
             tokens,
             format_args!(
-                "cannot reduce along `{name}`: it is a `Grid` dimension, so this program sees only part of it; declare it `{name}: Whole`"
+                "cannot {verb} along `{name}`: it is a `Grid` dimension, so this program sees only part of it; declare it `{name}: Whole`"
             ),
         )
     }
@@ -223,6 +230,17 @@ impl<'a> Evaluator<'a, '_> {
         inside: Id,
         method: &Method<'a>,
     ) -> Flow<Value<'a>> {
+        self.fold_with_combiner(fold, lane, inside, method).map(|(ty, fields)| ty.assemble(&fields))
+    }
+
+    /// The type of a total, and the fields of the fold.
+    fn fold_with_combiner(
+        &mut self,
+        fold: Fold,
+        lane: &Value<'a>,
+        inside: Id,
+        method: &Method<'a>,
+    ) -> Flow<(LaneType, Vec<Id>)> {
         let [identity, (_, combiner)] = method.arguments("identity, |a, b| ..")?;
         // Whichever of the two has a type gives it to the other.
         let always = self.graph.boolean(true);
@@ -234,6 +252,6 @@ impl<'a> Evaluator<'a, '_> {
         let combined = self.apply(method, 1, totals.into())?;
         let combined = self.scalars_of_type(&combined, &ty, combiner)?;
         let values = self.graph.leave_out(fold, inside, &values, &identities);
-        Ok(ty.assemble(&self.graph.fold(fold, &values, &identities, &combined)))
+        Ok((ty, self.graph.fold(fold, &values, &identities, &combined)))
     }
 }

@@ -45,7 +45,7 @@ pub fn holds_tiles(ty: &syn::Type) -> bool {
             holds_tiles(elem)
         }
         (_, (name, arguments)) if name == "Option" => arguments.into_iter().any(holds_tiles),
-        (_, (name, _)) => matches!(name.as_str(), "Tile" | "Windows" | "Window" | "Out" | "InOut"),
+        (_, (name, _)) => matches!(name.as_str(), "Tile" | "Windows" | "Window" | "Out" | "InOut" | "Scatter"),
     }
 }
 

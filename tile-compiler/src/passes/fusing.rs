@@ -1,11 +1,11 @@
 //! Makes one pass of folds that would otherwise hand a large result from one to another.
 
-use super::{Passes, group};
+use super::{Passes, Targets, group};
 use crate::ir::{Fold, Graph, Id, Op, Over, Store, Tap, Window, values_of};
 use std::collections::HashMap;
 
 /// `None` if there is nothing to fuse.
-pub fn fuse(graph: &mut Graph, stores: &[Store]) -> Option<Passes> {
+pub fn fuse(graph: &mut Graph, stores: &[Store], targets: Targets) -> Option<Passes> {
     if let Some(pass) = graph.streamed(stores) {
         let (repeats, buffers, homes) = Default::default();
         return Some(Passes { passes: vec![pass], repeats, buffers, homes, has_nested: false });
@@ -17,7 +17,12 @@ pub fn fuse(graph: &mut Graph, stores: &[Store]) -> Option<Passes> {
         return None;
     }
     let values = graph.substitute(&values, merged, true);
-    Some(group(graph, &Vec::from_iter(stores.iter().zip(values).map(|(store, value)| Store { value, ..*store })), None))
+    Some(group(
+        graph,
+        &Vec::from_iter(stores.iter().zip(values).map(|(store, value)| Store { value, ..*store })),
+        targets,
+        None,
+    ))
 }
 
 /// A convolution's sum over channels of a sum over taps, as one fold over both.

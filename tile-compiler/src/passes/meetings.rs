@@ -17,7 +17,8 @@ impl Grouper<'_> {
         for (home, results) in grouped(nodes.iter().copied(), |&id| self.home_of_result(id)) {
             // What runs as a loop hands nothing on.
             let may_nest = |domain: &Domain| self.nesting.is_some_and(|nesting| nesting.takes(domain.grid, true));
-            let Some(domain) = home.filter(|domain| results.len() > 1 && !may_nest(domain)) else { continue };
+            let may_meet = results.len() > 1 && !self.needs_scan(results[0]);
+            let Some(domain) = home.filter(|domain| may_meet && !may_nest(domain)) else { continue };
             let results = BTreeSet::from_iter(results);
             let work = self.work_on(domain, &results, &nodes);
             let mut network = Network::default();
@@ -47,7 +48,13 @@ impl Grouper<'_> {
             let (op, operands) = (graph[id].op, &graph[id].operands);
             let is_element_wise = !matches!(
                 op,
-                Op::Fold(_) | Op::Count { .. } | Op::Tap(..) | Op::Argument(_) | Op::Carried(..) | Op::Loop(..)
+                Op::Fold(_)
+                    | Op::Count { .. }
+                    | Op::Tap(..)
+                    | Op::Argument(_)
+                    | Op::Carried(..)
+                    | Op::Loop(..)
+                    | Op::Scatter(..)
             );
             if is_element_wise
                 && domain.grid.includes(graph.dims(id))

@@ -2,16 +2,20 @@
 //! is computed by an earlier pass and read from a temporary, or else is run as a loop inside it: see `nesting`.
 
 mod buffers;
+mod fixed_point;
 mod fusing;
 mod meetings;
 mod nesting;
 mod repeats;
+mod scans;
+mod scatters;
 
 pub use buffers::Buffer;
 pub use fusing::fuse;
 pub use nesting::Nesting;
+pub use scatters::{FloatSums, Targets};
 
-use crate::ir::{Dims, Domain, Graph, Home, Id, Op, Over, Pass, Region, Store, Type, values_of};
+use crate::ir::{Dims, Domain, Fold, Graph, Home, Id, Op, Over, Pass, Region, Store, Type, values_of};
 use buffers::Temporaries;
 use std::collections::{HashMap, HashSet};
 use tile_abi::{Memory, Repeat};
@@ -27,14 +31,30 @@ pub struct Passes {
 }
 
 /// Without `nesting`, every fold has a pass.
-pub fn group(graph: &mut Graph, stores: &[Store], nesting: Option<&Nesting>) -> Passes {
+pub fn group(graph: &mut Graph, stores: &[Store], targets: Targets, nesting: Option<&Nesting>) -> Passes {
     let (passes, repeats, temporaries, known, saved, meetings, has_nested) = Default::default();
     let (loops, nest) = (graph.loops(&values_of(stores)), Vec::new());
-    let mut grouper =
-        Grouper { graph, nesting, loops, nest, passes, repeats, temporaries, known, saved, meetings, has_nested };
+    let mut grouper = Grouper {
+        graph,
+        targets,
+        nesting,
+        loops,
+        nest,
+        passes,
+        repeats,
+        temporaries,
+        known,
+        saved,
+        meetings,
+        has_nested,
+    };
     let stores = grouper.with_repeats_done(stores.to_vec());
+    let (scatters, stores): (Vec<_>, _) =
+        stores.into_iter().partition(|it| grouper.graph.as_scatter(it.value).is_some());
     let stores = grouper.snapshot_in_outs(stores);
-    grouper.find_meetings(&stores);
+    grouper.find_meetings(&[&scatters[..], &stores].concat());
+    // These go first, and so find every `InOut` as it was.
+    grouped(scatters, |store| store.memory).into_iter().for_each(|(_, stores)| grouper.add_scatters(stores));
     grouper.add_passes(stores);
     let Grouper { passes, repeats, temporaries, has_nested, .. } = grouper;
     let (buffers, homes) = temporaries.finish();
@@ -43,6 +63,7 @@ pub fn group(graph: &mut Graph, stores: &[Store], nesting: Option<&Nesting>) -> 
 
 struct Grouper<'a> {
     graph: &'a mut Graph,
+    targets: Targets<'a>,
     nesting: Option<&'a Nesting<'a>>,
     /// The author's loops, before any of their values is read from memory.
     loops: Vec<Id>,
@@ -63,8 +84,7 @@ struct Grouper<'a> {
 impl Grouper<'_> {
     /// An element that is updated in place is safe only if one thread loads it and then stores it.
     fn snapshot_in_outs(&mut self, stores: Vec<Store>) -> Vec<Store> {
-        let first = self.domain_for(&stores[0]);
-        let is_one_walk = stores.iter().all(|store| store.dims == stores[0].dims && self.domain_for(store) == first);
+        let is_one_walk = grouped(&stores, |store| (store.dims, self.domain_for(store))).len() <= 1;
         if is_one_walk && self.nesting.is_none() {
             return stores;
         }
@@ -77,6 +97,13 @@ impl Grouper<'_> {
 
     fn add_passes(&mut self, stores: Vec<Store>) {
         for (domain, stores) in grouped(stores, |store| self.domain_for(store)) {
+            let early = self.needed_too_soon(domain, &stores);
+            if !early.is_empty() {
+                self.save(&early);
+                let stores = self.reading_known(stores, &early);
+                self.add_passes(stores);
+                continue;
+            }
             self.make_known(&self.foreign_values(Some(domain), values_of(&stores)));
             // That may have saved some of the domain's own.
             let foreign = self.foreign_values(Some(domain), values_of(&stores));
@@ -93,11 +120,17 @@ impl Grouper<'_> {
     /// Where a fold or a count must be computed.
     fn home(&self, id: Id) -> Option<Domain> {
         let over = match self.graph[id].op {
+            Op::Fold(Fold { over: Over::Dims(along), .. })
+                if let Some(scan) = self.graph.scan_under(along, &self.graph[id].operands) =>
+            {
+                Over::Scan(scan)
+            }
             Op::Fold(fold) => fold.over,
             Op::Count { window, .. } => Over::Window(window),
             _ => return None,
         };
-        Some(Domain { grid: self.graph.dims(id), over: Some(over) })
+        let along = if let Over::Scan(scan) = over { scan.along() } else { Dims::default() };
+        Some(Domain { grid: self.graph.dims(id).without(along), over: Some(over) })
     }
 
     /// The home of the fold or the count that a value is the result of.
@@ -113,6 +146,7 @@ impl Grouper<'_> {
     fn domain_for(&self, store: &Store) -> Domain {
         let fits = |domain: &Domain| match domain.over {
             Some(Over::Dims(folded)) => store.dims == domain.grid || store.dims == domain.grid.with(folded),
+            Some(Over::Scan(scan)) => store.dims.without(scan.along()) == domain.grid,
             _ => store.dims == domain.grid,
         };
         let needed = self.graph.reachable(&[store.value], false);
@@ -120,7 +154,7 @@ impl Grouper<'_> {
             .iter()
             .rev()
             .filter_map(|&id| self.home(id))
-            .find(fits)
+            .find(|domain| fits(domain) && self.graph.as_scatter(store.value).is_none())
             .unwrap_or(Domain { grid: store.dims, over: None })
     }
 
@@ -134,7 +168,8 @@ impl Grouper<'_> {
             for id in self.graph.reachable_through(&std::mem::take(&mut roots), is_open) {
                 let source = self.graph[id].operands.first().copied().unwrap_or(id);
                 let home = met_elsewhere(id).or_else(|| self.home_of_result(id));
-                let is_at_hand = is_inside && self.saved.contains(&id);
+                // A fold would lose its home if it read the scan under it from memory.
+                let is_at_hand = is_inside && self.saved.contains(&id) && !self.needs_scan(id);
                 match (home, foreign.iter_mut().find(|(other, _)| *other == id)) {
                     (None, _) => {}
                     (_, Some((_, was_inside))) => *was_inside |= is_inside,
@@ -151,8 +186,9 @@ impl Grouper<'_> {
     }
 
     fn make_known(&mut self, foreign: &[(Id, bool)]) {
-        let nests =
-            |&&(id, is_inside): &&(Id, bool)| self.nesting.is_some_and(|it| it.takes(self.graph.dims(id), is_inside));
+        let nests = |&&(id, is_inside): &&(Id, bool)| {
+            self.nesting.is_some_and(|it| it.takes(self.graph.dims(id), is_inside)) && !self.needs_scan(id)
+        };
         let (nested, saved): (Vec<_>, Vec<_>) = foreign.iter().partition(nests);
         self.save(&Vec::from_iter(saved.into_iter().map(|(id, _): (Id, bool)| id)));
         nested.into_iter().for_each(|(id, _)| self.nest(id));

@@ -95,6 +95,7 @@ impl Inner<'_> {
             Over::Window(window) => {
                 (0..self.rank(window)).map(|axis| self.measure(window, axis, Measure::Size)).collect()
             }
+            Over::Scan(_) => unreachable!("a scan always has a pass"),
         };
         let fields = parts.len() / 3;
         self.loops(fold, parts, dims, &counts, &parts[fields..2 * fields])

@@ -113,14 +113,15 @@ structs! {
     Dim { name, whole }
     Param { name, kind }
     Window { source, dims, inputs, weights, sliding_only }
-    Variant { types, programs, fused, banked }
+    Variant { types, programs, fused, banked, atomic }
     Program { temporaries, passes, repeats }
     Repeat { passes, turns, swaps }
     Pass {
-        grid, space, levels, skips_outside, bindings, accesses, scalars, flags, roundings, sharing, contraction,
+        grid, space, levels, skips_outside, bindings, accesses, scalars, flags, roundings, sharing, contraction, scatter,
         loads_ahead, has_loops, checks_turns, controls, fingerprint, modules
     }
     Contraction { factors, finish, inner, half_types }
+    Scatter { targets, calls, adds_floats }
     Module { lowering, subgroups, matrices, atomics, constants, uniforms, axis_uniforms, wgsl, cost, workgroup_bytes }
     Control { terms, nest }
     Carry { carried, initial, stopped, next }
@@ -132,7 +133,7 @@ structs! {
 
 enums! {
     ParamKind { Tensor { role, axes }, Geometry, Number(dtype), Optional(dtype), Flag, Nan }
-    Role { In, Out, InOut }
+    Role { In, Out, InOut, Scatter }
     Axis { Dim(dim), One, Tap, Free }
     Count { Known(count), Constant(index) }
     Radius { Fixed(count), Param(param, is_signed) }
@@ -142,7 +143,7 @@ enums! {
         After { of, carried }, Loop { count, stops, carries, varying }
     }
     WindowSource { Param(param), Around(radii) }
-    Space { None, Dims(dims), Window(window) }
+    Space { None, Dims(dims), Window(window), Scan(dim) }
     TypeRef { Param(param), Fixed(dtype) }
     Memory { Param(param), Temporary(temporary) }
     Target { Binding(binding), Coordinate(dim), Position }

@@ -83,6 +83,7 @@ impl Parts<'_> {
                     Role::In => (quote!(View), quote!(input), quote!(input)),
                     Role::Out => (quote!(ViewMut), quote!(output), quote!(output)),
                     Role::InOut => (quote!(ViewMut), quote!(output), quote!(in_out)),
+                    Role::Scatter => (quote!(ViewMut), quote!(output), quote!(scatter)),
                 };
                 let ty = quote!(impl ::core::convert::Into<#root::#view<'tensors, #element>>);
                 (ty, quote!(#argument(::core::convert::Into::into(#name))), quote!(#program.#getter(#index)))

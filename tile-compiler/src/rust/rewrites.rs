@@ -59,6 +59,13 @@ impl Writer<'_> {
                 self.reshaped(&quote!(#root::__private::contract::<#summed, _, _>(#receiver, #args)), shape)
             }
             (Rewrite::Gather { rank, shape }, Expr::MethodCall(call)) => self.gather(call, *rank, shape.as_deref()),
+            (Rewrite::Scatter { rank, shape }, Expr::MethodCall(call)) => {
+                let (ExprMethodCall { receiver, method, args, .. }, names) = (call, numbered(*rank));
+                let indices =
+                    names.iter().map(|name| self.reshaped(&quote!(#root::__private::Indices::tile(#name)), shape));
+                let (binding, values) = (self.bind_indices(&args[0], &names), &args[1]);
+                quote!(({ #binding #receiver.#method([#(#indices),*], #values) }))
+            }
             _ => expression.to_token_stream(),
         }
     }
@@ -110,15 +117,19 @@ impl Writer<'_> {
     }
 
     /// An array that is written out may have items of different types, which Rust's may not.
-    fn gather(&self, call: &ExprMethodCall, rank: usize, shape: Option<&str>) -> TokenStream {
-        let (root, table, names) = (self.root, &call.receiver, numbered(rank));
-        let binding = match bare(&call.args[0]) {
+    fn bind_indices(&self, indices: &Expr, names: &[Ident]) -> TokenStream {
+        match bare(indices) {
             Expr::Array(syn::ExprArray { elems, .. }) => {
                 let indices = elems.iter().map(|index| self.value(index));
                 quote!(let (#(#names,)*) = (#(#indices,)*);)
             }
             indices => quote!(let [#(#names),*] = #indices;),
-        };
+        }
+    }
+
+    fn gather(&self, call: &ExprMethodCall, rank: usize, shape: Option<&str>) -> TokenStream {
+        let (root, table, names) = (self.root, &call.receiver, numbered(rank));
+        let binding = self.bind_indices(&call.args[0], &names);
         let fallback = call.args.get(1).map_or(quote!(#root::__private::Item::BLANK), ToTokens::to_token_stream);
         let gathered = match shape {
             Some(shape) => {

@@ -47,6 +47,11 @@ impl<'a> Call<'a> {
             Scalar::Stride(param, axis) => Some((param, axis)),
             _ => None,
         });
+        for target in self.tensors().filter(|tensor| tensor.role == Role::Scatter && tensor.place.elements() > 0) {
+            if let Some(axis) = (0..target.axes.len()).find(|&axis| target.is_grouped(axis)) {
+                return Err(target.wrongly_grouped(axis, "left ungrouped, for a `Scatter`"));
+            }
+        }
         for (param, axis) in gathered {
             if self.tensor(param).is_grouped(axis) && self.tensor(param).place.elements() > 0 {
                 return Err(self.tensor(param).wrongly_grouped(axis, "left ungrouped, for `gather` or `at`"));
@@ -69,9 +74,18 @@ impl<'a> Call<'a> {
         (0..param).filter_map(|earlier| self.as_tensor(earlier)).count()
     }
 
-    /// Whether no output has an element.
+    /// Whether no output has an element, or the grid has no point.
     pub fn is_empty(&self) -> bool {
         self.tensors().all(|tensor| tensor.role == Role::In || tensor.place.elements() == 0)
+            || self.kernel.dims.iter().zip(&self.extents).any(|(dim, &extent)| !dim.whole && extent == 0)
+    }
+
+    /// Whether a `Whole` dimension is that of a `Scatter` alone, as the bins of a histogram are.
+    pub fn is_only_scattered_along(&self, dim: usize) -> bool {
+        self.kernel.dims[dim].whole
+            && self.tensors().all(|tensor| tensor.role == Role::Scatter || !tensor.axes.contains(&Axis::Dim(dim)))
+            && self.kernel.windows.iter().all(|window| !window.dims.contains(&dim))
+            && self.kernel.reductions.iter().all(|reduction| !reduction.along.contains(&dim))
     }
 
     fn as_tensor(&self, param: usize) -> Option<TensorArgument<'a>> {
@@ -122,8 +136,8 @@ impl<'a> Call<'a> {
             }
         }
         let extents: Vec<_> = found.into_iter().map(|found| found.map_or(1, |(extent, _)| extent)).collect();
-        let whole = extents.iter().zip(self.kernel.dims.iter()).filter(|(_, dim)| dim.whole);
-        let points = whole.fold(1u128, |points, (&extent, _)| points.saturating_mul(extent as u128));
+        let whole = (0..extents.len()).filter(|&dim| self.kernel.dims[dim].whole && !self.is_only_scattered_along(dim));
+        let points = whole.fold(1u128, |points, dim| points.saturating_mul(extents[dim] as u128));
         Error::check_limit("the product of the `Whole` extents", points, MAX_ELEMENTS as u64)?;
         Ok(extents)
     }

@@ -9,7 +9,7 @@ use tile_abi::Border;
 /// A view's place in its buffer, ready for repeated use.
 pub(crate) struct Place {
     pub shape: Shape,
-    offset: usize,
+    pub offset: usize,
     /// The runs of each axis, outermost first.
     axes: Vec<Vec<Run>>,
 }

@@ -5,6 +5,7 @@
 
 use super::block::{BLOCK_LANES, Block};
 use super::memory::Memory;
+use super::scatter::Target;
 use super::values::Values;
 use crate::Geometry;
 use std::any::Any;
@@ -28,6 +29,7 @@ pub(crate) struct Launch {
 
 pub(crate) enum Param {
     Tensor(Arc<Memory>),
+    Target(Arc<Target>),
     Geometry(Arc<Geometry>),
     Scalar,
 }

@@ -8,7 +8,9 @@ use super::frame::Frame;
 use super::node::{Needs, Node};
 use crate::call::TensorArgument;
 use crate::{DType, Storable};
+use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU16, AtomicU32};
 use tile_abi::{Axis, Border, Role};
 
 /// A tensor argument of the running launch.
@@ -25,7 +27,8 @@ pub(crate) struct Memory {
 }
 
 // SAFETY: threads share the buffer of an input, which nothing writes during the launch. They reach
-// that of an output only through `own_addresses`, which gives each element to one program.
+// that of an output only through `own_addresses`, which gives each element to one program, or
+// through atomics.
 unsafe impl Send for Memory {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Memory {}
@@ -34,7 +37,7 @@ impl Memory {
     /// # Safety
     ///
     /// Neither the result nor any array or node made from it may be used once the borrow of
-    /// `tensor` has ended. If it is an output, it must have every `Grid` dimension, and the tiles
+    /// `tensor` has ended. If it is stored to, it must have every `Grid` dimension, and the tiles
     /// of the frames that use it must not overlap.
     pub unsafe fn new(tensor: TensorArgument, slot_of: &[usize]) -> Self {
         let slot = |axis: &Axis| if let Axis::Dim(dim) = axis { Some(slot_of[*dim]) } else { None };
@@ -157,6 +160,28 @@ impl Memory {
         Some(lane[0])
     }
 
+    /// From its first element to one past its last.
+    pub fn span(&self) -> Range<usize> {
+        self.place.offset.min(self.end)..self.end
+    }
+
+    /// An element of a tensor that is scattered to, and has 32 bits in each.
+    pub fn word(&self, element: usize) -> &AtomicU32 {
+        // SAFETY: the element is inside the buffer, and during the launch nothing but atomics reaches it.
+        unsafe { AtomicU32::from_ptr(self.scattered(element)) }
+    }
+
+    /// The same for 16 bits.
+    pub fn half(&self, element: usize) -> &AtomicU16 {
+        // SAFETY: as for `word`.
+        unsafe { AtomicU16::from_ptr(self.scattered(element)) }
+    }
+
+    fn scattered<T>(&self, element: usize) -> *mut T {
+        assert!(self.role == Role::Scatter && self.dtype.size() == size_of::<T>() && element < self.end);
+        self.buffer.cast::<T>().wrapping_add(element)
+    }
+
     fn input<T: Storable>(&self) -> &'static [T] {
         assert!(self.role == Role::In && self.dtype == T::STORED);
         // SAFETY: the buffer holds at least `end` elements of `T`. The launch borrows it, so nothing
@@ -172,7 +197,7 @@ impl Memory {
     /// them: its tile differs along a `Grid` dimension, which the output has, and no two indices
     /// of a `ViewMut` name one element.
     fn own_addresses<T: Storable>(&self, block: &Block) -> Addresses {
-        assert!(self.role != Role::In && self.dtype == T::STORED);
+        assert!(matches!(self.role, Role::Out | Role::InOut) && self.dtype == T::STORED);
         self.named_addresses(block)
     }
 

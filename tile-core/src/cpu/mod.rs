@@ -16,6 +16,8 @@ mod memory;
 mod node;
 mod print;
 mod product;
+mod scan;
+mod scatter;
 pub(crate) mod simd;
 #[cfg(test)]
 mod tests;
@@ -30,6 +32,8 @@ pub(crate) use memory::Memory;
 pub(crate) use node::Node;
 pub(crate) use print::{print_tile, print_windows};
 pub(crate) use product::Factors;
+pub(crate) use scan::Scan;
+pub(crate) use scatter::{Scattered, Target};
 pub(crate) use window::{Slide, Slides};
 
 use crate::call::{Argument, Call, Value};
@@ -51,7 +55,11 @@ pub(crate) fn run(call: &Call, body: &(dyn Fn() + Sync)) -> Result<()> {
             // SAFETY: only frames hold the memory and what is made from it, a body sees them through
             // handles alone, and they end before this function does. The outputs were checked
             // above, and each frame gets another tile.
-            Param::Tensor(Arc::new(unsafe { Memory::new(call.tensor(param), &tiling.slot_of) }))
+            let memory = unsafe { Memory::new(call.tensor(param), &tiling.slot_of) };
+            match memory.role {
+                Role::Scatter => Param::Target(Arc::new(Target::new(memory))),
+                _ => Param::Tensor(Arc::new(memory)),
+            }
         }
         Value::Geometry(geometry) => Param::Geometry(Arc::new(geometry.clone())),
         Value::Scalar { .. } => Param::Scalar,
@@ -68,6 +76,11 @@ pub(crate) fn run(call: &Call, body: &(dyn Fn() + Sync)) -> Result<()> {
         1 => program(0),
         programs => (0..programs).into_par_iter().for_each(program),
     }));
+    for param in &launch.params {
+        if let Param::Target(target) = param {
+            target.finish();
+        }
+    }
     outcome.map_err(|panic| match panic.downcast::<Abandoned>() {
         Ok(abandoned) => abandoned.0,
         Err(panic) => resume_unwind(panic),
@@ -76,7 +89,7 @@ pub(crate) fn run(call: &Call, body: &(dyn Fn() + Sync)) -> Result<()> {
 
 /// The compiler refuses such a kernel too, but programs would race on it, so this is not left to trust.
 fn check_outputs_cover_grid(call: &Call) -> Result<()> {
-    for output in call.tensors().filter(|tensor| tensor.role != Role::In) {
+    for output in call.tensors().filter(|tensor| matches!(tensor.role, Role::Out | Role::InOut)) {
         let mut grid = call.kernel.dims.iter().enumerate().filter(|(_, dim)| !dim.whole);
         if let Some((_, dim)) = grid.find(|(dim, _)| !output.axes.contains(&Axis::Dim(*dim))) {
             let name = format_args!("the `Grid` dimension that `{}` lacks", output.name);

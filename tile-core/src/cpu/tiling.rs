@@ -48,6 +48,15 @@ struct Cut {
 
 impl Tiling {
     pub fn new(call: &Call) -> Self {
+        let mut tiling = Self::of_lanes(call);
+        for cut in tiling.cuts.iter_mut().filter(|cut| call.is_only_scattered_along(cut.dim)) {
+            (cut.extent, cut.tile) = (call.extents[cut.dim], call.extents[cut.dim]);
+        }
+        tiling
+    }
+
+    /// A dimension that is only scattered along counts for nothing here.
+    fn of_lanes(call: &Call) -> Self {
         let mut cuts = survey(call);
         cuts.sort_by_key(|cut| (cut.run.map_or(usize::MAX, |run| run.stride), Reverse(cut.dim)));
         let mut slot_of = vec![0; cuts.len()];
@@ -221,7 +230,7 @@ fn even_part(extent: usize, longest: usize) -> usize {
 
 fn survey(call: &Call) -> Vec<Cut> {
     let cut = |(dim, &extent): (usize, &usize)| {
-        let whole = call.kernel.dims[dim].whole;
+        let (whole, extent) = (call.kernel.dims[dim].whole, if call.is_only_scattered_along(dim) { 1 } else { extent });
         Cut { dim, extent, tile: extent, whole, run: None, contiguous: false, taps: 1, advance: 1 }
     };
     let mut cuts: Vec<_> = call.extents.iter().enumerate().map(cut).collect();

@@ -8,7 +8,7 @@ use super::params::{In, InOut, Out};
 use super::rules::{Extreme, Greatest, Least};
 use super::shape::{Dim, Has, TileShape, Whole, Within};
 use super::tile::{Tile, pair};
-use crate::cpu::{Frame, Node};
+use crate::cpu::{Frame, Node, Scan};
 
 /// Something with the shape `S`.
 pub trait Shaped<S> {}
@@ -42,7 +42,7 @@ impl<V, S> IsTile<V, S> for Tile<V, S> {
     }
 }
 
-/// Reducing and rearranging a [`Tile`] by the names of its dimensions. `I` is always inferred.
+/// Reducing, scanning and rearranging a [`Tile`] by the names of its dimensions. `I` is always inferred.
 ///
 /// A reduction leaves [`One`](crate::One) in place of `D`, so its result broadcasts against the
 /// tile that it came from.
@@ -116,6 +116,70 @@ pub trait TileAxes<V: Lane, S, I>: IsTile<V, S> {
         V: Number,
     {
         Tile::new(index_of::<Least, V>(self.into_tile().node(), slot::<D>()))
+    }
+
+    /// Combines each lane with all that come before it along `D`. `combine` takes the earlier total first. It must be
+    /// associative, and leave a lane unchanged by `identity` on either side, but need not be commutative.
+    fn scan<D: Whole>(self, identity: V, combine: impl Fn(V, V) -> V + Send + Sync) -> Tile<V, S>
+    where
+        S: Has<D, I>,
+    {
+        let scan = Scan { identity, combine, is_reversed: false, is_exclusive: false };
+        Tile::new(self.into_tile().node().scan(slot::<D>(), &scan))
+    }
+
+    /// As [`scan`](Self::scan), without the lane itself. The first result is `identity`.
+    fn scan_exclusive<D: Whole>(self, identity: V, combine: impl Fn(V, V) -> V + Send + Sync) -> Tile<V, S>
+    where
+        S: Has<D, I>,
+    {
+        let scan = Scan { identity, combine, is_reversed: false, is_exclusive: true };
+        Tile::new(self.into_tile().node().scan(slot::<D>(), &scan))
+    }
+
+    /// As [`scan`](Self::scan) from the end of `D`, so `combine` takes the total of the higher indices first.
+    fn scan_reverse<D: Whole>(self, identity: V, combine: impl Fn(V, V) -> V + Send + Sync) -> Tile<V, S>
+    where
+        S: Has<D, I>,
+    {
+        let scan = Scan { identity, combine, is_reversed: true, is_exclusive: false };
+        Tile::new(self.into_tile().node().scan(slot::<D>(), &scan))
+    }
+
+    /// As [`scan_reverse`](Self::scan_reverse), without the lane itself. The last result is `identity`.
+    fn scan_reverse_exclusive<D: Whole>(self, identity: V, combine: impl Fn(V, V) -> V + Send + Sync) -> Tile<V, S>
+    where
+        S: Has<D, I>,
+    {
+        let scan = Scan { identity, combine, is_reversed: true, is_exclusive: true };
+        Tile::new(self.into_tile().node().scan(slot::<D>(), &scan))
+    }
+
+    /// The sum of each lane and all that come before it along `D`.
+    fn cumsum<D: Whole>(self) -> Tile<V, S>
+    where
+        S: Has<D, I>,
+        V: Number,
+    {
+        self.scan::<D>(V::default(), V::plus)
+    }
+
+    /// The maximum so far along `D`, which is NaN from the first NaN on.
+    fn cummax<D: Whole>(self) -> Tile<V, S>
+    where
+        S: Has<D, I>,
+        V: Number,
+    {
+        self.scan::<D>(V::LOWEST, Greatest::propagating)
+    }
+
+    /// The minimum so far along `D`, which is NaN from the first NaN on.
+    fn cummin<D: Whole>(self) -> Tile<V, S>
+    where
+        S: Has<D, I>,
+        V: Number,
+    {
+        self.scan::<D>(V::HIGHEST, Least::propagating)
     }
 }
 

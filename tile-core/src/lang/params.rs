@@ -1,6 +1,7 @@
 //! The types of a kernel's parameters.
 
 use super::lane::Lane;
+use super::scatter::Scatter;
 use super::shape::{Dim, HasRank, Names, TileShape, Within};
 use super::tile::Tile;
 use super::windows::Windows;
@@ -128,4 +129,4 @@ macro_rules! copy {
     )*};
 }
 
-copy!(In<T, S> Out<T, S> InOut<T, S> Window<S> Taps<T, S> Tile<V, S> Windows<V, S>);
+copy!(In<T, S> Out<T, S> InOut<T, S> Scatter<T, S> Window<S> Taps<T, S> Tile<V, S> Windows<V, S>);

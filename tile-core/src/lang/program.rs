@@ -1,6 +1,7 @@
 //! How generated code hands a kernel's body its parameters.
 
 use super::params::{In, InOut, Input, Out, Window};
+use super::scatter::Scatter;
 use crate::Storable;
 use crate::cpu::{Frame, Handle, Memory, Param};
 use std::marker::PhantomData;
@@ -30,6 +31,16 @@ impl Program {
     /// An `InOut` parameter.
     pub fn in_out<T: Storable, S>(&self, param: usize) -> InOut<T, S> {
         InOut(Handle::new(tensor::<T>(param, Role::InOut)), PhantomData)
+    }
+
+    /// A `Scatter` parameter.
+    pub fn scatter<T: Storable, S>(&self, param: usize) -> Scatter<T, S> {
+        match &Frame::current().launch.params[param] {
+            Param::Target(target) if target.memory.dtype == T::STORED => {
+                Scatter(Handle::new(target.clone()), PhantomData)
+            }
+            _ => panic!("parameter {param} is not a `Scatter` of {}", T::STORED),
+        }
     }
 
     /// A `Window` parameter.

@@ -68,11 +68,14 @@ impl Launcher {
             .map(|(tensor, buffer)| Placement { offset: tensor.place.offset, bytes: buffer.size() })
             .collect();
         let work = Work::new(request, &call, &placements, gpu.capabilities().limits, Schedule::pinned())?;
+        if work.problems.is_empty() {
+            return Ok(Plan::default());
+        }
         let tuner = self.tuner.read().unwrap_or_else(PoisonError::into_inner).clone();
         let choice = match (Schedule::pinned(), tuner) {
             (Some(schedule), _) => Choice::Pinned(schedule),
             // The tuner times launches on whatever its scratch holds.
-            (None, Some(tuner)) if !work.checks_turns() => {
+            (None, Some(tuner)) if !work.depends_on_data() => {
                 scope::outside(|| tuner.choose(&self.planner, gpu, request, &call, &work))
             }
             (None, _) => Choice::Rule,

@@ -71,11 +71,14 @@ fn stride_at(runs: &[Run], mut length: usize) -> usize {
 }
 
 /// Sorts axes by the strides of the accesses in `priority`, and joins those that are adjacent in
-/// every access.
-pub(super) fn arrange(mut axes: Vec<Axis>, priority: &[usize]) -> Vec<Axis> {
+/// every access. Those that a scan goes along keep their order, and stay apart.
+pub(super) fn arrange(mut axes: Vec<Axis>, priority: &[usize], is_scan: bool) -> Vec<Axis> {
     axes.retain(|axis| axis.window != WindowAxis::plain(1));
     let first_stride = |axis: &Axis| priority.iter().map(|&access| axis.strides[access]).find(|&stride| stride > 0);
+    let is_scanned = |axis: &Axis| is_scan && axis.is_folded();
+    let scanned = Vec::from_iter(axes.iter().filter(|axis| is_scanned(axis)).cloned());
     axes.sort_by_key(|axis| first_stride(axis).unwrap_or(usize::MAX));
+    axes.iter_mut().filter(|axis| is_scanned(axis)).zip(scanned).for_each(|(place, axis)| *place = axis);
     let mut joined: Vec<Axis> = Vec::new();
     for outer in axes {
         let continues = |inner: &&mut Axis| {
@@ -84,6 +87,7 @@ pub(super) fn arrange(mut axes: Vec<Axis>, priority: &[usize]) -> Vec<Axis> {
             };
             (inner.is_folded(), inner.is_inner) == (outer.is_folded(), outer.is_inner)
                 && resized(inner).is_some()
+                && !is_scanned(inner)
                 && inner.strides.iter().zip(&outer.strides).all(follows)
         };
         match (joined.iter_mut().find(continues), resized(&outer)) {

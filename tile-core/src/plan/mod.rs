@@ -76,7 +76,7 @@ impl Planner {
         let usage = |(tensor, buffer): (TensorArgument, &Buffer)| match tensor.role {
             Role::In => Use::Read,
             Role::Out if (tensor.place.elements() * tensor.dtype.size()) as u64 == buffer.bytes() => Use::Overwrite,
-            Role::Out | Role::InOut => Use::Write,
+            Role::Out | Role::InOut | Role::Scatter => Use::Write,
         };
         let uses = call.tensors().zip(request.buffers()).map(usage).collect();
         let overrun = blueprint.work.checks_turns().then(|| Error::too_many_turns(request.kernel.name()));

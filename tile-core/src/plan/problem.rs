@@ -47,7 +47,7 @@ pub(super) fn problem(
         banks::deal(pass, &mut operands, &limits);
     }
     let (priority, dimensions) = (priority(pass, &operands), Dimensions { program, call, pass });
-    let mut axes = arrange(dimensions.axes()?, &priority);
+    let mut axes = arrange(dimensions.axes()?, &priority, matches!(pass.space, Space::Scan(_)));
     Error::check_limit("the number of axes that cannot be merged", axes.len() as u128, MAX_RANK as u64)?;
     // A staged tile has three axes.
     let rank = axes.len().max(if pass.sharing == Sharing::Totals { 3 } else { 1 });
@@ -135,6 +135,7 @@ impl Dimensions<'_> {
         match &self.pass.space {
             Space::None => {}
             Space::Dims(dims) => named.extend(dims.iter().map(|&dim| (dim, WindowAxis::spanning(extents[dim]), None))),
+            &Space::Scan(dim) => named.push((dim, WindowAxis::spanning(extents[dim]), None)),
             Space::Window(index) => {
                 let window = &self.call.kernel.windows[*index];
                 numbers_taps = window.sliding_only;

@@ -34,7 +34,7 @@ pub(super) fn slice(problem: &Problem, binding: usize, outputs: &Ranges, taps: O
     let used = used.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or(0..1);
 
     let Range { start, end } = operand.bytes_around(used, &problem.limits);
-    let what = "the bytes of a tensor that one dispatch must see at once, as for `taps` or `Border::Wrap`";
+    let what = "the bytes of a tensor that one dispatch must see at once, as for a `Scatter`, `taps` or `Border::Wrap`";
     Error::check_limit(what, (end - start).into(), problem.limits.binding_bytes)?;
     Ok(Slice { buffer: operand.buffer, offset: start, size: end - start })
 }

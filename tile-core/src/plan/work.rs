@@ -6,7 +6,8 @@ use super::turns::{Stretch, stretches};
 use crate::call::Call;
 use crate::tensor::merged;
 use crate::{Error, Result, Schedule};
-use tile_abi::{MAX_ELEMENTS, Program, Scalar, Space, Temporary};
+use std::collections::HashMap;
+use tile_abi::{MAX_ELEMENTS, Program, Role, Scalar, Space, Temporary};
 use tile_backend::launch::{Limits, Placement, Problem};
 use tile_backend::rule;
 
@@ -15,7 +16,7 @@ pub(crate) struct Work {
     /// The words of each of its temporaries.
     pub(super) temporaries: Vec<usize>,
     pub(super) order: Vec<Stretch>,
-    /// For the passes that have anything to do. There is at least one.
+    /// For the passes that have anything to do. Only a scatter of no lanes leaves none.
     pub problems: Vec<Problem<'static>>,
 }
 
@@ -32,12 +33,15 @@ impl Work {
         let of = |program| Self::of(request, call, program, tensors, limits);
         let [stored, nested @ ..] = &*request.variant.programs else { unreachable!("a kernel has a program") };
         let bytes = |tensor: crate::call::TensorArgument| {
-            (tensor.place.elements().min(tensor.place.end() - tensor.place.offset) * tensor.dtype.size()) as u128
+            // What is scattered to may need a word for each element.
+            let size = if tensor.role == Role::Scatter { 4 } else { tensor.dtype.size() };
+            (tensor.place.elements().min(tensor.place.end() - tensor.place.offset) * size) as u128
         };
         let room = call.tensors().map(bytes).sum::<u128>().min(largest_temporary(limits).into());
         let is_wasteful = |program: &Program| program.temporaries.iter().any(|it| bytes_of(it, call) > room);
         let fused = request.variant.fused.iter().filter(|fused| !is_wasteful(fused) && has_plain_channels(fused, call));
-        let mut wanted = fused.chain(nested.iter().filter(|_| is_wasteful(stored)));
+        let atomic = request.variant.atomic.iter().filter(|program| limits.float_atomics && !is_wasteful(program));
+        let mut wanted = atomic.chain(fused).chain(nested.iter().filter(|_| is_wasteful(stored)));
         let runnable = wanted.find_map(|program| of(program).ok().filter(|work| work.can_run(call, pin)));
         match (runnable.map_or_else(|| of(stored), Ok)?, &request.variant.banked) {
             (work, Some(banked)) if work.problems.iter().any(needs_banks) => of(banked),
@@ -61,7 +65,8 @@ impl Work {
         let buffers = Buffers { tensors, temporaries: &temporaries };
         let busy = program.passes.iter().filter(|pass| pass.grid.iter().all(|&dim| call.extents[dim] > 0));
         let problems =
-            busy.map(|pass| problem(request, call, (program, pass), &buffers, limits)).collect::<Result<_>>()?;
+            busy.map(|pass| problem(request, call, (program, pass), &buffers, limits)).collect::<Result<Vec<_>>>()?;
+        check_scattered(&problems, call)?;
         Ok(Self { program, temporaries, order: stretches(request, call, program)?, problems })
     }
 
@@ -85,16 +90,36 @@ impl Work {
             && pin.is_none_or(|pin| self.problems.iter().any(|problem| pin.fit(problem).is_some()))
     }
 
-    /// Whether its time depends on what the tensors hold.
     pub fn checks_turns(&self) -> bool {
         self.problems.iter().any(|problem| problem.pass.checks_turns)
     }
 
-    /// Which of the passes has the most to do.
+    /// Whether its time depends on what the tensors hold.
+    pub fn depends_on_data(&self) -> bool {
+        self.checks_turns() || self.problems.iter().any(|problem| problem.pass.scatter.is_some())
+    }
+
+    /// Which of the passes has the most to do. One that scatters has more than any other.
     pub fn heaviest(&self) -> usize {
-        let work = |index: &usize| self.problems[*index].outputs() as u64 * self.problems[*index].taps() as u64;
+        let work = |&index: &usize| {
+            let problem = &self.problems[index];
+            (problem.pass.scatter.is_some(), problem.outputs() as u64 * problem.taps() as u64)
+        };
         (0..self.problems.len()).max_by_key(work).unwrap_or(0)
     }
+}
+
+/// More terms could overflow a sum in fixed point.
+fn check_scattered(problems: &[Problem], call: &Call) -> Result<()> {
+    let mut terms = HashMap::new();
+    for (pass, scatter) in problems.iter().filter_map(|problem| Some((problem.pass, problem.pass.scatter.as_ref()?))) {
+        let own =
+            pass.grid.iter().fold(scatter.calls as u128, |terms, &dim| terms.saturating_mul(call.extents[dim] as u128));
+        let total: &mut u128 = terms.entry(pass.bindings[scatter.targets[0]].memory).or_default();
+        *total = total.saturating_add(own);
+        Error::check_limit("the number of lanes that are scattered to one tensor", *total, MAX_ELEMENTS as u64)?;
+    }
+    Ok(())
 }
 
 /// A fold goes along a window's dimension only where each element is its own window.

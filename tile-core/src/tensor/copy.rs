@@ -1,7 +1,7 @@
 //! Copies that change the layout or the element type, as a kernel on the tensor's own device.
 
 use super::{Layout, RawView, Strided, Tensor, View, ViewMut};
-use crate::{DType, Device, Element, Error, Grid, In, Kernel, Out, Result, Storable, tile_kernel};
+use crate::{DType, Device, Element, Error, Grid, In, Kernel, Lowering, Out, Result, Schedule, Storable, tile_kernel};
 
 /// One kernel could not list every pair of types.
 macro_rules! conversions {
@@ -36,11 +36,16 @@ fn copy<S: Element, T: Element>([source, out]: [(RawView, Strided); 2], count: u
     let [source, out] = [source, out].map(|(view, place)| RawView { place: place.flattened(count), ..view });
     let (source, out) = (View::<S>::new(source), ViewMut::<T>::new(out));
     // Only the arm that is taken is compiled.
-    match const { 2 * is_short(S::DTYPE) as u8 + is_short(T::DTYPE) as u8 } {
+    let launch = || match const { 2 * is_short(S::DTYPE) as u8 + is_short(T::DTYPE) as u8 } {
         0 => convert::launch(out.device(), source, out),
         1 => convert_to_short::launch(out.device(), source, out),
         2 => convert_from_short::launch(out.device(), source, out),
         _ => convert_short::launch(out.device(), source, out),
+    };
+    // Any other pin is meant for the operator that this copy is a step of.
+    match Schedule::pinned() {
+        Some(pin) if pin.lowering() != Lowering::Direct => Schedule::from(Lowering::Direct).pin(launch),
+        _ => launch(),
     }
 }
 

@@ -19,6 +19,8 @@ mod names;
 mod nested_folds;
 mod products;
 mod rust;
+mod scans;
+mod scatter;
 mod stencils;
 mod streaming;
 mod values;

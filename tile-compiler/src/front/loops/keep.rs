@@ -7,7 +7,7 @@ use crate::front::outside::Integer;
 use crate::front::range::{Items, Range};
 use crate::front::value::Value;
 use crate::front::{Evaluator, Flow, State, refuse, shape};
-use crate::ir::{Binary, Dims, Id, Op, Region, Turn, Type, Unary};
+use crate::ir::{Binary, Dims, Id, Op, Region, Turn, Type};
 use syn::spanned::Spanned;
 use tile_abi::MAX_TURNS;
 
@@ -322,9 +322,7 @@ impl<'a> Evaluator<'a, '_> {
         if self.graph.as_constant(count).is_some_and(|count| count <= MAX_TURNS as i64) {
             return count;
         }
-        let mut needed: Vec<_> = self.exits_so_far().into_iter().map(|it| self.graph.unary(Unary::Not, it)).collect();
-        needed.extend(&self.conditions);
-        let (is_reached, none) = (self.graph.all(needed), self.graph.constant(Type::U32, 0));
+        let (is_reached, none) = (self.is_reached(), self.graph.constant(Type::U32, 0));
         self.graph.select(is_reached, count, none)
     }
 

@@ -36,7 +36,8 @@ pub(crate) async fn open(options: &DeviceOptions) -> Result<Gpu> {
     let adapter = choose(&instance, options).await?;
     let mut descriptor = wgpu::DeviceDescriptor { label: Some("tile"), ..Default::default() };
     if !options.baseline {
-        let useful = Features::SUBGROUP | Features::SHADER_I16 | Features::TIMESTAMP_QUERY;
+        let useful =
+            Features::SUBGROUP | Features::SHADER_I16 | Features::SHADER_FLOAT32_ATOMIC | Features::TIMESTAMP_QUERY;
         descriptor.required_features = adapter.features() & useful;
         descriptor.required_limits = adapter.limits();
         if options.matrix_units && fragment(&adapter) > 0 {
@@ -126,6 +127,7 @@ fn capabilities(info: &wgpu::AdapterInfo, limits: &wgpu::Limits, features: Featu
         fragment: 0,
         joins_barriers: info.device_type == wgpu::DeviceType::Cpu,
         halves: features.contains(Features::SHADER_I16),
+        float_atomics: features.contains(Features::SHADER_FLOAT32_ATOMIC),
         // Under DirectX 12 another compiler comes first, and FXC folds an overflow to 65504.
         exact_pack: info.vendor == NVIDIA && info.backend == wgpu::Backend::Vulkan,
         // A browser may be on DirectX 12 too.

@@ -1,0 +1,118 @@
+//! Threads combine values into a target by atomics. If it has few elements, a workgroup keeps totals of its own.
+//!
+//! ```text
+//! for each workgroup
+//!     for each of BLOCK rounds
+//!         load DEPTH tiles of RUN points, on each thread
+//!         combine each point's values into the target, or into one of the copies among WIDTH totals of the workgroup
+//!     combine those into the target
+//! ```
+
+use super::{Lower, Sizes, in_one_phase};
+use crate::launch::scatter::Scattering;
+use crate::launch::walk::Walk;
+use crate::launch::{MAX_REGISTERS, Mapping, Operand, Problem, floor_power, h100, halvings, vectors};
+use crate::numbers::{Number, Uniform};
+use tile_abi::{Lowering, Pass};
+
+pub const NAME: &str = "scatter";
+
+sizes! {
+    pub struct Scatter {
+        threads,
+        run,
+        /// A thread's rounds.
+        block,
+        /// The totals in workgroup memory, or 1 for none.
+        width,
+        /// A thread's tiles in a round.
+        depth,
+    }
+}
+
+fn described<'a>(problem: &Problem<'a>) -> &'a tile_abi::Scatter {
+    problem.pass.scatter.as_ref().expect("the lowering applies")
+}
+
+fn target<'a>(problem: &'a Problem) -> &'a Operand {
+    &problem.operands[described(problem).targets[0]]
+}
+
+/// The totals of so many words that a workgroup had best keep, if it can, and if they would be used often enough.
+fn room(problem: &Problem, words: usize) -> Option<usize> {
+    let (bins, most) = (target(problem).span.next_power_of_two(), problem.limits.workgroup_bytes / 4 / words);
+    let is_busy = problem.outputs().saturating_mul(described(problem).calls) / h100::BIN_USES >= bins;
+    (bins <= most && is_busy).then(|| bins.max(floor_power(most.min(h100::BIN_WORDS / words))))
+}
+
+impl Lower for Scatter {
+    const NAME: &str = NAME;
+    const LOWERING: Lowering = Lowering::Scatter;
+
+    fn applies(pass: &Pass) -> bool {
+        pass.scatter.is_some()
+    }
+
+    #[cfg(feature = "write")]
+    fn write(b: &mut crate::loops::Builder, w: crate::write::Writer) {
+        crate::write::scatter::module(b, w);
+    }
+
+    fn candidates(problem: &Problem) -> Vec<Self> {
+        let tile_abi::Scatter { targets, calls, adds_floats } = described(problem);
+        let threads = h100::THREADS.min(floor_power(problem.limits.max_threads));
+        let plain = Self { threads, run: 1, block: 1, width: 1, depth: 1 };
+        // Workgroup memory has no atomic floats, and few bins are far quicker there as wide integers.
+        if *adds_floats && room(problem, 2).is_some() {
+            return Vec::new();
+        } else if problem.pass.has_loops {
+            return vec![plain];
+        }
+        let spread = Self { depth: floor_power(h100::SCATTER_DEPTH / calls), ..plain };
+        let private = room(problem, targets.len()).into_iter().flat_map(|width| {
+            let run = vectors::alignment(problem, problem.lead).min(floor_power(problem.window(0).outputs));
+            let depth = floor_power(h100::BINNED_POINTS / run / calls).min(h100::SCATTER_DEPTH);
+            let each = problem.outputs().div_ceil(h100::FILL).max(h100::BIN_USES * target(problem).span / threads);
+            let block = each.div_ceil(run * depth).next_power_of_two();
+            halvings(block).map(move |block| Self { threads, run, block, width, depth })
+        });
+        private.chain([spread, plain]).collect()
+    }
+
+    fn neighbours(self, _: &Problem) -> Vec<Sizes> {
+        let Self { threads, run, block, width, depth } = self;
+        let changes = Sizes::SCALINGS.into_iter().flat_map(|scale| {
+            [
+                Self { threads: scale(threads), ..self },
+                Self { run: scale(run), ..self },
+                Self { block: scale(block), ..self },
+                Self { width: scale(width), ..self },
+                Self { depth: scale(depth), ..self },
+            ]
+        });
+        changes.map(Sizes::from).collect()
+    }
+
+    fn map<'a>(self, problem: &Problem<'a>) -> Option<Mapping<'a>> {
+        let (Self { threads, run, block, width, depth }, target) = (self, target(problem));
+        let has_room = width.is_power_of_two() && width >= threads.max(target.span);
+        let can_combine = match described(problem).adds_floats {
+            true => problem.limits.float_atomics && target.dtype.size() == 4 && width == 1,
+            false => width == 1 || has_room,
+        };
+        let walk = Walk { run, ..Walk::plain(threads) };
+        let is_small = run * depth <= MAX_REGISTERS && threads.saturating_mul(block * depth) <= tile_abi::MAX_ELEMENTS;
+        let mut draft = walk.draft(problem, walk.tile()).filter(|_| can_combine && is_small)?;
+        let cut = Walk::cut(problem, walk.tile())?;
+        let copies = if width == 1 { 0 } else { floor_power(width / target.span.max(1)).min(h100::WARP) };
+        draft.tiles_per_group = threads * block * depth;
+        draft.settings.set(Scattering {
+            unroll: depth,
+            rounds: Number::fixed_if(block == 1, block),
+            copies,
+            room: width,
+            bin_count: Uniform(target.span),
+        });
+        in_one_phase(self, problem, cut, draft)
+    }
+}

@@ -1,0 +1,36 @@
+//! What one pass can make of a scan: work before it, stores after it, and folds of its results along its dimension.
+
+use super::Grouper;
+use crate::ir::{Domain, Id, Op, Over, Store, values_of};
+
+impl Grouper<'_> {
+    /// Whether a value is the result of a scan, or of a fold that is made in step with one.
+    pub(super) fn needs_scan(&self, id: Id) -> bool {
+        matches!(self.home_of_result(id), Some(Domain { over: Some(Over::Scan(_)), .. }))
+    }
+
+    /// The results of a scan's domain that `stores` need sooner than its one walk has them: a fold's at any element, and
+    /// a scan's as another's input.
+    pub(super) fn needed_too_soon(&self, domain: Domain, stores: &[Store]) -> Vec<Id> {
+        if !matches!(domain.over, Some(Over::Scan(_))) {
+            return Vec::new();
+        }
+        let graph = &*self.graph;
+        let is_own = |&id: &Id| self.home(id) == Some(domain);
+        let nodes =
+            graph.reachable_through(&values_of(stores), |id| !matches!(graph[id].op, Op::Fold(_)) || is_own(&id));
+        let (scans, folds): (Vec<_>, Vec<_>) =
+            nodes.into_iter().filter(is_own).partition(|&id| graph.as_scan(id).is_some());
+        let inputs = |folds: &[Id]| Vec::from_iter(folds.iter().flat_map(|&id| &graph[id].operands).copied());
+        let results = |roots: &[Id]| {
+            graph.reachable(roots, false).into_iter().filter(|&id| self.home_of_result(id) == Some(domain))
+        };
+        let elements = stores.iter().filter(|store| store.dims != domain.grid).map(|store| store.value);
+        let at_elements = results(&Vec::from_iter(elements.chain(inputs(&folds))));
+        let mut early = Vec::from_iter(at_elements.filter(|&id| graph.as_scan(graph[id].operands[0]).is_none()));
+        early.extend(results(&inputs(&scans)));
+        early.sort_unstable();
+        early.dedup();
+        early
+    }
+}
