@@ -4,6 +4,7 @@
 use rayon::prelude::*;
 use std::time::Duration;
 use tile_core::{Device, Element, Float, Geometry, Layout, Result, SpeedLimit, Storable, Tensor, explain, f16};
+use tile_examples::{compact, equalize, integral, kmeans, recurrence};
 use tile_examples::{depthwise, edges, embedding, fused, grade, group_norm, life, resize, saxpy, ssim, welford};
 
 /// An input is rotated through this much memory, so that a launch does not find it in cache.
@@ -139,6 +140,31 @@ impl Bench {
         })
     }
 
+    fn scans_and_scatters(&self) -> Result<()> {
+        let (device, grey) = (&self.device, &[2160, 3840]);
+        for (name, levels) in [("histogram 4K u8, random", 256), ("histogram 4K u8, flat", 1)] {
+            self.case_of(
+                name,
+                || self.noise(grey, levels),
+                &[256],
+                0,
+                |x, y| equalize::histogram::launch(device, x, y),
+            )?;
+        }
+        self.case("integral image 4K u8", [grey, grey], 0, |x, y| integral::integral_image::launch(device, x, y))?;
+        self.case("compaction f32", [&[1 << 24], &[1 << 23]], 0, |x, y| {
+            compact::keep_above::launch(device, x, 0.5, y, &mut Tensor::zeros(device, [1])?)
+        })?;
+        let (points, centres) = (|| self.noise(&[1 << 20, 16], 100), self.noise(&[32, 16], 100)?);
+        self.case_of("k-means step f32", points, &[32, 16], 0, |x, y| {
+            kmeans::assign_points::launch(device, x, &centres, y, &mut Tensor::zeros(device, [32])?)
+        })?;
+        let (steps, decay) = (&[8192, 4096], self.noise(&[8192, 4096], 2)?);
+        self.case::<f32, f32>("recurrence f32", [steps, steps], bytes(&decay), |x, y| {
+            recurrence::recur::launch(device, &decay, x, y)
+        })
+    }
+
     fn networks(&self) -> Result<()> {
         let (device, long) = (&self.device, &[1 << 24]);
         self.case::<f32, f32>("saxpy f32", [long, long], 4 << 24, |x, y| saxpy::saxpy::launch(device, 2.0, x, y))?;
@@ -183,6 +209,7 @@ fn main() -> Result<()> {
     let bench = Bench { limit: device.speed_limit()?, device, filters, all_instances };
     bench.pictures()?;
     bench.networks()?;
+    bench.scans_and_scatters()?;
     println!("on {}", bench.device);
     Ok(())
 }

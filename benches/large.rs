@@ -1,7 +1,7 @@
-//! Checks and times a mean and a pool over 3 GiB, which no binding holds: `cargo bench -p tile-benches --bench large`.
+//! Checks and times a mean, a pool and a scan over 3 GiB, which no binding holds: `cargo bench -p tile-benches --bench large`.
 
 use tile_core::{Device, Result, Tensor, explain};
-use tile_kernels::{AvgPool, avg_pool2d, mean};
+use tile_kernels::{AvgPool, avg_pool2d, cumsum, mean};
 
 const SIDE: usize = 16_384;
 
@@ -20,7 +20,7 @@ fn check(
     let found = found?.to_vec()?;
     for (index, &found) in found.iter().enumerate() {
         let want = want(index);
-        assert!((f64::from(found) - want).abs() <= 1e-6 * want, "{name}: element {index} is {found}, not {want}");
+        assert!((f64::from(found) - want).abs() <= 1e-6 * want.abs(), "{name}: element {index} is {found}, not {want}");
     }
     device.warm_up()?;
     let (time, dispatches) = (device.time(|| run().map(drop))?, launches.iter().map(|it| it.dispatches).sum::<usize>());
@@ -44,6 +44,13 @@ fn main() -> Result<()> {
         indices.map(|index| f64::from(value(index))).sum::<f64>() / 9.0
     };
     check("avg_pool2d 3×3/2", device, || avg_pool2d(&x, pool), window)?;
+    drop(x);
+
+    // Each period sums to 0, so the sum of every stretch is exact.
+    let wave = Tensor::from_vec(device, [3 * plane], (0..3 * plane).map(|at| (at % 251) as f32 - 125.0).collect())?;
+    let sum = |at: usize| (at % 251 + 1) as f64 * ((at % 251) as f64 / 2.0 - 125.0);
+    check("cumsum of 300 million", device, || cumsum(wave.slice(0, ..300_000_000), 0), sum)?;
+    check("cumsum of all", device, || cumsum(&wave, 0), sum)?;
     println!("on {device}");
     Ok(())
 }

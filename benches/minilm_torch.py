@@ -8,6 +8,7 @@ from itertools import count
 from statistics import median
 
 import torch
+from peer_torch import captured, device_microseconds
 from torch.nn import functional
 
 WORDS, FEATURES, HIDDEN, HEADS, LAYERS = 30_522, 384, 1536, 12, 6
@@ -65,21 +66,10 @@ def model(mask: torch.Tensor) -> Layer:
 
 def ms_on_device(work: Callable[[], object]) -> float:
     """Replayed from a CUDA graph, so that Python's cost is left out."""
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        work()
+    replay = captured(work)
     for _ in range(100):
-        graph.replay()
-
-    def run() -> float:
-        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-        start.record()
-        graph.replay()
-        end.record()
-        end.synchronize()
-        return float(start.elapsed_time(end))
-
-    return median(run() for _ in range(RUNS))
+        replay()
+    return device_microseconds(replay, RUNS) / 1e3
 
 
 def ms_by_clock(work: Callable[[], object]) -> float:

@@ -14,8 +14,11 @@ ITEM_BYTES = {"f32": 4, "i32": 4, "f16": 2, "bf16": 2}
 
 def shapes(case: Case) -> dict[str, list[int]]:
     """The inputs that have shapes of their own, by name, with `x` first."""
-    others = {name: case.get(f"{name}_shape") for name in ("other", "weight", "key", "value", "mask")}
+    others = {name: case.get(f"{name}_shape") for name in ("other", "weight", "key", "value", "mask", "index")}
     others["value"] = others["value"] or others["key"]
+    if case["op"] == "index_add":
+        others["source"] = [*case["shape"]]
+        others["source"][case["axis"]] = case["index_shape"][0]
     return {"x": case["shape"]} | {name: shape for name, shape in others.items() if shape is not None}
 
 

@@ -51,6 +51,16 @@ def operator(case: Case, device: str) -> Operator:
             return lambda x: x.t().contiguous()
         case "bias_gelu":
             return lambda x: functional.gelu(x + bias, approximate="tanh")
+        case "cumsum":
+            return lambda x: x.cumsum(case["axis"], dtype=x.dtype)
+        case "cummax":
+            return lambda x: x.cummax(case["axis"]).values
+        case "bincount":
+            return lambda x: torch.bincount(x.flatten(), minlength=case["bins"])
+        case "index_select":
+            return lambda x, index: x.index_select(case["axis"], index)
+        case "index_add":
+            return lambda x, index, source: x.index_add(case["axis"], index, source)
         case "matmul":
             return lambda x, other: x @ other
         case "linear":
@@ -74,6 +84,9 @@ def output_bias(case: Case, device: str) -> torch.Tensor | None:
 
 def inputs(case: Case, device: str, count: int) -> list[list[torch.Tensor]]:
     def tensor(name: str, shape: list[int]) -> torch.Tensor:
+        if name == "index" or case["op"] == "bincount":
+            end = case["shape"][case["axis"]] if name == "index" else case["bins"]
+            return torch.randint(end, shape, device=device, dtype=torch.int32)
         x = (torch.randn(shape, device=device) * (500 if case["dtype"] == "i32" else 1)).to(DTYPES[case["dtype"]])
         if case["layout"] == "channels_last" and (name == "x" or case["op"] == "conv"):
             x = x.movedim(1, -1).contiguous().movedim(-1, 1)
@@ -89,28 +102,42 @@ def compiled(case: Case) -> Operator:
     return function
 
 
+def captured(work: Callable[[], object]) -> Callable[[], object]:
+    """The same launches from a CUDA graph, which leaves out Python's cost."""
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        work()
+    replay: Callable[[], object] = graph.replay
+    return replay
+
+
+def device_microseconds(work: Callable[[], object], runs: int = RUNS) -> float:
+    def run() -> float:
+        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+        start.record()
+        work()
+        end.record()
+        end.synchronize()
+        return float(start.elapsed_time(end)) * 1e3
+
+    run()
+    return median(run() for _ in range(runs))
+
+
 def time_on_gpu(case: Case, function: Operator) -> float:
-    """Device time a launch, replayed from a CUDA graph so that Python's cost is left out."""
+    """Device time a launch."""
     torch.cuda.empty_cache()
     xs = inputs(case, "cuda", copies(case))
     for x in islice(cycle(xs), 3):
         function(*x)
     torch.cuda.synchronize()
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
+
+    def launch_all() -> None:
         for x in islice(cycle(xs), launches(case)):
             function(*x)
-    graph.replay()
 
-    def run() -> float:
-        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-        start.record()
-        graph.replay()
-        end.record()
-        end.synchronize()
-        return float(start.elapsed_time(end)) * 1e3 / launches(case)
-
-    return median(run() for _ in range(RUNS))
+    # `bincount` waits for the host, which a graph cannot.
+    return device_microseconds(launch_all if case["op"] == "bincount" else captured(launch_all)) / launches(case)
 
 
 def time_on_cpu(case: Case) -> float:

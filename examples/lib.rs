@@ -2,16 +2,21 @@
 //!
 //! Each module is also a whole program: `cargo run --example saxpy`.
 
+pub mod compact;
 pub mod depthwise;
 pub mod edges;
 pub mod embedding;
+pub mod equalize;
 pub mod fused;
 pub mod grade;
 pub mod gravity;
 pub mod group_norm;
+pub mod integral;
+pub mod kmeans;
 pub mod life;
 pub mod mandelbrot;
 pub mod nbody;
+pub mod recurrence;
 pub mod resize;
 pub mod saxpy;
 pub mod sinkhorn;
@@ -21,19 +26,27 @@ pub mod welford;
 /// Every kernel of the examples.
 pub fn kernels() -> Vec<&'static tile_core::Kernel> {
     vec![
+        compact::keep_above::kernel(),
         depthwise::depthwise::kernel(),
         edges::blur::kernel(),
         edges::brightness::kernel(),
         edges::sobel::kernel(),
         embedding::embed::kernel(),
+        equalize::apply_curve::kernel(),
+        equalize::histogram::kernel(),
+        equalize::level_curve::kernel(),
         fused::pool_scale_silu::kernel(),
         grade::grade8::kernel(),
         grade::grade16::kernel(),
         gravity::gravity::kernel(),
         group_norm::group_norm::kernel(),
+        integral::integral_image::kernel(),
+        kmeans::assign_points::kernel(),
+        kmeans::move_centres::kernel(),
         life::life::kernel(),
         mandelbrot::mandelbrot::kernel(),
         nbody::accelerate::kernel(),
+        recurrence::recur::kernel(),
         resize::resize::kernel(),
         saxpy::saxpy::kernel(),
         sinkhorn::sinkhorn::kernel(),
@@ -78,6 +91,7 @@ mod tests {
 
     on_every_device!(depthwise embedding fused grade gravity group_norm life mandelbrot nbody);
     on_every_device!(resize saxpy sinkhorn ssim welford);
+    on_every_device!(compact equalize integral kmeans recurrence);
 
     #[test]
     fn edges() {

@@ -1,4 +1,4 @@
-//! Products, attention, pooling, reductions and normalisation with PyTorch's and ONNX's meaning, written in tile.
+//! Products, attention, pooling, reductions, scans, indexing and normalisation with PyTorch's and ONNX's meaning, written in tile.
 //!
 //! ```
 //! use tile_core::{Device, Tensor};
@@ -19,13 +19,16 @@
 #![forbid(unsafe_code)]
 
 pub mod functions;
+mod index;
 pub mod onnx;
 mod operator;
 mod pool;
 mod product;
 mod reduce;
 mod rows;
+mod scan;
 
+pub use index::operators::*;
 pub use pool::operators::*;
 pub use pool::options::{AdaptivePool, AvgPool, MaxPool, MinPool, PerAxis};
 pub use product::attention::*;
@@ -34,9 +37,18 @@ pub use product::matmul::*;
 pub use reduce::axes::Axes;
 pub use reduce::operators::*;
 pub use rows::operators::*;
+pub use scan::operators::*;
 pub use tile_core::prelude::Nan;
 
 /// The kernels that the operators launch.
 pub fn kernels() -> Vec<&'static tile_core::Kernel> {
-    [pool::kernels::all(), reduce::kernels::all(), rows::kernels::all(), product::kernels::all()].concat()
+    let families = [
+        pool::kernels::all,
+        reduce::kernels::all,
+        rows::kernels::all,
+        product::kernels::all,
+        scan::kernels::all,
+        index::kernels::all,
+    ];
+    families.iter().flat_map(|all| all()).collect()
 }

@@ -75,6 +75,16 @@ pub(crate) fn output_for<T: Element, U: Element>(x: &View<T>, shape: Shape) -> R
     Tensor::zeros_in(x.device(), shape, layout)
 }
 
+/// Runs an `_into` form on a new tensor with the shape and layout of `x`.
+pub(crate) fn like<'a, T: Element>(
+    x: View<'a, T>,
+    run: impl FnOnce(View<'a, T>, &mut Tensor<T>) -> Result<()>,
+) -> Result<Tensor<T>> {
+    let mut out = output_for(&x, x.shape()?)?;
+    run(x, &mut out)?;
+    Ok(out)
+}
+
 /// Passes on an output that has the result's shape. Kernels see it reshaped, so the launch could
 /// neither tell nor name the shape that the caller gave.
 pub(crate) fn checked<'a, T: Element>(name: &str, out: ViewMut<'a, T>, result: Shape) -> Result<ViewMut<'a, T>> {

@@ -64,6 +64,16 @@ impl Array {
         Self::repeating(dtype, shape, values)
     }
 
+    /// Seeded indices, drawn evenly from `0..end`.
+    pub fn indices(shape: Shape, end: usize, seed: u64) -> Result<Self> {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        Self::repeating(
+            DType::I32,
+            shape,
+            (0..NOISE_PERIOD.min(shape.elements())).map(|_| rng.usize(..end.max(1)) as f64),
+        )
+    }
+
     /// `values`, over and over.
     pub fn repeating(dtype: DType, shape: Shape, values: impl Iterator<Item = f64>) -> Result<Self> {
         let mut array = Self::from_values(dtype, shape, values);

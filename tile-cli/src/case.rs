@@ -53,8 +53,14 @@ impl Case {
         [("x", self.shape)].into_iter().chain(others.iter().copied()).map(move |(name, shape)| {
             let layout = if name == "x" || in_layout.contains(&name) { self.layout } else { Layout::ChannelsFirst };
             let order = Order { layout, is_transposed: transposed.iter().any(|other| other == name) };
-            (name, Part { offset: 0, shape, order })
+            let dtype = if self.index_end(name).is_some() { DType::I32 } else { self.dtype };
+            (name, Part { dtype, offset: 0, shape, order })
         })
+    }
+
+    /// If an input holds indices, one past the greatest that is in range.
+    pub fn index_end(&self, input: &str) -> Option<usize> {
+        self.operation.indexed.filter(|&(name, _)| name == input).map(|(_, end)| end)
     }
 
     /// Queues the operation on the tensor that `tensor` gives for each of the [`inputs`](Self::inputs), and gives its
@@ -73,7 +79,7 @@ impl Case {
 
     /// [`run`](Self::run), for when only the launch matters and not its result.
     pub fn run_on_zeros(&self, device: &Device) -> Result<()> {
-        self.run(device, |_, part| Ok(AnyTensor::zeros(device, self.dtype, part.shape, Layout::ChannelsFirst)?))?;
+        self.run(device, |_, part| Ok(AnyTensor::zeros(device, part.dtype, part.shape, Layout::ChannelsFirst)?))?;
         Ok(device.synchronize()?)
     }
 

@@ -64,6 +64,7 @@ impl Order {
 /// A dense tensor that lies within another.
 #[derive(Clone, Copy)]
 pub struct Part {
+    pub dtype: DType,
     pub offset: usize,
     pub shape: Shape,
     pub order: Order,
@@ -90,7 +91,7 @@ pub struct Input<'a>(pub &'a AnyTensor, pub Part);
 
 impl<'a> Input<'a> {
     pub fn view<T: Element>(self) -> View<'a, T> {
-        let (whole, Part { offset, shape, order }) = (self.0.typed::<T>(), self.1);
+        let (whole, Part { offset, shape, order, .. }) = (self.0.typed::<T>(), self.1);
         let flat = whole.view([whole.shape().elements()]).slice(0, offset..offset + shape.elements());
         let axes = order.axes(shape.len());
         let mut places: Vec<_> = (0..shape.len()).collect();

@@ -136,3 +136,14 @@ impl Reduction {
         Ok((x.group(&self.groups()), checked("out", out, self.output)?.group(&[&every_axis])))
     }
 }
+
+/// Both tensors as matrices whose rows run along `axis`.
+pub(crate) fn as_rows<'a, 'b, T: Element>(
+    x: View<'a, T>,
+    axis: isize,
+    out: ViewMut<'b, T>,
+) -> Result<(View<'a, T>, ViewMut<'b, T>)> {
+    let shape = x.shape()?;
+    let rows = Axes::from(axis).over(&shape)?;
+    Ok((x.group(&rows.groups()), checked("out", out, shape)?.group(&rows.groups())))
+}

@@ -1,8 +1,8 @@
 //! Softmax, the norms, GELU and transposition.
 
 use super::kernels;
-use crate::Axes;
-use crate::operator::{checked, output_for, wrong_shape};
+use crate::operator::{checked, like, wrong_shape};
+use crate::reduce::axes::as_rows;
 use tile_core::{Element, Error, Float, Result, Shape, Tensor, View, ViewMut};
 
 /// `exp(x)` over its sum along `axis`, for rows of any length. The result has the shape of `x`.
@@ -113,27 +113,6 @@ pub fn transpose_into<'a, 'b, T: Element>(x: impl Into<View<'a, T>>, out: impl I
     let x = x.into();
     let out = checked("out", out.into(), transpose_shape(x.shape()?)?)?;
     kernels::transpose::launch(x.device(), x, out)
-}
-
-/// Runs an `_into` form on a new tensor with the shape and layout of `x`.
-fn like<'a, T: Float>(
-    x: View<'a, T>,
-    run: impl FnOnce(View<'a, T>, &mut Tensor<T>) -> Result<()>,
-) -> Result<Tensor<T>> {
-    let mut out = output_for(&x, x.shape()?)?;
-    run(x, &mut out)?;
-    Ok(out)
-}
-
-/// Both tensors as matrices whose rows run along `axis`.
-fn as_rows<'a, 'b, T: Float>(
-    x: View<'a, T>,
-    axis: isize,
-    out: ViewMut<'b, T>,
-) -> Result<(View<'a, T>, ViewMut<'b, T>)> {
-    let shape = x.shape()?;
-    let rows = Axes::from(axis).over(&shape)?;
-    Ok((x.group(&rows.groups()), checked("out", out, shape)?.group(&rows.groups())))
 }
 
 /// Passes on a vector that has one value for each index of the last axis of `x`.

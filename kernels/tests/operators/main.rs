@@ -15,4 +15,5 @@ mod random_products;
 mod random_rows;
 mod reference;
 mod refusals;
+mod scans;
 mod sizes;

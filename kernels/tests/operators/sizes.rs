@@ -79,6 +79,32 @@ fn a_reduction_may_be_longer_than_a_binding() {
 }
 
 #[test]
+fn a_scan_may_be_longer_than_a_binding() {
+    check::<f32, _>(&[2, 10_007], Layout::ChannelsFirst, |x| cumsum(x, 1));
+    check::<i32, _>(&[3001, 7], Layout::ChannelsFirst, |x| cumsum(x, 0));
+    check::<u32, _>(&[20_000], Layout::ChannelsFirst, |x| {
+        let mut y = Tensor::zeros(x.device(), x.shape())?;
+        hash_backwards::launch(x.device(), x, &mut y).map(|()| y)
+    });
+}
+
+#[tile_kernel]
+fn hash_backwards<N: Whole>(x: In<u32, (N,)>, out: Out<u32, (N,)>) {
+    let hashes = x.load().map(|digit| (31_u32, digit)).scan_reverse::<N>((1, 0), |a, b| (a.0 * b.0, a.1 * b.0 + b.1));
+    out.store(hashes.unzip().1 % 1000);
+}
+
+#[test]
+fn what_is_scattered_may_be_larger_than_a_binding_but_its_target_may_not() -> Result<()> {
+    let cpu = Device::cpu();
+    let device = cramped().unwrap_or(&cpu);
+    let x = input::<i32>(device, &[20_000], Layout::ChannelsFirst)?;
+    assert_eq!(bincount(&x, 9)?.to_vec()?, bincount(&x.to_device(&cpu)?, 9)?.to_vec()?);
+    assert_eq!(matches!(bincount(&x, BINDING_BYTES as usize), Err(Error::TooLarge { .. })), device.is_gpu());
+    Ok(())
+}
+
+#[test]
 fn the_operands_of_a_product_may_be_larger_than_a_binding() {
     let layout = Layout::ChannelsFirst;
     let beside = |x: &Tensor<f32>, shape: &[usize]| input::<f32>(x.device(), shape, layout);

@@ -10,10 +10,10 @@ use tile_test_support::{devices, gpus, save_launches, save_shader};
 /// The names of kernels.
 type Launched = HashSet<String>;
 
-/// Prepares `work` under each lowering that fits. Work that reads a result stops there.
+/// Prepares `work` under each lowering that fits, and by rule. Work that reads a result stops there.
 fn add_scheduled<R>(launched: &mut Launched, gpu: &Device, work: impl Fn() -> Result<R>) {
-    for &lowering in Lowering::ALL.iter() {
-        let (_, launches) = explain(|| Schedule::from(lowering).pin(|| gpu.prepare(&work)));
+    for pin in Lowering::ALL.iter().map(|&lowering| Some(Schedule::from(lowering))).chain([None]) {
+        let (_, launches) = explain(|| pin.map_or_else(|| gpu.prepare(&work), |pin| pin.pin(|| gpu.prepare(&work))));
         save_launches(&launches);
         launched.extend(launches.iter().map(|launch| launch.instance.kernel().to_owned()));
     }
@@ -40,6 +40,12 @@ fn add_library<T: Float>(launched: &mut Launched, gpu: &Device, shape: [usize; 4
     add(&|| rms_norm(x, row, 1e-5));
     add(&|| bias_gelu(x, row));
     add(&|| transpose(x.slice(0, ..1).slice(1, ..1).reshape([shape[2], shape[3]])));
+    add(&|| cumsum(x, 3));
+    add(&|| cummax(x, 0));
+    let index = &Tensor::zeros(gpu, [shape[0]])?;
+    add(&|| index_select(x, 0, index));
+    add(&|| index_add(x, 0, index, x));
+    add_scheduled(launched, gpu, || bincount(&Tensor::zeros(gpu, shape)?, 100));
     add_scheduled(launched, gpu, || argmax(x, [3]));
     add_scheduled(launched, gpu, || argmin(x, [1]));
     add_scheduled(launched, gpu, || mean(&Tensor::<i32>::zeros(gpu, shape)?, [2, 3]));
@@ -67,15 +73,20 @@ fn add_products<T: Float>(launched: &mut Launched, gpu: &Device, size: usize, la
 fn add_examples(launched: &mut Launched, gpu: &Device) {
     use tile_examples::*;
     let examples: [fn(&Device) -> Result<()>; _] = [
+        compact::run,
         depthwise::run,
         embedding::run,
+        equalize::run,
         fused::run,
         grade::run,
         gravity::run,
         group_norm::run,
+        integral::run,
+        kmeans::run,
         life::run,
         mandelbrot::run,
         nbody::run,
+        recurrence::run,
         resize::run,
         saxpy::run,
         sinkhorn::run,

@@ -60,7 +60,7 @@ impl Batch {
             let stored = inputs.read(&name).with_context(|| cannot_read(&self.inputs))?;
             ensure!(stored.shape == shape, "the shape of {name:?} is {}, but must be {shape}", stored.shape);
             let encoding = stored.encoding;
-            let array = stored.into_array(case.dtype).with_context(|| format!("cannot convert {name:?}"))?;
+            let array = stored.into_array(part.dtype).with_context(|| format!("cannot convert {name:?}"))?;
             // A case names its type, so it gets no notice of that type's arithmetic.
             if let Some(total) = case.operation.total {
                 total.check(&array, Some(encoding))?;

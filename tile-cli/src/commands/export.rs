@@ -47,7 +47,7 @@ fn record(program: &Recorder, case: &Case) -> tile_core::Result<()> {
     let device = program.device();
     let mut held = Vec::new();
     for (name, part) in case.inputs() {
-        let dtype = case.dtype;
+        let dtype = part.dtype;
         let tensor = AnyTensor::zeros(device, dtype, part.shape, Layout::ChannelsFirst)?;
         with_element!(dtype, T => program.input(name, Input(&tensor, part).view::<T>()))?;
         held.push((tensor, part));

@@ -73,6 +73,14 @@ pub struct Run {
     #[arg(long, global = true, value_name = "FILE", value_parser = source())]
     mask: Option<Source>,
 
+    /// The indices of index_select or index_add, as for --input [default: as for --shape]
+    #[arg(long, global = true, value_name = "FILE", value_parser = source())]
+    index: Option<Source>,
+
+    /// What index_add adds, as for --input [default: as for --shape]
+    #[arg(long, global = true, value_name = "FILE", value_parser = source())]
+    source: Option<Source>,
+
     /// Convert the input to f32, f16, bf16, i32 or u32 [default: its own type, or the closest]
     #[arg(long, global = true, value_parser = parse_dtype)]
     dtype: Option<DType>,
@@ -116,7 +124,7 @@ impl Run {
             let given = others.iter().find(|(given, _)| *given == name).map(|(_, array)| array);
             Ok(match if name == "x" { Some(&x) } else { given } {
                 Some(array) => part.upload(&device, array)?,
-                None => part.upload(&device, &generated(name, case.dtype, part.shape)?)?,
+                None => part.upload(&device, &generated(name, part.dtype, part.shape)?)?,
             })
         })?;
         let named =
@@ -144,7 +152,9 @@ impl Run {
                 let encoding = stored.encoding;
                 Ok((self.convert(source, stored, self.dtype)?, Some(encoding)))
             }
-            (None, Some(shape)) => Ok((generated("x", self.dtype.unwrap_or(DType::F32), shape)?, None)),
+            (None, Some(shape)) => {
+                Ok((generated("x", self.dtype.unwrap_or(self.invocation.operator.usual_dtype()), shape)?, None))
+            }
             _ => bail!("give either --input with a file, or --shape for a generated input"),
         }
     }
@@ -152,7 +162,7 @@ impl Run {
     fn convert(&self, source: &Source, stored: Stored, dtype: Option<DType>) -> Result<Array> {
         let path = source.path.display();
         let closest = self.invocation.operator.dtypes().find(|&dtype| dtype == stored.encoding.closest());
-        let dtype = dtype.or(closest).unwrap_or(DType::F32);
+        let dtype = dtype.or(closest).unwrap_or(self.invocation.operator.usual_dtype());
         if self.dtype.is_none() && stored.encoding.dtype() != Some(dtype) {
             note(format_args!("converting {path} from {} to {dtype}; --dtype chooses the type", stored.encoding));
         }
@@ -161,11 +171,20 @@ impl Run {
 
     /// The inputs besides `x` that files give.
     fn others(&self, dtype: DType) -> Result<Vec<(&'static str, Array)>> {
-        let Self { weight, bias, other, key, value, mask, .. } = self;
-        let sources =
-            [("weight", weight), ("bias", bias), ("other", other), ("key", key), ("value", value), ("mask", mask)];
+        let Self { weight, bias, other, key, value, mask, index, source, .. } = self;
+        let sources = [
+            ("weight", weight),
+            ("bias", bias),
+            ("other", other),
+            ("key", key),
+            ("value", value),
+            ("mask", mask),
+            ("index", index),
+            ("source", source),
+        ];
+        let dtype = |name| if name == "index" { DType::I32 } else { dtype };
         let given = sources.into_iter().filter_map(|(name, source)| Some((name, source.as_ref()?)));
-        given.map(|(name, source)| Ok((name, self.convert(source, source.read()?, Some(dtype))?))).collect()
+        given.map(|(name, source)| Ok((name, self.convert(source, source.read()?, Some(dtype(name)))?))).collect()
     }
 
     fn print(

@@ -14,7 +14,7 @@ pub struct Values {
 }
 
 impl Values {
-    pub fn new(period: Vec<f64>, Part { offset, shape, order }: Part) -> Self {
+    pub fn new(period: Vec<f64>, Part { offset, shape, order, .. }: Part) -> Self {
         let (mut strides, mut stride) = (vec![0; shape.len()], 1);
         for axis in order.axes(shape.len()).into_iter().rev() {
             strides[axis] = if shape[axis] == 1 { 0 } else { stride };

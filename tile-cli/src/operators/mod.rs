@@ -2,6 +2,7 @@
 
 mod definition;
 mod flags;
+mod indexing;
 mod onnx;
 mod operation;
 mod options;
@@ -9,6 +10,7 @@ mod pools;
 mod products;
 mod reductions;
 mod rows;
+mod scans;
 mod total;
 
 pub use definition::{Definition, Values};
@@ -41,6 +43,7 @@ macro_rules! table {
     };
     (@floats $module:ident $build:ident) => { table!(@for $module $build: f32 f16 bf16) };
     (@numbers $module:ident $build:ident) => { table!(@for $module $build: f32 f16 bf16 i32 u32) };
+    (@indices $module:ident $build:ident) => { &[(DType::I32, $module::$build)] };
     (@for $module:ident $build:ident: $($T:ident)+) => { &[$(($T::DTYPE, $module::$build::<$T>)),+] };
 }
 
@@ -68,6 +71,12 @@ pub const OPERATORS: &[Operator] = table! {
     "rms_norm", "RMS normalisation along the last axis": rows::rms_norm<floats>(EPS);
     "bias_gelu", "The tanh form of GELU, after adding a bias": rows::bias_gelu<floats>();
     "transpose", "A matrix's transpose": rows::transpose<numbers>();
+
+    "cumsum", "The running sum along an axis": scans::cumsum<numbers>(ALONG);
+    "cummax", "The running maximum along an axis": scans::cummax<numbers>(ALONG);
+    "bincount", "How often each value occurs": indexing::bincount<indices>(BINS);
+    "index_select", "The slices along an axis that some indices name": indexing::index_select<numbers>(ALONG, INDEX_SHAPE);
+    "index_add", "Adds slices of a source where some indices say": indexing::index_add<numbers>(ALONG, INDEX_SHAPE);
 
     "matmul", "A matrix product, with batch axes that broadcast": products::matmul<floats>(OTHER_SHAPE, TRANSPOSED);
     "linear", "A product with transposed weights, then a bias and an activation":
@@ -102,6 +111,11 @@ impl Operator {
 
     pub fn dtypes(&self) -> impl Iterator<Item = DType> {
         self.builds.iter().map(|&(dtype, _)| dtype)
+    }
+
+    /// `f32`, if it takes floats.
+    pub fn usual_dtype(&self) -> DType {
+        self.builds[0].0
     }
 
     pub fn build(&self, options: &Options, dtype: DType, input: Shape) -> Result<Operation> {

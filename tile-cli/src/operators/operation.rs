@@ -35,6 +35,10 @@ pub struct Operation {
     pub transposed: Vec<String>,
     /// The inputs besides `x` that lie in the case's layout.
     pub in_layout: &'static [&'static str],
+    /// The input that holds `i32` indices, and one past the greatest that is in range.
+    pub indexed: Option<(&'static str, usize)>,
+    /// The elements of `x` that are read, if not all are.
+    pub taken: Option<usize>,
     /// Whether the result is free of rounding.
     pub is_exact: bool,
     /// The arithmetic in the operator's definition, whatever a schedule saves.
@@ -60,6 +64,8 @@ impl Operation {
             others: Vec::new(),
             transposed: Vec::new(),
             in_layout: &[],
+            indexed: None,
+            taken: None,
             is_exact: false,
             flops,
             total: None,
@@ -80,6 +86,14 @@ impl Operation {
 
     pub fn with_layout_for(self, in_layout: &'static [&'static str]) -> Self {
         Self { in_layout, ..self }
+    }
+
+    pub fn with_indices_in(self, input: &'static str, end: usize) -> Self {
+        Self { indexed: Some((input, end)), ..self }
+    }
+
+    pub fn taking(self, elements: usize) -> Self {
+        Self { taken: Some(elements), ..self }
     }
 
     pub fn with_definition(self, definition: Definition) -> Self {

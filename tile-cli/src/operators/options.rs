@@ -49,6 +49,10 @@ keys! {
     KEEPDIMS = "keepdims", Flag, "Keep the reduced axes, with extent 1";
     EPS = "eps", Number, "Added before the square root [default: 1e-5]";
 
+    ALONG = "axis", Integer, "The axis to go along; a negative one counts from the end";
+    BINS = "bins", Integer, "The number of values to count, from 0 up";
+    INDEX_SHAPE = "index_shape", Extents, "The number of indices";
+
     OTHER_SHAPE = "other_shape", Extents, "The shape of the right-hand side";
     TRANSPOSED = "transposed", Names, "Which of x and other lie on the device with their last two axes swapped";
     WEIGHT_SHAPE = "weight_shape", Extents, "The weight's shape: N,K";

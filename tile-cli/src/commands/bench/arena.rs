@@ -14,33 +14,50 @@ const ALIGNMENT: usize = 256;
 /// The seed of an arena's noise.
 const ARENA_SEED: u64 = 0;
 
-/// A flat tensor of noise for each dtype, and its length. Cases share them, as filling one takes
+/// A flat tensor of each kind of noise, and its length. Cases share them, as filling one takes
 /// longer than timing a case.
 #[derive(Default)]
-pub struct Arenas(HashMap<DType, (AnyTensor, usize)>);
+pub struct Arenas(HashMap<Noise, (AnyTensor, usize)>);
 
-/// A shorter one is the start of a longer one.
-fn noise(device: &Device, dtype: DType, length: usize, seed: u64) -> Result<AnyTensor> {
-    Ok(AnyTensor::upload(device, &Array::noise(dtype, Shape::new([length])?, seed)?, Layout::ChannelsFirst)?)
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Noise {
+    dtype: DType,
+    /// Set for indices.
+    end: Option<usize>,
+    pub seed: u64,
+}
+
+impl Noise {
+    /// A shorter one is the start of a longer one.
+    fn tensor(self, device: &Device, length: usize) -> Result<AnyTensor> {
+        let shape = Shape::new([length])?;
+        let array = match self.end {
+            Some(end) => Array::indices(shape, end, self.seed)?,
+            None => Array::noise(self.dtype, shape, self.seed)?,
+        };
+        Ok(AnyTensor::upload(device, &array, Layout::ChannelsFirst)?)
+    }
 }
 
 impl Arenas {
     pub fn rotation<'a>(&'a mut self, device: &Device, case: &'a Case) -> Result<Rotation<'a>> {
         let (dtype, mut stride, mut slots) = (case.dtype, 0, Vec::new());
+        let shared = Noise { dtype, end: case.index_end("x"), seed: ARENA_SEED };
         for (position, (name, part)) in (0..).zip(case.inputs()) {
-            // A bias or a norm's weight is too small to matter.
+            // A bias, a norm's weight or a list of indices is too small to matter.
             if name != "x" && part.shape.len() == 1 {
-                slots.push(Slot { part, seed: position, own: Some(noise(device, dtype, part.shape[0], position)?) });
+                let noise = Noise { dtype: part.dtype, end: case.index_end(name), seed: position };
+                slots.push(Slot { part, noise, own: Some(noise.tensor(device, part.shape[0])?) });
             } else {
-                slots.push(Slot { part: Part { offset: stride, ..part }, seed: ARENA_SEED, own: None });
+                slots.push(Slot { part: Part { offset: stride, ..part }, noise: shared, own: None });
                 stride += part.shape.elements().max(1).next_multiple_of(ALIGNMENT / dtype.size());
             }
         }
         let length = stride.max(ROTATED_BYTES / dtype.size());
-        self.0.retain(|&other, (_, held)| other != dtype || *held >= length);
-        let (arena, _) = match self.0.entry(dtype) {
+        self.0.retain(|&other, (_, held)| if other == shared { *held >= length } else { other.end.is_none() });
+        let (arena, _) = match self.0.entry(shared) {
             Entry::Occupied(held) => held.into_mut(),
-            Entry::Vacant(place) => place.insert((noise(device, dtype, length, ARENA_SEED)?, length)),
+            Entry::Vacant(place) => place.insert((shared.tensor(device, length)?, length)),
         };
         let outputs = case.operation.allocate(device, case.output_layout())?;
         Ok(Rotation { case, copies: (length / stride).min(MOST_COPIES), slots, arena, stride, last: 0, outputs })
@@ -50,8 +67,8 @@ impl Arenas {
 /// Where the first copy of an input is.
 pub struct Slot {
     pub part: Part,
-    /// Of the noise that it is a part of.
-    pub seed: u64,
+    /// What it is a part of.
+    pub noise: Noise,
     /// Set for one that is not in the arena, and does not rotate.
     own: Option<AnyTensor>,
 }
@@ -85,8 +102,7 @@ impl Rotation<'_> {
     /// The outputs that the CPU gives for copy 0.
     pub fn run_on_cpu(&self) -> Result<Vec<AnyTensor>> {
         let (case, cpu) = (self.case, Device::cpu());
-        let filled =
-            |Slot { part, seed, .. }: &Slot| noise(&cpu, case.dtype, part.offset + part.shape.elements(), *seed);
+        let filled = |Slot { part, noise, .. }: &Slot| noise.tensor(&cpu, part.offset + part.shape.elements());
         let tensors = self.slots.iter().map(filled).collect::<Result<Vec<_>>>()?;
         let inputs: Vec<_> = tensors.iter().zip(&self.slots).map(|(tensor, slot)| Input(tensor, slot.part)).collect();
         let mut outputs = case.operation.allocate(&cpu, case.output_layout())?;

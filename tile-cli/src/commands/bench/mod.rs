@@ -19,7 +19,7 @@ use report::{Report, Row};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
-use tile_core::{Device, Schedule, SpeedLimit, Tuner};
+use tile_core::{Device, Schedule, Shape, SpeedLimit, Tuner};
 
 const RUNS: usize = 5;
 const LEAST_LAUNCHES: usize = 64;
@@ -155,9 +155,10 @@ impl Bench {
 
 /// The inputs and the outputs, once each.
 fn bytes(case: &Case) -> u64 {
-    let inputs = case.inputs().map(|(_, part)| (part.shape, case.dtype));
-    let outputs = case.operation.outputs().map(|(_, dtype)| (case.operation.shape, dtype));
-    inputs.chain(outputs).map(|(shape, dtype)| shape.elements() as u64 * dtype.size() as u64).sum()
+    let read = |name, shape: Shape| case.operation.taken.filter(|_| name == "x").unwrap_or(shape.elements());
+    let inputs = case.inputs().map(|(name, part)| (read(name, part.shape), part.dtype));
+    let outputs = case.operation.outputs().map(|(_, dtype)| (case.operation.shape.elements(), dtype));
+    inputs.chain(outputs).map(|(elements, dtype)| elements as u64 * dtype.size() as u64).sum()
 }
 
 /// Microseconds a launch, over one run.

@@ -21,9 +21,9 @@ pub fn take(rotation: &Rotation, definition: &Definition) -> Result<(Vec<usize>,
         all if all <= count => (0..all).collect(),
         all => [0, all - 1].into_iter().chain((2..count).map(|_| rng.usize(..all))).collect(),
     };
-    let values = |Slot { part, seed, .. }: &Slot| {
+    let values = |Slot { part, noise, .. }: &Slot| {
         let period = Shape::new([NOISE_PERIOD.min(part.offset + part.shape.elements())])?;
-        Ok(Values::new(Array::noise(dtype, period, *seed)?.values().collect(), *part))
+        Ok(Values::new(Array::noise(dtype, period, noise.seed)?.values().collect(), *part))
     };
     let inputs = rotation.slots.par_iter().map(values).collect::<Result<Vec<_>>>()?;
     let outputs: Vec<_> = positions.par_iter().map(|&position| definition.output(&inputs, &shape, position)).collect();

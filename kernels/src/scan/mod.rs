@@ -1,0 +1,4 @@
+//! Running sums and maxima.
+
+pub(crate) mod kernels;
+pub(crate) mod operators;
