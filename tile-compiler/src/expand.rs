@@ -3,7 +3,7 @@
 
 use crate::front::{Definitions, Wanted};
 use crate::{Function, Kernel, front, rust};
-use proc_macro2::{Group, Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use std::rc::Rc;
 use syn::parse::{ParseStream, Parser};
@@ -27,7 +27,12 @@ pub fn expand_value(item: TokenStream, core: &str) -> TokenStream {
 
 /// What `configured! { call }` becomes. Only the other macros write that.
 pub fn expand_configured(call: TokenStream) -> TokenStream {
-    expand(Call::parse.parse2(call))
+    // syn would copy every token of the bundles, which come last.
+    let mut tokens = Vec::from_iter(call);
+    let is_bundle = |token: &TokenTree| matches!(token, TokenTree::Group(group) if group.delimiter() == Delimiter::Brace);
+    let bundles = tokens.split_off(tokens.iter().rposition(|token| !is_bundle(token)).map_or(0, |last| last + 1));
+    let bundles = bundles.iter().filter_map(|it| if let TokenTree::Group(group) = it { Some(group.stream()) } else { None });
+    expand(Call::parse.parse2(tokens.into_iter().collect()).map(|call| Call { bundles: bundles.collect(), ..call }))
 }
 
 fn expand(call: syn::Result<Call>) -> TokenStream {
@@ -78,15 +83,14 @@ impl Call {
         Ok(Self { kind, root, answers, attribute, item, asked, bundles })
     }
 
-    /// Reads what `to_tokens` writes, and the bundles that were added to that.
+    /// Reads what `to_tokens` writes before the bundles.
     fn parse(input: ParseStream) -> syn::Result<Self> {
         let (root, kind) = (input.parse()?, input.parse::<syn::LitInt>()?.base10_parse::<usize>()?);
         let kind = [Macro::Kernel, Macro::Function, Macro::Value, Macro::Probe][kind % 4];
         let group = || input.parse::<Group>().map(|group| group.stream());
         let answers = front::repeated::<syn::LitBool>.parse2(group()?)?.iter().map(|answer| answer.value).collect();
         let (attribute, item, asked) = (group()?, group()?, front::repeated.parse2(group()?)?);
-        let bundles = front::repeated::<Group>(input)?.iter().map(Group::stream).collect();
-        Ok(Self { kind, root, answers, attribute, item, asked, bundles })
+        Ok(Self { kind, root, answers, attribute, item, asked, bundles: Vec::new() })
     }
 
     fn expand(self) -> syn::Result<TokenStream> {

@@ -4,7 +4,7 @@
 //! names in turn. Evaluation notes each path that it lacks. The macro then calls the macros of those paths, which hand
 //! their bundles to another run of it.
 
-use proc_macro2::{Group, Literal, Span, TokenStream};
+use proc_macro2::{Delimiter, Group, Literal, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
@@ -25,6 +25,13 @@ pub struct Definition {
     pub constants: Vec<u64>,
 }
 
+/// A definition as a bundle has it, after its key. Most are only handed on, and parsing each in every caller above it
+/// would take time with the square of the depth of calls.
+struct Packed {
+    tokens: Group,
+    parsed: OnceCell<Definition>,
+}
+
 #[derive(Clone)]
 pub struct Wanted {
     pub path: Path,
@@ -33,7 +40,7 @@ pub struct Wanted {
 
 #[derive(Default)]
 pub struct Definitions {
-    all: BTreeMap<Key, Definition>,
+    all: BTreeMap<Key, Packed>,
     /// The paths in the item at hand that have been asked for. One that is `None` has no bundle.
     names: BTreeMap<String, Option<Key>>,
     wanted: RefCell<Vec<Wanted>>,
@@ -70,27 +77,37 @@ pub fn faulty() -> Item {
 
 impl Definitions {
     pub fn has_faulty(&self) -> bool {
-        self.all.values().any(|definition| matches!(definition.item, Item::Const(_)))
+        self.names.values().flatten().filter_map(|&key| self.get(key)).any(|it| matches!(it.item, Item::Const(_)))
     }
 
     /// From what the macro of each path gave, which is nothing if there is no such macro.
     pub fn of(bundles: &[(Path, TokenStream)]) -> syn::Result<Rc<Self>> {
         let mut known = Self::default();
         for (path, bundle) in bundles {
-            let definitions = repeated::<Definition>.parse2(bundle.clone())?;
-            known.names.insert(name_of(path), definitions.first().map(|first| first.key));
-            known.all.extend(definitions.into_iter().map(|definition| (definition.key, definition)));
+            let (mut first, mut tokens) = (None, bundle.clone().into_iter());
+            while let (Some(key), Some(TokenTree::Group(tokens))) = (tokens.next(), tokens.next()) {
+                let key = key.to_string().parse().map_err(|_| super::error(path, "this is not a bundle of tile's"))?;
+                known.all.insert(key, Packed { tokens, parsed: OnceCell::new() });
+                first.get_or_insert(key);
+            }
+            known.names.insert(name_of(path), first);
         }
         Ok(Rc::new(known))
+    }
+
+    fn get(&self, key: Key) -> Option<&Definition> {
+        let Packed { tokens, parsed } = self.all.get(&key)?;
+        let parse = |input: ParseStream| Definition::parse(key, input);
+        Some(parsed.get_or_init(|| parse.parse2(tokens.stream()).expect("`bundle` wrote these tokens")))
     }
 
     /// What a path means inside the definition `within`, or else in the item at hand.
     pub fn find(&self, within: Option<Key>, path: &Path) -> Option<&Definition> {
         let key = match within {
-            Some(key) => *self.all[&key].names.get(&name_of(path))?,
+            Some(key) => *self.get(key)?.names.get(&name_of(path))?,
             None => (*self.names.get(&name_of(path))?)?,
         };
-        self.all.get(&key)
+        self.get(key)
     }
 
     pub fn has_asked_for(&self, path: &Path) -> bool {
@@ -137,22 +154,22 @@ impl Definitions {
         let names = self.names.iter().filter_map(|(name, key)| Some((name.clone(), (*key)?))).collect();
         // The place tells apart items whose text is the same, as their macros share the root of their crate.
         let key = tile_abi::fingerprint(&format!("{} {names:?} {:?}", fingerprint(&item), Span::call_site()));
-        let (own, others) = (Definition { key, item, names, constants }, self.all.values());
-        (key, quote!(#own #(#others)*))
+        let own = Group::new(Delimiter::Brace, Definition { key, item, names, constants }.into_token_stream());
+        let all = [(key, own)].into_iter().chain(self.all.iter().map(|(&key, other)| (key, other.tokens.clone())));
+        (key, all.flat_map(|(key, tokens)| [TokenTree::from(Literal::u64_unsuffixed(key)), tokens.into()]).collect())
     }
 }
 
 impl ToTokens for Definition {
     fn to_tokens(&self, tokens: &mut TokenStream) {
-        let Self { key, item, names, constants } = self;
+        let Self { item, names, constants, .. } = self;
         let (texts, keys) = (names.keys(), names.values().map(|&key| Literal::u64_unsuffixed(key)));
-        tokens.extend(quote!(#key [#(#texts)*] [#(#keys)*] [#(#constants)*] { #item }));
+        tokens.extend(quote!([#(#texts)*] [#(#keys)*] [#(#constants)*] { #item }));
     }
 }
 
-impl Parse for Definition {
-    fn parse(input: ParseStream) -> syn::Result<Self> {
-        let key = input.parse::<LitInt>()?.base10_parse()?;
+impl Definition {
+    fn parse(key: Key, input: ParseStream) -> syn::Result<Self> {
         let group = || input.parse::<Group>().map(|group| group.stream());
         let numbers = |tokens| -> syn::Result<Vec<u64>> {
             repeated::<LitInt>.parse2(tokens)?.iter().map(LitInt::base10_parse).collect()

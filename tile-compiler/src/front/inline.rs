@@ -13,6 +13,10 @@ use quote::{ToTokens, quote};
 use std::rc::Rc;
 use syn::{Expr, Item, ItemFn, Path};
 
+/// How far into its calls a function is checked. Deeper ones were checked where they stand, and only a constant result
+/// would add to that.
+const CHECKED_DEPTH: usize = 8;
+
 /// A definition that evaluation is inside.
 pub struct Inlined {
     key: Key,
@@ -77,6 +81,9 @@ impl<'a> Evaluator<'a, '_> {
         }
         generics.check(path)?;
         self.at(syn::spanned::Spanned::span(path));
+        if let Some(ty) = self.result_if_unchecked(definition, item, operands) {
+            return Ok(self.unknown_of(&ty));
+        }
         let call = Call { path, definition, item, generics, operands };
         match whole {
             _ if is_on_tiles(&item.sig) => self.call_on_tiles(call, &batches, whole),
@@ -114,14 +121,28 @@ impl<'a> Evaluator<'a, '_> {
         refuse(path, "this function cannot run on a GPU: mark its definition `#[tile_fn]`")
     }
 
+    /// The type of a call's result, if that is all that the check of a function needs of it.
+    fn result_if_unchecked(&self, definition: &Definition, item: &ItemFn, operands: &[Operand]) -> Option<LaneType> {
+        let syn::ReturnType::Type(_, result) = &item.sig.output else { return None };
+        let mut callers = std::iter::successors(self.inlined.as_deref(), |it| it.caller.as_deref());
+        let is_deep = !self.signature.is_kernel && callers.nth(CHECKED_DEPTH).is_some();
+        let is_plain = definition.constants.is_empty() && item.sig.generics.params.is_empty();
+        self.lane_type_of(result).filter(|_| is_deep && is_plain && operands.iter().all(|it| it.0.is_scalar_code()))
+    }
+
+    /// Each differs from all others, so that no comparison of them folds.
+    fn unknown_of(&mut self, ty: &LaneType) -> Value<'a> {
+        let unknowns = ty.scalars().into_iter().map(|ty| self.graph.add(Op::Argument(self.spent.unique()), ty, &[]));
+        ty.assemble(&Vec::from_iter(unknowns))
+    }
+
     /// Lets evaluation go on, so that one round finds most of the functions that it lacks.
     fn guess_result(&mut self, operands: &[Operand<'_, 'a>], expected: Option<LaneType>) -> Value<'a> {
         let first = operands.first().map(|(value, _)| *value);
         let lane = if let Some(Value::Tile(lane, _)) = first { Some(&**lane) } else { first };
         let alike = lane.filter(|lane| matches!(lane, Value::Lane(_) | Value::Tuple(_)));
         let ty = expected.or_else(|| self.lane_type(alike?)).unwrap_or(LaneType::Scalar(Type::F32));
-        let unknowns = ty.scalars().into_iter().map(|ty| self.graph.add(Op::Argument(0), ty, &[]));
-        let unknown = ty.assemble(&Vec::from_iter(unknowns));
+        let unknown = self.unknown_of(&ty);
         if let Some(Value::Tile(_, shape)) = first { Value::Tile(unknown.into(), shape.clone()) } else { unknown }
     }
 

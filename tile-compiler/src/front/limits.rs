@@ -40,6 +40,14 @@ pub struct Spent {
     below: usize,
 }
 
+impl Spent {
+    /// A number that no other call gives.
+    pub fn unique(&mut self) -> usize {
+        self.steps_in_all += 1;
+        self.steps_in_all
+    }
+}
+
 impl<'a> Evaluator<'a, '_> {
     /// Takes one step, one level deeper.
     pub(super) fn nested(
