@@ -29,9 +29,11 @@ pub fn expand_value(item: TokenStream, core: &str) -> TokenStream {
 pub fn expand_configured(call: TokenStream) -> TokenStream {
     // syn would copy every token of the bundles, which come last.
     let mut tokens = Vec::from_iter(call);
-    let is_bundle = |token: &TokenTree| matches!(token, TokenTree::Group(group) if group.delimiter() == Delimiter::Brace);
+    let is_bundle =
+        |token: &TokenTree| matches!(token, TokenTree::Group(group) if group.delimiter() == Delimiter::Brace);
     let bundles = tokens.split_off(tokens.iter().rposition(|token| !is_bundle(token)).map_or(0, |last| last + 1));
-    let bundles = bundles.iter().filter_map(|it| if let TokenTree::Group(group) = it { Some(group.stream()) } else { None });
+    let bundles =
+        bundles.iter().filter_map(|it| if let TokenTree::Group(group) = it { Some(group.stream()) } else { None });
     expand(Call::parse.parse2(tokens.into_iter().collect()).map(|call| Call { bundles: bundles.collect(), ..call }))
 }
 
@@ -44,8 +46,6 @@ enum Macro {
     Kernel,
     Function,
     Value,
-    /// It has no item, and says why a path has no definition, where rustc's own message names no fix.
-    Probe,
 }
 
 #[derive(Clone)]
@@ -86,7 +86,7 @@ impl Call {
     /// Reads what `to_tokens` writes before the bundles.
     fn parse(input: ParseStream) -> syn::Result<Self> {
         let (root, kind) = (input.parse()?, input.parse::<syn::LitInt>()?.base10_parse::<usize>()?);
-        let kind = [Macro::Kernel, Macro::Function, Macro::Value, Macro::Probe][kind % 4];
+        let kind = [Macro::Kernel, Macro::Function, Macro::Value][kind % 3];
         let group = || input.parse::<Group>().map(|group| group.stream());
         let answers = front::repeated::<syn::LitBool>.parse2(group()?)?.iter().map(|answer| answer.value).collect();
         let (attribute, item, asked) = (group()?, group()?, front::repeated.parse2(group()?)?);
@@ -96,11 +96,6 @@ impl Call {
     fn expand(self) -> syn::Result<TokenStream> {
         let paths = self.asked.iter().map(|wanted| wanted.path.clone());
         let definitions = Definitions::of(&Vec::from_iter(paths.zip(self.bundles.iter().cloned())))?;
-        if self.kind == Macro::Probe {
-            let is_missing = |(_, wanted): &(_, &Wanted)| definitions.find(None, &wanted.path).is_none();
-            let missing = self.asked.iter().enumerate().filter(is_missing);
-            return Ok(missing.map(|(index, wanted)| rust::report_missing(index, wanted, &self.root)).collect());
-        }
         front::check_height(&self.item)?;
         match (syn::parse2(self.item.clone())?, self.kind) {
             (item, Macro::Value) => Ok(self.expand_value(item, &definitions)),
@@ -125,7 +120,9 @@ impl Call {
         let aliases = front::aliases_in_fields(&mut item, definitions, &self.root);
         front::Replace(&aliases).visit_item_mut(&mut item);
         let rest = match front::check_value(&item, definitions) {
-            _ if !definitions.wanted().is_empty() => return self.fetch(definitions.wanted()),
+            _ if let (Item::Struct(item), false) = (&item, definitions.wanted().is_empty()) => {
+                return self.fetch(&item.ident, definitions.wanted());
+            }
             Ok(()) => rust::value(&item, definitions.bundle(item.clone(), Vec::new()), &self.root),
             Err(error) => {
                 let error = (!definitions.has_faulty()).then(|| error.into_compile_error());
@@ -157,7 +154,7 @@ impl Call {
             Ok(tokens) => tokens,
             Err(_) if !definitions.wanted().is_empty() && !definitions.has_faulty() => {
                 checks = TokenStream::new();
-                self.fetch(definitions.wanted())
+                self.fetch(&item.sig.ident, definitions.wanted())
             }
             Err(error) => self.stub(&item, error, definitions),
         };
@@ -189,18 +186,12 @@ impl Call {
 
     /// A function or a type must go on where it stands, to declare its macro there. So it cannot have the blocks that
     /// make a missing definition harmless.
-    fn fetch(&self, wanted: Vec<Wanted>) -> TokenStream {
+    fn fetch(&self, name: &syn::Ident, wanted: Vec<Wanted>) -> TokenStream {
         let (again, next) = (self.configured(), Self { asked: [&self.asked[..], &wanted].concat(), ..self.clone() });
         if self.kind == Macro::Kernel {
             return rust::fetch_in_blocks(&wanted, self.asked.len(), &again, &next, &self.root);
         }
-        let (asked, bundles, item) = (wanted.clone(), Vec::new(), TokenStream::new());
-        let probe = Self { kind: Macro::Probe, asked, bundles, item, ..self.clone() };
-        let (probe, fetch) = (
-            rust::fetch_in_blocks(&wanted, 0, &again, &probe, &self.root),
-            rust::fetch(&wanted, &again, &next, &self.root),
-        );
-        quote!(#probe #fetch)
+        rust::fetch_in_place(&wanted, name, &again, &next, &self.root)
     }
 
     fn compile(&self, item: &mut ItemFn, definitions: &Rc<Definitions>) -> syn::Result<TokenStream> {

@@ -1,5 +1,7 @@
 //! Arrays, and the iterators over them and over constant ranges, which are arrays of their items too.
 
+mod search;
+
 use super::calls::Method;
 use super::limits::check_length;
 use super::literal::Literal;
@@ -11,7 +13,9 @@ use quote::ToTokens;
 use syn::Expr;
 
 const METHODS: &str = "len count iter into_iter copied cloned rev enumerate step_by take skip chain zip map fold reduce sum \
-    product any all contains swap reverse";
+    product any all contains swap reverse fill first last get min max find position";
+/// Those of std's that are no misspelling of these.
+const LACKING: &str = "filter windows chunks sort sort_by min_by max_by nth next flat_map collect";
 
 /// Where an item is. An index past the end means the last item.
 #[derive(Clone, Copy)]
@@ -25,7 +29,7 @@ pub enum Place {
 
 /// Whether a method changes the array that it is called on.
 pub fn changes_receiver(method: &syn::Ident) -> bool {
-    method == "swap" || method == "reverse"
+    method == "swap" || method == "reverse" || method == "fill"
 }
 
 impl<'a> Evaluator<'a, '_> {
@@ -179,20 +183,29 @@ impl<'a> Evaluator<'a, '_> {
                 let [_] = method.arguments("|item| ..")?;
                 items.into_iter().map(|item| self.invoke(method, 0, vec![item])).collect::<Flow<_>>()?
             }
-            "swap" | "reverse" => {
+            "swap" | "reverse" | "fill" => {
                 super::statement::refuse_action_in(receiver)?;
                 if method.name == "swap" {
                     self.swap(&mut items, method)?
+                } else if method.name == "fill" {
+                    items.fill(method.arguments::<1>("value")?[0].0.clone())
                 } else {
                     items.reverse()
                 }
                 return self.assign(receiver, Value::Array(items)).map(|()| Value::UNIT);
             }
-            "any" | "all" if matches!(receiver, Expr::Path(_)) => {
+            "any" | "all" | "find" | "position" if matches!(receiver, Expr::Path(_)) => {
                 return refuse(
                     receiver,
                     "this would leave the iterator half used: write it in place, as in `items.iter().any(..)`",
                 );
+            }
+            "first" | "last" | "get" | "min" | "max" | "find" | "position" => return self.search_items(items, method),
+            "iter_mut" => {
+                return method.unknown("an array in a kernel", "assign its `map(..)` to it, or assign by index");
+            }
+            name if LACKING.split(' ').any(|other| other == name) => {
+                return method.unknown("an array or a range here", "write a `for` loop");
             }
             _ => return self.fold_items(items, method),
         }))

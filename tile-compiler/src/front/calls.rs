@@ -1,5 +1,7 @@
 //! Sorts calls by what they call, and makes those of closures and of the language's functions.
 
+mod options;
+
 use super::control::Scope;
 use super::operators::Operand;
 use super::outside::UNSEEN_LENGTH;
@@ -7,8 +9,13 @@ use super::value::{Closure, Value};
 use super::{Evaluator, Flow, LaneType, Rewrite, methods, refuse, spelling, types};
 use crate::ir::{Op, Type};
 use quote::ToTokens;
+use std::rc::Rc;
 use syn::Expr;
 use tile_abi::{Border, Scalar};
+
+/// The methods whose last argument may name a function.
+const TAKE_FUNCTIONS: &str = "map map_or and_then is_some_and is_none_or reduce fold any all position \
+    scan scan_exclusive scan_reverse scan_reverse_exclusive";
 
 /// A method call whose receiver and arguments have been evaluated.
 pub struct Method<'a> {
@@ -78,7 +85,7 @@ impl<'a> Evaluator<'a, '_> {
             return self.is_between(&item, &bounds, range).map(Value::Lane);
         }
         let receiver = self.expression(&call.receiver)?;
-        let takes_function = ["map", "reduce", "fold", "any", "all"].iter().any(|name| call.method == name);
+        let takes_function = TAKE_FUNCTIONS.split(' ').any(|name| call.method == name);
         let value = |(index, argument): (usize, &'a Expr)| match argument {
             // These items may differ in type.
             Expr::Array(indices) if call.method == "gather" => self.each(&indices.elems).map(Value::Array),
@@ -118,16 +125,10 @@ impl<'a> Evaluator<'a, '_> {
             Value::Literal(index) if index.is_usize() && index.known().is_none() => {
                 self.index_method((&receiver, &call.receiver), &method)
             }
-            Value::Option(set, content) => match method.name.as_str() {
-                "is_some" => Ok(Value::Lane(*set)),
-                "is_none" => Ok(Value::Lane(self.graph.unary(crate::ir::Unary::Not, *set))),
-                "unwrap_or" => {
-                    let [(fallback, tokens)] = method.arguments("fallback")?;
-                    Ok(self.choose(*set, content.as_deref().unwrap_or(fallback), fallback, tokens)?)
-                }
-                _ => method
-                    .unknown("an `Option` in a kernel", "use `if let`, `match`, `unwrap_or`, `is_some` or `is_none`"),
-            },
+            Value::Option(set, content) => self.option_method(*set, content.as_deref(), &method),
+            Value::Lane(_) | Value::Outside(_) if method.name == "then" || method.name == "then_some" => {
+                self.option_if(&receiver, &method)
+            }
             Value::Outside(array) if method.name == "len" => Ok(array.within(quote::quote!(#array.len()))),
             Value::Outside(_) if matches!(method.name.as_str(), "iter" | "into_iter") => {
                 refuse(&call.receiver, UNSEEN_LENGTH)
@@ -189,7 +190,7 @@ impl<'a> Evaluator<'a, '_> {
         let path = path.filter(|path| path.get_ident().is_none_or(|name| self.find_variable(name).is_none()));
         let is_from_fn = path.is_some_and(|path| is_from_fn(path, expected.as_ref()));
         let argument = |argument| if is_from_fn { self.expecting(argument, None) } else { self.expression(argument) };
-        let values = call.args.iter().map(argument).collect::<Flow<Vec<_>>>()?;
+        let mut values = call.args.iter().map(argument).collect::<Flow<Vec<_>>>()?;
         if let Some(path) = path
             && let Some(last) = path.segments.last()
             && (is_from_fn || self.is_built_in(path, values.len(), expected.is_some()))
@@ -210,6 +211,16 @@ impl<'a> Evaluator<'a, '_> {
                 _ if is_from_fn => self.array_from_fn(None, &method),
                 _ => self.built_in(&method),
             };
+        } else if let Some(path) = path.filter(|path| is_of_std(path)) {
+            return match &path.segments.iter().map(|segment| &segment.ident).collect::<Vec<_>>()[..] {
+                [_, module, name] if *module == "cmp" && (*name == "min" || *name == "max") && values.len() == 2 => {
+                    let (first, syntax) = (values.remove(0), vec![&call.args[1]]);
+                    let method =
+                        Method { name: name.to_string(), ident: name, whole: None, turbofish: None, values, syntax };
+                    self.scalar_method((&first, &call.args[0]), &method)
+                }
+                _ => refuse(path, "a GPU cannot call this function of std's: write out what it does"),
+            };
         } else if let Some(path) = path.filter(|path| types::may_be_defined(path)) {
             return self.make_struct(path, (0_usize..).map(syn::Member::from).zip(values).collect());
         }
@@ -222,7 +233,11 @@ impl<'a> Evaluator<'a, '_> {
             }
             Value::Method(ty, ident) if !values.is_empty() => self.call_method(ty, ident, values, syntax),
             Value::Closure(closure) => self.call_closure(&closure, values, call),
-            other => refuse(&call.func, format_args!("cannot call {} with these arguments", self.describe(&other))),
+            Value::Method(..) => refuse(call, "a GPU cannot call this function of std's: write out its value"),
+            other => {
+                let fix = "a parameter that is a closure has the type `impl Fn(..) -> ..`";
+                refuse(&call.func, format_args!("cannot call {}: {fix}", self.describe(&other)))
+            }
         }
     }
 
@@ -319,6 +334,10 @@ impl<'a> Evaluator<'a, '_> {
         let variables = std::mem::replace(&mut self.state.variables, closure.captured.clone());
         self.count_copy_of_variables();
         let captured = std::mem::replace(&mut self.captured, closure.captured.len());
+        let caller = std::mem::replace(&mut self.inlined, closure.written_in.clone());
+        // What a callee runs of its caller's code says nothing of how much of its own has run.
+        let is_passed = caller.as_ref().map(Rc::as_ptr) != self.inlined.as_ref().map(Rc::as_ptr);
+        let coverage = is_passed.then(|| std::mem::take(&mut self.coverage));
         let result = self.scope(Scope::Function, syntax.inputs_begin.span, |this| {
             syntax.inputs.iter().zip(values).try_for_each(|(pattern, value)| this.bind(pattern, value))?;
             // Another call may give the parameters their types.
@@ -329,11 +348,23 @@ impl<'a> Evaluator<'a, '_> {
             this.expecting(&syntax.body, expected)
         });
         (self.state.variables, self.captured) = (variables, captured);
-        match &syntax.output {
-            syn::ReturnType::Type(_, ty) => Ok(self.annotated(result?, ty, ty)?),
+        let result = match &syntax.output {
+            syn::ReturnType::Type(_, ty) => result.and_then(|result| Ok(self.annotated(result, ty, ty)?)),
+            syn::ReturnType::Default if closure.is_stand_in => {
+                result.and_then(|result| Ok(self.expect_lane(&result, tokens)?)).map(|ty| self.unknown_of(&ty))
+            }
             syn::ReturnType::Default => result,
+        };
+        self.inlined = caller;
+        if let Some(coverage) = coverage {
+            self.coverage = coverage;
         }
+        result
     }
+}
+
+fn is_of_std(path: &syn::Path) -> bool {
+    path.segments.len() > 1 && ["std", "core", "Default"].iter().any(|name| path.segments[0].ident == name)
 }
 
 /// A `#[tile_fn]` may have that name too, but std's is found through its module or gives an array.

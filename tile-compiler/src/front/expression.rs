@@ -67,7 +67,12 @@ impl<'a> Evaluator<'a, '_> {
             }
             Expr::Closure(syntax) => {
                 self.count_copy_of_variables();
-                Ok(Value::Closure(Rc::new(Closure { syntax, captured: self.state.variables.clone() })))
+                Ok(Value::Closure(Rc::new(Closure {
+                    syntax,
+                    captured: self.state.variables.clone(),
+                    written_in: self.inlined.clone(),
+                    is_stand_in: false,
+                })))
             }
             Expr::Macro(call) => super::statement::macro_call(&call.mac),
             Expr::Assign(assign) => {
@@ -97,9 +102,7 @@ impl<'a> Evaluator<'a, '_> {
                 value => Ok(value),
             },
             Expr::Struct(syntax) => self.struct_literal(syntax),
-            Expr::Try(syntax) => {
-                refuse(syntax.question_token, "nothing fails inside a kernel: use `if let` on an `Option`")
-            }
+            Expr::Try(syntax) => self.content_or_return(syntax),
             Expr::Unsafe(syntax) => refuse(syntax.unsafe_token, "a kernel has no `unsafe` code"),
             _ => refuse(expression, "this kind of expression cannot run on a GPU"),
         }
@@ -112,6 +115,9 @@ impl<'a> Evaluator<'a, '_> {
     pub(super) fn literal(&mut self, literal: &Lit) -> Flow<Value<'a>> {
         let (digits, suffix) = match literal {
             Lit::Bool(flag) => return Ok(Value::Lane(self.graph.boolean(flag.value))),
+            Lit::Byte(byte) => {
+                return self.literal(&Lit::Int(syn::LitInt::new(&format!("{}u8", byte.value()), byte.span())));
+            }
             Lit::Int(integer) => (integer.base10_digits(), integer.suffix()),
             Lit::Float(float) => {
                 (float.base10_digits(), if float.suffix().is_empty() { "f32" } else { float.suffix() })
@@ -185,6 +191,9 @@ impl<'a> Evaluator<'a, '_> {
                 }
             }
             (Expr::Field(field), Value::Struct(layout, _)) => Ok(Place::Known(layout.position(&field.member)?)),
+            (Expr::Index(syntax), Value::Array(_)) if matches!(*syntax.index, Expr::Range(_)) => {
+                refuse(&syntax.index, "a kernel has no slices: write `.iter().skip(..).take(..)`")
+            }
             (Expr::Index(syntax), Value::Array(items)) => self.place_in(items.len(), &syntax.index),
             (Expr::Field(_), Value::Outside(_)) => refuse(
                 expression,

@@ -127,11 +127,12 @@ impl<'a> Evaluator<'a, '_> {
         let mut callers = std::iter::successors(self.inlined.as_deref(), |it| it.caller.as_deref());
         let is_deep = !self.signature.is_kernel && callers.nth(CHECKED_DEPTH).is_some();
         let is_plain = definition.constants.is_empty() && item.sig.generics.params.is_empty();
-        self.lane_type_of(result).filter(|_| is_deep && is_plain && operands.iter().all(|it| it.0.is_scalar_code()))
+        self.lane_type_of(result)
+            .filter(|_| is_deep && is_plain && operands.iter().all(|it| self.lane_type(it.0).is_some()))
     }
 
     /// Each differs from all others, so that no comparison of them folds.
-    fn unknown_of(&mut self, ty: &LaneType) -> Value<'a> {
+    pub(super) fn unknown_of(&mut self, ty: &LaneType) -> Value<'a> {
         let unknowns = ty.scalars().into_iter().map(|ty| self.graph.add(Op::Argument(self.spent.unique()), ty, &[]));
         ty.assemble(&Vec::from_iter(unknowns))
     }

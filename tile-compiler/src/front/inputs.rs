@@ -5,8 +5,8 @@ use super::narrow::Narrow;
 use super::shape::{self, Shape};
 use super::signature::{Kind, Param, Signature};
 use super::structs::{Layout, discriminants};
-use super::value::Value;
-use super::{Evaluator, refuse, types};
+use super::value::{Closure, Value};
+use super::{Evaluator, Variable, refuse, types};
 use crate::ir::{Id, Op, Type};
 use quote::{ToTokens, format_ident};
 use std::rc::Rc;
@@ -41,8 +41,14 @@ pub enum Form {
     Struct(Rc<Layout>, Vec<Form>),
     /// With a flag for `Some`.
     Option(usize, Box<Form>),
-    /// Only a function has these four.
+    /// Only a function has these five.
     Index(usize),
+    /// An `impl Fn`. Its stand-in ignores its arguments, and gives the captured variable `name`.
+    Closure {
+        syntax: Box<syn::ExprClosure>,
+        name: Ident,
+        result: Box<Form>,
+    },
     Tile(Box<Form>, Shape),
     Windows {
         taps: Box<Form>,
@@ -81,6 +87,10 @@ impl Signature {
             ("usize", []) => self.add_param(name, Kind::Number(Type::U32)).map(Form::Index),
             _ => match types::ungrouped(ty) {
                 syn::Type::Reference(shared) if shared.mutability.is_none() => self.form_of(&shared.elem, name),
+                syn::Type::ImplTrait(bounds) => self.closure_form(bounds, name),
+                syn::Type::Slice(_) => {
+                    refuse(ty, "a kernel has no slices: take an array, whose length may be a const parameter")
+                }
                 _ => self.compound_form(ty, name, None, Self::form_within),
             },
         }
@@ -88,6 +98,23 @@ impl Signature {
 
     fn form_within(&mut self, ty: &syn::Type, name: &Ident, within: Option<Key>) -> syn::Result<Form> {
         if within.is_some() { self.lane_form(ty, name, within) } else { self.form_of(ty, name) }
+    }
+
+    fn closure_form(&mut self, ty: &syn::TypeImplTrait, name: &Ident) -> syn::Result<Form> {
+        let signature = ty.bounds.iter().find_map(|bound| match bound {
+            syn::TypeParamBound::Trait(bound) => bound.path.segments.last().filter(|last| last.ident == "Fn"),
+            _ => None,
+        });
+        let Some(syn::PathArguments::Parenthesized(syn::ParenthesizedGenericArguments {
+            inputs,
+            output: syn::ReturnType::Type(_, result),
+            ..
+        })) = signature.map(|signature| &signature.arguments)
+        else {
+            return refuse(ty, "an `impl` parameter is a closure that gives a lane, as in `impl Fn(f32) -> f32`");
+        };
+        let (inputs, result) = (inputs.iter().map(|input| &input.ty), self.lane_form(result, name, None)?.into());
+        Ok(Form::Closure { syntax: syn::parse_quote!(|#(_: #inputs),*| #name), name: name.clone(), result })
     }
 
     fn optional_input(&mut self, ty: &syn::Type, name: &Ident) -> syn::Result<Form> {
@@ -222,6 +249,10 @@ impl<'a> Evaluator<'a, '_> {
             Form::Index(param) => {
                 let index = self.number_param(*param, Type::U32);
                 Value::index(0).with_node(index)
+            }
+            Form::Closure { syntax, name, result } => {
+                let captured = vec![Variable::new(name, Some(self.input(result)), false)];
+                Value::Closure(Rc::new(Closure { syntax, captured, written_in: None, is_stand_in: true }))
             }
             Form::Tile(lane, shape) => Value::Tile(self.input(lane).into(), shape.clone()),
             Form::Windows { taps, tensor, window } => {

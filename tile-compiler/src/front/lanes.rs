@@ -24,7 +24,7 @@ impl<'a> Evaluator<'a, '_> {
             "min" => Binary::MinNumber,
             "maximum" | "minimum" => return method.unknown("scalars", "they have `max` and `min`, which skip NaN"),
             "select" => return method.unknown("scalars", "choose with `if`"),
-            "cast" => return method.unknown("scalars", "convert with `as`"),
+            "cast" | "into" | "try_into" => return method.unknown("scalars", "convert with `as`"),
             _ => {
                 let unknown =
                     || method.misspelt("scalars in a kernel", names_after("max min"), "write it as a `#[tile_fn]`");

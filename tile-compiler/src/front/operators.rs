@@ -206,9 +206,34 @@ impl<'a> Evaluator<'a, '_> {
                 );
             }
             (Value::Nan(a), Value::Nan(b)) => [*a, *b],
+            (Value::Tuple(_) | Value::Array(_) | Value::Option(..) | Value::Struct(..), _)
+                if matches!(method, "eq" | "ne") =>
+            {
+                [self.are_equal(a, b)?, self.graph.boolean(true)]
+            }
             _ => self.comparable(a, b)?,
         };
         Ok(Value::Lane(self.compare(method, operands)))
+    }
+
+    /// Part by part.
+    fn are_equal(&mut self, a: Operand<'_, 'a>, b: Operand<'_, 'a>) -> Flow<Id> {
+        match (a.0, b.0) {
+            (Value::Tuple(left), Value::Tuple(right)) | (Value::Array(left), Value::Array(right)) => {
+                let parts = left.iter().zip(right).map(|(left, right)| self.are_equal((left, a.1), (right, b.1)));
+                let parts = parts.collect::<Flow<Vec<_>>>()?;
+                Ok(self.graph.all(parts))
+            }
+            (Value::Option(set, left), Value::Option(other, right)) => {
+                let (agree, always) = (self.graph.binary(Binary::Eq, *set, *other), self.graph.boolean(true));
+                let (Some(left), Some(right)) = (left, right) else { return Ok(agree) };
+                let contents = self.are_equal((left, a.1), (right, b.1))?;
+                let contents = self.graph.select(*set, contents, always);
+                Ok(self.graph.all([agree, contents]))
+            }
+            (Value::Struct(..), _) => refuse(a.1, "the macro cannot see `==` of a struct: compare its fields"),
+            _ => Ok(self.comparable(a, b).map(|operands| self.compare("eq", operands))?),
+        }
     }
 
     /// `method` is one of `eq`, `ne`, `lt`, `le`, `gt` and `ge`.

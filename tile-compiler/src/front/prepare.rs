@@ -1,5 +1,10 @@
 //! Changes to a body that make Rust's reading of it the language's.
 
+mod chains;
+mod imports;
+
+pub use imports::imported;
+
 use super::{printing, types};
 use proc_macro2::{Span, TokenStream, TokenTree};
 use syn::parse::ParseStream;
@@ -8,6 +13,7 @@ use syn::{Expr, Lit, LitFloat, Stmt};
 
 pub fn prepare(body: &mut syn::Block) {
     Prepare.visit_block_mut(body);
+    imports::Imports::default().visit_block_mut(body);
 }
 
 struct Prepare;
@@ -38,6 +44,15 @@ impl VisitMut for Prepare {
         visit_mut::visit_stmt_mut(self, statement);
     }
 
+    fn visit_local_mut(&mut self, local: &mut syn::Local) {
+        if let (syn::Pat::Type(typed), Some(init)) = (&local.pat, &mut local.init)
+            && let Some(plain) = chains::as_loop(&init.expr, Some(&typed.ty))
+        {
+            *init.expr = plain;
+        }
+        visit_mut::visit_local_mut(self, local);
+    }
+
     fn visit_expr_mut(&mut self, expression: &mut Expr) {
         // rustc ignores the invisible brackets around a `$x:expr` once a macro has handed them back.
         // Without them, syn prints parentheses wherever precedence needs some.
@@ -49,6 +64,9 @@ impl VisitMut for Prepare {
                 printing::with_arguments_outside(&call.mac, printing::is_dbg(&call.mac)).or_else(|| as_match(&call.mac))
         {
             *expression = plain;
+        }
+        if let Some(plain) = chains::as_loop(expression, None) {
+            *expression = syn::parse_quote!((#plain));
         }
         // The CPU keeps closures until their lanes are needed, and all that they capture is `Copy`.
         if let Expr::Closure(closure) = expression {

@@ -41,9 +41,11 @@ impl<'a> Evaluator<'a, '_> {
             Stmt::Item(Item::Fn(item)) => {
                 Some(refuse(&item.sig, "write this as a closure, or move it out and mark it `#[tile_fn]`"))
             }
-            Stmt::Item(item) => {
-                Some(refuse(item, "the only items that a kernel can hold are `const`: move this one out"))
-            }
+            Stmt::Item(Item::Use(item)) if super::prepare::imported(item).is_some() => None,
+            Stmt::Item(item) => Some(refuse(
+                item,
+                "a body can hold `const` items, and a `use` that names constants or types: move this out",
+            )),
             _ => None,
         };
         let items = block.stmts.iter().filter_map(constant).collect::<Flow<Vec<_>>>()?;
@@ -237,8 +239,13 @@ pub(super) fn macro_call<'a>(call: &syn::Macro) -> Flow<Value<'a>> {
     if printing::is_printing(call) {
         return Ok(Value::UNIT);
     }
-    let (name, allowed) = (types::last_name(&call.path), "`cfg!`, `matches!`, `dbg!` and the printing macros");
-    refuse(&call.path, format_args!("`{name}!` cannot run on a GPU: a kernel can use only {allowed}"))
+    let name = types::last_name(&call.path);
+    let fix = match name.as_str() {
+        "panic" | "unreachable" | "unimplemented" | "todo" => "nothing panics there, so give a value in its place",
+        _ if name.contains("assert") => "nothing panics there, so check before the launch",
+        _ => "write it out, or as a `#[tile_fn]`; only `cfg!`, `matches!`, `dbg!` and the printing macros can",
+    };
+    refuse(&call.path, format_args!("`{name}!` cannot run on a GPU: {fix}"))
 }
 
 /// The parts of a place that is read and then written are evaluated both times.

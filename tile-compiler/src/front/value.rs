@@ -48,6 +48,10 @@ pub enum Value<'a> {
 pub struct Closure<'a> {
     pub syntax: &'a syn::ExprClosure,
     pub(super) captured: Vec<Variable<'a>>,
+    /// The function whose names it uses, wherever it is called.
+    pub(super) written_in: Option<Rc<super::inline::Inlined>>,
+    /// Whether it stands for any closure, while a function is checked. Only the type of its result then counts.
+    pub(super) is_stand_in: bool,
 }
 
 impl Value<'_> {

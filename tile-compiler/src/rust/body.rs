@@ -25,7 +25,9 @@ impl VisitMut for References {
 
     fn visit_expr_mut(&mut self, expression: &mut Expr) {
         self.0 |= match &*expression {
-            Expr::MethodCall(call) => call.method == "iter",
+            Expr::MethodCall(call) => {
+                ["iter", "get", "first", "last", "find", "filter"].iter().any(|it| call.method == it)
+            }
             other => matches!(other, Expr::Reference(_)),
         };
         visit_mut::visit_expr_mut(self, expression);

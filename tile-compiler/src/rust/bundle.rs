@@ -4,9 +4,10 @@
 //! added. A type's has the type's name. A function's is `source`, in a module of the function's name: as a macro,
 //! that name could be one of std's, such as `line`.
 
-use crate::front::Wanted;
+use crate::front::{Wanted, name_of};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Path, Visibility};
 use tile_abi::fingerprint;
@@ -33,7 +34,7 @@ pub fn carrier((key, bundle): Bundle, visibility: &Visibility) -> (TokenStream, 
 }
 
 /// Calls the macro `last` with `call` and the bundle of each path.
-pub fn fetch(wanted: &[Wanted], last: &TokenStream, call: &dyn ToTokens, root: &Path) -> TokenStream {
+fn fetch(wanted: &[Wanted], last: &TokenStream, call: &dyn ToTokens, root: &Path) -> TokenStream {
     let macro_of =
         |Wanted { path, is_function }: &Wanted| if *is_function { quote!(#path::source) } else { quote!(#path) };
     let (mut macros, mut groups) = (Vec::from_iter(wanted.iter().map(macro_of)), TokenStream::new());
@@ -57,7 +58,30 @@ fn chain(macros: &[TokenStream], last: &TokenStream, call: &dyn ToTokens) -> Tok
     quote!(#first! { #([#macros])* #call })
 }
 
-/// The same, but a path that has no bundle gives an empty one: where its import finds no macro, that of the block
+/// [`fetch`], for the item `user`. Only rustc can then report a path that has no bundle, by a name that it cannot find.
+/// So each is imported under a name that says what to do.
+pub fn fetch_in_place(
+    wanted: &[Wanted],
+    user: &Ident,
+    last: &TokenStream,
+    call: &dyn ToTokens,
+    root: &Path,
+) -> TokenStream {
+    let (mut imports, mut aliases) = (TokenStream::new(), Vec::new());
+    for &Wanted { ref path, is_function } in wanted {
+        let (name, user) = (name_of(path).replace("r#", "").replace(':', "_").replace('$', ""), user.unraw());
+        let fix = match is_function {
+            true => format!("mark_{name}_as_a_tile_fn_to_call_it_in_{user}"),
+            false => format!("derive_TileValue_for_{name}_to_use_it_in_{user}"),
+        };
+        let alias = unlinted(&Ident::new(&fix, path.span()));
+        imports.extend(quote!(use #path as #alias;));
+        aliases.push(Wanted { path: alias.into(), is_function });
+    }
+    TokenStream::from_iter([imports, fetch(&aliases, last, call, root)])
+}
+
+/// [`fetch`], but a path that has no bundle gives an empty one: where its import finds no macro, that of the block
 /// around it is meant. The paths are numbered from `first`.
 pub fn fetch_in_blocks(
     wanted: &[Wanted],
@@ -94,13 +118,8 @@ fn alias(index: usize, path: &Path) -> Ident {
     Ident::new(&format!("__TileItem{index}"), path.span())
 }
 
-/// One message for a path that gave no bundle, inside the blocks that asked for it.
-pub fn report_missing(index: usize, Wanted { path, is_function }: &Wanted, root: &Path) -> TokenStream {
-    if !is_function {
-        let message =
-            "the macro cannot see what this type is: give it `#[derive(TileValue)]`, or write a number's own type";
-        return syn::Error::new_spanned(path, message).into_compile_error();
-    }
+/// One message for a function that gave no bundle, inside the blocks that asked for it.
+pub fn report_missing(index: usize, Wanted { path, .. }: &Wanted, root: &Path) -> TokenStream {
     // If a longer path is misspelt, its import has said so.
     let function = path.get_ident().cloned().unwrap_or_else(|| alias(index, path));
     quote_spanned!(path.span()=> const _: () = #root::__private::unmarked(&#function);)

@@ -11,7 +11,7 @@ mod loops;
 mod rewrites;
 mod value;
 
-pub use bundle::{fetch, fetch_in_blocks, report_missing};
+pub use bundle::{fetch_in_blocks, fetch_in_place, report_missing};
 pub use function::{function, function_stub, plain_stub};
 pub use value::{value, value_stub};
 

@@ -150,6 +150,12 @@ pub fn product<V: Number + From<bool>>(items: impl Iterator<Item = impl Borrow<V
     items.fold(true.into(), |total, item| V::times(total, *item.borrow()))
 }
 
+/// A step of 0 is one of 1.
+#[inline]
+pub fn step_by<I: Iterator>(items: I, step: usize) -> std::iter::StepBy<I> {
+    items.step_by(step.max(1))
+}
+
 /// `a` to a power, wrapping.
 #[inline]
 pub fn pow<V: Integer>(a: V, exponent: u32) -> V {

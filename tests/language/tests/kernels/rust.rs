@@ -1,5 +1,7 @@
 //! Ordinary Rust in a kernel means what it means anywhere else.
 
+mod idioms;
+
 use crate::check;
 use tile_core::prelude::*;
 
