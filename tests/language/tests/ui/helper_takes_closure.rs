@@ -1,7 +1,7 @@
 use tile_core::prelude::*;
 
 #[tile_fn]
-pub fn twice(f: impl Fn(f32) -> f32, x: f32) -> f32 {
+pub fn twice<F: Fn(f32) -> f32>(f: F, x: f32) -> f32 {
     f(f(x))
 }
 
