@@ -21,7 +21,7 @@ pub fn run(device: &Device) -> Result<()> {
     let before = |y: usize, x: usize| if y == 0 || x == 0 { 0 } else { sums[(y - 1) * width + x - 1] };
     for (y, x) in (0..height).flat_map(|y| (0..width).map(move |x| (y, x))) {
         let rectangle = before(y + 1, x + 1) + before(y, x) - before(y, x + 1) - before(y + 1, x);
-        assert_eq!(rectangle, pixels[y * width + x].into());
+        assert_eq!(rectangle, u32::from(pixels[y * width + x]));
     }
     println!("the picture's pixels sum to {} on {device}", before(height, width));
     Ok(())
