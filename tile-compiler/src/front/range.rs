@@ -5,7 +5,7 @@ use super::literal::Literal;
 use super::operators::Operand;
 use super::outside::{Integer, Outside, Table};
 use super::value::Value;
-use super::{Evaluator, Flow, refuse};
+use super::{Evaluator, Flow, Rewrite, refuse};
 use crate::ir::{Binary, Graph, Id, Type};
 use proc_macro2::Span;
 use quote::{ToTokens, quote};
@@ -22,7 +22,8 @@ pub struct Steps<'a> {
     /// A scalar of their type.
     pub like: Value<'a>,
     pub first: Id,
-    pub stride: i128,
+    /// It has their type, and wraps.
+    pub stride: Id,
     pub has_items: Id,
     /// The strides from the first to the last, if there is one. Unlike the count, that always fits a `u32`.
     strides: Id,
@@ -36,18 +37,18 @@ impl Steps<'_> {
         graph.select(self.has_items, count, none)
     }
 
-    fn step_by(self, graph: &mut Graph, step: i128) -> Self {
-        let strides = match u32::try_from(step) {
-            Ok(step) => graph.with_constant(Binary::Div, self.strides, step.into()),
-            Err(_) => graph.constant(Type::U32, 0),
-        };
-        Self { stride: self.stride.saturating_mul(step), strides, ..self }
+    /// `step` is a `u32` above 0.
+    fn step_by(self, graph: &mut Graph, step: Id) -> Self {
+        let (strides, step) =
+            (graph.binary(Binary::Div, self.strides, step), graph.convert(step, graph[self.first].ty));
+        Self { stride: graph.binary(Binary::Mul, self.stride, step), strides, ..self }
     }
 
     fn reversed(self, graph: &mut Graph) -> Self {
         let strides = graph.convert(self.strides, graph[self.first].ty);
-        let distance = graph.with_constant(Binary::Mul, strides, self.stride as i64);
-        Self { first: graph.binary(Binary::Add, self.first, distance), stride: self.stride.saturating_neg(), ..self }
+        let distance = graph.binary(Binary::Mul, strides, self.stride);
+        let stride = graph.with_constant(Binary::Mul, self.stride, -1);
+        Self { first: graph.binary(Binary::Add, self.first, distance), stride, ..self }
     }
 }
 
@@ -105,25 +106,53 @@ impl Range {
 impl<'a> Evaluator<'a, '_> {
     /// For an expression that [`is_range`].
     pub(super) fn range(&mut self, expression: &'a Expr) -> Flow<Items<'a>> {
+        self.range_or_steps(expression, false)
+    }
+
+    /// It `varies` whatever its ends are, if a step does.
+    fn range_or_steps(&mut self, expression: &'a Expr, varies: bool) -> Flow<Items<'a>> {
         let call = match expression {
-            Expr::Range(syntax) => return self.bounds(syntax),
-            Expr::Paren(inner) => return self.range(&inner.expr),
+            Expr::Range(syntax) => return self.bounds(syntax, varies),
+            Expr::Paren(inner) => return self.range_or_steps(&inner.expr, varies),
             Expr::MethodCall(call) => call,
             _ => unreachable!("nothing else is a range"),
         };
-        let items = self.range(&call.receiver)?;
-        let step = |step| self.expression(step).and_then(|value| self.step((&value, step)));
-        Ok(match (call.args.first().map(step).transpose()?, items) {
-            (Some(step), Items::Constant(range)) => Items::Constant(range.step_by(step as i128)),
-            (Some(step), Items::Varying(steps)) => Items::Varying(steps.step_by(&mut self.graph, step as i128)),
-            (None, items) if call.method != "rev" => items,
-            (None, Items::Constant(range)) => Items::Constant(range.reversed()),
-            (None, Items::Varying(steps)) => Items::Varying(steps.reversed(&mut self.graph)),
-        })
+        let Some(tokens) = call.args.first() else {
+            return Ok(match self.range_or_steps(&call.receiver, varies)? {
+                items if call.method != "rev" => items,
+                Items::Constant(range) => Items::Constant(range.reversed()),
+                Items::Varying(steps) => Items::Varying(steps.reversed(&mut self.graph)),
+            });
+        };
+        // The step is evaluated first, unless the order shows. Then it must be constant.
+        let acts = super::printing::acts(&mut expression.clone());
+        let early = acts.then(|| self.range_or_steps(&call.receiver, varies)).transpose()?;
+        let step = self.expression(tokens)?;
+        let is_constant = acts || matches!(self.integer(&step), Some(Integer::Known(_)));
+        let known = is_constant.then(|| self.step((&step, tokens))).transpose()?;
+        let items = early.map_or_else(|| self.range_or_steps(&call.receiver, varies || !is_constant), Ok)?;
+        let steps = match (items, known) {
+            (Items::Constant(range), Some(step)) => return Ok(Items::Constant(range.step_by(step as i128))),
+            (Items::Varying(steps), _) => steps,
+            (Items::Constant(_), None) => unreachable!("it varies"),
+        };
+        step.literals().into_iter().for_each(Literal::use_as_usize);
+        Ok(Items::Varying(match known.map(u32::try_from) {
+            Some(Err(_)) => Steps { strides: self.graph.constant(Type::U32, 0), ..steps },
+            _ => {
+                if known.is_none() {
+                    self.not_constant.extend(step.nodes());
+                    self.rewrite(expression, Rewrite::Method);
+                }
+                let step = self.converted(&step, Type::U32, tokens)?;
+                let step = self.graph.with_constant(Binary::Max, step, 1);
+                steps.step_by(&mut self.graph, step)
+            }
+        }))
     }
 
     /// An end that is not constant is left in `not_constant`.
-    fn bounds(&mut self, syntax: &'a syn::ExprRange) -> Flow<Items<'a>> {
+    fn bounds(&mut self, syntax: &'a syn::ExprRange, varies: bool) -> Flow<Items<'a>> {
         let (Some(start), Some(end)) = (&syntax.start, &syntax.end) else {
             return refuse(syntax, "a range in a kernel needs both ends");
         };
@@ -151,7 +180,7 @@ impl<'a> Evaluator<'a, '_> {
             Ok(value)
         };
         let (values, is_closed) = ([bound(start)?, bound(end)?], matches!(syntax.limits, syn::RangeLimits::Closed(_)));
-        let [Some(first), Some(end)] = values.each_ref().map(|value| self.integer(value)) else {
+        let ([Some(first), Some(end)], false) = (values.each_ref().map(|value| self.integer(value)), varies) else {
             return self.steps([(&values[0], start), (&values[1], end)], is_closed).map(Items::Varying);
         };
         let end = end.plus(&Integer::Known(is_closed.into()));
@@ -180,7 +209,7 @@ impl<'a> Evaluator<'a, '_> {
         let distance = self.graph.binary(Binary::Sub, last, first);
         let distance = self.graph.convert(distance, Type::U32);
         let strides = self.graph.with_constant(Binary::Sub, distance, (!is_closed).into());
-        Ok(Steps { like, first, stride: 1, has_items, strides })
+        Ok(Steps { like, first, stride: self.graph.constant(self.graph[first].ty, 1), has_items, strides })
     }
 
     /// Those of a range that is a pattern or is asked what it `contains`, and so need not be constant.
@@ -213,7 +242,7 @@ impl<'a> Evaluator<'a, '_> {
         step.literals().into_iter().for_each(Literal::use_as_usize);
         match self.constant_integer(step).and_then(|step| usize::try_from(step).ok()) {
             Some(step @ 1..) => Ok(step),
-            _ => refuse(tokens, "a step must be a constant above 0"),
+            _ => refuse(tokens, "a step must be above 0, and constant unless its range is written in a `for`"),
         }
     }
 
@@ -248,10 +277,10 @@ impl<'a> Evaluator<'a, '_> {
 
     /// Anywhere but in a `for`, a range is the array of its numbers.
     pub(super) fn range_as_array(&mut self, syntax: &'a syn::ExprRange) -> Flow<Value<'a>> {
-        let Items::Constant(range) = self.bounds(syntax)? else {
+        let Items::Constant(range) = self.bounds(syntax, false)? else {
             return refuse(
                 syntax,
-                "a range whose ends are not constant cannot be a value: write it in the `for` itself",
+                "a range whose ends are not constant cannot be a value: write it in the `for` itself, or before `fold` or `sum::<f32>()`",
             );
         };
         let Some(count) = range.count.known() else {

@@ -217,12 +217,12 @@ impl<'a> Evaluator<'a, '_> {
                 let [item, last] = self.ends(range, syntax.head)?;
                 // Both must fit the type.
                 let (initial, _) = (self.node_of(&item, syntax)?, self.node_of(&last, syntax)?);
-                (item, initial, range.stride)
+                (item, initial, self.graph.constant(self.graph[initial].ty, range.stride as i64))
             }
             Items::Varying(steps) => (steps.like.clone(), steps.first, steps.stride),
         };
         let carried = self.graph.carried(region, 0, self.graph[initial].ty, Dims::default());
-        let next = self.graph.with_constant(Binary::Add, carried, stride as i64);
+        let next = self.graph.binary(Binary::Add, carried, stride);
         let item = match items {
             Items::Constant(Range { table: Some(table), .. }) => self.item_of_table(table, carried)?,
             _ => item.with_node(carried),

@@ -4,6 +4,7 @@ use crate::check;
 use tile_core::prelude::*;
 
 const WEIGHTS: [u32; 3] = [3, 5, 7];
+const STEP: usize = 7;
 const COUNT: u32 = 20;
 
 mod limits {
@@ -45,6 +46,13 @@ fn half_of_previous(n: u32) -> Option<u32> {
 as_in_rust! {
     a_run_time_range_is_summed: |n| (0..n).map(|i| i * i).sum::<u32>() + (1..=n % 5).product::<u32>();
     a_range_to_a_constant_is_folded: |n| (0..COUNT).rev().fold(n, |total, i| (total * 3 + i) % 1000);
+    a_step_is_known_at_run_time: |n| {
+        let mut total = 0_i32;
+        for i in (-7..90_i32).step_by(n as usize + 1).rev() {
+            total = (total * 3 + i) % 1000;
+        }
+        total as u32 ^ (n..200).step_by(STEP).sum::<u32>()
+    };
     floats_are_summed_by_an_annotation: |n| {
         let total: f32 = (0..n).map(|i| i as f32 * 0.5).sum();
         total as u32
@@ -80,4 +88,14 @@ as_in_rust! {
             _ => std::cmp::min(n, TOP) + u32::from(n as u8 == b'a'),
         }
     };
+}
+
+#[tile_kernel]
+fn count_steps<N: Grid>(x: In<u32, (N,)>, out: Out<u32, (N,)>) {
+    out.store(x.load().map(|step| (0..10_u32).step_by(step as usize).count() as u32));
+}
+
+#[test]
+fn a_step_of_zero_is_one() {
+    check(&[0_u32, 3, u32::MAX], |device, x, out| count_steps::launch(device, x, out), &[10_u32, 4, 1]);
 }
