@@ -2,7 +2,8 @@
 //!
 //! Each time is the wall clock's for a batch of launches, so that a shader written by hand is measured as tile is.
 
-use std::time::Instant;
+mod wall;
+
 use tile_core::prelude::*;
 use tile_core::wgpu31::{self, wgpu};
 use tile_core::{DeviceOptions, Result, explain};
@@ -10,6 +11,7 @@ use tile_examples::gravity::{check_pull, gravity};
 use tile_examples::mandelbrot::mandelbrot;
 use tile_examples::nbody::{self, SOFTENING};
 use tile_examples::sinkhorn::sinkhorn;
+use wall::{by_hand, time};
 
 const SIZE: [usize; 2] = [2160, 3840];
 const CORNER: [f32; 2] = [-2.5, -1.0];
@@ -36,19 +38,6 @@ fn mandelbrot_by_hand(side: u32) -> String {
             out[at.y * {width}u + at.x] = survived;
         }}"
     )
-}
-
-/// The median of five batches, in microseconds a launch.
-fn time(device: &Device, launches: u32, mut batch: impl FnMut(u32) -> Result<()>) -> Result<f64> {
-    let mut run = || {
-        device.synchronize()?;
-        let start = Instant::now();
-        batch(launches).and_then(|()| device.synchronize())?;
-        Ok(start.elapsed().as_secs_f64() * 1e6 / f64::from(launches))
-    };
-    let mut times = (0..6).map(|_| run()).collect::<Result<Vec<_>>>()?.split_off(1);
-    times.sort_by(f64::total_cmp);
-    Ok(times[2])
 }
 
 /// The usual form: a thread for each body, and the others a workgroup's worth at a time through its memory.
@@ -80,41 +69,6 @@ fn nbody_by_hand(threads: u32) -> String {
     )
 }
 
-/// Builds a shader with none of wgpu's checks, and gives what dispatches it some times and waits.
-fn by_hand<'a>(
-    device: &'a Device,
-    wgsl: String,
-    buffers: [&wgpu::Buffer; 2],
-    groups: [u32; 2],
-) -> Result<impl Fn(u32) -> Result<()> + use<'a>> {
-    let (gpu, queue) = wgpu31::handles(device)?;
-    let module = wgpu::ShaderModuleDescriptor { label: None, source: wgpu::ShaderSource::Wgsl(wgsl.into()) };
-    let pipeline = gpu.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-        label: None,
-        layout: None,
-        // SAFETY: the loops of both shaders are counted, they divide nothing, and their indices are within their buffers.
-        module: &unsafe { gpu.create_shader_module_trusted(module, wgpu::ShaderRuntimeChecks::unchecked()) },
-        entry_point: None,
-        compilation_options: Default::default(),
-        cache: None,
-    });
-    let entry =
-        |binding: u32| wgpu::BindGroupEntry { binding, resource: buffers[binding as usize].as_entire_binding() };
-    let (layout, entries) = (&pipeline.get_bind_group_layout(0), &[0, 1].map(entry));
-    let group = gpu.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries });
-    Ok(move |launches| {
-        let mut encoder = gpu.create_command_encoder(&Default::default());
-        let mut pass = encoder.begin_compute_pass(&Default::default());
-        pass.set_pipeline(&pipeline);
-        pass.set_bind_group(0, &group, &[]);
-        (0..launches).for_each(|_| pass.dispatch_workgroups(groups[0], groups[1], 1));
-        drop(pass);
-        queue.submit([encoder.finish()]);
-        gpu.poll(wgpu::PollType::wait_indefinitely()).expect("the device is alive");
-        Ok(())
-    })
-}
-
 /// Times a launch, and says what it ran as.
 fn report(device: &Device, name: &str, launches: u32, mut launch: impl FnMut() -> Result<()>) -> Result<()> {
     let (launched, explanations) = explain(&mut launch);
@@ -143,7 +97,8 @@ fn fractal(device: &Device) -> Result<()> {
     queue.write_buffer(&limit, 0, &LIMIT.to_le_bytes());
     for side in [8, 16] {
         let groups = [SIZE[1], SIZE[0]].map(|extent| (extent as u32).div_ceil(side));
-        let batch = by_hand(device, mandelbrot_by_hand(side), [&wgpu31::buffer(&picture)?.0, &limit], groups)?;
+        let buffers = [&wgpu31::buffer(&picture)?.0, &limit];
+        let batch = by_hand(device, mandelbrot_by_hand(side), buffers.map(wgpu::Buffer::as_entire_binding), groups)?;
         println!("{:36}{:12.1} µs", format!("the same by hand, {side}×{side} threads"), time(device, 200, batch)?);
     }
     // Near the edge of the set, rounding decides the count.
@@ -169,7 +124,12 @@ fn bodies(device: &Device) -> Result<()> {
     for threads in [128, 256] {
         let velocities = Tensor::from_slice(device, [BODIES, 1], &at_rest)?;
         let buffers = [&wgpu31::buffer(&velocities)?.0, &wgpu31::buffer(&bodies)?.0];
-        let batch = by_hand(device, nbody_by_hand(threads), buffers, [BODIES as u32 / threads, 1])?;
+        let batch = by_hand(
+            device,
+            nbody_by_hand(threads),
+            buffers.map(wgpu::Buffer::as_entire_binding),
+            [BODIES as u32 / threads, 1],
+        )?;
         device.synchronize().and_then(|()| batch(1)).and_then(|()| check(&velocities))?;
         println!("{:36}{:12.1} µs", format!("the same by hand, {threads} threads"), time(device, 10, batch)?);
     }

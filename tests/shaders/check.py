@@ -81,8 +81,12 @@ def main() -> int:
     with_subgroups = {shader for shader in shaders if "@builtin(subgroup" in shader.read_text()}
     if not with_subgroups:
         sys.exit("no shader uses subgroups: collect them on an adapter that has them, as lavapipe does")
+    with_textures = {shader for shader in shaders if "_texture: " in shader.read_text()} - with_subgroups
+    if not with_textures:
+        sys.exit("no shader has a texture: the runtime's tests save those")
     chosen = spread(list(with_subgroups), 0, 40 * arguments.scale)
-    chosen += spread(list(set(shaders) - with_subgroups), 0, 100 * arguments.scale)
+    chosen += spread(list(with_textures), 0, 16 * arguments.scale)
+    chosen += spread(list(set(shaders) - with_subgroups - with_textures), 0, 100 * arguments.scale)
     if not check("naga", each(translate), chosen):
         return 1
 

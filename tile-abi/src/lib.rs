@@ -8,6 +8,7 @@ mod descriptor;
 mod dtype;
 mod lowering;
 mod module;
+pub mod texture;
 mod window;
 
 pub use control::{Carry, Control, MAX_TURNS, Term};
@@ -15,6 +16,7 @@ pub use descriptor::*;
 pub use dtype::DType;
 pub use lowering::Lowering;
 pub use module::{Cost, Formula, Module};
+pub use texture::TextureForm;
 pub use window::{WindowAxis, gcd};
 
 /// The most axes that a tensor has, and that one dispatch walks after merging.

@@ -1,6 +1,7 @@
 //! The WGSL that the macro writes, and what it costs to run.
 
-use crate::Text;
+use crate::texture::TextureForm;
+use crate::{List, Text};
 
 /// A whole shader for one pass, but for the values of the constants in its header.
 #[derive(Clone, Debug)]
@@ -18,6 +19,8 @@ pub struct Module {
     pub uniforms: Text,
     pub axis_uniforms: Text,
     pub wgsl: Text,
+    /// For the bindings that can be textures.
+    pub textures: List<TextureForm>,
     pub cost: Cost,
     pub workgroup_bytes: Formula,
 }

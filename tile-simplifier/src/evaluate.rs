@@ -148,6 +148,10 @@ impl<'a> Evaluator<'a> {
                 });
                 result.into_iter().for_each(|result| self.define(frame, result, Value::Node(before)));
             }
+            naga::Statement::ImageStore { image, coordinate, array_index: None, value } => {
+                let (pointer, value) = (self.texel(frame, image, &[coordinate])?, self.value(frame, value)?);
+                self.store(pointer, value, Through::Texture)?;
+            }
             naga::Statement::CooperativeStore { target, data } => {
                 let (pointer, value) = (self.value(frame, data.pointer)?, self.value(frame, target)?);
                 let function = if data.row_major { "coopStoreT" } else { "coopStore" };
@@ -177,6 +181,12 @@ impl<'a> Evaluator<'a> {
             _ => return unsupported(format_args!("{statement:?}")),
         }
         Ok(())
+    }
+
+    /// A pointer to it, whose indices are the arguments that say where it is.
+    fn texel(&mut self, frame: &mut Frame<'a>, image: Handle<Expression>, at: &[Handle<Expression>]) -> Result<Value> {
+        let Value::Memory(global, _) = self.value(frame, image)? else { return unsupported("a texture in a variable") };
+        Ok(Value::Memory(global, at.iter().map(|&index| self.node(frame, index)).collect::<Result<_>>()?))
     }
 
     fn collective(
@@ -242,6 +252,10 @@ impl<'a> Evaluator<'a> {
             }
             Expression::Load { pointer } => {
                 let pointer = self.value(frame, pointer)?;
+                return self.load(pointer, self.type_of(frame, handle));
+            }
+            Expression::ImageLoad { image, coordinate, array_index: None, sample: None, level: Some(level) } => {
+                let pointer = self.texel(frame, image, &[coordinate, level])?;
                 return self.load(pointer, self.type_of(frame, handle));
             }
             Expression::Compose { ty, ref components } => {
@@ -369,7 +383,9 @@ impl<'a> Evaluator<'a> {
                 let op = if self.is_atomic(declared.ty) { Op::AtomicLoad(global) } else { Op::Load(global) };
                 let node = Node { op, ty: flat_type(ty)?, operands };
                 Ok(Value::Node(match declared.space {
-                    AddressSpace::Storage { access: StorageAccess::LOAD } => self.program.shared(node),
+                    AddressSpace::Storage { access: StorageAccess::LOAD } | AddressSpace::Handle => {
+                        self.program.shared(node)
+                    }
                     _ => self.program.unique(node),
                 }))
             }

@@ -114,6 +114,7 @@ impl<'a> Printer<'a> {
                     match *through {
                         Through::Assignment => self.line(depth, format_args!("{place} = {value};")),
                         Through::Atomic => self.line(depth, format_args!("atomicStore(&{place}, {value});")),
+                        Through::Texture => self.line(depth, format_args!("textureStore({place}, {value});")),
                         Through::Matrix { function, stride } => {
                             let stride = self.text_of(stride).text;
                             self.line(depth, format_args!("{function}({value}, &{place}, {stride});"));
@@ -174,9 +175,17 @@ impl<'a> Printer<'a> {
         })
     }
 
+    fn is_texture(&self, global: Handle<GlobalVariable>) -> bool {
+        self.module.global_variables[global].space == AddressSpace::Handle
+    }
+
+    /// For a texture, the first arguments of the function that reaches it.
     fn place(&mut self, global: Handle<GlobalVariable>, indices: &[Id]) -> String {
         self.globals.insert(global);
         let name = self.module.global_variables[global].name.clone().unwrap_or_default();
+        if self.is_texture(global) {
+            return indices.iter().fold(name, |arguments, &index| format!("{arguments}, {}", self.text_of(index).text));
+        }
         indices.iter().fold(name, |place, &index| match self.program.integer(index) {
             // WGSL refuses a constant index that is out of range, even where it is never reached.
             Some(constant) if constant != 0 => {
@@ -199,6 +208,9 @@ impl<'a> Printer<'a> {
                 self.uniforms.push((word, node.ty));
                 let (name, ty) = self.uniform();
                 return Text::atom(format!("{name}.{}", member_name(self.module, ty, 4 * word as u32)));
+            }
+            Op::Load(global) if self.is_texture(global) => {
+                return Text::atom(format!("textureLoad({})", self.place(global, &node.operands)));
             }
             Op::Load(global) => return Text::atom(self.place(global, &node.operands)),
             Op::AtomicLoad(global) => {
@@ -286,7 +298,8 @@ impl<'a> Printer<'a> {
             }
             let (space, access) = address_space_str(global.space);
             let space = [space, access].into_iter().flatten().collect::<Vec<_>>().join(", ");
-            let _ = writeln!(wgsl, "var<{space}> {}: {ty};", global.name.as_deref().unwrap_or_default());
+            let space = if space.is_empty() { space } else { format!("<{space}>") };
+            let _ = writeln!(wgsl, "var{space} {}: {ty};", global.name.as_deref().unwrap_or_default());
         }
     }
 }

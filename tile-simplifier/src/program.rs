@@ -95,6 +95,7 @@ pub enum Statement {
 pub enum Through {
     Assignment,
     Atomic,
+    Texture,
     Matrix { function: &'static str, stride: Id },
 }
 

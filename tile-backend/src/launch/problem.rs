@@ -48,7 +48,7 @@ impl Limits {
 pub struct Placement {
     /// In elements.
     pub offset: usize,
-    /// The size of the buffer.
+    /// The size of the buffer, which is 0 for a texture alone.
     pub bytes: u64,
 }
 
@@ -171,6 +171,11 @@ impl Problem<'_> {
     /// Those of an element of the lead access, or of one unit of an array.
     pub(crate) fn element_bytes(&self) -> usize {
         self.operand_of(self.lead).map_or(4, |operand| operand.dtype.units().0.size())
+    }
+
+    /// Whether the lead access is to a texture. Its loads then cost more than its bytes do.
+    pub(crate) fn leads_with_texture(&self) -> bool {
+        self.operand_of(self.lead).is_some_and(|operand| operand.placement.bytes == 0)
     }
 
     /// Whether it stores along the folded dimensions, as softmax does.

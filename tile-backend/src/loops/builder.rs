@@ -1,7 +1,7 @@
 //! Builds the loop IR. Nesting in the module is nesting of closures here.
 
 use super::expr::{self, Node};
-use super::{Block, Expr, Function, Global, Printed, Statement, Type, call, print};
+use super::{Block, Expr, Function, Global, Port, Printed, Statement, Type, call, print};
 use std::collections::HashMap;
 use std::rc::Rc;
 
@@ -83,9 +83,36 @@ impl Builder {
 
     pub fn storage(&mut self, name: &str, binding: usize, element: Type, is_written: bool) -> Expr {
         if !self.globals.iter().any(|global| matches!(global, Global::Storage { name: other, .. } if other == name)) {
-            self.globals.push(Global::Storage { name: name.to_owned(), binding, element, is_written });
+            self.globals.push(Global::Storage { name: name.to_owned(), binding, element, is_written, port: None });
         }
         Node::Name { name: name.to_owned(), is_uniform: false }.into()
+    }
+
+    /// From here on, [`load`](Self::load) or [`store`](Self::store) reaches a buffer through a function.
+    pub fn set_port(&mut self, buffer: Expr, port: Port) {
+        self.port(buffer).into_iter().for_each(|own| *own = Some(port.clone()));
+    }
+
+    fn port(&mut self, buffer: Expr) -> Option<&mut Option<Port>> {
+        let Node::Name { name: wanted, .. } = &*buffer.node() else { return None };
+        self.globals.iter_mut().find_map(|global| match global {
+            Global::Storage { name, port, .. } if name == wanted => Some(port),
+            _ => None,
+        })
+    }
+
+    pub fn load(&mut self, buffer: Expr, index: Expr) -> Expr {
+        match self.port(buffer) {
+            Some(Some(port)) => call(port.function(), [index]),
+            _ => buffer.at(index),
+        }
+    }
+
+    pub fn store(&mut self, buffer: Expr, index: Expr, value: Expr) {
+        match self.port(buffer).and_then(|port| port.as_ref().map(Port::function)) {
+            Some(function) => self.call(function, [index, value]),
+            None => self.assign(buffer.at(index), value),
+        }
     }
 
     /// The highest binding of the buffers so far.

@@ -8,17 +8,19 @@
 //! - A vector's component is assigned only at a constant index, by [`Builder::fill`].
 //! - There is no recursion: a function is complete before it can be called.
 //!
-//! `print` is the only place that spells WGSL, but for the plain functions of the `library`.
+//! `print` is the only place that spells WGSL, but for the plain functions of the `library` and of `ports`.
 
 mod builder;
 mod cost;
 mod expr;
 mod library;
+mod ports;
 mod print;
 
 pub use builder::Builder;
 pub use expr::{Expr, Type, call, generic, select};
 pub use library::operations_of;
+pub use ports::Port;
 pub use print::Printed;
 
 enum Statement {
@@ -66,6 +68,7 @@ enum Global {
         binding: usize,
         element: Type,
         is_written: bool,
+        port: Option<Port>,
     },
     /// `words` is the size of an element.
     Workgroup {

@@ -5,11 +5,13 @@ use super::{Block, Expr, Function, Global, Statement, Type, cost, library};
 use crate::numbers::{Class, WIDTH, alias_name, fill};
 use std::collections::BTreeSet;
 use std::fmt::Write;
+use tile_abi::texture::TextureForm;
 use tile_abi::{Cost, Formula};
 
 pub struct Printed {
     pub wgsl: String,
-    /// These three are as in a [`tile_abi::Module`].
+    /// These four are as in a [`tile_abi::Module`].
+    pub textures: Vec<TextureForm>,
     pub constants: String,
     pub uniforms: String,
     pub axis_uniforms: String,
@@ -37,7 +39,11 @@ pub fn module(globals: &[Global], functions: &[Function], threads: Expr) -> Prin
     launch.push("@align(16) axes: array<Axis, RANK>,".to_owned());
     let mut wgsl = format!("\n{}{}", structure("Axis", axis), structure("Launch", launch));
     wgsl += "@group(0) @binding(0) var<uniform> launch: Launch;\n";
-    let _ = writeln!(wgsl, "{}\n", declarations.join("\n"));
+    for (global, declaration) in globals.iter().zip(declarations) {
+        printer.add_texture_form(global, (wgsl.len(), wgsl.len() + declaration.len()));
+        let _ = writeln!(wgsl, "{declaration}");
+    }
+    wgsl.push('\n');
     printer.finish(wgsl, cost::of(functions), cost::workgroup_bytes(globals))
 }
 
@@ -49,6 +55,7 @@ fn structure(name: &str, members: Vec<String>) -> String {
 struct Printer {
     text: String,
     called: BTreeSet<String>,
+    textures: Vec<TextureForm>,
     constants: Vec<String>,
     uniforms: Vec<String>,
     axis_uniforms: Vec<String>,
@@ -64,7 +71,7 @@ impl Printer {
     fn finish(self, mut wgsl: String, cost: Cost, workgroup_bytes: Formula) -> Printed {
         wgsl += &library::text(self.called.iter().map(String::as_str));
         wgsl += &self.text;
-        let Self { mut constants, uniforms, axis_uniforms, .. } = self;
+        let Self { textures, mut constants, uniforms, axis_uniforms, .. } = self;
         // The schedule's numbers, then those of the axes, then each tensor's.
         let group = |name: &String| (name.split_once("_of_").map(|(_, of)| of.replace("[]", "")), name.ends_with("[]"));
         constants.sort_by_key(group);
@@ -73,6 +80,7 @@ impl Printer {
         let constants = paragraphs.map(|names| names.join(" ")).collect::<Vec<_>>().join("\n");
         Printed {
             wgsl,
+            textures,
             constants,
             uniforms: uniforms.join(" "),
             axis_uniforms: axis_uniforms.join(" "),
@@ -83,13 +91,22 @@ impl Printer {
 
     fn global(&mut self, global: &Global) -> String {
         match global {
-            Global::Storage { name, binding, element, is_written } => {
-                let access = if *is_written { "read_write" } else { "read" };
-                format!("@group(0) @binding({binding}) var<storage, {access}> {name}: array<{}>;", self.ty(element))
+            Global::Storage { name, binding, element, is_written, port } => {
+                let (access, element) = (if *is_written { "read_write" } else { "read" }, self.ty(element));
+                let port = port.as_ref().map_or(String::new(), |port| format!("\n{}", port.for_buffer(name, &element)));
+                format!("@group(0) @binding({binding}) var<storage, {access}> {name}: array<{element}>;{port}")
             }
             Global::Workgroup { name, element, length, .. } => {
                 format!("var<workgroup> {name}: {};", self.ty(&element.clone().array(*length)))
             }
+        }
+    }
+
+    fn add_texture_form(&mut self, global: &Global, replaces: (usize, usize)) {
+        if let Global::Storage { name, binding, element, port: Some(port), .. } = global {
+            let wgsl = port.for_texture(*binding, name, &self.ty(element)).into();
+            self.textures.push(TextureForm { binding: binding - 1, replaces, wgsl });
+            self.called.extend(port.needs().map(str::to_owned));
         }
     }
 

@@ -77,8 +77,10 @@ impl Lower for Rows {
     fn candidates(problem: &Problem) -> Vec<Self> {
         let Some(down) = down(problem).map(|down| problem.window(down)) else { return Vec::new() };
         let (inner, bytes, alone) = (&problem.axes[0], problem.element_bytes(), walk_rule::alone(problem, false));
-        let is_light =
-            problem.pass.sharing == Sharing::Totals && bytes == WORD_BYTES && down.size <= h100::ROWS_OVERLAP;
+        let is_light = problem.pass.sharing == Sharing::Totals
+            && bytes == WORD_BYTES
+            && down.size <= h100::ROWS_OVERLAP
+            && !problem.leads_with_texture();
         let is_too_tall = h100::ROWS * down.size > h100::ROW_LINES;
         if down.size < h100::ROWS_OVERLAP * down.stride || is_too_tall || is_light || problem.pass.has_loops {
             return Vec::new();

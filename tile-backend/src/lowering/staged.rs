@@ -113,7 +113,7 @@ pub fn is_worthwhile(problem: &Problem, has_rows: impl FnOnce() -> bool) -> bool
     let overlap = |window: WindowAxis| window.size as f32 / window.stride as f32;
     match across {
         _ if side.outputs == 1 || down.outputs == 1 => false,
-        0 if alignment(problem, problem.lead) == 1 && problem.is_large() => {
+        0 if alignment(problem, problem.lead) == 1 && problem.is_large() && !problem.leads_with_texture() => {
             overlap(down) >= if is_narrow { h100::NARROW_ODD_OVERLAP } else { h100::ODD_OVERLAP }
         }
         0 if is_narrow && down.size.max(side.size) <= h100::ROWS_WINDOW && has_rows() => false,

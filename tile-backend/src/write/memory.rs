@@ -211,5 +211,5 @@ fn store_vector(
     });
     let whole = b.declare("whole", Type::Alias(storage.vector));
     storage.fill(b, whole, words);
-    b.when(exists, |b| b.assign(vector, whole));
+    b.when(exists, |b| b.store(storage.array, at, whole));
 }

@@ -31,6 +31,7 @@ pub(crate) mod softmax;
 mod source;
 mod step;
 mod storage;
+mod texture;
 mod values;
 mod walk;
 
@@ -119,6 +120,7 @@ pub fn pass(graph: &mut Graph, pass: &Pass, context: &Context, lowerings: &[Auth
                 uniforms: printed.uniforms.into(),
                 axis_uniforms: printed.axis_uniforms.into(),
                 wgsl: printed.wgsl.into(),
+                textures: printed.textures.into(),
                 cost: printed.cost,
                 workgroup_bytes: printed.workgroup_bytes,
             });

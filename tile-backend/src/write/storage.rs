@@ -154,8 +154,12 @@ impl Writer<'_> {
         let may_be_half = dtypes.iter().any(|dtype| dtype.units().0.size() == 2);
         let is_single = is_atomic || described.gathered;
         let pack = if is_narrow { Buffer::pack().of(name) } else { 1.into() };
+        let array = b.storage(&format!("{name}_buffer"), binding + 1, element, described.written);
+        if let Some(port) = self.port(binding).filter(|_| !is_atomic) {
+            b.set_port(array, port);
+        }
         Storage {
-            array: b.storage(&format!("{name}_buffer"), binding + 1, element, described.written),
+            array,
             start: Bound::start().of(name),
             lane,
             unit,
@@ -213,7 +217,7 @@ fn fetch_vector(
     // Under a branch, drivers widen each half before they start the next few loads. So those are never guarded.
     let is_unguarded = Expr::from(is_unguarded).or(storage.halves);
     let is_masked = is_unguarded.and(!exists);
-    let (vector, slot) = storage.locate(at);
+    let (vector, slot) = (b.load(storage.array, vectors(at, storage.sharers)), storage.locate(at).1);
     let words = if storage.is_atomic {
         let word = b.var("word", Expr::literal("0u"));
         b.when(exists, |b| b.assign(word, call("atomicLoad", [vector.prefixed("&")])));

@@ -122,9 +122,10 @@ structs! {
     }
     Contraction { factors, finish, inner, half_types }
     Scatter { targets, calls, adds_floats }
-    Module { lowering, subgroups, matrices, atomics, constants, uniforms, axis_uniforms, wgsl, cost, workgroup_bytes }
+    Module { lowering, subgroups, matrices, atomics, constants, uniforms, axis_uniforms, wgsl, textures, cost, workgroup_bytes }
     Control { terms, nest }
     Carry { carried, initial, stopped, next }
+    TextureForm { binding, replaces, wgsl }
     Cost { turns, operations }
     Binding { name, memory, dtype, written, gathered }
     Access { name, target, by, usage, word }

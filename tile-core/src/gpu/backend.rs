@@ -1,7 +1,7 @@
 //! What the runtime needs from one version of wgpu.
 
-use super::Pipeline;
 use super::mode::Stopwatch;
+use super::{Pipeline, TextureSlot};
 use crate::Result;
 use std::any::Any;
 use std::sync::Arc;
@@ -16,18 +16,22 @@ impl Handle {
     }
 
     pub fn get<T: Any>(&self) -> &T {
-        self.0.downcast_ref().expect("a handle goes back only to the backend that made it")
+        self.try_get().expect("a handle goes back only to the backend that made it")
+    }
+
+    pub fn try_get<T: Any>(&self) -> Option<&T> {
+        self.0.downcast_ref()
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum BufferKind {
     Storage,
     Uniforms,
     Readback,
 }
 
-/// Some bytes of a buffer.
+/// Some bytes of a buffer, or all of a texture.
 #[derive(Clone)]
 pub(super) struct Region {
     pub buffer: Handle,
@@ -65,7 +69,7 @@ pub(super) trait Backend: Any + Send + Sync {
 
     fn can_copy_from(&self, buffer: &Handle) -> bool;
 
-    fn pipeline(&self, label: &str, wgsl: &str, written: &[bool]) -> Result<Handle>;
+    fn pipeline(&self, label: &str, wgsl: &str, written: &[bool], textures: &[TextureSlot]) -> Result<Handle>;
 
     /// `regions` has one entry for each binding, the uniforms first.
     fn bind_group(&self, pipeline: &Handle, regions: &[Region]) -> Result<Handle>;
@@ -85,5 +89,6 @@ pub(super) trait Backend: Any + Send + Sync {
     /// Maps a read-back buffer once the work on it is done, and tells `done` whether that worked.
     fn map(&self, buffer: &Handle, done: Box<dyn FnOnce(bool) + Send>) -> Result<()>;
 
+    /// Unmaps the buffer afterwards.
     fn read_mapped(&self, buffer: &Handle, read: &mut dyn FnMut(&[u8])) -> Result<()>;
 }

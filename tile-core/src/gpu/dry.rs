@@ -2,7 +2,7 @@
 //! without having it.
 
 use super::backend::{Backend, BufferKind, Command, Handle, Region};
-use super::{AdapterInfo, Capabilities, Gpu, MAX_BINDINGS, lock};
+use super::{AdapterInfo, Capabilities, Gpu, MAX_BINDINGS, TextureSlot, lock};
 use crate::{Error, Result};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
@@ -119,7 +119,7 @@ impl Backend for Dry {
         true
     }
 
-    fn pipeline(&self, _: &str, wgsl: &str, written: &[bool]) -> Result<Handle> {
+    fn pipeline(&self, _: &str, wgsl: &str, written: &[bool], _: &[TextureSlot]) -> Result<Handle> {
         self.built.fetch_add(1, Relaxed);
         Ok(Handle::new(Source { wgsl: wgsl.to_owned(), written: written.to_vec(), _built: self.built.clone() }))
     }

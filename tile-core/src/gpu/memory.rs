@@ -5,7 +5,7 @@
 use super::backend::{BufferKind, Handle, Region};
 use super::mode::Preparation;
 use super::overruns::Verdict;
-use super::{Dispatch, Gpu, IN_BROWSER, Use, lock};
+use super::{Dispatch, Gpu, IN_BROWSER, Texels, Use, lock};
 use crate::{Error, Result};
 use foldhash::HashMap;
 use std::collections::VecDeque;
@@ -15,7 +15,7 @@ use std::sync::{Arc, Mutex};
 const MAX_IDLE_BUFFERS: usize = 256;
 const MAX_BIND_GROUPS: usize = 4096;
 
-/// The device memory of one tensor, or scratch memory.
+/// The device memory of one tensor, which may be a texture, or scratch memory.
 pub(crate) struct Buffer {
     pub(super) lease: Arc<Lease>,
     /// Apart from the lease, so that a queued launch can report a failure without keeping the memory from the pool.
@@ -23,6 +23,7 @@ pub(crate) struct Buffer {
     pub(super) made_in: Option<Preparation>,
     size: u64,
     bytes: u64,
+    texels: Option<Texels>,
 }
 
 /// What a buffer will hold once the queue has run. It changes only under the queue's lock.
@@ -40,7 +41,7 @@ pub(super) enum Contents {
 pub(super) struct Lease {
     allocation: Allocation,
     pool: Arc<Pool>,
-    /// The application has the wgpu buffer too, so it can never serve another tensor.
+    /// The application has the wgpu buffer too, or it may be mapped, so it cannot serve another tensor.
     shared: AtomicBool,
 }
 
@@ -49,12 +50,24 @@ struct Allocation {
     raw: Handle,
     id: u64,
     capacity: u64,
+    kind: BufferKind,
 }
 
 impl Allocation {
-    fn new(raw: Handle, capacity: u64) -> Self {
+    fn new(raw: Handle, capacity: u64, kind: BufferKind) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        Self { raw, id: NEXT_ID.fetch_add(1, Relaxed), capacity }
+        Self { raw, id: NEXT_ID.fetch_add(1, Relaxed), capacity, kind }
+    }
+}
+
+impl Lease {
+    pub fn raw(&self) -> &Handle {
+        &self.allocation.raw
+    }
+
+    /// Says whether the allocation must stay out of the pool.
+    pub fn set_shared(&self, is_shared: bool) {
+        self.shared.store(is_shared, Relaxed);
     }
 }
 
@@ -79,13 +92,17 @@ impl Buffer {
         self.bytes
     }
 
+    pub fn texels(&self) -> Option<Texels> {
+        self.texels
+    }
+
     /// Tells its allocation from every other.
     pub fn id(&self) -> u64 {
         self.lease.allocation.id
     }
 
     pub(super) fn raw(&self) -> &Handle {
-        &self.lease.allocation.raw
+        self.lease.raw()
     }
 
     pub(super) fn is_shared(&self) -> bool {
@@ -103,7 +120,7 @@ impl Buffer {
     }
 
     pub(super) fn mark_shared(&self) {
-        self.lease.shared.store(true, Relaxed);
+        self.lease.set_shared(true);
     }
 }
 
@@ -123,7 +140,7 @@ struct Idle {
 
 #[derive(Default)]
 struct BindGroups {
-    /// A key is the layout and the size of the uniforms, then each binding's allocation, offset and size.
+    /// A key is the uniforms' allocation, the layout and the uniforms' size, then each binding's allocation, offset and size.
     groups: HashMap<Box<[[u64; 3]]>, Handle>,
     /// Kept so that a look-up allocates nothing.
     key: Vec<[u64; 3]>,
@@ -135,9 +152,9 @@ impl Pool {
     }
 
     /// The newest fit, so that a loop gets the same buffers, and so the same bind groups, each time round.
-    fn take(&self, capacity: u64) -> Option<Allocation> {
+    fn take(&self, capacity: u64, kind: BufferKind) -> Option<Allocation> {
         let mut idle = lock(&self.idle);
-        let index = idle.allocations.iter().rposition(|allocation| allocation.capacity == capacity)?;
+        let index = idle.allocations.iter().rposition(|it| (it.capacity, it.kind) == (capacity, kind))?;
         idle.bytes -= capacity;
         idle.allocations.remove(index)
     }
@@ -163,7 +180,7 @@ impl Pool {
 
     /// Drops the bind groups that would keep an allocation alive.
     fn forget(&self, allocation: &Allocation) {
-        lock(&self.bind_groups).groups.retain(|key, _| key[1..].iter().all(|&[id, ..]| id != allocation.id));
+        lock(&self.bind_groups).groups.retain(|key, _| key.iter().all(|&[id, ..]| id != allocation.id));
     }
 
     /// The idle bytes, idle buffers and bind groups.
@@ -177,38 +194,50 @@ impl Pool {
 impl Gpu {
     /// A buffer that reads as zeros.
     pub fn zeroed(&self, bytes: u64) -> Result<Buffer> {
-        self.lease(bytes, Contents::Uncleared)
+        self.buffer(bytes, Contents::Uncleared)
     }
 
     /// A buffer with undefined contents.
     pub fn scratch(&self, bytes: u64) -> Result<Buffer> {
-        self.lease(bytes, Contents::Valid)
+        self.buffer(bytes, Contents::Valid)
     }
 
     /// A buffer of the application's, with `size` a multiple of 4.
     pub(super) fn wrap(&self, raw: Handle, size: u64) -> Buffer {
-        let lease = Lease { allocation: Allocation::new(raw, size), pool: self.pool.clone(), shared: true.into() };
+        let lease = Lease {
+            allocation: Allocation::new(raw, size, BufferKind::Storage),
+            pool: self.pool.clone(),
+            shared: true.into(),
+        };
         let contents = Arc::new(Mutex::new(Contents::Valid));
-        Buffer { lease: Arc::new(lease), contents, made_in: None, size, bytes: size }
+        Buffer { lease: Arc::new(lease), contents, made_in: None, size, bytes: size, texels: None }
     }
 
-    fn lease(&self, bytes: u64, if_reused: Contents) -> Result<Buffer> {
-        self.faults.check()?;
+    /// It has a [`size`](Buffer::size) of 0. So it is never cut into pieces, and no move has more than one pixel.
+    pub(super) fn wrap_texture(&self, raw: Handle, bytes: u64, texels: Texels) -> Buffer {
+        Buffer { bytes, texels: Some(texels), ..self.wrap(raw, 0) }
+    }
+
+    fn buffer(&self, bytes: u64, if_reused: Contents) -> Result<Buffer> {
         let limit = self.capabilities.limits.buffer_bytes / 16 * 16;
+        self.faults.check()?;
         Error::check_limit("the size of a buffer in bytes", bytes.into(), limit)?;
         let size = bytes.max(1).next_multiple_of(16);
+        let (lease, is_reused) = self.lease(size, BufferKind::Storage)?;
+        let contents = Arc::new(Mutex::new(if is_reused { if_reused } else { Contents::Valid }));
+        Ok(Buffer { lease: Arc::new(lease), contents, made_in: self.preparation(), size, bytes, texels: None })
+    }
+
+    /// Also says whether the allocation has been used before.
+    pub(super) fn lease(&self, size: u64, kind: BufferKind) -> Result<(Lease, bool)> {
         // Eight classes to each doubling waste at most an eighth.
-        let capacity = size.next_multiple_of(((1 << size.ilog2()) / 8).max(256)).min(limit);
-        let (allocation, contents) = match self.pool.take(capacity) {
-            Some(allocation) => (allocation, if_reused),
-            None => {
-                let raw = self.making_room(|| self.backend.buffer(capacity, BufferKind::Storage))?;
-                (Allocation::new(raw, capacity), Contents::Valid)
-            }
+        let class = size.next_multiple_of(((1 << size.ilog2()) / 8).max(256));
+        let capacity = class.min(self.capabilities.limits.buffer_bytes / 16 * 16).max(size);
+        let (allocation, is_reused) = match self.pool.take(capacity, kind) {
+            Some(allocation) => (allocation, true),
+            None => (Allocation::new(self.making_room(|| self.backend.buffer(capacity, kind))?, capacity, kind), false),
         };
-        let lease = Lease { allocation, pool: self.pool.clone(), shared: false.into() };
-        let contents = Arc::new(Mutex::new(contents));
-        Ok(Buffer { lease: Arc::new(lease), contents, made_in: self.preparation(), size, bytes })
+        Ok((Lease { allocation, pool: self.pool.clone(), shared: false.into() }, is_reused))
     }
 
     /// Tries an allocation again after freeing what is idle or only held by queued work.
@@ -231,7 +260,8 @@ impl Gpu {
                 let both_shared = a.is_shared() && b.is_shared();
                 if Arc::ptr_eq(&a.lease, &b.lease) || (both_shared && self.backend.is_same_buffer(a.raw(), b.raw())) {
                     let allowed = "used by no other argument of the launch";
-                    return Err(Error::argument("an output's wgpu buffer", format_args!("bound twice"), allowed));
+                    let kind = if a.texels.is_some() { "an output's texture" } else { "an output's wgpu buffer" };
+                    return Err(Error::argument(kind, format_args!("bound twice"), allowed));
                 }
             }
         }
@@ -246,15 +276,28 @@ impl Gpu {
 
     /// The bind group of a dispatch whose uniforms are in the device's own buffer.
     pub(super) fn bind_group(&self, dispatch: &Dispatch, buffers: &[(&Buffer, Use)]) -> Result<Handle> {
+        self.cached_bind_group(dispatch, None, bound_parts(dispatch, buffers), || self.regions(dispatch, buffers))
+    }
+
+    /// `parts` are the [`bound_parts`] of `regions`.
+    pub(super) fn cached_bind_group(
+        &self,
+        dispatch: &Dispatch,
+        uniforms: Option<&Lease>,
+        parts: impl Iterator<Item = [u64; 3]>,
+        regions: impl FnOnce() -> Result<Vec<Region>>,
+    ) -> Result<Handle> {
         let BindGroups { groups, key } = &mut *lock(&self.pool.bind_groups);
+        let (buffer, id) = uniforms.map_or((&self.uniforms, u64::MAX), |lease| (lease.raw(), lease.allocation.id));
+        let size = dispatch.uniform_bytes() as u64;
         key.clear();
-        key.push([dispatch.pipeline.layout, dispatch.uniform_bytes() as u64, 0]);
-        key.extend(dispatch.slices.iter().map(|slice| [buffers[slice.buffer].0.id(), slice.offset, slice.size]));
+        key.push([id, dispatch.pipeline.layout, size]);
+        key.extend(parts);
         if let Some(group) = groups.get(key.as_slice()) {
             return Ok(group.clone());
         }
-        let uniforms = Region { buffer: self.uniforms.clone(), offset: 0, size: dispatch.uniform_bytes() as u64 };
-        let regions: Vec<_> = std::iter::once(uniforms).chain(self.regions(dispatch, buffers)?).collect();
+        let regions: Vec<_> =
+            [Region { buffer: buffer.clone(), offset: 0, size }].into_iter().chain(regions()?).collect();
         let group = self.backend.bind_group(&dispatch.pipeline.raw, &regions)?;
         if groups.len() >= MAX_BIND_GROUPS {
             groups.clear();
@@ -262,4 +305,9 @@ impl Gpu {
         groups.insert(key.as_slice().into(), group.clone());
         Ok(group)
     }
+}
+
+/// The allocation, the offset and the size of each of a dispatch's slices.
+pub(super) fn bound_parts(dispatch: &Dispatch, buffers: &[(&Buffer, Use)]) -> impl Iterator<Item = [u64; 3]> {
+    dispatch.slices.iter().map(|slice| [buffers[slice.buffer].0.id(), slice.offset, slice.size])
 }

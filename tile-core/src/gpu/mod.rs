@@ -18,6 +18,7 @@ mod probe;
 mod queue;
 #[cfg(test)]
 mod tests;
+mod texture;
 mod transfer;
 pub(crate) mod versions;
 
@@ -28,6 +29,7 @@ pub(crate) use capture::Remembered;
 pub(crate) use dry::H100;
 pub(crate) use memory::Buffer;
 pub use probe::SpeedLimit;
+pub(crate) use texture::{Texels, TextureSlot};
 pub(crate) use transfer::Readback;
 
 use crate::{Error, Result};
@@ -162,10 +164,21 @@ impl Gpu {
     /// `wgsl` must have only counted loops, and must write workgroup memory before it reads it. The compiler's output
     /// and the probes do; no other text may come here.
     pub fn pipeline(&self, label: &str, wgsl: &str, written: &[bool]) -> Result<Arc<Pipeline>> {
+        self.pipeline_with_textures(label, wgsl, written, &[])
+    }
+
+    /// The same where some of the bindings are textures.
+    pub fn pipeline_with_textures(
+        &self,
+        label: &str,
+        wgsl: &str,
+        written: &[bool],
+        textures: &[TextureSlot],
+    ) -> Result<Arc<Pipeline>> {
         let limit = self.capabilities.limits.storage_buffers as u64;
         Error::check_limit("the number of buffers in one dispatch", written.len() as u128, limit)?;
         let start = (!IN_BROWSER).then(std::time::Instant::now);
-        let raw = self.backend.pipeline(label, wgsl, written)?;
+        let raw = self.backend.pipeline(label, wgsl, written, textures)?;
         match start {
             Some(start) => log::debug!("built {label} in {:.1?}", start.elapsed()),
             None => log::debug!("building {label}"),

@@ -1,9 +1,9 @@
 //! Scopes that change what becomes of one thread's launches: timing, recording, preparing and capturing.
 
 use super::backend::{BufferKind, Command, Region, Step};
-use super::memory::{Contents, Lease};
+use super::memory::{Contents, Lease, bound_parts};
 use super::overruns::RECORDED_WORD;
-use super::{Buffer, Captured, Dispatch, Gpu, Pipeline, Use, check_can_block, lock};
+use super::{Buffer, Captured, Dispatch, Gpu, Use, check_can_block, lock};
 use crate::{Error, Result, scope};
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -59,9 +59,8 @@ pub(super) struct Recording {
 }
 
 struct Recorded {
-    pipeline: Arc<Pipeline>,
-    groups: [u32; 3],
-    uniform_bytes: u64,
+    dispatch: Dispatch,
+    parts: Vec<[u64; 3]>,
     regions: Vec<Region>,
 }
 
@@ -120,22 +119,27 @@ impl Gpu {
         }
         let recording = Rc::new(RefCell::default());
         let result = self.in_mode(Mode::Record(Rc::clone(&recording)), work)?;
-        let Recording { dispatches, uniforms, leases } = recording.take();
+        let Recording { dispatches, uniforms, mut leases } = recording.take();
         // The uploads, clears and launches that the pass depends on must reach the queue before it does.
         self.flush()?;
 
         let mut steps = Vec::new();
         if !dispatches.is_empty() {
             let bytes: &[u8] = bytemuck::cast_slice(&uniforms);
-            let buffer = self.making_room(|| self.backend.buffer(bytes.len() as u64, BufferKind::Uniforms))?;
-            self.backend.write(&buffer, bytes)?;
-            let mut offset = 0;
-            for Recorded { pipeline, groups, uniform_bytes, mut regions } in dispatches {
-                regions.insert(0, Region { buffer: buffer.clone(), offset, size: uniform_bytes });
-                let bind_group = self.backend.bind_group(&pipeline.raw, &regions)?;
-                steps.push(Step { pipeline, bind_group, uniform_offset: 0, groups });
-                offset += uniform_bytes;
+            let (lease, _) = self.lease(bytes.len() as u64, BufferKind::Uniforms)?;
+            self.backend.write(lease.raw(), bytes)?;
+            let mut uniform_offset = 0;
+            for Recorded { dispatch, parts, regions } in dispatches {
+                let bind_group = self.cached_bind_group(&dispatch, Some(&lease), parts.into_iter(), || Ok(regions))?;
+                steps.push(Step {
+                    pipeline: dispatch.pipeline.clone(),
+                    bind_group,
+                    uniform_offset,
+                    groups: dispatch.groups,
+                });
+                uniform_offset += dispatch.uniform_bytes() as u32;
             }
+            leases.push(Arc::new(lease));
         }
         Ok((result, Command::Pass { steps, stopwatch: None }, leases))
     }
@@ -163,9 +167,8 @@ impl Gpu {
         for dispatch in dispatches {
             dispatch.write_uniforms(numbers, RECORDED_WORD, &mut recording.uniforms);
             recording.dispatches.push(Recorded {
-                pipeline: dispatch.pipeline.clone(),
-                groups: dispatch.groups,
-                uniform_bytes: dispatch.uniform_bytes() as u64,
+                dispatch: dispatch.clone(),
+                parts: bound_parts(dispatch, buffers).collect(),
                 regions: self.regions(dispatch, buffers)?,
             });
         }

@@ -1,6 +1,7 @@
 //! Moving bytes to and from the device, through staging buffers whose allocation can fail without losing it.
 
 use super::backend::{BufferKind, Command, Handle, Region};
+use super::memory::Lease;
 use super::mode::Mode;
 use super::overruns::Verdict;
 use super::{Buffer, Gpu, IN_BROWSER, Use, check_can_block, lock};
@@ -19,6 +20,8 @@ pub(crate) struct Readback {
     mapping: Arc<Mutex<Mapping>>,
     /// The bytes are of use only if these are good.
     verdicts: Vec<Verdict>,
+    /// It goes back to the pool only once it is unmapped.
+    lease: Option<Lease>,
 }
 
 #[derive(Default)]
@@ -70,7 +73,9 @@ impl Gpu {
         let range = if range.is_empty() { 0..0 } else { range };
         let start = range.start / 4 * 4;
         let size = (range.end - start).max(1).next_multiple_of(4);
-        let staging = self.making_room(|| self.backend.buffer(size, BufferKind::Readback))?;
+        let (lease, _) = self.lease(size, BufferKind::Readback)?;
+        lease.set_shared(true);
+        let staging = lease.raw().clone();
         let mut verdicts = Vec::new();
         let submission = {
             let queue = &mut *self.queue()?;
@@ -84,14 +89,14 @@ impl Gpu {
             self.submit_last(queue)?
         };
         let region = Region { buffer: staging, offset: range.start - start, size: range.end - range.start };
-        Ok(Readback { verdicts, ..self.map(region, submission)? })
+        Ok(Readback { verdicts, lease: Some(lease), ..self.map(region, submission)? })
     }
 
     pub(super) fn map(&self, region: Region, submission: Option<Handle>) -> Result<Readback> {
         let mapping = Arc::new(Mutex::default());
         let shared = Arc::clone(&mapping);
         self.backend.map(&region.buffer, Box::new(move |succeeded| finish(&shared, succeeded)))?;
-        Ok(Readback { region, submission, mapping, verdicts: Vec::new() })
+        Ok(Readback { region, submission, mapping, verdicts: Vec::new(), lease: None })
     }
 
     /// Brings a buffer up to date, and gives it to the application for good.
@@ -162,6 +167,7 @@ impl Readback {
         gpu.backend.read_mapped(buffer, &mut |bytes| {
             result = read.take().map(|read| read(&bytes[*offset as usize..][..*size as usize]));
         })?;
+        self.lease.iter().for_each(|lease| lease.set_shared(false));
         result.ok_or_else(lost)
     }
 }

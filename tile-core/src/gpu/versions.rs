@@ -11,7 +11,7 @@ pub(crate) use wgpu30::open::{adapters, open};
 #[cfg(not(any(feature = "wgpu-30", feature = "wgpu-31")))]
 pub(crate) use no_wgpu::{adapters, open};
 
-/// Sharing a device, buffers and encoders with an application that uses wgpu 31.
+/// Sharing a device, buffers, textures and encoders with an application that uses wgpu 31.
 ///
 /// ```no_run
 /// use tile_core::wgpu31::{self, wgpu};
@@ -37,15 +37,17 @@ pub mod wgpu31 {
     pub(crate) mod open;
     #[path = "pairing_31.rs"]
     mod pairing;
+    mod texture;
 
     pub use ::wgpu;
     pub use interop::{buffer, device, handles, record, tensor};
+    pub use texture::texture;
 
     const VERSION: u32 = 31;
 }
 
-/// Sharing a device, buffers and encoders with an application that uses wgpu 30. It has the same functions as the
-/// module for wgpu 31.
+/// Sharing a device, buffers, textures and encoders with an application that uses wgpu 30. It has the same functions
+/// as the module for wgpu 31.
 #[cfg(feature = "wgpu-30")]
 #[path = "wgpu"]
 pub mod wgpu30 {
@@ -56,9 +58,11 @@ pub mod wgpu30 {
     pub(crate) mod open;
     #[path = "pairing_30.rs"]
     mod pairing;
+    mod texture;
 
     pub use ::wgpu30 as wgpu;
     pub use interop::{buffer, device, handles, record, tensor};
+    pub use texture::texture;
 
     const VERSION: u32 = 30;
 }

@@ -11,6 +11,7 @@ mod problem;
 mod shader;
 mod short_fold;
 mod slices;
+mod textures;
 mod turns;
 mod work;
 
@@ -20,11 +21,12 @@ pub use explanation::{Explanation, Temporary};
 pub(crate) use work::Work;
 
 use crate::call::{Argument, Call, TensorArgument, Value};
-use crate::gpu::{Buffer, Dispatch, Gpu, Pipeline, Use};
+use crate::gpu::{Buffer, Dispatch, Gpu, Pipeline, Texels, Use};
 use crate::{DType, Error, Instance, Kernel, Result, Schedule};
 use blueprint::Step;
 use shader::{Shader, shader};
 use std::sync::Arc;
+use textures::Textures;
 use tile_abi::{Control, ParamKind, Radius, Role, Scalar, Variant, WindowSource};
 use tile_backend::control::OVERRUN_WORD;
 
@@ -106,16 +108,17 @@ impl Planner {
     }
 
     fn pipeline(&self, gpu: &Gpu, request: Request, step: &Step) -> Result<Built> {
-        let key = (std::ptr::from_ref(step.module).addr(), step.header.clone(), step.is_simplified);
+        let textures = Textures::of(request, step)?;
+        let key = (std::ptr::from_ref(step.module).addr(), step.header.clone() + &textures.header, step.is_simplified);
         if let Some(built) = self.pipelines.get(&key) {
             return Ok(built);
         }
-        let shader = shader(step, gpu.capabilities().is_webgpu)?;
+        let shader = shader(step, &textures, gpu.capabilities().is_webgpu)?;
         // What follows the pass's own buffers is scratch, and the words that overruns are reported in.
         let buffers = step.slices.len() + usize::from(step.pass.checks_turns);
         let written = (0..buffers).map(|index| step.pass.bindings.get(index).is_none_or(|it| it.written));
         let label = request.instance(step.schedule).to_string();
-        let pipeline = gpu.pipeline(&label, &shader.wgsl, &written.collect::<Vec<_>>())?;
+        let pipeline = gpu.pipeline_with_textures(&label, &shader.wgsl, &Vec::from_iter(written), &textures.slots)?;
         let (bytes, built) = (pipeline.bytes + shader.wgsl.len(), (pipeline, Arc::new(shader)));
         self.pipelines.insert(key, built.clone(), bytes);
         Ok(built)
@@ -195,6 +198,7 @@ impl<'a> Request<'a> {
                     view.place.iter().for_each(|place| place.write_key(&mut key));
                     let bytes = view.storage.as_gpu().map_or([0; 2], |buffer| [buffer.size(), buffer.bytes()]);
                     key.extend(bytes.map(|bytes| bytes as usize));
+                    key.extend(view.storage.as_gpu().and_then(Buffer::texels).into_iter().flat_map(Texels::key));
                 }
                 Value::Geometry(geometry) => geometry.write_key(&mut key),
                 Value::Scalar { set, .. } => key.push(usize::from(*set)),

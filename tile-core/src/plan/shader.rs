@@ -1,6 +1,7 @@
 //! From one of the macro's modules to the text that wgpu is given.
 
 use super::blueprint::Step;
+use super::textures::Textures;
 use crate::{Error, Result};
 
 pub(super) struct Shader {
@@ -10,8 +11,8 @@ pub(super) struct Shader {
 }
 
 /// Tint needs `enable subgroups;`, and naga refuses it.
-pub(super) fn shader(step: &Step, is_for_tint: bool) -> Result<Shader> {
-    let wgsl = step.header.clone() + &step.module.wgsl;
+pub(super) fn shader(step: &Step, textures: &Textures, is_for_tint: bool) -> Result<Shader> {
+    let wgsl = step.header.clone() + &textures.text_of(step.module);
     let mut shader = if step.is_simplified {
         let tile_simplifier::Simplified { wgsl, uniform_words } =
             tile_simplifier::simplify(&wgsl).map_err(Error::Pipeline)?;

@@ -63,8 +63,18 @@ impl<T: Storable> ViewMut<'_, T> {
             let allowed = format_args!("one that has as many numbers as {}", T::STORED);
             return Err(Error::argument("the element type of the source", format_args!("{}", S::STORED), allowed));
         }
+        let has_texture = source.raw.storage.is_texture() || out.raw.storage.is_texture();
+        if has_texture && S::STORED != T::STORED {
+            return match source.raw.storage.is_texture() {
+                true => { out }.copy_from(&source.to_tensor()?),
+                false => { out }.copy_from(&source.cast::<T>()?),
+            };
+        }
         let [from, to] = Strided::in_order_of_second(from, to);
         let views = [(source.raw, from), (out.raw, to)];
+        if has_texture {
+            return super::pixels::copy(T::STORED, views);
+        }
         // Whole words need no atomics.
         if const { S::STORED as u8 == T::STORED as u8 && matches!(T::STORED.units().0, DType::U32) } {
             copy::<u32, u32>(views, T::STORED.units().1)

@@ -5,6 +5,7 @@ pub(crate) mod copy;
 mod ndarray;
 mod numbers;
 mod owned;
+mod pixels;
 mod print;
 #[cfg(feature = "safetensors")]
 mod safetensors;

@@ -2,6 +2,7 @@ use super::{Layout, RawView, Shape, Storage, Strided, View, ViewMut};
 use crate::{Device, Error, Result, Storable, gpu};
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
+use tile_abi::texture::PITCH;
 
 /// A dense array of `T` on a [`Device`].
 ///
@@ -75,6 +76,11 @@ impl<T: Storable> Tensor<T> {
         self.as_view().to_vec()
     }
 
+    /// [`to_vec`](Self::to_vec) into memory of the caller's, which has room for exactly the elements.
+    pub fn read_into(&self, out: &mut [T]) -> Result<()> {
+        self.as_view().read_into(out)
+    }
+
     /// [`to_vec`](Self::to_vec) without blocking, as a browser needs. It gives the elements as they are at this call,
     /// whatever is launched before it is awaited.
     pub fn to_vec_async(&self) -> impl Future<Output = Result<Vec<T>>> + Send + use<T> {
@@ -123,6 +129,10 @@ impl<T: Storable> Tensor<T> {
     }
 
     fn raw(&self) -> RawView<'_> {
+        if self.storage.is_texture() {
+            let padded = Shape::new([self.shape[0], PITCH]).map(|shape| Strided::dense(shape, self.layout));
+            return RawView { storage: &self.storage, place: padded.and_then(|rows| rows.slice(1, ..self.shape[1])) };
+        }
         let mut place = Strided::dense(self.shape, self.layout);
         place.offset = self.offset;
         RawView { storage: &self.storage, place: Ok(place) }

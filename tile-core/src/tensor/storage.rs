@@ -1,6 +1,6 @@
 //! The memory behind a tensor.
 
-use super::Strided;
+use super::{Strided, pixels};
 use crate::{Device, Error, Result, Storable, gpu};
 use std::borrow::Cow;
 use std::cell::UnsafeCell;
@@ -70,10 +70,28 @@ impl Storage {
         }
     }
 
+    pub fn read_into<T: Storable>(&self, place: &Strided, out: &mut [T]) -> Result<()> {
+        if out.len() != place.elements() {
+            let allowed = format_args!("{} for shape {}", place.elements(), place.shape());
+            return Err(Error::argument("the length of the slice", out.len(), allowed));
+        } else if let Some(host) = self.as_host() {
+            gather_into(place, host.elements(), out);
+            return Ok(());
+        }
+        let Reading::Copying { gpu, readback, place } = self.start_read::<T>(place)? else {
+            unreachable!("only the host's memory is read at once")
+        };
+        readback.wait(&gpu, |bytes| gather_into(&place, &aligned(bytes), out))
+    }
+
     /// Takes the elements of `place` as they are now.
     pub fn start_read<T: Storable>(&self, place: &Strided) -> Result<Reading<T>> {
         match (&self.memory, self.device.as_gpu()) {
             (Memory::Host(host), _) => gather(place, host.elements()).map(Reading::Done),
+            (Memory::Gpu(_), _) if self.is_texture() => {
+                let buffer = Self::zeroed::<T>(&self.device, place.elements())?;
+                buffer.start_read(&pixels::unload(T::STORED, self, *place, &buffer)?)
+            }
             (Memory::Gpu(buffer), Some(gpu)) => {
                 let size = size_of::<T>() as u64;
                 let readback = gpu.read(buffer, place.offset as u64 * size..place.end() as u64 * size)?;
@@ -83,6 +101,10 @@ impl Storage {
             }
             (Memory::Gpu(_), None) => unreachable!("only an adapter makes buffers"),
         }
+    }
+
+    pub fn is_texture(&self) -> bool {
+        self.as_gpu().is_some_and(|buffer| buffer.texels().is_some())
     }
 
     pub fn as_host(&self) -> Option<&HostBuffer> {
@@ -126,11 +148,22 @@ fn gather<T: Storable>(place: &Strided, memory: &[T]) -> Result<Vec<T>> {
 }
 
 fn gather_bytes<T: Storable>(place: &Strided, bytes: &[u8]) -> Result<Vec<T>> {
-    match bytemuck::try_cast_slice(bytes) {
-        Ok(memory) => gather(place, memory),
-        // A browser's mapping is a copy, with no promise of alignment.
-        Err(_) => gather(place, &bytemuck::pod_collect_to_vec(bytes)),
-    }
+    gather(place, &aligned(bytes))
+}
+
+fn gather_into<T: Storable>(place: &Strided, memory: &[T], mut out: &mut [T]) {
+    place.for_each_row(|start, row| {
+        let line = out.split_off_mut(..row.extent).expect("the slice has room for every row");
+        match row.stride {
+            1 => line.copy_from_slice(&memory[start..start + row.extent]),
+            stride => line.iter_mut().enumerate().for_each(|(index, it)| *it = memory[start + index * stride]),
+        }
+    });
+}
+
+/// A browser's mapping is a copy, with no promise of alignment.
+fn aligned<T: Storable>(bytes: &[u8]) -> Cow<'_, [T]> {
+    bytemuck::try_cast_slice(bytes).map_or_else(|_| bytemuck::pod_collect_to_vec(bytes).into(), Cow::Borrowed)
 }
 
 /// Host memory that the programs of one launch write side by side.

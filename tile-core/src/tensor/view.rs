@@ -56,6 +56,11 @@ macro_rules! view_methods {
                 self.raw.storage.read(&self.raw.place.clone()?)
             }
 
+            /// [`to_vec`](Self::to_vec) into memory of the caller's, which has room for exactly the elements.
+            pub fn read_into(&self, out: &mut [T]) -> Result<()> {
+                self.raw.storage.read_into(&self.raw.place.clone()?, out)
+            }
+
             /// [`to_vec`](Self::to_vec) without blocking, as a browser needs. It gives the elements as
             /// they are at this call, whatever is launched before it is awaited.
             pub fn to_vec_async(&self) -> impl Future<Output = Result<Vec<T>>> + Send + use<T> {

@@ -70,7 +70,8 @@ impl Tuner {
     }
 
     pub(crate) fn choose(&self, planner: &Planner, gpu: &Gpu, request: Request, call: &Call, work: &Work) -> Choice {
-        if cfg!(target_family = "wasm") {
+        // A trial has only buffers, whose winner need not suit a texture.
+        if cfg!(target_family = "wasm") || request.buffers().any(|buffer| buffer.texels().is_some()) {
             return Choice::Rule;
         }
         let key = key::of(&gpu.capabilities().identity, &work.problems[work.heaviest()]);

@@ -21,6 +21,9 @@ fn layouts_and_views_copy_to_dense_tensors() {
         ];
         for view in views {
             assert_eq!(view.to_tensor().unwrap().to_vec().unwrap(), view.to_vec().unwrap(), "{view:?}");
+            let mut room = vec![f16::NAN; view.shape().unwrap().elements()];
+            view.read_into(&mut room).unwrap();
+            assert_eq!(room, view.to_vec().unwrap(), "{view:?}");
         }
     }
 }

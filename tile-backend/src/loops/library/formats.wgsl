@@ -51,3 +51,10 @@ fn encode_halves(low: u32, high: u32) -> u32 {
 fn f16_value(bits: u32) -> f32 {
     return unpack2x16float(bits).x;
 }
+
+// Kind 1 is from sRGB to linear light, and kind 2 the way back.
+fn curve(kind: i32, value: f32) -> f32 {
+    let linear = select(pow((max(value, 0.0) + 0.055) / 1.055, 2.4), value / 12.92, value <= 0.04045);
+    let coded = select(1.055 * pow(max(value, 0.0031308), 1.0 / 2.4) - 0.055, value * 12.92, value <= 0.0031308);
+    return select(select(value, linear, kind == 1), coded, kind == 2);
+}

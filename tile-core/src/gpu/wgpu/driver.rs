@@ -1,10 +1,11 @@
 //! [`Backend`] on wgpu.
 
 use super::encode::encode;
+use super::texture::{Picture, binding_type};
 use super::wgpu::{self, BufferUsages, ErrorFilter};
-use crate::gpu::IN_BROWSER;
 use crate::gpu::backend::{Backend, BufferKind, Command, Handle, Region};
 use crate::gpu::faults::Faults;
+use crate::gpu::{IN_BROWSER, TextureSlot};
 use crate::{Error, Result, scope};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
@@ -51,32 +52,35 @@ impl Driver {
     }
 
     fn create_buffer(&self, label: &str, size: u64, usage: BufferUsages) -> wgpu::Buffer {
+        log::trace!("making a buffer of {size} bytes: {label}");
         let mapped_at_creation = usage.contains(BufferUsages::MAP_WRITE);
         self.device.create_buffer(&wgpu::BufferDescriptor { label: Some(label), size, usage, mapped_at_creation })
     }
 
-    /// Tells a buffer of another device from one of this.
-    pub fn check_binds(&self, buffer: &wgpu::Buffer) -> Result<()> {
+    /// Tells a buffer or a texture of another device from one of this.
+    pub fn check_binds(&self, ty: wgpu::BindingType, resource: wgpu::BindingResource) -> Result<()> {
         self.checked(Error::Rejected, || {
-            let entries = [layout_entry(0, wgpu::BufferBindingType::Storage { read_only: true })];
+            let entries = [layout_entry(0, ty)];
             let layout = wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries };
             let _ = self.device.create_bind_group(&wgpu::BindGroupDescriptor {
                 label: Some("tile"),
                 layout: &self.device.create_bind_group_layout(&layout),
-                entries: &[entry(0, buffer, 0, 4)],
+                entries: &[wgpu::BindGroupEntry { binding: 0, resource }],
             });
         })
     }
 
-    fn compile(&self, label: Option<&str>, wgsl: &str, written: &[bool]) -> Compiled {
+    fn compile(&self, label: Option<&str>, wgsl: &str, written: &[bool], textures: &[TextureSlot]) -> Compiled {
         let source = wgpu::ShaderModuleDescriptor { label, source: wgpu::ShaderSource::Wgsl(wgsl.into()) };
         let checks = wgpu::ShaderRuntimeChecks { force_loop_bounding: false, ..wgpu::ShaderRuntimeChecks::checked() };
         // SAFETY: the one check that is off needs every loop to end. `Gpu::pipeline` is given only the probes and the
         // text of kernel descriptors, which safe code cannot forge, and all their loops are counted.
         let module = unsafe { self.device.create_shader_module_trusted(source, checks) };
 
-        let storage = written.iter().map(|&written| wgpu::BufferBindingType::Storage { read_only: !written });
-        let types = std::iter::once(wgpu::BufferBindingType::Uniform).chain(storage);
+        let mut types = Vec::from_iter(written.iter().map(|&written| buffer_type(written)));
+        textures.iter().for_each(|&slot| types[slot.binding] = binding_type(slot));
+        let ty = wgpu::BufferBindingType::Uniform;
+        types.insert(0, wgpu::BindingType::Buffer { ty, has_dynamic_offset: true, min_binding_size: None });
         let entries: Vec<_> = (0..).zip(types).map(|(binding, ty)| layout_entry(binding, ty)).collect();
         let layout =
             self.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries: &entries });
@@ -125,19 +129,29 @@ impl Backend for Driver {
     }
 
     fn is_same_buffer(&self, a: &Handle, b: &Handle) -> bool {
-        a.get::<wgpu::Buffer>() == b.get::<wgpu::Buffer>()
+        match (a.try_get::<Picture>(), b.try_get::<Picture>()) {
+            (Some(a), Some(b)) => a.place == b.place,
+            _ => a.try_get::<wgpu::Buffer>() == b.try_get::<wgpu::Buffer>(),
+        }
     }
 
     fn can_copy_from(&self, buffer: &Handle) -> bool {
         buffer.get::<wgpu::Buffer>().usage().contains(BufferUsages::COPY_SRC)
     }
 
-    fn pipeline(&self, label: &str, wgsl: &str, written: &[bool]) -> Result<Handle> {
-        self.checked(Error::Pipeline, || Handle::new(self.compile(Some(label), wgsl, written)))
+    fn pipeline(&self, label: &str, wgsl: &str, written: &[bool], textures: &[TextureSlot]) -> Result<Handle> {
+        self.checked(Error::Pipeline, || Handle::new(self.compile(Some(label), wgsl, written, textures)))
     }
 
     fn bind_group(&self, pipeline: &Handle, regions: &[Region]) -> Result<Handle> {
-        let entries = (0..).zip(regions).map(|(binding, at)| entry(binding, at.buffer.get(), at.offset, at.size));
+        log::trace!("making a bind group");
+        let entries = (0..).zip(regions).map(|(binding, at)| wgpu::BindGroupEntry {
+            binding,
+            resource: match at.buffer.try_get::<Picture>() {
+                Some(picture) => wgpu::BindingResource::TextureView(&picture.view),
+                None => part_of(at.buffer.get(), at.offset, at.size),
+            },
+        });
         let entries: Vec<_> = entries.collect();
         let layout = &pipeline.get::<Compiled>().layout;
         let descriptor = wgpu::BindGroupDescriptor { label: None, layout, entries: &entries };
@@ -204,20 +218,23 @@ impl Backend for Driver {
     }
 
     fn read_mapped(&self, buffer: &Handle, read: &mut dyn FnMut(&[u8])) -> Result<()> {
-        read(&buffer.get::<wgpu::Buffer>().get_mapped_range(..).map_err(|error| self.lost(error))?);
-        Ok(())
+        let buffer = buffer.get::<wgpu::Buffer>();
+        read(&buffer.get_mapped_range(..).map_err(|error| self.lost(error))?);
+        self.guarded(Error::Rejected, || buffer.unmap())
     }
 }
 
-fn layout_entry(binding: u32, ty: wgpu::BufferBindingType) -> wgpu::BindGroupLayoutEntry {
-    let has_dynamic_offset = ty == wgpu::BufferBindingType::Uniform;
-    let ty = wgpu::BindingType::Buffer { ty, has_dynamic_offset, min_binding_size: None };
+pub(super) fn buffer_type(is_written: bool) -> wgpu::BindingType {
+    let ty = wgpu::BufferBindingType::Storage { read_only: !is_written };
+    wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None }
+}
+
+fn layout_entry(binding: u32, ty: wgpu::BindingType) -> wgpu::BindGroupLayoutEntry {
     wgpu::BindGroupLayoutEntry { binding, visibility: wgpu::ShaderStages::COMPUTE, ty, count: None }
 }
 
-fn entry(binding: u32, buffer: &wgpu::Buffer, offset: u64, size: u64) -> wgpu::BindGroupEntry<'_> {
-    let resource = wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer, offset, size: size.try_into().ok() });
-    wgpu::BindGroupEntry { binding, resource }
+pub(super) fn part_of(buffer: &wgpu::Buffer, offset: u64, size: u64) -> wgpu::BindingResource<'_> {
+    wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer, offset, size: size.try_into().ok() })
 }
 
 fn one_line(message: &str) -> String {

@@ -1,6 +1,6 @@
 //! The public functions that have wgpu's types in their signatures.
 
-use super::driver::Driver;
+use super::driver::{Driver, buffer_type, part_of};
 use super::encode::encode;
 use super::{VERSION, open, pairing, wgpu};
 use crate::gpu::Gpu;
@@ -60,7 +60,7 @@ pub fn tensor<T: Storable>(
         return Err(Error::argument("the buffer's size", buffer.size(), allowed));
     }
     Error::check_limit("the number of elements from the buffer's start to the tensor's end", end, MAX_ELEMENTS as u64)?;
-    driver.check_binds(buffer)?;
+    driver.check_binds(buffer_type(false), part_of(buffer, 0, 4))?;
     let wrapped = gpu.wrap(Handle::new(buffer.clone()), buffer.size() / 4 * 4);
     Ok(Tensor::wrapping(device, wrapped, (offset / element) as usize, shape))
 }
@@ -73,6 +73,9 @@ pub fn tensor<T: Storable>(
 pub fn buffer<T: Storable>(tensor: &Tensor<T>) -> Result<(wgpu::Buffer, u64)> {
     let (gpu, _) = driver_of(tensor.device())?;
     let (buffer, offset) = tensor.gpu_buffer().ok_or_else(|| other_device(tensor.device()))?;
+    if buffer.texels().is_some() {
+        return Err(Error::argument("the tensor", format_args!("a texture"), "one in a buffer"));
+    }
     Ok((gpu.share(buffer)?.get::<wgpu::Buffer>().clone(), offset))
 }
 
@@ -81,6 +84,8 @@ pub fn buffer<T: Storable>(tensor: &Tensor<T>) -> Result<(wgpu::Buffer, u64)> {
 /// Launches that were queued earlier are submitted first. Outputs keep their old contents until the application submits
 /// the encoder, and no tensor can be read inside `work`. If `work` fails, nothing is recorded. Nor is anything inside
 /// [`Device::prepare`], and inside [`Device::time`] this is refused.
+///
+/// Launches that are recorded again make no new buffer or bind group, once an earlier recording of them has run.
 pub fn record<R>(device: &Device, encoder: &mut wgpu::CommandEncoder, work: impl FnOnce() -> Result<R>) -> Result<R> {
     let (gpu, driver) = driver_of(device)?;
     let (result, pass, leases) = gpu.record(work)?;
@@ -90,7 +95,7 @@ pub fn record<R>(device: &Device, encoder: &mut wgpu::CommandEncoder, work: impl
     Ok(result)
 }
 
-fn driver_of(device: &Device) -> Result<(&Gpu, &Driver)> {
+pub(super) fn driver_of(device: &Device) -> Result<(&Gpu, &Driver)> {
     let gpu = device.as_gpu().ok_or_else(|| other_device(device))?;
     let backend: &dyn Any = &*gpu.backend;
     Ok((gpu, backend.downcast_ref().ok_or_else(|| other_device(device))?))

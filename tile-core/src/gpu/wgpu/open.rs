@@ -36,8 +36,11 @@ pub(crate) async fn open(options: &DeviceOptions) -> Result<Gpu> {
     let adapter = choose(&instance, options).await?;
     let mut descriptor = wgpu::DeviceDescriptor { label: Some("tile"), ..Default::default() };
     if !options.baseline {
-        let useful =
-            Features::SUBGROUP | Features::SHADER_I16 | Features::SHADER_FLOAT32_ATOMIC | Features::TIMESTAMP_QUERY;
+        let useful = Features::SUBGROUP
+            | Features::SHADER_I16
+            | Features::SHADER_FLOAT32_ATOMIC
+            | Features::TIMESTAMP_QUERY
+            | Features::BGRA8UNORM_STORAGE;
         descriptor.required_features = adapter.features() & useful;
         descriptor.required_limits = adapter.limits();
         if options.matrix_units && fragment(&adapter) > 0 {
