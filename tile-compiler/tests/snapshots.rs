@@ -77,3 +77,25 @@ fn widest_row<Row: Whole, Col: Whole>(x: In<i32, (Row, Col)>, out: Out<i32, ()>)
 }",
     );
 }
+
+#[test]
+fn a_scan_and_a_fold_of_it() {
+    snapshot(
+        "scan",
+        "
+fn deepest_debt<Row: Grid, Col: Whole>(x: In<i32, (Row, Col)>, out: Out<i32, (Row,)>) {
+    out.store(x.load().cumsum::<Col>().min::<Col>());
+}",
+    );
+}
+
+#[test]
+fn a_histogram() {
+    snapshot(
+        "scatter",
+        "
+fn histogram<N: Grid, Bins: Whole>(x: In<i32, (N,)>, counts: Scatter<u32, (Bins,)>) {
+    counts.add([x.load()], 1);
+}",
+    );
+}

@@ -2,7 +2,7 @@
 
 use crate::ensure;
 use tile_core::Layout::{ChannelsFirst, ChannelsLast};
-use tile_core::Lowering::{Cooperative, Direct, Split, Staged};
+use tile_core::Lowering::{Cooperative, Direct, Scan, Scatter, Split, Staged};
 use tile_core::{Device, DeviceOptions, Float, Layout, Lowering, Result, Schedule, Tensor, bf16, f16};
 use tile_kernels::*;
 use wasm_bindgen::prelude::*;
@@ -45,6 +45,8 @@ pub async fn run_operators() -> Result<(), JsError> {
     singles.check("avg_pool2d", Staged, |x| avg_pool2d(x, AvgPool::new([5, 5]).stride(1).padding(2))).await?;
     singles.check("mean", Split, |x| mean(x, [0, 2, 3])).await?;
     singles.check("softmax", Cooperative, |x| softmax(x, -1)).await?;
+    singles.check("cumsum", Scan, |x| cumsum(x, -1)).await?;
+    singles.check("index_add", Scatter, |x| index_add(x, 0, &Tensor::full(x.device(), [2], 1)?, x)).await?;
 
     let odd_halves = Comparison::<f16>::new(gpu, [1, 3, 17, 23], ChannelsFirst, f16::EPSILON.into())?;
     odd_halves.check("max_pool2d", Direct, |x| max_pool2d(x, MaxPool::new([3, 3]).stride(2).padding(1))).await?;

@@ -116,6 +116,11 @@ fn mirrored_sum<H: Grid, W: Grid>(x: In<f16, (H, W)>, out: Out<f16, (H, W)>) {
     out.store(x.around([2, 2]).border(Border::Reflect).sum());
 }
 
+#[tile_kernel]
+fn scatter_sums<H: Grid, W: Whole>(x: In<f16, (H, W)>, out: crate::Scatter<f16, (H, W)>) {
+    out.add([x.coord::<H>(), x.coord::<W>() / 2], x.load().cumsum::<W>());
+}
+
 fn pointers_stored_to(block: &naga::Block) -> Vec<naga::Handle<naga::Expression>> {
     let of = |statement: &naga::Statement| match statement {
         naga::Statement::Store { pointer, .. } => vec![*pointer],
@@ -137,6 +142,7 @@ fn no_module_assigns_to_a_component_of_a_vector_at_a_computed_index() -> Result<
     for &lowering in Lowering::ALL.iter() {
         let launch = || match lowering {
             Lowering::Contraction | Lowering::Streaming => attend::launch(&device, &rows, &rows, &rows, &mut attended),
+            Lowering::Scan | Lowering::Scatter => scatter_sums::launch(&device, &x, &mut out),
             _ => mirrored_sum::launch(&device, &x, &mut out),
         };
         let (launched, launches) = explain(|| Schedule::from(lowering).pin(launch));

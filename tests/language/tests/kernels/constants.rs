@@ -245,12 +245,24 @@ fn scaled_box<const R: usize, H: Grid, W: Grid>(x: In<f32, (H, W)>, out: Out<f32
     out.store((x.around([R, R]) * HALF).sum() + OFFSET);
 }
 
+#[tile_kernel]
+fn scaled_sums<H: Grid, W: Whole>(x: In<f32, (H, W)>, out: Out<f32, (H, W)>) {
+    out.store((x.load() * HALF).cumsum::<W>() + OFFSET);
+}
+
+#[tile_kernel]
+fn scaled_shift<H: Grid, W: Grid>(x: In<f32, (H, W)>, out: Scatter<f32, (H, W)>) {
+    out.max([x.coord::<H>(), x.coord::<W>() + THREE], x.load() * HALF);
+}
+
 #[test]
 fn every_lowering_reads_constants() {
     type Launch = fn(&Tensor<f32>, &mut Tensor<f32>) -> Result<()>;
-    let launches: [Launch; 3] = [
+    let launches: [Launch; 5] = [
         |x, out| scaled_product::launch(x.device(), x, x, out),
         |x, out| local_attention::launch(x.device(), x, x, x, out),
+        |x, out| scaled_sums::launch(x.device(), x, out),
+        |x, out| scaled_shift::launch(x.device(), x, out),
         |x, out| scaled_box::launch::<2>(x.device(), x, out),
     ];
     let (values, mut ran) = (Vec::from_iter((0..400).map(|at| (at * 7 % 11) as f32 / 16.0)), Vec::new());

@@ -62,12 +62,10 @@ fn hashes<'a>(row: impl Iterator<Item = &'a u32>, is_exclusive: bool) -> Vec<u32
 #[tile_kernel]
 fn every_order<Row: Grid, Col: Whole>(x: In<u32, (Row, Col)>, out: Out<u32, (Row, Col)>) {
     let maps = x.load().map(|word| (word | 1, word));
-    let forward = maps.scan::<Col>((1, 0), |a, b| compose(a, b)).unzip().1
-        + 3 * maps.scan_exclusive::<Col>((1, 0), |a, b| compose(a, b)).unzip().1;
-    let (with, without) = (
-        maps.scan_reverse::<Col>((1, 0), |a, b| compose(a, b)),
-        maps.scan_reverse_exclusive::<Col>((1, 0), |a, b| compose(a, b)),
-    );
+    let forward =
+        maps.scan::<Col>((1, 0), compose).unzip().1 + 3 * maps.scan_exclusive::<Col>((1, 0), compose).unzip().1;
+    let (with, without) =
+        (maps.scan_reverse::<Col>((1, 0), compose), maps.scan_reverse_exclusive::<Col>((1, 0), compose));
     out.store(forward + 5 * with.unzip().1 + 7 * without.unzip().1);
 }
 
@@ -128,7 +126,7 @@ fn a_scan_may_take_a_scan_and_meet_its_own_fold() {
 
 #[tile_kernel]
 fn hash_in_place<N: Whole>(x: InOut<u32, (N,)>) {
-    x.store(x.load().map(|word| (word | 1, word)).scan::<N>((1, 0), |a, b| compose(a, b)).unzip().1);
+    x.store(x.load().map(|word| (word | 1, word)).scan::<N>((1, 0), compose).unzip().1);
 }
 
 #[test]
