@@ -9,12 +9,12 @@ pub const PITCH: usize = 1 << 15;
 /// The types that a pixel can be seen as.
 pub const PIXELS: [DType; 4] = [DType::F32, DType::F32X4, DType::F16X4, DType::U8X4];
 
-/// What stands for a paragraph of a [`Module`](crate::Module) when one of its bindings is a texture.
+/// What stands for a line of a [`Module`](crate::Module) when one of its bindings is a texture.
 #[derive(Clone, Debug)]
 pub struct TextureForm {
     /// In [`Pass::bindings`](crate::Pass::bindings).
     pub binding: usize,
-    /// The first byte of the paragraph for a buffer, and one past its last.
+    /// The first byte of the line for a buffer, and one past its last.
     pub replaces: (usize, usize),
     pub wgsl: Text,
 }

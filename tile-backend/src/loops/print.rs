@@ -93,7 +93,7 @@ impl Printer {
         match global {
             Global::Storage { name, binding, element, is_written, port } => {
                 let (access, element) = (if *is_written { "read_write" } else { "read" }, self.ty(element));
-                let port = port.as_ref().map_or(String::new(), |port| format!("\n{}", port.for_buffer(name, &element)));
+                let port = port.as_ref().map_or(String::new(), |port| format!(" {}", port.for_buffer(name, &element)));
                 format!("@group(0) @binding({binding}) var<storage, {access}> {name}: array<{element}>;{port}")
             }
             Global::Workgroup { name, element, length, .. } => {

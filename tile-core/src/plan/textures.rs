@@ -1,4 +1,4 @@
-//! The bindings of a dispatch that are textures: their constants, and which of the macro's paragraphs declares each.
+//! The bindings of a dispatch that are textures: their constants, and which of the macro's texts declares each.
 
 use super::Request;
 use super::blueprint::Step;
