@@ -154,6 +154,7 @@ numbers! {
         sharers: usize,
         /// Whether its words are 16-bit integers.
         halves: bool,
+        is_texture: bool,
         format: Format,
     }
 }

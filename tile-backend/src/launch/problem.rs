@@ -65,6 +65,10 @@ pub struct Operand {
 }
 
 impl Operand {
+    pub(crate) fn is_texture(&self) -> bool {
+        self.placement.bytes == 0
+    }
+
     /// The bytes of its buffer that a binding needs for some of its elements. It starts and ends on a move.
     pub fn bytes_around(&self, elements: Range<usize>, limits: &Limits) -> Range<u64> {
         let (Placement { offset, bytes }, vectors) = (self.placement, self.dtype.vectors() as u64);
@@ -175,7 +179,7 @@ impl Problem<'_> {
 
     /// Whether the lead access is to a texture. Its loads then cost more than its bytes do.
     pub(crate) fn leads_with_texture(&self) -> bool {
-        self.operand_of(self.lead).is_some_and(|operand| operand.placement.bytes == 0)
+        self.operand_of(self.lead).is_some_and(Operand::is_texture)
     }
 
     /// Whether it stores along the folded dimensions, as softmax does.

@@ -60,7 +60,17 @@ pub fn buffer(dtype: DType, width: usize, as_halves: bool) -> Buffer {
         true => (ONE_HALF, Alias("u16"), 1),
         false => (Alias::vector(words), Alias("u32"), WORD_BYTES / dtype.units().0.size()),
     };
-    Buffer { vector, word, width, pack, words, sharers: pack.div_ceil(width), halves, format: Format(dtype) }
+    Buffer {
+        vector,
+        word,
+        width,
+        pack,
+        words,
+        sharers: pack.div_ceil(width),
+        halves,
+        is_texture: false,
+        format: Format(dtype),
+    }
 }
 
 /// Sets the type of each buffer and the form of each access. An access that does not move along the inner axis
@@ -104,7 +114,8 @@ pub fn set<'a>(
     let atomics = widths.iter().enumerate().any(shares_words);
     for ((binding, operand), &width) in pass.bindings.iter().zip(&problem.operands).zip(&widths) {
         let as_halves = problem.limits.halves && !(atomics && binding.written);
-        settings.set_of(&binding.name, [buffer(operand.dtype, width, as_halves)]);
+        let numbers = Buffer { is_texture: operand.is_texture(), ..buffer(operand.dtype, width, as_halves) };
+        settings.set_of(&binding.name, [numbers]);
     }
     for (index, access) in pass.accesses.iter().enumerate() {
         let (width, lines) = (binding_of(access).map_or(1, |binding| widths[binding]), lines(index));

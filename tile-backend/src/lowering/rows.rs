@@ -89,7 +89,10 @@ impl Lower for Rows {
         let dense = alignment(problem, problem.lead).min(widest);
         let run =
             if inner.window.stride == 1 && dense <= inner.window.outputs { alone.run.max(dense) } else { alone.run };
-        let most = if bytes == 1 { (2 * h100::ROWS).min(h100::ROW_LINES / down.size) } else { h100::ROWS };
+        // Threads side by side had best load pixels side by side, and more rows share more of the loads.
+        let run = if problem.leads_with_texture() { 1 } else { run };
+        let is_tall = bytes == 1 || problem.leads_with_texture();
+        let most = if is_tall { (2 * h100::ROWS).min(h100::ROW_LINES / down.size) } else { h100::ROWS };
         let evened = halvings(most).map(|rows| down.outputs.div_ceil(down.outputs.div_ceil(rows)));
         let filling = evened.filter(|&rows| problem.outputs() / (run * rows) >= h100::FILL);
         filling

@@ -42,7 +42,10 @@ impl Writer<'_> {
                 let is_unguarded = self.is_unguarded(access);
                 let exists = match is_unguarded && !self.needs_zeros() {
                     true => true.into(),
-                    false => b.bind("exists", address.present.and(self.reaches(access, line, offset))),
+                    false => b.bind(
+                        "exists",
+                        address.present.and(self.is_brought_in(access).or(self.reaches(access, line, offset))),
+                    ),
                 };
                 // A step past the end of the fold would fetch memory that nobody wants.
                 let at = select(Expr::from(is_unguarded).or(storage.halves).implies(line.live), at, 0);

@@ -4,7 +4,7 @@ use super::backend::{BufferKind, Command, Handle, Region, Step};
 use super::memory::Contents;
 use super::mode::{Mode, Stopwatch};
 use super::overruns::{Case, Verdict};
-use super::{Buffer, Dispatch, Gpu, IN_BROWSER, Use, check_can_block, lock};
+use super::{Buffer, Dispatch, Gpu, IN_BROWSER, Slice, Use, check_can_block, lock};
 use crate::{Error, Result};
 use std::cell::Cell;
 use std::collections::VecDeque;
@@ -56,6 +56,15 @@ pub(super) struct Queue {
 impl Dispatch {
     pub(super) fn uniform_bytes(&self) -> usize {
         (self.uniforms.len() * 4).max(1).next_multiple_of(UNIFORM_ALIGNMENT)
+    }
+
+    /// The bytes that it binds. A texture is bound whole.
+    fn traffic(&self, buffers: &[(&Buffer, Use)]) -> u64 {
+        let bytes = |slice: &Slice| match buffers[slice.buffer].0 {
+            buffer if buffer.texels().is_some() => buffer.bytes(),
+            _ => slice.size,
+        };
+        self.slices.iter().map(bytes).sum()
     }
 
     /// Appends [`uniform_bytes`](Self::uniform_bytes) bytes.
@@ -139,7 +148,6 @@ impl Queue {
             _ => self.commands.push(Command::Pass { steps: vec![step], stopwatch: timer.cloned() }),
         }
         self.length += 1;
-        self.traffic += dispatch.slices.iter().map(|slice| slice.size).sum::<u64>();
     }
 
     pub fn is_due(&self) -> bool {
@@ -214,7 +222,10 @@ impl Gpu {
             }
             let room = if is_full { self.submit(queue) } else { Ok(()) };
             match room.and_then(|()| self.bind_group(dispatch, buffers)) {
-                Ok(bind_group) => queue.push_step(dispatch, bind_group, numbers, stopwatch),
+                Ok(bind_group) => {
+                    queue.push_step(dispatch, bind_group, numbers, stopwatch);
+                    queue.traffic += dispatch.traffic(buffers);
+                }
                 Err(error) if index == 0 => return Err(error),
                 Err(error) => {
                     open_case(queue, &mut verdicts);
