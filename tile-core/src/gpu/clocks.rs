@@ -4,7 +4,7 @@
 use super::{Dispatch, Gpu, Pipeline, Slice, Use, lock};
 use crate::Result;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// One long chain of arithmetic, whose time is inverse to the clock.
 const SPIN: &str = "
@@ -22,7 +22,7 @@ fn main(@builtin(local_invocation_index) thread: u32) {
 }";
 
 const FIRST_WARM_UP: Duration = Duration::from_millis(400);
-const LONGEST_WARM_UP: Duration = Duration::from_secs(1);
+const LONGEST_WARM_UP: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
 pub(super) struct Gauge {
@@ -57,19 +57,22 @@ impl Gpu {
             self.time(|| self.run(&[dispatch], &[(&out, Use::Write)], &[]))
         };
         let (mut time, mut groups) = (spin(1)?, 256);
-        let start = Instant::now();
-        let is_warm = |time: Duration| match best {
+        // By the device's clock, since the host may wait long for other things, such as memory to be freed.
+        let mut spun = Duration::ZERO;
+        let is_warm = |time: Duration, spun: Duration| match best {
             Some(best) => time <= best.mul_f64(1.03),
-            None => start.elapsed() >= FIRST_WARM_UP,
+            None => spun >= FIRST_WARM_UP,
         };
-        while !is_warm(time) && start.elapsed() < LONGEST_WARM_UP {
-            if spin(groups)? < Duration::from_millis(5) {
+        while !is_warm(time, spun) && spun < LONGEST_WARM_UP {
+            let heavy = spin(groups)?;
+            if heavy < Duration::from_millis(5) {
                 groups = (groups * 2).min(65_535);
             }
-            time = spin(1)?;
+            // A timer may be too coarse to see it.
+            (time, spun) = (spin(1)?, spun + heavy.max(Duration::from_millis(1)));
         }
         // A device that is too hot to get back to its best has a new best.
-        let best = Some(best.filter(|_| is_warm(time)).map_or(time, |best| best.min(time)));
+        let best = Some(best.filter(|_| is_warm(time, spun)).map_or(time, |best| best.min(time)));
         *lock(&self.gauge) = Some(Gauge { pipeline, best });
         Ok(())
     }
