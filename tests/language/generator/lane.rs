@@ -77,7 +77,9 @@ impl Type {
         match self {
             Self::F32 => &["-", "abs", "floor", "ceil", "round", "trunc", "round_ties_even", "fract", "signum"],
             Self::I32 => &["-", "abs", "!", "signum", "reverse_bits", "swap_bytes", "isqrt"],
-            Self::U32 => &["!", "reverse_bits", "swap_bytes", "isqrt", "count_ones", "leading_zeros", "trailing_zeros"],
+            Self::U32 => {
+                &["!", "reverse_bits", "swap_bytes", "isqrt", "count_ones", "leading_zeros", "trailing_zeros", "ilog10"]
+            }
             Self::I64 => &["-", "abs", "!"],
             Self::Bool => &["!"],
         }
@@ -312,6 +314,7 @@ impl Lane {
             ("isqrt", Self::U32(x)) => Self::U32(x.isqrt()),
             ("reverse_bits", Self::U32(x)) => Self::U32(x.reverse_bits()),
             ("swap_bytes", Self::U32(x)) => Self::U32(x.swap_bytes()),
+            ("ilog10", Self::U32(x)) => Self::U32(x.checked_ilog10().unwrap_or(0)),
             ("count_ones", Self::U32(x)) => Self::U32(x.count_ones()),
             ("leading_zeros", Self::U32(x)) => Self::U32(x.leading_zeros()),
             ("trailing_zeros", Self::U32(x)) => Self::U32(x.trailing_zeros()),

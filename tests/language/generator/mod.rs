@@ -9,6 +9,7 @@
 mod choice;
 mod control;
 mod function;
+mod idioms;
 mod kernel;
 mod lane;
 mod layout;

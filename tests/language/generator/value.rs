@@ -12,18 +12,21 @@ impl Writer<'_> {
         let array = format!("[{}]", list(items.iter().map(|item| &item.text)));
         let items: Code<Vec<Lane>> =
             code(array, move |variables| items.iter().map(|item| (item.run)(variables)).collect());
-        match self.rng.u8(..6) {
+        match self.rng.u8(..9) {
             0 => self.item_of(items),
             1 => self.changed_item_of(items, ty),
             2 => self.fold_of(items, ty),
             3 => self.field_of(items, ty),
             4 => self.by_variant(items, ty),
+            5 => self.chain_of(items),
+            6 if ty != Type::Bool => self.found_in(items, ty),
+            7 => self.through_closure(items, ty),
             _ => self.generic_call(items, ty),
         }
     }
 
     /// A `usize`, which may be past the end of any array. It is never a constant, for which that would be refused.
-    fn index(&mut self) -> Code<usize> {
+    pub(super) fn index(&mut self) -> Code<usize> {
         let from = self.rng.pick(&[Type::I32, Type::U32]);
         let visible =
             self.visible().into_iter().filter(|&index| ["v", "p", "q"].contains(&&*self.variables[index].name));

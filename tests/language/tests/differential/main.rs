@@ -172,6 +172,7 @@ const COVERED: &[&str] = &[
     ".sum() .max() .reduce( .max_with( .min_with( .argmax( .argmin( ::Constant( ::Clamp ::Reflect ::Wrap One Whole",
     ".cumsum::< .cummax::< .cummin::< .scan::< .scan_exclusive::< .scan_reverse::< .scan_reverse_exclusive::< a.1",
     "Scatter<f32 Scatter<f16 Scatter<bf16 Scatter<i32 Scatter<u32 .add([ .min([ .max([",
+    ".filter( .find( .position( .map_or( .then_some( ?; impl .ilog10()",
     "TileValue usize .swap( .iter() .fold( .any( ..pair ::Left std::ops::Mul row.max::<L> table.gather( .items[ Option<In<",
 ];
 
