@@ -71,14 +71,14 @@ async function checkExample(page) {
   return "matches plain loops";
 }
 
-/** The shaders that native tests saved, as a browser would get them. WebGPU has no 16-bit integers. */
+/** The shaders that native tests saved, as a browser would get them. WebGPU has no 16-bit integers or float atomics. */
 async function readModules() {
   const names = (await readdir(shaders)).filter((name) => name.endsWith(".wgsl"));
   const modules = [];
   for (const name of names) {
     const wgsl = await readFile(join(shaders, name), "utf8");
     const hasSubgroups = wgsl.includes("@builtin(subgroup");
-    if (wgsl.includes("enable wgpu_")) continue;
+    if (wgsl.includes("enable wgpu_") || wgsl.includes("atomic<f32>")) continue;
     modules.push({ name, hasSubgroups, wgsl: hasSubgroups ? `enable subgroups;\n${wgsl}` : wgsl });
   }
   return modules;

@@ -87,6 +87,7 @@ def main() -> int:
     chosen = spread(list(with_subgroups), 0, 40 * arguments.scale)
     chosen += spread(list(with_textures), 0, 16 * arguments.scale)
     chosen += spread(list(set(shaders) - with_subgroups - with_textures), 0, 100 * arguments.scale)
+    chosen += [shader for shader in shaders if shader not in chosen and "atomic<f32>" in shader.read_text()]
     if not check("naga", each(translate), chosen):
         return 1
 

@@ -1,5 +1,5 @@
-//! `translate NAME.wgsl` writes what wgpu would hand to Apple's and Microsoft's compilers: `NAME.metal`, `NAME.dxc.hlsl`,
-//! and `NAME.fxc.hlsl` if the shader needs no optional feature.
+//! `translate NAME.wgsl` writes what wgpu would hand to Apple's and Microsoft's compilers: `NAME.metal`,
+//! `NAME.dxc.hlsl` unless the shader has float atomics, and `NAME.fxc.hlsl` if it needs no optional feature.
 
 use naga::back::{hlsl, msl, pipeline_constants};
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
@@ -18,11 +18,14 @@ fn main() -> Result<()> {
         Ok(info) => (info, true),
         Err(_) => (validate(Capabilities::all())?, false),
     };
+    let suits_dxc = validate(Capabilities::all() - Capabilities::SHADER_FLOAT32_ATOMIC).is_ok();
     let entry_point = Some((ShaderStage::Compute, "main"));
     let (module, info) = pipeline_constants::process_overrides(&module, &info, entry_point, &Default::default())?;
 
     fs::write(path.with_extension("metal"), to_msl(&module, &info)?)?;
-    fs::write(path.with_extension("dxc.hlsl"), to_hlsl(&module, &info, hlsl::ShaderModel::V6_5)?)?;
+    if suits_dxc {
+        fs::write(path.with_extension("dxc.hlsl"), to_hlsl(&module, &info, hlsl::ShaderModel::V6_5)?)?;
+    }
     if suits_fxc {
         fs::write(path.with_extension("fxc.hlsl"), to_hlsl(&module, &info, hlsl::ShaderModel::V5_1)?)?;
     }

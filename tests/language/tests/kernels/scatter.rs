@@ -180,3 +180,23 @@ fn a_grouped_target_and_too_many_lanes_are_refused() -> Result<()> {
     }
     Ok(())
 }
+
+#[tile_kernel(T = [f32, bf16])]
+fn add_terms<T: Float, N: Grid, Bins: Whole>(index: In<i32, (N,)>, x: In<T, (N,)>, sums: Scatter<T, (Bins,)>) {
+    sums.add([index.load()], x.load());
+}
+
+#[test]
+fn the_adapters_float_atomics_are_used_unless_the_bins_are_few() -> Result<()> {
+    fn uses_them<T: Float>(bins: usize) -> Result<bool> {
+        let gpu = &tile_core::__private::dry_h100()?;
+        let (index, x) = (Tensor::zeros(gpu, [1 << 20])?, Tensor::<T>::zeros(gpu, [1 << 20])?);
+        let mut sums = Tensor::zeros(gpu, [bins])?;
+        let (launched, launches) = explain(|| add_terms::launch(gpu, &index, &x, &mut sums));
+        save_launches(&launches);
+        launched.map(|()| launches[0].modules.iter().any(|wgsl| wgsl.contains("atomic<f32>")))
+    }
+    assert!(uses_them::<f32>(1 << 18)? && uses_them::<bf16>(1 << 18)?);
+    assert!(!uses_them::<f32>(16)?);
+    Ok(())
+}
