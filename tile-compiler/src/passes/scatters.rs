@@ -131,7 +131,11 @@ impl Grouper<'_> {
             Vec::from_iter(target.stores.iter().filter_map(|it| graph.as_scatter(it.value)).flat_map(parts));
         unsettled.retain(|&part| {
             let nodes = graph.reachable(&[part], false);
-            nodes.iter().filter(rounds).count() > 1 || nodes.iter().any(|&id| matches!(graph[id].op, Op::Loop(..)))
+            let repeats = |&id: &Id| {
+                matches!(graph[id].op, Op::Loop(..))
+                    || (self.nesting.is_some() && matches!(graph[id].op, Op::Fold { .. }))
+            };
+            nodes.iter().filter(rounds).count() > 1 || nodes.iter().any(repeats)
         });
         unsettled.sort_unstable();
         unsettled.dedup();
