@@ -17,8 +17,8 @@ def shapes(case: Case) -> dict[str, list[int]]:
     others = {name: case.get(f"{name}_shape") for name in ("other", "weight", "key", "value", "mask", "index")}
     others["value"] = others["value"] or others["key"]
     if case["op"] == "index_add":
-        others["source"] = [*case["shape"]]
-        others["source"][case["axis"]] = case["index_shape"][0]
+        others["source"] = source = [*case["shape"]]
+        source[case["axis"]] = case["index_shape"][0]
     return {"x": case["shape"]} | {name: shape for name, shape in others.items() if shape is not None}
 
 

@@ -24,9 +24,15 @@ fn every_operator_runs() {
             "linear" => "--weight-shape 3,4".into(),
             "conv" => "--weight-shape 3,2,2,2".into(),
             "attention" => "--key-shape 1,1,3,4".into(),
+            "bincount" => "--bins 5".into(),
+            "index_select" | "index_add" => "--axis 2 --index-shape 3".into(),
             _ => needed.map(|key| format!("--{} 2", key.replace('_', "-"))).unwrap_or_default(),
         };
-        let shape = if name == "transpose" { "3,4" } else { "1,2,4,4" };
+        let shape = match name {
+            "transpose" => "3,4",
+            "bincount" => "12",
+            _ => "1,2,4,4",
+        };
         for dtype in operator["dtypes"].as_array().unwrap().iter().map(|dtype| dtype.as_str().unwrap()) {
             let report = folder.json(&format!("run {name} {flag} --shape {shape} --dtype {dtype} --device cpu"));
             assert!(report["y"]["values"][0].is_number(), "{name}: {report}");
