@@ -112,7 +112,7 @@ fn set_lowering(settings: &mut Settings, pass: &Pass, rank: usize) -> &'static s
     let unused = Uniform(0);
     match pass.only_lowering() {
         Some(Lowering::Scan) => {
-            settings.set(Scanning::new(Duty::Scans, false, false, [THREADS, 1, 1]));
+            settings.set(Scanning::new(Duty::Scans, [false; 3], [THREADS, 1, 1]));
             settings.set(Lanes { lanes: 1, apart: 1, subgroup: 0, shuffled: 1, shuffles: 0, leaders: 1, exchanged: 1 });
             settings.set(Parts { first_part: Number::fixed(0), part_count: unused, output_count: unused });
             settings.set_axes((0..rank).map(|_| Numbering { apart_in_piece: Number::fixed(0) }));

@@ -2,9 +2,9 @@
 
 use crate::harness::seeded;
 use tile_core::prelude::*;
-use tile_core::{Layout, Result};
+use tile_core::{Layout, Result, Schedule};
 use tile_kernels::*;
-use tile_test_support::devices;
+use tile_test_support::{devices, gpus};
 
 /// A tensor's shape, an axis of it, and the elements before, along and after that.
 struct Case {
@@ -115,6 +115,18 @@ fn shapes_that_do_not_fit_are_named() -> Result<()> {
     for (refusal, words) in refusals {
         let message = refusal.unwrap_err().to_string();
         assert!(message.contains(words), "{message}");
+    }
+    Ok(())
+}
+
+/// A row's last round, and the last step of that, are each cut short or not.
+#[test]
+fn rows_of_halves_may_end_anywhere_in_a_round() -> Result<()> {
+    let pairs: Schedule = "scan:threads=8,chunk=2,lanes=4,depth=2".parse()?;
+    for (gpu, length) in gpus().iter().flat_map(|gpu| [47, 49, 55, 63].map(|length| (gpu, length))) {
+        let values = Vec::from_iter((0..3 * length).map(|at| f16::from_f64((at % 5) as f64)));
+        let sums = |device: &Device| found(cumsum(&Tensor::from_slice(device, [3, length], &values)?, 1));
+        assert_eq!(pairs.pin(|| sums(gpu))?, sums(&Device::cpu())?, "for {length} on {gpu}");
     }
     Ok(())
 }

@@ -13,18 +13,24 @@ pub fn quickest_first(sides: &Sides, costs: &Costs) -> Vec<(Shape, usize)> {
         let parts = halvings(most).map(|parts| parts.min(rounds).max(rounds.div_ceil(h100::PART_ROUNDS)));
         parts.map(|parts| (nanoseconds(sides, costs, shape, parts), shape, parts)).min_by(|a, b| a.0.total_cmp(&b.0))
     };
-    let mut timed = Vec::from_iter(costs.shapes.iter().filter_map(best));
+    let is_light =
+        |&&shape: &&Shape| shape.block[0] * shape.block[1] + loads(sides, shape, 1) <= shape.threads * h100::MOST_HELD;
+    let mut timed = Vec::from_iter(costs.shapes.iter().filter(is_light).filter_map(best));
     timed.sort_by(|a, b| a.0.total_cmp(&b.0));
     timed.into_iter().map(|(_, shape, parts)| (shape, parts)).collect()
+}
+
+/// Those of a block's round.
+fn loads(sides: &Sides, shape: Shape, parts: usize) -> usize {
+    let factors = sides.operands(shape.depth, parts).into_iter().zip(shape.block);
+    factors.map(|(factor, length)| length * shape.depth / sides.widest_load(factor)).sum()
 }
 
 /// The busiest multiprocessor sets the time.
 fn nanoseconds(sides: &Sides, costs: &Costs, shape: Shape, parts: usize) -> f64 {
     let blocks = (sides.blocks(shape.block) as f64 * parts as f64 / h100::MULTIPROCESSORS as f64).ceil();
     let rounds = sides.length(Side::Depth).div_ceil(shape.depth * parts) as f64;
-    let factors = sides.operands(shape.depth, parts).into_iter().zip(shape.block);
-    let loads: usize = factors.map(|(factor, length)| length * shape.depth / sides.widest_load(factor)).sum();
-    let round = costs.latency + blocks * (shape.round + costs.load * loads as f64);
+    let round = costs.latency + blocks * (shape.round + costs.load * loads(sides, shape, parts) as f64);
     let saved = blocks * (shape.block[0] * shape.block[1]) as f64;
     let merge = if parts > 1 { costs.merge + costs.part * parts as f64 + costs.saved * saved } else { 0.0 };
     rounds * round + blocks * shape.finish + merge

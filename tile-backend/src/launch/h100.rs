@@ -188,6 +188,8 @@ pub const THIN_LANES: (usize, usize) = (4, 64);
 pub const SECTOR_BYTES: usize = 32;
 /// The most products in a round of a lane that loads along its lines. It holds all of their factors at once.
 pub const THIN_PRODUCTS: usize = 256;
+/// The rounds over which it pays to stage such lines.
+pub const STAGED_ROUNDS: usize = 4;
 
 /// A workgroup's block, and a thread's or a subgroup's tile of it.
 #[derive(Clone, Copy)]
@@ -200,6 +202,9 @@ pub struct Shape {
     pub round: f64,
     pub finish: f64,
 }
+
+/// The totals and loads that a thread holds at once. With more, the driver takes over a second to find it registers.
+pub const MOST_HELD: usize = 176;
 
 /// The terms of `estimate`, in nanoseconds: a least-squares fit to each shape's times over the benchmarks' products.
 pub struct Costs {
@@ -266,6 +271,8 @@ pub const STREAM_DEPTH: usize = 16;
 /// With few queries: the lines of a round, and the products that a thread keeps while lanes share its keys.
 pub const THIN_STREAM_DEPTH: usize = 32;
 pub const THIN_STREAM_PRODUCTS: usize = 64;
+/// The most values of such a round. Twice as many are 6% quicker, and take over half a second to build.
+pub const THIN_STREAM_PANEL: usize = 2048;
 /// Keys are shared out among parts until there are about this many threads.
 pub const STREAM_FILL: usize = 32 << 10;
 /// With matrix units, in fragments: the most queries and features of a block, and the keys of a block and of a chunk.
@@ -282,7 +289,7 @@ pub const SCAN_RADIX: usize = 4;
 pub const SCAN_RUN: usize = 4;
 pub const SCAN_STRETCH: usize = 8;
 /// Parts read their inputs twice, so they are for lines that leave fewer threads than this.
-pub const SCAN_BUSY: usize = FILL * 3 / 4;
+pub const SCAN_BUSY: usize = FILL / 2;
 
 // Scatter
 

@@ -21,6 +21,8 @@ numbers! {
         lanes_first: bool,
         /// Whether factors go through workgroup memory. Otherwise each thread loads all that it multiplies.
         stages: bool,
+        /// Whether the loads of a round are under a branch, which drivers cannot move them out of.
+        branches: bool,
     }
 }
 
@@ -51,7 +53,8 @@ impl Tile {
         let is_whole = (QUAD..=height).contains(&rows) && (QUAD..=width).contains(&columns);
         let (down, across) = is_whole.then(|| (height / rows, width / columns))?;
         let lanes = Some(threads / down / across).filter(|&lanes| lanes > 0)?;
-        Some(Self { down, across, rows, columns, lanes, lanes_first: false, stages: down > 1 && across > 1 })
+        let stages = down > 1 && across > 1;
+        Some(Self { down, across, rows, columns, lanes, lanes_first: false, stages, branches: true })
     }
 }
 

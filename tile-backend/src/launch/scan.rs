@@ -18,6 +18,8 @@ numbers! {
         has_parts: bool,
         /// Whether neighbouring lanes load neighbouring steps. Otherwise each loads a stretch of its own.
         is_striped: bool,
+        /// Whether a round that ends before the line does has code of its own.
+        spares_masks: bool,
         /// The stages in which lanes exchange their totals, and the bits of a lane's number that each settles.
         stages: usize,
         stage_bits: usize,
@@ -29,7 +31,11 @@ numbers! {
 }
 
 impl Scanning {
-    pub fn new(duty: Duty, has_parts: bool, is_striped: bool, [threads, lanes, depth]: [usize; 3]) -> Self {
+    pub fn new(
+        duty: Duty,
+        [has_parts, is_striped, spares_masks]: [bool; 3],
+        [threads, lanes, depth]: [usize; 3],
+    ) -> Self {
         let radix = h100::SCAN_RADIX;
         let stage_bits = radix.ilog2() as usize;
         let stages = (lanes.ilog2() as usize).div_ceil(stage_bits);
@@ -37,6 +43,7 @@ impl Scanning {
             duty: duty as usize,
             has_parts,
             is_striped,
+            spares_masks,
             stages,
             stage_bits,
             radix,

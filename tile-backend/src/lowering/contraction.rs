@@ -67,14 +67,15 @@ impl Contraction {
         Self { threads, run: QUAD, rows: QUAD, parts, width, height, depth }
     }
 
-    /// A thread has all of the short side and four of the long one, whose factor it alone loads.
+    /// A thread has all of the short side and four of the long one, whose factor it alone loads. Where few lanes
+    /// would go along each line for many rounds, threads share the short side instead, and so load a round ahead.
     fn thin(sides: &Sides) -> Self {
         let mut factors = sides.operands(1, 1);
         factors.sort_by_key(|factor| sides.length(factor.along));
         let ([short, long], (least, most)) = (factors, h100::THIN_LANES);
         let (own, quads) =
             (sides.covering(short.along, [QUAD, h100::THIN_SIDE]), sides.length(long.along).div_ceil(QUAD));
-        let most_lines = if sides.is_lengthwise(long) { h100::THIN_PRODUCTS / (own * QUAD) } else { 2 * WIDEST_LOAD };
+        let most_lines = if sides.is_lengthwise(long) { h100::THIN_PRODUCTS / (own * QUAD) } else { WIDEST_LOAD };
         let lines = (h100::SECTOR_BYTES / sides.element_bytes(long)).min(most_lines);
         let wanted = h100::THIN_FILL.div_ceil(quads * sides.length(Side::Batch));
         let depth = sides.covering(Side::Depth, [1, wanted.next_power_of_two().clamp(least, most) * lines]);
@@ -82,9 +83,13 @@ impl Contraction {
         let team = if sides.is_lengthwise(long) { 2 } else { QUAD }.max(h100::MIN_THREADS / lanes);
         let team = team.min(quads.next_power_of_two());
         let parts = (wanted / lanes / 2).min(rounds.min(h100::MOST_PARTS)).max(rounds.div_ceil(h100::PART_ROUNDS));
+        let is_long = sides.is_lengthwise(long) && sides.widest_load(long) == QUAD && rounds >= h100::STAGED_ROUNDS;
+        let is_shared = own > QUAD && wanted <= least && is_long;
+        let (kept, sharers) = if is_shared { (QUAD, own / QUAD) } else { (own, 1) };
+        let side = (team / sharers).max(1) * QUAD;
         let [rows, run, height, width] = match short.along {
-            Side::Rows => [own, QUAD, own, team * QUAD],
-            _ => [QUAD, own, team * QUAD, own],
+            Side::Rows => [kept, QUAD, own, side],
+            _ => [QUAD, kept, side, own],
         };
         Self { threads: team * lanes, run, rows, parts, width, height, depth }
     }
@@ -156,6 +161,7 @@ impl Lower for Contraction {
 
         let [down, across] = blocks.sides.operands(depth, parts);
         tile.lanes_first = !tile.stages && blocks.sides.is_lengthwise(if tile.down > 1 { down } else { across });
+        tile.branches = tile.stages;
         let staged = blocks.panels(tile, &[(down, [height, rows]), (across, [width, run])], depth, 0)?;
         let lane_lines = depth / tile.lanes;
         let stack_lines = if tile.stages { lane_lines } else { 1 };

@@ -42,12 +42,18 @@ impl Scan {
         let (width, most_threads) = (walk_rule::width(problem), floor_power(problem.limits.max_threads));
         let width = if problem.pass.has_loops { 1 } else { width };
         let is_row = problem.axes[0].is_folded();
+        // Narrow elements that no vector can move go in pairs, which halves the totals that lanes exchange.
+        let is_narrow =
+            !problem.pass.has_loops && problem.operand_of(problem.lead).is_some_and(|it| it.dtype.size() < 4);
         let (run, chunk) = match is_row {
-            true => (1, width.min(floor_power(problem.axes[0].taps.len()))),
+            true => (1, width.max(1 + usize::from(is_narrow)).min(floor_power(problem.axes[0].taps.len()))),
             false => (width.min(h100::SCAN_RUN).min(floor_power(problem.window(0).outputs)), 1),
         };
         let (tiles, steps) = (problem.outputs().div_ceil(run), problem.taps().div_ceil(chunk).max(1));
-        let deepest = if problem.pass.has_loops { 1 } else { h100::SCAN_WORDS / (run * chunk * problem.words()) };
+        // With few threads in all, each has to keep more loads in flight.
+        let is_sparse = is_row && tiles * h100::MAX_THREADS < h100::FILL;
+        let words = if is_sparse { 2 * h100::SCAN_WORDS } else { h100::SCAN_WORDS };
+        let deepest = if problem.pass.has_loops { 1 } else { words / (run * chunk * problem.words()) };
         let deepest = floor_power(deepest.min(h100::UNROLL));
         let side_by_side = if is_row { 1 } else { problem.window(0).outputs.div_ceil(run).min(h100::SCAN_STRETCH) };
         let side_by_side = side_by_side.next_power_of_two();
@@ -60,7 +66,7 @@ impl Scan {
         let threads = (wanted * side_by_side).clamp(h100::THREADS, largest).min(most_threads);
         let lanes = wanted.min(threads / side_by_side).max(1);
         let depth = steps.div_ceil(lanes).next_power_of_two().min(deepest);
-        let parts = if is_split { (2 * h100::FILL / (tiles * lanes)).min(steps / (lanes * depth)) } else { 1 };
+        let parts = if is_split { (h100::FILL / (tiles * lanes)).min(steps / (lanes * depth)) } else { 1 };
         Self { threads, run, chunk, lanes, parts: floor_power(parts), depth }
     }
 
@@ -75,15 +81,21 @@ impl Scan {
         let counts = draft.step_counts(cut.taps);
         let (steps, together) = (counts.iter().product::<usize>(), walk.parts * walk.lanes * depth);
         let rounds = if draft.walks { steps.div_ceil(together).max(1) } else { 1 };
+        let even = cut.fold_pieces(problem) == 1 && steps == rounds * together;
         draft.settings.set(Steps {
             unroll: depth,
-            even: cut.fold_pieces(problem) == 1 && steps == rounds * together,
+            even,
             separable: counts.iter().filter(|&&count| count > 1).count() <= 1,
             ..walk.single_steps(problem, Number::fixed_if(rounds == 1, rounds))
         });
         walk.share_lanes(problem, &mut draft, 0);
         let is_striped = walk.lanes > 1 && depth > 1 && problem.axes[0].taps.len() > chunk;
-        draft.settings.set(Scanning::new(duty, parts > 1, is_striped, [walk.threads, walk.lanes, depth]));
+        let spares_masks = !even && rounds > 1 && depth > 1 && counts[0] == steps;
+        draft.settings.set(Scanning::new(
+            duty,
+            [parts > 1, is_striped, spares_masks],
+            [walk.threads, walk.lanes, depth],
+        ));
         draft.settings.set(Merging::of(if duty == Duty::Totals { 1 } else { parts }, walk.lanes));
         draft.finish(problem, NAME).filter(|_| rounds <= MAX_ROUNDS)
     }

@@ -14,6 +14,8 @@ pub struct Line {
     pub offset: Option<Expr>,
     /// Nothing is moved unless this holds.
     pub live: Expr,
+    /// Whether all of its elements are known to be in the tensor.
+    pub is_whole: bool,
 }
 
 impl Line {
@@ -21,7 +23,17 @@ impl Line {
         let origin = b.parameter("origin", index_type());
         let offset = (access.by != IndexedBy::Output).then(|| b.parameter("offset", index_type()));
         let is_moved = !matches!(access.usage, Usage::Address(_));
-        Self { origin, offset, live: if is_moved { b.parameter("live", Type::BOOL) } else { true.into() } }
+        Self {
+            origin,
+            offset,
+            live: if is_moved { b.parameter("live", Type::BOOL) } else { true.into() },
+            is_whole: false,
+        }
+    }
+
+    /// That of the function which does `verb` to such a line.
+    pub(super) fn function(self, verb: &str, access: &Access) -> String {
+        format!("{verb}_{}{}", if self.is_whole { "whole_" } else { "" }, access.name)
     }
 
     pub(super) fn indices(self) -> impl Iterator<Item = Expr> {
@@ -135,6 +147,7 @@ impl Writer<'_> {
         match access.by {
             // The weights of a live output all exist. With no guard their loads can be merged.
             IndexedBy::Tap => true.into(),
+            _ if line.is_whole => true.into(),
             IndexedBy::Output => {
                 Thread::tail().and(Thread::run().gt(1)).implies(offset.lt(Axis::end().along(0) - origin))
             }

@@ -92,7 +92,7 @@ impl<'a> Subgroup<'a> {
             })
         };
         let requests = Vec::from_iter(panels.iter().map(&mut request));
-        Request::start(b, &requests, panels[0].1[1]);
+        Request::start(b, &requests, panels[0].1[1], true.into());
         meanwhile(b);
         for (request, &(Held { factor, words }, _)) in requests.into_iter().zip(panels) {
             request.receive(b, |b, p, values| {

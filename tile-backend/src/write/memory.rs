@@ -22,11 +22,10 @@ impl Writer<'_> {
 
     /// The elements of a line. Those that are outside the tensor, and that no border brings in, are zero if that matters.
     pub fn load(self, b: &mut Builder, access: &Access, line: Line) -> Expr {
-        let (name, storage, length) =
-            (format!("load_{}", access.name), self.storage_of(b, access), self.length(access));
+        let (name, storage, length) = (line.function("load", access), self.storage_of(b, access), self.length(access));
         let result = loop_type(storage.lane).array(length);
         b.function(&name, Some(result.clone()), |b| {
-            let line = Line::parameters(b, access);
+            let line = Line { is_whole: line.is_whole, ..Line::parameters(b, access) };
             let (address, values) =
                 (self.address(b, access, line, storage.start, storage.width), b.var("values", result.zero()));
             let (lead, width) = (storage.lead(access), storage.width);
@@ -151,12 +150,11 @@ impl Writer<'_> {
     }
 
     pub fn store(self, b: &mut Builder, access: &Access, line: Line, values: Expr) {
-        let (name, storage, length) =
-            (format!("store_{}", access.name), self.storage_of(b, access), self.length(access));
+        let (name, storage, length) = (line.function("store", access), self.storage_of(b, access), self.length(access));
         let (width, units) = (storage.width, Expr::count(storage.units));
         b.function(&name, None, |b| {
-            let (line, values) =
-                (Line::parameters(b, access), b.parameter("values", loop_type(storage.lane).array(length)));
+            let line = Line { is_whole: line.is_whole, ..Line::parameters(b, access) };
+            let values = b.parameter("values", loop_type(storage.lane).array(length));
             let address = self.address(b, access, line, storage.start, storage.width);
             b.each("v", length / width, |b, v| {
                 let (at, offset) = (self.nth_move(b, access, storage, (line, address), v), line.offset(0) + v * width);

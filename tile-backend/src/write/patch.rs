@@ -230,7 +230,7 @@ impl Writer<'_> {
                 (origin, Some(offset))
             }
         };
-        Line { origin, offset, live: true.into() }
+        Line { origin, offset, live: true.into(), is_whole: false }
     }
 
     /// Whether a tap is inside the input.

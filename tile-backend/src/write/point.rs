@@ -139,7 +139,7 @@ impl Writer<'_> {
             b.assign(origin.at(axis), select(by_tap, select(axis.eq(0), tap, 0), place.output.at(axis)));
             b.assign(offset.at(axis), select(by_tap.and(axis.gt(0)), tap, 0));
         });
-        let lanes = self.load(b, access, Line { origin, offset: Some(offset), live: true.into() });
+        let lanes = self.load(b, access, Line { origin, offset: Some(offset), live: true.into(), is_whole: false });
         b.var(&self.name_of_lanes(id), lanes)
     }
 
@@ -231,11 +231,11 @@ impl Writer<'_> {
 }
 
 fn outputs_of(place: Place) -> Line {
-    Line { origin: place.output, offset: None, live: place.live }
+    Line { origin: place.output, offset: None, live: place.live, is_whole: false }
 }
 
 fn inputs_of(place: Place, step: Step) -> Line {
-    Line { origin: step.origin, offset: Some(step.offset), live: place.live.and(step.counts) }
+    Line { origin: step.origin, offset: Some(step.offset), live: place.live.and(step.counts), is_whole: step.is_whole }
 }
 
 /// The number of tap `c` of a step along an axis of the kernel's window.

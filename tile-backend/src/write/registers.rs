@@ -120,7 +120,7 @@ impl<'a> Registers<'a> {
             })
         };
         let (requests, feeds) = (Vec::from_iter(feeds.iter().map(&mut request)), feeds.to_vec());
-        b.when(wanted, |b| Request::start(b, &requests, depth));
+        b.when(wanted, |b| Request::start(b, &requests, depth, Tile::branches()));
         move |b| {
             for (request, feed) in requests.iter().zip(&feeds) {
                 request.receive(b, |b, p, values| b.assign(feed.patches.at(p), values));

@@ -45,9 +45,10 @@ impl<'a> Request<'a> {
         [self.group.batch, self.corners.at(p).at(0), self.corners.at(p).at(1)]
     }
 
-    /// Starts the loads of some requests, unless the first, which is for a round from `depth` on, is past the end.
-    pub fn start(b: &mut Builder, requests: &[Self], depth: Expr) {
-        b.when(depth.lt(Length::count().of(requests[0].factor.depth.name())), |b| {
+    /// Starts the loads of some requests. With `branches`, none is made if the first, which is for a round from `depth` on,
+    /// is past the end.
+    pub fn start(b: &mut Builder, requests: &[Self], depth: Expr, branches: Expr) {
+        b.when(branches.implies(depth.lt(Length::count().of(requests[0].factor.depth.name()))), |b| {
             for request in requests {
                 b.each("p", request.count, |b, p| {
                     let words = request.factor.words(b, request.group.w, request.moves.at(p));

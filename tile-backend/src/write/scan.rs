@@ -2,7 +2,7 @@
 
 use super::operations::loop_type;
 use super::prefix::Prefixes;
-use super::{Level, Loaded, Point, Saved, Share, Step, Team, Totals, Writer};
+use super::{Level, Loaded, Place, Point, Saved, Share, Step, Team, Totals, Writer};
 use crate::ir::{Id, Over};
 use crate::launch::parts::Parts;
 use crate::launch::scan::{Duty, Scanning};
@@ -87,42 +87,75 @@ impl<'a> Scanner<'a> {
         self.w.step(b, self.team.place, share, stretch, turn)
     }
 
-    /// Gives `body` a step's point, and the loads of its round at that.
-    fn each_step(&self, b: &mut Builder, round: &Round, body: impl FnOnce(&mut Builder, Expr, Step, Point)) {
+    /// Gives `body` whether the thread has every step of a round. Such a one needs no masks, which cost as much as a
+    /// narrow step's own work.
+    fn whole_or_not(&self, b: &mut Builder, round: Expr, body: impl Fn(&mut Builder, bool)) {
+        let last = self.step(b, round, self.in_order(Steps::unroll() - 1, Steps::unroll()));
+        let is_whole = self.team.place.live.and(last.counts).and(last.has_tap(self.team.place, Steps::chunk() - 1));
+        let is_whole = Scanning::spares_masks().and(is_whole);
+        b.branch(is_whole, |b| body(b, true), |b| body(b, false));
+    }
+
+    fn each_turn(
+        &self,
+        b: &mut Builder,
+        round: Expr,
+        is_whole: bool,
+        body: impl FnOnce(&mut Builder, Expr, Step, Place),
+    ) {
         b.each("turn", Steps::unroll(), |b, turn| {
-            let step = self.step(b, round.number, turn);
+            let (mut step, mut place) = (self.step(b, round, turn), self.team.place);
+            if is_whole {
+                (step.counts, step.is_whole, place.live) = (true.into(), true, true.into());
+            }
+            body(b, turn, step, place);
+        });
+    }
+
+    /// Gives `body` a step's point, and the loads of its round at that.
+    fn each_step(
+        &self,
+        b: &mut Builder,
+        round: &Round,
+        is_whole: bool,
+        body: impl FnOnce(&mut Builder, Expr, Step, Point),
+    ) {
+        self.each_turn(b, round.number, is_whole, |b, turn, step, place| {
             let mut loaded = self.w.load_inputs(b, &self.roots, |_, id| round.inputs[&id].at(turn));
             loaded.extend(&self.loaded);
-            body(b, turn, step, Point { place: self.team.place, loaded: &loaded, totals: &[], r: 0.into(), tap: None });
+            body(b, turn, step, Point { place, loaded: &loaded, totals: &[], r: 0.into(), tap: None });
         });
     }
 
     /// Loads a round, and totals each of its steps.
     fn start(&self, b: &mut Builder, number: Expr) -> Round {
-        let (&Self { w, level, team, .. }, loads) = (self, self.w.loads(&self.roots, IndexedBy::Input));
+        let (&Self { w, level, .. }, loads) = (self, self.w.loads(&self.roots, IndexedBy::Input));
         let declare = |&id: &Id| {
             let ty = loop_type(w.graph[id].ty).array(Thread::span()).array(Steps::unroll());
             (id, b.var(&format!("{}_kept", w.access(id).name), ty.zero()))
         };
         let inputs: Loaded = loads.iter().map(declare).collect();
-        b.each("turn", Steps::unroll(), |b, turn| {
-            let step = self.step(b, number, turn);
-            for id in loads {
-                let lanes = w.load_input(b, id, team.place, step);
-                b.assign(inputs[&id].at(turn), lanes);
-            }
-        });
         let values = level.blank(b, w, "values", Steps::unroll() * Thread::span());
         let round =
             Round { number, inputs, values, steps: level.blank(b, w, "totals", Steps::unroll() * Thread::run()) };
-        self.each_step(b, &round, |b, turn, step, point| {
-            let (values, totals) = (round.values.from(turn * Thread::span()), round.steps.from(turn * Thread::run()));
-            w.each_tap(b, step, point, |b, point, c, k| {
-                let value = w.evaluate(b, &level.values, point);
-                let value = level.masked(b, w, value, step.counts.and(step.has_tap(team.place, c)));
-                values.set(b, k, &value);
+        self.whole_or_not(b, number, |b, is_whole| {
+            self.each_turn(b, number, is_whole, |b, turn, step, place| {
+                for &id in &loads {
+                    let lanes = w.load_input(b, id, place, step);
+                    b.assign(round.inputs[&id].at(turn), lanes);
+                }
             });
-            w.context.source.quote(b, w.graph.line_of(level.fields[0].0));
+            self.each_step(b, &round, is_whole, |b, turn, step, point| {
+                w.each_tap(b, step, point, |b, point, c, k| {
+                    let value = w.evaluate(b, &level.values, point);
+                    let value = level.masked(b, w, value, step.counts.and(step.has_tap(point.place, c)));
+                    round.values.from(turn * Thread::span()).set(b, k, &value);
+                });
+            });
+        });
+        w.context.source.quote(b, w.graph.line_of(level.fields[0].0));
+        b.each("turn", Steps::unroll(), |b, turn| {
+            let (values, totals) = (round.values.from(turn * Thread::span()), round.steps.from(turn * Thread::run()));
             self.each_input(b, |b, r, c, k| level.set_or_add(b, w, c.eq(0), &totals.at(r), &values.at(k)));
         });
         self.prefixes.transpose(b, &round.steps, false);
@@ -172,11 +205,13 @@ impl<'a> Scanner<'a> {
             self.prefixes.transpose(b, &round.steps, true);
 
             let partial = folded.map(|(level, _)| (level, level.identities(b, w, "partial", Thread::run())));
-            self.each_step(b, &round, |b, turn, step, point| {
-                let results = [self.results(b, &round, turn, carry)];
-                let point = Point { totals: &results, ..point };
-                partial.iter().for_each(|(level, partial)| w.take_taps(b, level, point, step, partial));
-                w.store_elements(b, point, step);
+            self.whole_or_not(b, number, |b, is_whole| {
+                self.each_step(b, &round, is_whole, |b, turn, step, point| {
+                    let results = [self.results(b, &round, turn, carry)];
+                    let point = Point { totals: &results, ..point };
+                    partial.iter().for_each(|(level, partial)| w.take_taps(b, level, point, step, partial));
+                    w.store_elements(b, point, step);
+                });
             });
             b.each("r", Thread::run(), |b, r| {
                 level.add(b, w, &carry.at(r), &totals.at(r));

@@ -30,6 +30,8 @@ pub struct Step {
     pub offset: Expr,
     /// False past the end of the fold.
     pub counts: Expr,
+    /// Whether it is known to have all of its taps.
+    pub is_whole: bool,
 }
 
 impl Step {
@@ -42,7 +44,7 @@ impl Step {
 
     /// Whether tap `c` is within the window's length on axis 0.
     pub fn has_tap(self, place: Place, c: Expr) -> Expr {
-        Steps::ragged().implies(c.lt(place.size(0) - self.tap.at(0)))
+        Steps::ragged().and(Expr::from(!self.is_whole)).implies(c.lt(place.size(0) - self.tap.at(0)))
     }
 }
 
@@ -65,7 +67,7 @@ impl Writer<'_> {
             b.assign(offset.at(axis), far * self.dilation(axis));
             b.when(self.is_adaptive(axis), |b| b.assign(counts, counts.and(tap.at(axis).lt(place.size(axis)))));
         });
-        Step { tap, origin, offset, counts }
+        Step { tap, origin, offset, counts, is_whole: false }
     }
 
     /// The input of a step that is tap `c` of output `r`.
