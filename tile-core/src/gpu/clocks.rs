@@ -21,8 +21,10 @@ fn main(@builtin(local_invocation_index) thread: u32) {
     }
 }";
 
+/// The dispatches between waits for the host. Clocks rise only if the device is seldom idle.
+const BURST: usize = 16;
 const FIRST_WARM_UP: Duration = Duration::from_millis(400);
-const LONGEST_WARM_UP: Duration = Duration::from_secs(2);
+const LONGEST_WARM_UP: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub(super) struct Gauge {
@@ -43,7 +45,7 @@ impl Gpu {
             None => Gauge { pipeline: self.pipeline("clock probe", SPIN, &[true])?, best: None },
         };
         let out = self.scratch(16)?;
-        let spin = |groups: u32| {
+        let spin = |groups: u32, count: usize| {
             let slices = vec![Slice { buffer: 0, offset: 0, size: 16 }];
             let (uniforms, numbers, overrun_word) = Default::default();
             let dispatch = Dispatch {
@@ -54,22 +56,22 @@ impl Gpu {
                 numbers,
                 overrun_word,
             };
-            self.time(|| self.run(&[dispatch], &[(&out, Use::Write)], &[]))
+            self.time(|| self.run(&vec![dispatch; count], &[(&out, Use::Write)], &[]))
         };
-        let (mut time, mut groups) = (spin(1)?, 256);
-        // By the device's clock, since the host may wait long for other things, such as memory to be freed.
+        let (mut time, mut groups) = (spin(1, 1)?, 256);
+        // By the device's clock, since only its work raises it.
         let mut spun = Duration::ZERO;
         let is_warm = |time: Duration, spun: Duration| match best {
             Some(best) => time <= best.mul_f64(1.03),
             None => spun >= FIRST_WARM_UP,
         };
         while !is_warm(time, spun) && spun < LONGEST_WARM_UP {
-            let heavy = spin(groups)?;
-            if heavy < Duration::from_millis(5) {
+            let heavy = spin(groups, BURST)?;
+            if heavy < Duration::from_millis(5) * BURST as u32 {
                 groups = (groups * 2).min(65_535);
             }
             // A timer may be too coarse to see it.
-            (time, spun) = (spin(1)?, spun + heavy.max(Duration::from_millis(1)));
+            (time, spun) = (spin(1, 1)?, spun + heavy.max(Duration::from_millis(1)));
         }
         // A device that is too hot to get back to its best has a new best.
         let best = Some(best.filter(|_| is_warm(time, spun)).map_or(time, |best| best.min(time)));

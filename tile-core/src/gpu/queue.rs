@@ -1,6 +1,6 @@
 //! Launches wait here, to be submitted in batches.
 
-use super::backend::{BufferKind, Command, Handle, Region, Step};
+use super::backend::{Command, Handle, Step};
 use super::memory::Contents;
 use super::mode::{Mode, Stopwatch};
 use super::overruns::{Case, Verdict};
@@ -323,10 +323,10 @@ impl Gpu {
 
     fn submit_with_timestamps(&self, queue: &Queue, tick: f64) -> Result<Handle> {
         let size = queue.stopwatches().count() as u64 * 16;
-        let timestamps = Region { buffer: self.backend.buffer(size, BufferKind::Readback)?, offset: 0, size };
-        let submission = self.backend.submit(&queue.commands, Some(&timestamps))?;
-        let ticks: Vec<[u64; 2]> =
-            self.map(timestamps, Some(submission.clone()))?.wait(self, bytemuck::pod_collect_to_vec)?;
+        // A new buffer each time can cost a whole block of the host's memory, and the device idles while that is mapped.
+        let (readback, submission) =
+            self.read_written(size, |timestamps| self.backend.submit(&queue.commands, Some(timestamps)))?;
+        let ticks: Vec<[u64; 2]> = readback.wait(self, bytemuck::pod_collect_to_vec)?;
         for (stopwatch, [start, end]) in queue.stopwatches().zip(ticks) {
             stopwatch.add(Duration::from_nanos((end.saturating_sub(start) as f64 * tick) as u64));
         }

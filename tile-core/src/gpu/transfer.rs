@@ -92,6 +92,19 @@ impl Gpu {
         Ok(Readback { verdicts, lease: Some(lease), ..self.map(region, submission)? })
     }
 
+    /// Reads the `size` bytes that `submit` has written to a buffer of the pool's.
+    pub(super) fn read_written(
+        &self,
+        size: u64,
+        submit: impl FnOnce(&Region) -> Result<Handle>,
+    ) -> Result<(Readback, Handle)> {
+        let (lease, _) = self.lease(size, BufferKind::Readback)?;
+        lease.set_shared(true);
+        let region = Region { buffer: lease.raw().clone(), offset: 0, size };
+        let submission = submit(&region)?;
+        Ok((Readback { lease: Some(lease), ..self.map(region, Some(submission.clone()))? }, submission))
+    }
+
     pub(super) fn map(&self, region: Region, submission: Option<Handle>) -> Result<Readback> {
         let mapping = Arc::new(Mutex::default());
         let shared = Arc::clone(&mapping);
