@@ -21,7 +21,7 @@ impl Case {
         let mut shape = Vec::from_iter((0..rng.usize(1..=4)).map(|_| rng.choice([1, 2, 3, 4, 8]).unwrap()));
         let axis = rng.usize(..shape.len());
         shape[axis] = rng.choice([1, 5, 64, 333]).unwrap();
-        let layout = if seed % 2 == 0 { Layout::ChannelsLast } else { Layout::ChannelsFirst };
+        let layout = if seed.is_multiple_of(2) { Layout::ChannelsLast } else { Layout::ChannelsFirst };
         Self {
             sizes: [shape[..axis].iter().product(), shape[axis], shape[axis + 1..].iter().product()],
             shape,

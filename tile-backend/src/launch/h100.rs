@@ -203,8 +203,8 @@ pub struct Shape {
     pub finish: f64,
 }
 
-/// The totals and loads that a thread holds at once. With more, the driver takes over a second to find it registers.
-pub const MOST_HELD: usize = 176;
+/// A thread's loads in a round. With more, the driver takes over a second to build a pipeline.
+pub const MOST_LOADS: usize = 48;
 
 /// The terms of `estimate`, in nanoseconds: a least-squares fit to each shape's times over the benchmarks' products.
 pub struct Costs {
@@ -269,10 +269,9 @@ pub const STREAM_ROWS: usize = 64;
 pub const STREAM_ACROSS: usize = 16;
 pub const STREAM_DEPTH: usize = 16;
 /// With few queries: the lines of a round, and the products that a thread keeps while lanes share its keys.
-pub const THIN_STREAM_DEPTH: usize = 32;
+/// Twice the lines are 6% quicker, and take over half a second to build.
+pub const THIN_STREAM_DEPTH: usize = 16;
 pub const THIN_STREAM_PRODUCTS: usize = 64;
-/// The most values of such a round. Twice as many are 6% quicker, and take over half a second to build.
-pub const THIN_STREAM_PANEL: usize = 2048;
 /// Keys are shared out among parts until there are about this many threads.
 pub const STREAM_FILL: usize = 32 << 10;
 /// With matrix units, in fragments: the most queries and features of a block, and the keys of a block and of a chunk.

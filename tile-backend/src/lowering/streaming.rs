@@ -52,10 +52,7 @@ impl Streaming {
     fn sized(sides: &Sides, shape @ [height, width]: [usize; 2], across: usize) -> Self {
         let (is_thin, block) = (height <= h100::THIN_SIDE && !sides.is_small(), QUAD * across);
         let (rows, lanes, depth) = match (is_thin, sides.is_small()) {
-            (true, _) => {
-                let depth = h100::THIN_STREAM_DEPTH.min(h100::THIN_STREAM_PANEL / width);
-                (height, across.min(h100::THIN_STREAM_PRODUCTS / height / QUAD), depth)
-            }
+            (true, _) => (height, across.min(h100::THIN_STREAM_PRODUCTS / height / QUAD), h100::THIN_STREAM_DEPTH),
             (_, true) => (QUAD, 1, h100::SMALL_UNROLL),
             _ => (QUAD << usize::from(height >= h100::STREAM_ROWS), 1, h100::STREAM_DEPTH),
         };
