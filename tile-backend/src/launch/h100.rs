@@ -269,7 +269,7 @@ pub const STREAM_ROWS: usize = 64;
 pub const STREAM_ACROSS: usize = 16;
 pub const STREAM_DEPTH: usize = 16;
 /// With few queries: the lines of a round, and the products that a thread keeps while lanes share its keys.
-/// Twice the lines are 6% quicker, and take over half a second to build.
+/// Twice the lines are up to 13% quicker, and take over half a second to build.
 pub const THIN_STREAM_DEPTH: usize = 16;
 pub const THIN_STREAM_PRODUCTS: usize = 64;
 /// Keys are shared out among parts until there are about this many threads.
