@@ -14,6 +14,8 @@ pub struct Groups {
     /// Of the result.
     pub shape: Shape,
     pub lanes: Vec<Vec<Lane>>,
+    /// Where those are sums of floats, all their terms.
+    pub terms: Option<Vec<Vec<Lane>>>,
     /// Such as `::<Col>`.
     pub turbofish: String,
 }
@@ -108,16 +110,18 @@ impl Generator {
 
     pub fn along(&self, tile: &Tile, dim: usize) -> Groups {
         let shape = tile.shape.iter().map(|axis| axis.filter(|&own| own != dim)).collect();
-        let group = |mut point: super::choice::Index| {
-            let lane = |coordinate| {
+        let line = |mut point: super::choice::Index| {
+            (0..self.extent(Some(dim))).map(move |coordinate| {
                 point[dim] = coordinate;
-                tile.at(&point)
-            };
-            (0..self.extent(Some(dim))).map(lane).collect()
+                point
+            })
         };
-        let (lanes, turbofish) =
-            (self.points(&shape).into_iter().map(group).collect(), format!("::<{}>", self.dims[dim].name));
-        Groups { text: tile.text.clone(), ty: tile.ty, shape, lanes, turbofish }
+        let lines = || self.points(&shape).into_iter().map(line);
+        let lanes = lines().map(|line| line.map(|point| tile.at(&point)).collect()).collect();
+        let terms = lines().map(|line| line.flat_map(|point| tile.terms_at(&point)).copied().collect());
+        let (terms, turbofish) =
+            (tile.terms.is_some().then(|| terms.collect()), format!("::<{}>", self.dims[dim].name));
+        Groups { text: tile.text.clone(), ty: tile.ty, shape, lanes, terms, turbofish }
     }
 
     pub fn fold(&self, text: String, ty: Type, groups: &Groups, fold: impl Fn(&[Lane]) -> Lane) -> Tile {
@@ -126,7 +130,19 @@ impl Generator {
 
     pub fn fold_built_in(&self, name: &str, groups: &Groups) -> Tile {
         let text = format!("{}.{name}{}()", groups.text, groups.turbofish);
-        self.fold(text, groups.ty, groups, |lanes| built_in(name, lanes, groups.ty))
+        if name != "sum" || groups.ty != Type::F32 {
+            return self.fold(text, groups.ty, groups, |lanes| built_in(name, lanes, groups.ty));
+        }
+        // A sum of sums may be taken as one, so it is exact only if that is too.
+        let terms = groups.terms.as_ref().unwrap_or(&groups.lanes);
+        let sum = |(lanes, terms): (&Vec<Lane>, &Vec<Lane>)| {
+            let is_exact = groups.terms.is_none() || lane::sum(terms, Type::F32).is_exact();
+            if is_exact { lane::sum(lanes, Type::F32) } else { Lane::Unknown }
+        };
+        let mut sums =
+            self.with_lanes(text, Type::F32, &groups.shape, groups.lanes.iter().zip(terms).map(sum).collect());
+        sums.terms = Some(terms.as_slice().into());
+        sums
     }
 
     fn search(&self, name: &str, groups: &Groups) -> Tile {

@@ -28,6 +28,8 @@ pub struct Tile {
     pub ty: Type,
     pub shape: Shape,
     lanes: Rc<[Lane]>,
+    /// For each lane of a sum of floats, what was added up.
+    pub terms: Option<Rc<[Vec<Lane>]>>,
     /// For each dimension of the kernel.
     strides: Index,
 }
@@ -35,7 +37,17 @@ pub struct Tile {
 impl Tile {
     /// `point` has a coordinate for each dimension of the kernel.
     pub fn at(&self, point: &Index) -> Lane {
-        self.lanes[point.iter().zip(self.strides).map(|(coordinate, stride)| coordinate * stride).sum::<usize>()]
+        self.lanes[self.place_of(point)]
+    }
+
+    /// What a lane is the sum of.
+    pub fn terms_at(&self, point: &Index) -> &[Lane] {
+        let place = self.place_of(point);
+        self.terms.as_ref().map_or(&self.lanes[place..=place], |terms| &terms[place])
+    }
+
+    fn place_of(&self, point: &Index) -> usize {
+        point.iter().zip(self.strides).map(|(coordinate, stride)| coordinate * stride).sum()
     }
 
     pub fn at_index(&self, shape: &Shape, index: &[usize]) -> Lane {
@@ -43,7 +55,9 @@ impl Tile {
     }
 
     pub fn map(&self, text: String, ty: Type, change: impl Fn(Lane) -> Lane) -> Self {
-        Self { text, ty, lanes: self.lanes.iter().copied().map(change).collect(), ..self.clone() }
+        // The change may be none, and the compiler see that.
+        let terms = self.terms.clone().filter(|_| ty == Type::F32);
+        Self { text, ty, lanes: self.lanes.iter().copied().map(change).collect(), terms, ..self.clone() }
     }
 
     pub fn is_nearly_exact(&self) -> bool {
@@ -99,7 +113,7 @@ impl Generator {
         for &dim in shape.iter().flatten().rev() {
             (strides[dim], stride) = (stride, stride * self.extent(Some(dim)));
         }
-        Tile { text, ty, shape: shape.clone(), lanes, strides }
+        Tile { text, ty, shape: shape.clone(), lanes, terms: None, strides }
     }
 
     pub fn tabulate(&self, text: String, ty: Type, shape: &Shape, lane: impl Fn(&Index) -> Lane) -> Tile {

@@ -62,7 +62,8 @@ impl Windows {
 
     fn groups(&self, window: &Window) -> Groups {
         let lanes = self.lanes.iter().map(|taps| taps.iter().flatten().copied().collect()).collect();
-        Groups { text: self.text.clone(), ty: self.ty, shape: window.shape.clone(), lanes, turbofish: String::new() }
+        let (text, shape) = (self.text.clone(), window.shape.clone());
+        Groups { text, ty: self.ty, shape, lanes, terms: None, turbofish: String::new() }
     }
 }
 
