@@ -243,7 +243,11 @@ impl<'a> Evaluator<'a, '_> {
                 if known.is_none_or(|known| known > i32::MAX.into()) {
                     self.rewrite(whole, Rewrite::Index);
                 }
-                Ok(known.map_or_else(|| Value::index(0).with_node(index), |known| Value::index(known.into())))
+                let index = known.map_or_else(|| Value::index(0).with_node(index), |known| Value::index(known.into()));
+                Ok(match (index, &value) {
+                    (index, Value::Literal(literal)) if !literal.wraps() => index,
+                    (index, _) => index.wrapping(),
+                })
             }
             _ => refuse(
                 &cast.ty,

@@ -177,7 +177,7 @@ impl<'a> Evaluator<'a, '_> {
         if matches!(value, Value::Windows(_)) && !types::holds_tiles(ty) {
             return refuse(tokens, "this function takes a scalar: apply it to each tap with `.map(..)`");
         }
-        self.annotated(value, ty, tokens)
+        self.annotated(value, ty, tokens).map(Value::wrapping)
     }
 }
 

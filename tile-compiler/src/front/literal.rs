@@ -22,6 +22,8 @@ pub const UNKNOWN_TYPE: &str = "the macro cannot tell this integer's type: conve
 pub struct Literal {
     number: Number,
     family: Rc<Family>,
+    /// Whether it comes from a `usize` that is known only as a caller's arguments are. The Rust copy wraps those.
+    wraps: bool,
 }
 
 #[derive(Clone, PartialEq)]
@@ -83,7 +85,7 @@ fn fits(number: i128, ty: Type) -> bool {
 
 impl Literal {
     pub fn new(number: i128) -> Self {
-        Self { number: Number::Known(number), family: Rc::default() }
+        Self { number: Number::Known(number), family: Rc::default(), wraps: false }
     }
 
     pub fn known(&self) -> Option<i128> {
@@ -111,6 +113,14 @@ impl Literal {
     /// Another number of the same type.
     pub fn sibling(&self, number: i128) -> Self {
         Self { number: Number::Known(number), ..self.clone() }
+    }
+
+    pub fn wraps(&self) -> bool {
+        self.wraps
+    }
+
+    pub fn wrapping(self) -> Self {
+        Self { wraps: true, ..self }
     }
 
     fn root(&self) -> &Rc<Family> {
@@ -235,6 +245,26 @@ impl<'a> Evaluator<'a, '_> {
         }
     }
 
+    /// `a op b`, where both are known.
+    pub(super) fn known_arithmetic(
+        &mut self,
+        (op, token): (Binary, &syn::BinOp),
+        (a, first): (&Literal, i128),
+        (b, second): (&Literal, i128),
+    ) -> syn::Result<Value<'a>> {
+        let (is_shift, exact) = (matches!(op, Binary::Shl | Binary::Shr), exactly(op, first, second));
+        let (wraps, operator) = (a.wraps || (b.wraps && !is_shift), syn::spanned::Spanned::span(token));
+        let overflows = wraps && !exact.is_some_and(|result| fits(result, Type::U32));
+        if overflows || (is_shift && (a.wraps || b.wraps) && second >= 32) {
+            return Ok(self.varying_arithmetic(op, a, b, operator));
+        }
+        let Some(result) = exact else { return refuse(token, "this constant overflows or divides by zero") };
+        if !is_shift {
+            a.join(b);
+        }
+        Ok(self.computed_literal(Literal { wraps, ..a.sibling(result) }, operator))
+    }
+
     /// `a op b`, where one of them varies.
     pub(super) fn varying_arithmetic(&mut self, op: Binary, a: &Literal, b: &Literal, operator: Span) -> Value<'a> {
         let guess = self.guesses.len();
@@ -353,5 +383,24 @@ impl<'a> Evaluator<'a, '_> {
 }
 
 fn does_not_fit(number: i128, ty: &str) -> String {
-    format!("{number} does not fit `{ty}`: give the literal a suffix, as in `1_i64`")
+    match ty {
+        "usize" => format!("{number} does not fit `usize`, which has 32 bits on a GPU: compute it `as i64`"),
+        _ => format!("{number} does not fit `{ty}`: give the literal a suffix, as in `1_i64`"),
+    }
+}
+
+fn exactly(op: Binary, a: i128, b: i128) -> Option<i128> {
+    let amount = u32::try_from(b).ok().filter(|amount| *amount < 64);
+    match op {
+        Binary::Add => a.checked_add(b),
+        Binary::Sub => a.checked_sub(b),
+        Binary::Mul => a.checked_mul(b),
+        Binary::Div => a.checked_div(b),
+        Binary::Rem => a.checked_rem(b),
+        Binary::And => Some(a & b),
+        Binary::Or => Some(a | b),
+        Binary::Xor => Some(a ^ b),
+        Binary::Shl => a.checked_mul(1 << amount?),
+        _ => Some(a >> amount?),
+    }
 }

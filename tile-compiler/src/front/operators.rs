@@ -149,13 +149,7 @@ impl<'a> Evaluator<'a, '_> {
         if let (Value::Literal(a), Value::Literal(b)) = (a.0, b.0)
             && let (Some(first), Some(second)) = (a.known(), b.known())
         {
-            let Some(result) = known_arithmetic(op, first, second) else {
-                return refuse(token, "this constant overflows or divides by zero");
-            };
-            if !is_shift {
-                a.join(b);
-            }
-            return Ok(self.computed_literal(a.sibling(result), token.span()));
+            return Ok(self.known_arithmetic((op, token), (a, first), (b, second))?);
         }
         let [a, b] = match (a.0, b.0) {
             (Value::Literal(a), Value::Literal(b)) if a.varying().or(b.varying()).is_some() => {
@@ -277,21 +271,5 @@ impl<'a> Evaluator<'a, '_> {
         let Value::Tensor(param) = value else { return Ok(()) };
         let name = &self.signature.params[*param].name;
         refuse(tokens, format_args!("`{name}` is a tensor, not a tile: write `{name}.load()`"))
-    }
-}
-
-fn known_arithmetic(op: Binary, a: i128, b: i128) -> Option<i128> {
-    let amount = u32::try_from(b).ok().filter(|amount| *amount < 64);
-    match op {
-        Binary::Add => a.checked_add(b),
-        Binary::Sub => a.checked_sub(b),
-        Binary::Mul => a.checked_mul(b),
-        Binary::Div => a.checked_div(b),
-        Binary::Rem => a.checked_rem(b),
-        Binary::And => Some(a & b),
-        Binary::Or => Some(a | b),
-        Binary::Xor => Some(a ^ b),
-        Binary::Shl => a.checked_mul(1 << amount?),
-        _ => Some(a >> amount?),
     }
 }

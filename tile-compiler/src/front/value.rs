@@ -68,6 +68,18 @@ impl Value<'_> {
         Self::Literal(literal)
     }
 
+    /// The same, with each known `usize` in it computing as one that varies does.
+    pub fn wrapping(self) -> Self {
+        let each = |items: Vec<Self>| items.into_iter().map(Self::wrapping).collect();
+        match self {
+            Self::Literal(literal) if literal.is_usize() => Self::Literal(literal.wrapping()),
+            Self::Tuple(items) => Self::Tuple(each(items)),
+            Self::Array(items) => Self::Array(each(items)),
+            Self::Option(set, inner) => Self::Option(set, inner.map(|inner| Box::new(inner.wrapping()))),
+            other => other,
+        }
+    }
+
     pub fn literals(&self) -> Vec<&Literal> {
         match self {
             Self::Literal(literal) => vec![literal],

@@ -40,6 +40,23 @@ fn an_index_means_the_same_where_it_turns_out_constant() {
     check(&[1], |device, x, out| indexed_by_constants::launch(device, x, out), &[7111]);
 }
 
+#[tile_fn]
+fn wrapped_indices(number: i32, index: usize) -> i32 {
+    let (sum, product) = (number as u32 as usize + 3, (index + 3) * 0x6000_0000);
+    let digits = [sum, product >> 29, (index - 1) % 7, 5 / index, 8 >> (index + 33)];
+    digits.iter().fold(0, |number, &digit| number * 10 + digit as i32)
+}
+
+#[tile_kernel]
+fn wrapped_by_constants<N: Grid>(x: In<i32, (N,)>, out: Out<i32, (N,)>) {
+    out.store(x.load().map(|x| if x == 0 { wrapped_indices(x - 1, x as usize) } else { wrapped_indices(-1, 0) }));
+}
+
+#[test]
+fn a_usize_wraps_where_it_turns_out_constant() {
+    check(&[0, 1], |device, x, out| wrapped_by_constants::launch(device, x, out), &[21_354; 2]);
+}
+
 #[tile_kernel]
 fn sorted<N: Grid>(x: In<u32, (N,)>, out: Out<u32, (N,)>) {
     out.store(x.load().map(|x| {
