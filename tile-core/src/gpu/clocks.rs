@@ -42,7 +42,7 @@ impl Gpu {
         let known = lock(&self.gauge).clone();
         let Gauge { pipeline, best } = match known {
             Some(gauge) => gauge,
-            None => Gauge { pipeline: self.pipeline("clock probe", SPIN, &[true])?, best: None },
+            None => Gauge { pipeline: self.pipeline("clock probe", SPIN, &[true], &[])?, best: None },
         };
         let out = self.scratch(16)?;
         let spin = |groups: u32, count: usize| {

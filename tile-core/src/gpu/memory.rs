@@ -246,7 +246,10 @@ impl Gpu {
             Err(Error::OutOfMemory) if !IN_BROWSER => {
                 log::debug!("out of memory: emptying the pool");
                 self.pool.shrink(&mut lock(&self.pool.idle), 0);
-                self.drain()?;
+                // A submission holds the queue, and what it has in hand cannot be freed.
+                if !self.is_submitting() {
+                    self.drain()?;
+                }
                 allocate()
             }
             result => result,

@@ -159,16 +159,11 @@ impl Gpu {
         &self.capabilities
     }
 
-    /// Builds the entry point `main`. In group 0, binding 0 is the uniforms and the rest are storage buffers.
+    /// Builds the entry point `main`. In group 0, binding 0 is the uniforms and the rest are storage buffers or `textures`.
     ///
     /// `wgsl` must have only counted loops, and must write workgroup memory before it reads it. The compiler's output
     /// and the probes do; no other text may come here.
-    pub fn pipeline(&self, label: &str, wgsl: &str, written: &[bool]) -> Result<Arc<Pipeline>> {
-        self.pipeline_with_textures(label, wgsl, written, &[])
-    }
-
-    /// The same where some of the bindings are textures.
-    pub fn pipeline_with_textures(
+    pub fn pipeline(
         &self,
         label: &str,
         wgsl: &str,

@@ -105,7 +105,7 @@ impl Gpu {
     fn empty_dispatch(&self) -> Result<Duration> {
         let out = self.scratch(16)?;
         let dispatch = [Dispatch {
-            pipeline: self.pipeline("empty probe", EMPTY, &[true])?,
+            pipeline: self.pipeline("empty probe", EMPTY, &[true], &[])?,
             groups: [1; 3],
             slices: vec![Slice { buffer: 0, offset: 0, size: 16 }],
             uniforms: vec![0; 4],
@@ -124,7 +124,7 @@ impl Gpu {
         for (threads, vectors) in [(256, 1), (256, 2), (256, 4), (512, 1), (1024, 1)] {
             let threads = threads.min(1 << self.capabilities.limits.max_threads.ilog2());
             let wgsl = format!("const THREADS = {threads}u;\nconst VECTORS = {vectors}u;\nconst ROW = {ROW}u;{COPY}");
-            let pipeline = self.pipeline("copy probe", &wgsl, &[false, true])?;
+            let pipeline = self.pipeline("copy probe", &wgsl, &[false, true], &[])?;
             let dispatch = |index| Dispatch {
                 pipeline: pipeline.clone(),
                 groups: [ROW as u32, (piece / (16 * threads * vectors * ROW)) as u32, 1],

@@ -241,9 +241,14 @@ impl Gpu {
         if stopwatch.is_none() && queue.is_due() { self.submit(queue) } else { Ok(()) }
     }
 
+    /// Whether this thread is.
+    pub(super) fn is_submitting(&self) -> bool {
+        std::ptr::eq(SUBMITTING.get(), self)
+    }
+
     /// wgpu runs the application's callbacks while a batch is submitted, and one that came back here would deadlock.
     pub(super) fn queue(&self) -> Result<MutexGuard<'_, Queue>> {
-        if std::ptr::eq(SUBMITTING.get(), self) {
+        if self.is_submitting() {
             return Err(Error::Unsupported("calls from a wgpu callback while tile is submitting".to_owned()));
         }
         Ok(lock(&self.queue))

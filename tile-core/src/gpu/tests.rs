@@ -25,7 +25,7 @@ impl Rig {
     fn test(test: impl FnOnce(&Self)) {
         if !tile_test_support::gpus().is_empty() {
             let gpu = Device::gpu().unwrap().as_gpu().unwrap().clone();
-            test(&Self { add: gpu.pipeline("add", ADD, &[false, true]).unwrap(), gpu });
+            test(&Self { add: gpu.pipeline("add", ADD, &[false, true], &[]).unwrap(), gpu });
         }
     }
 
@@ -131,7 +131,7 @@ fn a_pipeline_that_fails_to_build_leaves_the_device_usable() {
     Rig::test(|rig| {
         let too_wide = ADD.replace("workgroup_size(4)", "workgroup_size(1000000)");
         for (wgsl, written) in [("not wgsl", [false, true]), (&too_wide, [false, true]), (ADD, [false, false])] {
-            assert!(matches!(rig.gpu.pipeline("broken", wgsl, &written), Err(Error::Pipeline(_))));
+            assert!(matches!(rig.gpu.pipeline("broken", wgsl, &written, &[]), Err(Error::Pipeline(_))));
         }
         assert_eq!(rig.read(&rig.upload(&[7])).unwrap(), [7]);
     });

@@ -73,8 +73,7 @@ impl Gpu {
         let range = if range.is_empty() { 0..0 } else { range };
         let start = range.start / 4 * 4;
         let size = (range.end - start).max(1).next_multiple_of(4);
-        let (lease, _) = self.lease(size, BufferKind::Readback)?;
-        lease.set_shared(true);
+        let lease = self.lease_readback(size)?;
         let staging = lease.raw().clone();
         let mut verdicts = Vec::new();
         let submission = {
@@ -98,11 +97,17 @@ impl Gpu {
         size: u64,
         submit: impl FnOnce(&Region) -> Result<Handle>,
     ) -> Result<(Readback, Handle)> {
-        let (lease, _) = self.lease(size, BufferKind::Readback)?;
-        lease.set_shared(true);
+        let lease = self.lease_readback(size)?;
         let region = Region { buffer: lease.raw().clone(), offset: 0, size };
         let submission = submit(&region)?;
         Ok((Readback { lease: Some(lease), ..self.map(region, Some(submission.clone()))? }, submission))
+    }
+
+    /// It is kept from the pool until [`Readback::take`] has unmapped it.
+    fn lease_readback(&self, size: u64) -> Result<Lease> {
+        let (lease, _) = self.lease(size, BufferKind::Readback)?;
+        lease.set_shared(true);
+        Ok(lease)
     }
 
     pub(super) fn map(&self, region: Region, submission: Option<Handle>) -> Result<Readback> {

@@ -118,7 +118,7 @@ impl Planner {
         let buffers = step.slices.len() + usize::from(step.pass.checks_turns);
         let written = (0..buffers).map(|index| step.pass.bindings.get(index).is_none_or(|it| it.written));
         let label = request.instance(step.schedule).to_string();
-        let pipeline = gpu.pipeline_with_textures(&label, &shader.wgsl, &Vec::from_iter(written), &textures.slots)?;
+        let pipeline = gpu.pipeline(&label, &shader.wgsl, &Vec::from_iter(written), &textures.slots)?;
         let (bytes, built) = (pipeline.bytes + shader.wgsl.len(), (pipeline, Arc::new(shader)));
         self.pipelines.insert(key, built.clone(), bytes);
         Ok(built)
