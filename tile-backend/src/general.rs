@@ -2,9 +2,10 @@
 
 use crate::launch::Arguments;
 use crate::launch::parts::{Merging, Numbering, Parts};
-use crate::launch::scan::{Duty, Scanning};
+use crate::launch::scan::{Choices, Duty, Scanning};
 use crate::launch::scatter::Scattering;
 use crate::launch::vectors::buffer;
+use crate::launch::walk::Walk;
 use crate::layout::{self, Access, Bound, Lanes, Motion, Piece, Steps, Thread};
 use crate::lowering::{direct, scan, scatter};
 use crate::numbers::{Number, Settings, Uniform};
@@ -112,7 +113,8 @@ fn set_lowering(settings: &mut Settings, pass: &Pass, rank: usize) -> &'static s
     let unused = Uniform(0);
     match pass.only_lowering() {
         Some(Lowering::Scan) => {
-            settings.set(Scanning::new(Duty::Scans, [false; 3], [THREADS, 1, 1]));
+            let choices = Choices { duty: Duty::Scans, has_parts: false, is_striped: false, spares_masks: false };
+            settings.set(Scanning::new(choices, Walk::plain(THREADS), 1));
             settings.set(Lanes { lanes: 1, apart: 1, subgroup: 0, shuffled: 1, shuffles: 0, leaders: 1, exchanged: 1 });
             settings.set(Parts { first_part: Number::fixed(0), part_count: unused, output_count: unused });
             settings.set_axes((0..rank).map(|_| Numbering { apart_in_piece: Number::fixed(0) }));

@@ -1,6 +1,7 @@
 //! The numbers of a scan.
 
 use super::h100;
+use super::walk::Walk;
 
 /// What one of a scan's dispatches does.
 #[derive(Clone, Copy, PartialEq)]
@@ -30,12 +31,18 @@ numbers! {
     }
 }
 
+/// The numbers from which the others follow.
+pub struct Choices {
+    pub duty: Duty,
+    pub has_parts: bool,
+    pub is_striped: bool,
+    pub spares_masks: bool,
+}
+
 impl Scanning {
-    pub fn new(
-        duty: Duty,
-        [has_parts, is_striped, spares_masks]: [bool; 3],
-        [threads, lanes, depth]: [usize; 3],
-    ) -> Self {
+    /// For a workgroup of `walk`, whose lanes take `depth` steps in a round.
+    pub fn new(choices: Choices, walk: Walk, depth: usize) -> Self {
+        let (Choices { duty, has_parts, is_striped, spares_masks }, Walk { threads, lanes, .. }) = (choices, walk);
         let radix = h100::SCAN_RADIX;
         let stage_bits = radix.ilog2() as usize;
         let stages = (lanes.ilog2() as usize).div_ceil(stage_bits);

@@ -13,7 +13,7 @@
 
 use super::{Lower, Sizes};
 use crate::launch::parts::{self, MAX_PARTS, Merging, merging};
-use crate::launch::scan::{Duty, Scanning};
+use crate::launch::scan::{Choices, Duty, Scanning};
 use crate::launch::walk::Walk;
 use crate::launch::{Cut, MAX_REGISTERS, Mapping, Phase, Problem, floor_power, h100, halvings, walk_rule};
 use crate::layout::Steps;
@@ -91,11 +91,8 @@ impl Scan {
         walk.share_lanes(problem, &mut draft, 0);
         let is_striped = walk.lanes > 1 && depth > 1 && problem.axes[0].taps.len() > chunk;
         let spares_masks = !even && rounds > 1 && depth > 1 && counts[0] == steps;
-        draft.settings.set(Scanning::new(
-            duty,
-            [parts > 1, is_striped, spares_masks],
-            [walk.threads, walk.lanes, depth],
-        ));
+        let choices = Choices { duty, has_parts: parts > 1, is_striped, spares_masks };
+        draft.settings.set(Scanning::new(choices, walk, depth));
         draft.settings.set(Merging::of(if duty == Duty::Totals { 1 } else { parts }, walk.lanes));
         draft.finish(problem, NAME).filter(|_| rounds <= MAX_ROUNDS)
     }
