@@ -200,5 +200,7 @@ numbers! {
     pub struct Unrolling {
         /// 1 if the loops that are marked for unrolling reach the driver as loops, and else 0.
         rolled: usize,
+        /// What a checked loop counts as.
+        checked_turns: usize,
     }
 }

@@ -1,6 +1,6 @@
 //! Picks a lowering and its sizes from the shapes alone, and lists the others that are worth timing.
 
-use crate::launch::{Mapping, Problem, h100, walk_rule};
+use crate::launch::{MAX_TURNS, Mapping, Problem, h100, walk_rule};
 use crate::lowering::{Entry, REGISTRY, Sizes, contraction, staged};
 use tile_abi::{Lowering, Pass};
 
@@ -20,9 +20,18 @@ pub fn fit<'a>(problem: &Problem<'a>, lowering: Lowering, sizes: Option<Sizes>) 
     if problem.pass.buffers() > problem.limits.storage_buffers {
         return None;
     }
-    entries(problem.pass, lowering).find_map(|entry| {
-        let candidates = sizes.map_or_else(|| (entry.candidates)(problem), |sizes| vec![sizes]);
-        candidates.into_iter().find_map(|sizes| (entry.map)(problem, sizes))
+    let mappings = |lowering, sizes: Option<Sizes>| {
+        entries(problem.pass, lowering).flat_map(move |entry| {
+            let candidates = sizes.map_or_else(|| (entry.candidates)(problem), |sizes| vec![sizes]);
+            candidates.into_iter().filter_map(|sizes| (entry.map)(problem, sizes))
+        })
+    };
+    let is_short = |mapping: &Mapping| mapping.likely_turns() <= MAX_TURNS;
+    mappings(lowering, sizes).find(is_short).or_else(|| {
+        // A guess at the turns of checked loops may pick among schedules, but not refuse them all.
+        let has_short = |&other: &Lowering| mappings(other, None).any(|mapping| is_short(&mapping));
+        let is_needed = problem.pass.checks_turns && !Lowering::ALL.iter().any(has_short);
+        is_needed.then(|| mappings(lowering, sizes).min_by_key(Mapping::likely_turns))?
     })
 }
 

@@ -9,6 +9,8 @@ use tile_abi::{Lowering, MAX_RANK, Module};
 
 /// The most turns of all a thread's loops. lavapipe silently ends them after 65,535.
 pub const MAX_TURNS: u64 = 60_000;
+/// What a checked loop is taken for, so that a long fold of them is shared among threads. The thread checks the truth.
+const LIKELY_TURNS: usize = 32;
 /// A module with more of the author's operations than this, once unrolled, goes to the driver as it is.
 const MAX_UNROLLED: u64 = 16_384;
 /// The longest private array, in words. Longer ones leave the registers.
@@ -36,11 +38,19 @@ pub struct Mapping<'a> {
     pub rearranged: Option<Problem<'a>>,
 }
 
+impl Mapping<'_> {
+    /// A guess at the most turns that one thread takes.
+    pub(crate) fn likely_turns(&self) -> u64 {
+        self.phases.iter().map(|phase| phase.likely_turns).max().unwrap_or(0)
+    }
+}
+
 pub struct Phase<'a> {
     pub module: &'a Module,
     pub is_simplified: bool,
     /// Whether it goes over the fold's space, and so runs for each piece of that.
     pub walks: bool,
+    likely_turns: u64,
     pub(super) draft: Draft<'a>,
 }
 
@@ -106,11 +116,16 @@ impl<'a> Draft<'a> {
         let module = problem.pass.modules.iter().find(is_wanted)?;
         let is_simplified =
             problem.limits.simplifies && self.settings.evaluate(&module.cost.operations) <= MAX_UNROLLED;
-        self.settings.set(Unrolling { rolled: (!is_simplified).into() });
+        let mut turns = |checked_turns| {
+            self.settings.set(Unrolling { rolled: (!is_simplified).into(), checked_turns });
+            self.settings.evaluate(&module.cost.turns)
+        };
+        let likely_turns = turns(LIKELY_TURNS);
+        let may_end = likely_turns <= MAX_TURNS || turns(1) <= MAX_TURNS;
         let fits = self.threads <= problem.limits.max_threads
-            && self.settings.evaluate(&module.cost.turns) <= MAX_TURNS
+            && may_end
             && self.settings.evaluate(&module.workgroup_bytes) <= problem.limits.workgroup_bytes as u64;
-        fits.then_some(Phase { module, is_simplified, walks: self.walks, draft: self })
+        fits.then_some(Phase { module, is_simplified, walks: self.walks, likely_turns, draft: self })
     }
 
     fn thread(&self, problem: &Problem) -> Thread {

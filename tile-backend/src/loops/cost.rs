@@ -6,9 +6,6 @@ use crate::layout::Unrolling;
 use crate::numbers::Class;
 use tile_abi::{Cost, Formula};
 
-/// What a checked loop counts as, so that a long fold of them is shared among threads. The thread checks the truth.
-const LIKELY_TURNS: i32 = 32;
-
 #[derive(Clone, Copy, PartialEq)]
 enum Measure {
     Turns,
@@ -83,7 +80,7 @@ impl Meter<'_> {
             Statement::For { to, is_unrolled, ref body, .. } => sum.add(match (self.measure, is_unrolled) {
                 // The test that ends a loop is a turn to lavapipe.
                 (Measure::Turns, true) => Unrolling::rolled() + to * (Unrolling::rolled() + self.block(body)),
-                (Measure::Turns, false) if formula(to, true).is_none() => self.block(body) + LIKELY_TURNS,
+                (Measure::Turns, false) if formula(to, true).is_none() => self.block(body) + Unrolling::checked_turns(),
                 (Measure::Turns, false) => to * (self.block(body) + 1) + 1,
                 (Measure::Operations, true) => to * self.block(body),
                 (Measure::Operations, false) => self.block(body),

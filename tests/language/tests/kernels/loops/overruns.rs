@@ -228,3 +228,19 @@ fn a_driver_that_cuts_loops_short_is_found_out() {
         }
     }
 }
+
+#[tile_kernel]
+fn many_short_loops<N: Grid>(x: In<i32, (N,)>, out: Out<i32, (N,)>) {
+    out.store(x.load().map(|n| {
+        let mut total = 0_i32;
+        for i in 0..4000_i32 {
+            total += counted(n + i % 2);
+        }
+        total
+    }));
+}
+
+#[test]
+fn many_short_loops_are_not_refused_by_a_guess_at_their_turns() {
+    check(&[0, 2], |device, x, out| many_short_loops::launch(device, x, out), &[2000, 10_000]);
+}
