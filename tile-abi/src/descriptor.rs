@@ -103,6 +103,9 @@ pub struct Window {
     pub weights: List<usize>,
     /// Whether the body numbers the taps along each axis, so that every window must have one size.
     pub sliding_only: bool,
+    /// If each output gathers from the windows that hold it, under a border. The geometry is then laid over `dims`, and
+    /// `inputs` have an element for each of its windows.
+    pub transposed: Option<Border>,
 }
 
 impl Window {

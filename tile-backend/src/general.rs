@@ -4,6 +4,7 @@ use crate::launch::Arguments;
 use crate::launch::parts::{Merging, Numbering, Parts};
 use crate::launch::scan::{Choices, Duty, Scanning};
 use crate::launch::scatter::Scattering;
+use crate::launch::transposed::Transposing;
 use crate::launch::vectors::buffer;
 use crate::launch::walk::Walk;
 use crate::layout::{self, Access, Bound, Lanes, Motion, Piece, Steps, Thread};
@@ -86,6 +87,7 @@ pub fn general_module(kernel: &Descriptor, pass: &Pass, types: &[DType]) -> Stri
             numbered: own(axis).map_or(0, |own| own + 1),
         }
     }));
+    settings.set_axes((0..rank).map(|_| Transposing::PLAIN));
     for binding in pass.bindings.iter() {
         settings.set_of(&binding.name, [buffer(binding.dtype.resolve(types), 1, false)]);
         settings.set_of(&binding.name, [Bound { start: unused }]);

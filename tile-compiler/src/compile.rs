@@ -80,6 +80,7 @@ fn variant(
     let context = Context {
         params: &params,
         dims: &dims,
+        windows: &interface.windows,
         types: &types,
         constants: &constants,
         homes: &[],

@@ -185,6 +185,10 @@ pub enum Tap {
     Position(Border),
     /// The tap's number along an axis.
     Number(usize),
+    /// Of transposed windows: the [`Op::Count`] of the window that the tap is from.
+    Count {
+        padded: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -75,7 +75,10 @@ impl Graph {
         let has = |term: &Term, is_wanted: fn(Op) -> bool| {
             self.reachable(&[term.value], false).into_iter().any(|id| is_wanted(self[id].op))
         };
-        if terms.iter().any(|term| has(term, |op| matches!(op, Op::Count { .. } | Op::Tap(_, Tap::Number(_))))) {
+        if terms
+            .iter()
+            .any(|term| has(term, |op| matches!(op, Op::Count { .. } | Op::Tap(_, Tap::Number(_) | Tap::Count { .. }))))
+        {
             return None;
         }
         let slides = |op| matches!(op, Op::Tap(_, Tap::Input { .. } | Tap::IsInside | Tap::Position(_)));

@@ -1,3 +1,4 @@
+use super::transposed::{Form, Transposed};
 use std::ops::Range;
 use tile_abi::WindowAxis;
 
@@ -21,15 +22,30 @@ pub struct Axis {
     pub is_joined: bool,
     /// Whether the scores of a pass that streams are summed along it.
     pub is_inner: bool,
+    /// What `window` is the transpose of.
+    pub transposed: Option<Transposed>,
 }
 
 impl Axis {
     pub fn new(window: WindowAxis, strides: Vec<usize>) -> Self {
-        Self { window, taps: 0..window.size, strides, numbered: None, is_joined: false, is_inner: false }
+        Self {
+            window,
+            taps: 0..window.size,
+            strides,
+            numbered: None,
+            is_joined: false,
+            is_inner: false,
+            transposed: None,
+        }
     }
 
     pub fn is_folded(&self) -> bool {
         self.window.size != 1
+    }
+
+    /// Whether its windows are shares of the input, of differing sizes.
+    pub fn is_adaptive(&self) -> bool {
+        self.window.adaptive && self.uneven_transposed().is_none()
     }
 
     /// Whether a pipeline is built for its number of taps. A window's size is part of one. A tensor's
@@ -37,13 +53,18 @@ impl Axis {
     pub fn has_fixed_size(&self) -> bool {
         let window = &self.window;
         let is_small_plane = self.is_joined && window.size <= SMALL_PLANE;
-        !window.adaptive && (!window.is_spanning() || window.size == 1 || self.numbered.is_some() || is_small_plane)
+        !self.is_adaptive() && (!window.is_spanning() || window.size == 1 || self.numbered.is_some() || is_small_plane)
     }
 
     /// Whether a tap can lie outside the input.
     pub fn is_padded(&self) -> bool {
         let window = &self.window;
-        window.pad_begin > 0 || (!window.adaptive && window.last(window.outputs - 1) >= window.extent as i64)
+        let last = match self.transposed {
+            Some(it) if it.form == Form::Strided => (window.outputs - 1 + it.forward.pad_begin) / it.forward.stride,
+            _ if window.adaptive => return false,
+            _ => window.last(window.outputs - 1).max(0) as usize,
+        };
+        window.pad_begin > 0 || last >= window.extent
     }
 
     /// How far the last window reaches past the input.
@@ -64,7 +85,7 @@ impl Axis {
         let (extent, dilation) = (window.extent as i64, window.dilation as i64);
         let first = ((-window.start(window.outputs - 1)).max(0) / dilation).min(window.size as i64);
         let end = ((extent - window.start(0)) / dilation + 1).clamp(first, window.size as i64);
-        if window.size > LONG_WINDOW && (end - first) * 2 < window.size as i64 {
+        if window.size > LONG_WINDOW && !window.adaptive && (end - first) * 2 < window.size as i64 {
             self.taps = first as usize..end as usize;
         }
     }

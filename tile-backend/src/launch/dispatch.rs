@@ -56,10 +56,11 @@ impl<'a> Phase<'a> {
                 padding: window.pad_begin + window.pad_end,
                 padded: axis.is_padded(),
                 overhangs: axis.overhangs(),
-                adaptive: window.adaptive,
+                adaptive: axis.is_adaptive(),
                 numbered: axis.numbered.map_or(0, |own| own + 1),
             }
         }));
+        settings.set_axes(problem.axes.iter().map(super::Axis::transposing));
         for (binding, &start) in problem.pass.bindings.iter().zip(piece.starts) {
             settings.set_of(&binding.name, [Bound { start: Uniform(start) }]);
         }

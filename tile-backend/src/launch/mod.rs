@@ -17,10 +17,12 @@ pub(crate) mod patches;
 mod pieces;
 mod problem;
 pub(crate) mod registers;
+mod residues;
 pub(crate) mod scan;
 pub(crate) mod scatter;
 pub(crate) mod sides;
 pub(crate) mod slide;
+pub(crate) mod transposed;
 pub(crate) mod vectors;
 pub(crate) mod walk;
 pub(crate) mod walk_rule;
@@ -32,6 +34,7 @@ pub use mapping::{MAX_TURNS, Mapping, Phase};
 pub use pieces::{Cut, PerAxis, Ranges, pieces};
 pub use problem::{Arguments, Limits, Operand, Placement, Problem, binding_of};
 pub use sizes::Sizes;
+pub use transposed::Transposed;
 pub use walk_rule::shares_inputs;
 
 /// The powers of two from `widest` down to 1.

@@ -168,6 +168,7 @@ impl<'a> Sides<'a> {
         for (index, along) in self.axes(side) {
             let (axis, is_tap) = (&problem.axes[index], matches!(side, Side::Depth | Side::Inner));
             let moves_evenly = match problem.pass.accesses[access].by {
+                IndexedBy::Tap if axis.transposed.is_some() => false,
                 IndexedBy::Tap => problem.moves_by_tap(access, index) == is_tap && axis.taps.start == 0,
                 _ => axis.window.is_plain() || axis.window.is_spanning(),
             };

@@ -85,6 +85,9 @@ pub fn set<'a>(
     let (pass, inner) = (problem.pass, &problem.axes[0]);
     let lines = |access: usize| match pass.accesses[access].by {
         IndexedBy::Input => inputs,
+        IndexedBy::Tap if problem.moves_by_tap(access, 0) && inner.transposed.is_some() => {
+            Lines { length: 1, first: 0, spacing: 1 }
+        }
         IndexedBy::Tap if problem.moves_by_tap(access, 0) => {
             let spacing = if inner.taps.len() > chunk { chunk } else { 0 };
             Lines { length: chunk, first: inner.taps.start as i64, spacing }

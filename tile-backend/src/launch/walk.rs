@@ -1,5 +1,6 @@
 //! The numbers of a walk: what the lowerings have in common whose threads each go through steps of a fold.
 
+use super::transposed::Form;
 use super::vectors::Lines;
 use super::{Cut, Draft, MAX_REGISTERS, PerAxis, Problem, floor_power, h100};
 use crate::layout::{Lanes, Steps};
@@ -42,10 +43,12 @@ impl Walk {
     pub fn draft<'a>(self, problem: &Problem<'a>, tile: PerAxis) -> Option<Draft<'a>> {
         let Self { threads, run, chunk, lanes, parts } = self;
         let (taps, inner) = (&problem.axes[0].taps, problem.window(0));
-        let span = (run - 1)
-            .saturating_mul(inner.stride)
-            .saturating_add((chunk - 1).saturating_mul(inner.dilation))
-            .saturating_add(1);
+        let uneven = problem.axes[0].uneven_transposed();
+        let strided = uneven.filter(|it| it.form == Form::Strided);
+        let advance =
+            strided.map_or((run - 1).saturating_mul(inner.stride), |it| (it.start(run - 1) - it.start(0)) as usize);
+        let span = advance.saturating_add((chunk - 1).saturating_mul(inner.dilation)).saturating_add(1);
+        let whole_strides = strided.filter(|it| run.is_multiple_of(it.forward.stride));
         // A span is stored whole, so it must hold no element of a window that it does not fill.
         let strays = !inner.is_spanning()
             && inner.size > 1
@@ -53,7 +56,8 @@ impl Walk {
         let fits = threads.is_power_of_two()
             && lanes.is_power_of_two()
             && lanes <= threads
-            && (run == 1 || (!inner.adaptive && inner.outputs > 1))
+            && (run == 1 || ((!inner.adaptive || whole_strides.is_some()) && inner.outputs > 1))
+            && (chunk == 1 || uneven.is_none() || strided.is_some())
             && (chunk == 1 || (inner.size != 1 && !problem.pass.levels.is_empty()))
             && !(strays && problem.stores_elements())
             && span <= MAX_REGISTERS
@@ -69,10 +73,11 @@ impl Walk {
         let outputs = Lines { length: run, first: 0, spacing: spacing(inner.outputs, run, 1) };
         let inputs = Lines {
             length: span,
-            first: inner.start(0) + (taps.start * inner.dilation) as i64,
-            spacing: match inner.adaptive {
-                true => 1,
-                false => gcd(spacing(inner.outputs, run, inner.stride), spacing(taps.len(), chunk, inner.dilation)),
+            first: strided.map_or(inner.start(0), |it| it.start(0)) + (taps.start * inner.dilation) as i64,
+            spacing: match (whole_strides, spacing(taps.len(), chunk, inner.dilation)) {
+                (Some(it), of_steps) => gcd(outputs.spacing / it.forward.stride, of_steps),
+                _ if inner.adaptive => 1,
+                (_, of_steps) => gcd(spacing(inner.outputs, run, inner.stride), of_steps),
             },
         };
         let draft = Draft::new(problem, threads, [inputs, outputs], tile);
@@ -86,7 +91,7 @@ impl Walk {
     }
 
     fn is_ragged(self, problem: &Problem) -> bool {
-        self.chunk > 1 && (problem.window(0).adaptive || !problem.axes[0].taps.len().is_multiple_of(self.chunk))
+        self.chunk > 1 && (problem.axes[0].is_adaptive() || !problem.axes[0].taps.len().is_multiple_of(self.chunk))
     }
 
     /// `rounds` rounds of one step each, all of which are part of the fold.

@@ -15,7 +15,7 @@ fn is_row(problem: &Problem) -> bool {
     let (taps, window) = (problem.axes[0].taps.len(), problem.window(0));
     let lies_apart = taps >= h100::SEPARATE_ROW_TAPS && window.stride >= taps;
     let is_long = window.is_spanning() || window.adaptive || taps > h100::ROW_TAPS || lies_apart;
-    !problem.pass.levels.is_empty() && taps > 1 && is_long
+    !problem.pass.levels.is_empty() && taps > 1 && is_long && problem.axes[0].uneven_transposed().is_none()
 }
 
 /// Whether the many outputs along an axis all fold the same long run of inputs, as in a sum over all pairs. With that axis
@@ -37,6 +37,8 @@ pub fn alone(problem: &Problem, will_share: bool) -> Walk {
     let plain = Walk::plain(h100::THREADS.min(floor_power(problem.limits.max_threads)));
     if problem.pass.has_loops {
         return plain;
+    } else if let Some(transposed) = problem.axes[0].uneven_transposed() {
+        return transposed.walk(problem, plain);
     } else if !is_row(problem) {
         let chunk = if problem.pass.levels.is_empty() { 1 } else { taps.max(1) };
         return Walk { chunk, run: run(problem, width, will_share), ..plain };

@@ -142,6 +142,10 @@ impl<'a> Body<'a> {
     pub fn has_window(&self) -> bool {
         matches!(self.domain.over, Some(Over::Window(_)))
     }
+
+    pub fn is_transposed(&self) -> bool {
+        matches!(self.domain.over, Some(Over::Window(window)) if self.context.windows[window.index].transposed.is_some())
+    }
 }
 
 /// Writes one module of a pass.

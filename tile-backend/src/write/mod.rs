@@ -32,6 +32,7 @@ mod source;
 mod step;
 mod storage;
 mod texture;
+mod transposed;
 mod values;
 mod walk;
 
@@ -69,7 +70,8 @@ pub struct Author {
 pub fn pass(graph: &mut Graph, pass: &Pass, context: &Context, lowerings: &[Author]) -> tile_abi::Pass {
     let body = Body::new(graph, pass, context);
     let stores: Vec<_> = pass.stores.iter().map(|store| (store.memory, store.dims)).collect();
-    let description = format!("{:?} {stores:?} {:?}", pass.domain, body.graph.describe(&values_of(&pass.stores)));
+    let mut description = format!("{:?} {stores:?} {:?}", pass.domain, body.graph.describe(&values_of(&pass.stores)));
+    description += if body.is_transposed() { " transposed" } else { "" };
     let resources = body.resources.clone();
     let mut described = tile_abi::Pass {
         grid: pass.domain.grid.iter().collect(),

@@ -4,7 +4,7 @@ use super::address::Line;
 use super::factor::Factor;
 use super::operations::bitcast;
 use super::storage::{Storage, fetch, vectors};
-use super::{Writer, index_type, values};
+use super::{Writer, index_type, transposed, values};
 use crate::ir::{self, Id, Op, Tap};
 use crate::launch::blocks::{Digit, Length};
 use crate::launch::patches::Patch;
@@ -225,7 +225,12 @@ impl Writer<'_> {
                 b.each("axis", Thread::rank(), |b, axis| {
                     let by_tap = Motion::by_tap().of(&access.name).along(axis);
                     b.assign(origin.at(axis), select(by_tap, 0, spot.output.at(axis)));
-                    b.assign(offset.at(axis), select(by_tap, spot.tap.at(axis), 0));
+                    let (is_reversed, tap) =
+                        (Expr::from(self.is_transposed()).and(transposed::is_reversed(axis)), spot.tap.at(axis));
+                    b.assign(
+                        offset.at(axis),
+                        select(by_tap, select(is_reversed, Axis::size().along(axis) - 1 - tap, tap), 0),
+                    );
                 });
                 (origin, Some(offset))
             }

@@ -1,6 +1,6 @@
 //! Which outputs a thread makes, and where their windows are.
 
-use super::{Writer, overrun};
+use super::{Writer, overrun, transposed};
 use crate::layout::{Axis, Piece, Thread};
 use crate::loops::{Builder, Expr, Type, call, select};
 
@@ -98,7 +98,9 @@ impl Writer<'_> {
             let (index, is_adaptive) = (output.at(axis), self.is_adaptive(axis));
             let (extent, outputs) = (Axis::extent().along(axis), Axis::outputs().along(axis));
             let first = call("scaled", [index, extent, 0.into(), outputs]);
-            b.assign(start.at(axis), select(is_adaptive, first, index * self.stride(axis) - self.pad(axis)));
+            let even = index * self.stride(axis) - self.pad(axis);
+            let sliding = if self.is_transposed() { transposed::start(axis, index, even) } else { even };
+            b.assign(start.at(axis), select(is_adaptive, first, sliding));
             if let Some(size) = size {
                 let end = call("scaled", [index + 1, extent, outputs - 1, outputs]);
                 b.assign(size.at(axis), select(is_adaptive, end - start.at(axis), Axis::size().along(axis)));

@@ -2,7 +2,7 @@
 
 use super::address::Line;
 use super::operations::{bitcast, header_word, loop_type};
-use super::{Level, Place, Step, Totals, Writer, index_type, values};
+use super::{Level, Place, Step, Totals, Writer, index_type, transposed, values};
 use crate::ir::{Id, Op, Store, Tap, Type};
 use crate::layout::{Axis, Motion, Rounding, Steps, Thread};
 use crate::loops::{Builder, Expr, call, select};
@@ -81,7 +81,10 @@ impl Writer<'_> {
                 loaded[&id].at(match access.by {
                     IndexedBy::Output => r,
                     IndexedBy::Input => tap().2,
-                    IndexedBy::Tap => select(Motion::by_tap().of(&access.name).along(0), tap().1, r),
+                    IndexedBy::Tap => {
+                        let is_alone = Expr::from(self.is_transposed()).and(transposed::is_reversed(0));
+                        select(Motion::by_tap().of(&access.name).along(0), select(is_alone, 0, tap().1), r)
+                    }
                 })
             }
             Op::Coordinate(_) | Op::Tap(_, Tap::Position(_)) => match self.access(id) {
@@ -89,11 +92,12 @@ impl Writer<'_> {
                 access => self.number(b, access, inputs_of(place, tap().0), tap().2),
             },
             Op::Loop(..) => match point.tap {
-                Some((step, c, _)) => step.counts.and(step.has_tap(place, c)),
+                Some((step, c, _)) => step.counts.and(self.is_tap_of(place, step, [r, c])),
                 None => place.live,
             },
             Op::Tap(_, Tap::IsInside) => self.is_inside(b, tap().0, tap().2),
             Op::Tap(_, Tap::Number(own)) => tap_number(b, tap().0, tap().1, own),
+            Op::Tap(_, Tap::Count { padded }) => self.count_of_source(b, tap().0, tap().2, padded),
             Op::Count { padded, .. } => self.count(b, place, r, padded),
             Op::Field(field) => {
                 let fold = self.graph[id].operands[0];
@@ -131,11 +135,15 @@ impl Writer<'_> {
         self.loads(roots, IndexedBy::Input).into_iter().map(load).collect()
     }
 
-    fn load_weights(self, b: &mut Builder, id: Id, place: Place, step: Step) -> Expr {
+    /// Those of a step, or under transposed windows those of one tap of it, given as `r` and `c`.
+    fn load_weights(self, b: &mut Builder, id: Id, place: Place, step: Step, one: Option<[Expr; 2]>) -> Expr {
         let access = self.access(id);
         let [origin, offset] = ["weight_origin", "weight_offset"].map(|name| b.var(name, index_type().zero()));
         b.each("axis", Thread::rank(), |b, axis| {
             let (by_tap, tap) = (Motion::by_tap().of(&access.name).along(axis), step.tap.at(axis));
+            let forward =
+                |one| select(transposed::is_reversed(axis), transposed::forward_tap(axis, place, step, one), tap);
+            let tap = one.map_or(tap, |one| b.bind("forward_tap", forward(one)));
             b.assign(origin.at(axis), select(by_tap, select(axis.eq(0), tap, 0), place.output.at(axis)));
             b.assign(offset.at(axis), select(by_tap.and(axis.gt(0)), tap, 0));
         });
@@ -153,17 +161,21 @@ impl Writer<'_> {
     /// Combines the taps of a step, whose inputs are loaded, into the total of each output.
     pub fn take_taps(self, b: &mut Builder, level: &Level, point: Point, step: Step, totals: &Totals) {
         let mut loaded = point.loaded.clone();
-        for id in self.loads(&level.values, IndexedBy::Tap) {
-            loaded.insert(id, self.load_weights(b, id, point.place, step));
-        }
-        self.each_tap(b, step, Point { loaded: &loaded, ..point }, |b, point, c, k| {
+        let weights = self.loads(&level.values, IndexedBy::Tap);
+        let (by_tap, by_step) = if self.is_transposed() { (weights, Vec::new()) } else { (Vec::new(), weights) };
+        loaded.extend(by_step.into_iter().map(|id| (id, self.load_weights(b, id, point.place, step, None))));
+        self.each_tap(b, step, point, |b, point, c, k| {
+            loaded.extend(
+                by_tap.into_iter().map(|id| (id, self.load_weights(b, id, point.place, step, Some([point.r, c])))),
+            );
+            let point = Point { loaded: &loaded, ..point };
             let (value, counts) = (self.evaluate(b, &level.values, point), self.counts(b, level, step, k));
             // An input that several windows hold is masked once for all of them.
             let is_shared = Expr::from(self.sharing == Sharing::Totals);
             let value = level.masked(b, self, value, is_shared.implies(counts));
             let value: Vec<_> = value.into_iter().map(|field| b.bind("term", field)).collect();
             self.context.source.quote(b, self.graph.line_of(level.fields[0].0));
-            let is_taken = step.has_tap(point.place, c).and(is_shared.or(counts));
+            let is_taken = self.is_tap_of(point.place, step, [point.r, c]).and(is_shared.or(counts));
             b.when(is_taken, |b| level.add(b, self, &totals.at(point.r), &value));
         });
     }

@@ -10,6 +10,7 @@ use tile_abi::{Access, Binding, Border, DType, IndexedBy, Memory, Scalar, Target
 pub struct Context<'a> {
     pub params: &'a [Parameter],
     pub dims: &'a [tile_abi::Dim],
+    pub windows: &'a [tile_abi::Window],
     /// For each type parameter, the types that the code must serve.
     pub types: &'a [Vec<DType>],
     /// What the author wrote for each of the descriptor's constants.

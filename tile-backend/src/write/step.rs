@@ -1,7 +1,7 @@
 //! Where a thread is in a fold.
 
 use super::place::{digit, index_type};
-use super::{Level, Place, Writer};
+use super::{Level, Place, Writer, transposed};
 use crate::layout::{Axis, Piece, Steps, Thread};
 use crate::loops::{Builder, Expr, Type, call, select};
 
@@ -57,6 +57,7 @@ impl Writer<'_> {
         let far = b.var("far", select(Steps::separable(), further, 0));
         let counts = b.var("counts", Steps::even().or(far.lt(Piece::step_count() - near)));
         let [tap, origin, offset] = ["tap", "origin", "offset"].map(|name| b.var(name, index_type().zero()));
+        let step = Step { tap, origin, offset, counts, is_whole: false };
         b.each("axis", Thread::rank(), |b, axis| {
             let (steps, inverse) = (Axis::steps().along(axis), Axis::steps_inverse().along(axis));
             let taps = select(axis.eq(0), Steps::chunk(), 1);
@@ -66,13 +67,14 @@ impl Writer<'_> {
             b.assign(origin.at(axis), place.start.at(axis) + near * self.dilation(axis));
             b.assign(offset.at(axis), far * self.dilation(axis));
             b.when(self.is_adaptive(axis), |b| b.assign(counts, counts.and(tap.at(axis).lt(place.size(axis)))));
+            b.when(self.is_transposed().into(), |b| transposed::find_sources(b, place, step, axis));
         });
-        Step { tap, origin, offset, counts, is_whole: false }
+        step
     }
 
     /// The input of a step that is tap `c` of output `r`.
     pub fn input_of(self, r: Expr, c: Expr) -> Expr {
-        r * self.stride(0) + c * self.dilation(0)
+        (if self.is_transposed() { transposed::advance(r) } else { r * self.stride(0) }) + c * self.dilation(0)
     }
 
     /// Whether input `k` of a step is in the tensor.

@@ -25,7 +25,7 @@ impl<'a> Evaluator<'a, '_> {
             }
             ("load", Role::Out) => wrong_role("which cannot be read: make it an `InOut`"),
             ("store" | "full", Role::In) => wrong_role("which cannot be written: make it an `Out` or an `InOut`"),
-            ("windows" | "around" | "gather" | "taps", Role::Out | Role::InOut) => wrong_role(
+            ("windows" | "transposed_windows" | "around" | "gather" | "taps", Role::Out | Role::InOut) => wrong_role(
                 "so reading beyond this program's tile would race with other programs: read from a separate `In`",
             ),
             ("load" | "coord", _) if !shape::is_tile_shape(axes) => refuse(
@@ -54,7 +54,7 @@ impl<'a> Evaluator<'a, '_> {
                 Ok(Value::Tile(Box::new(value), axes.to_vec()))
             }
             ("coord", _) => self.coordinate(axes, method),
-            ("windows", _) => self.windows(param, method),
+            ("windows" | "transposed_windows", _) => self.windows(param, method),
             ("around", _) => self.around(param, method),
             ("gather", _) => self.gather(param, method),
             ("taps", _) => Ok(method.arguments("").map(|[]| Value::Weights(param))?),
@@ -62,7 +62,7 @@ impl<'a> Evaluator<'a, '_> {
                 method.misspelt("an `Out`", ["store", "full", "coord"], "it has `store`, `full` and `coord`")
             }
             _ => {
-                let known = "load store full coord windows around gather taps".split(' ');
+                let known = "load store full coord windows transposed_windows around gather taps".split(' ');
                 method.misspelt("a tensor", known, &format!("get its tile first, with `{name}.load()`"))
             }
         }

@@ -7,14 +7,13 @@ use super::outside::Integer;
 use super::shape::{self, Shape};
 use super::tiles::fold_kind;
 use super::value::Value;
-use super::{Evaluator, Flow, refuse};
+use super::{Evaluator, Flow, Kind, refuse};
 use crate::ir::{Binary, Fold, FoldKind, Id, Op, Over, Tap, Type, Window};
 use quote::ToTokens;
 use tile_abi::{Axis, Border, Count, Radius, Scalar, WindowSource};
 
 const MAX_RADIUS: i128 = Radius::MAX as i128;
-const METHODS: &str =
-    "sum max min reduce dot max_with min_with argmax argmin count padded_count at border cast map zip";
+const METHODS: &str = "sum max min reduce dot max_with min_with argmax argmin count padded_count window_count padded_window_count at border cast map zip";
 
 #[derive(Clone)]
 pub struct Windows<'a> {
@@ -28,6 +27,8 @@ pub struct Windows<'a> {
     position: Id,
     /// The tensor, until anything is done to the taps.
     untouched: Option<usize>,
+    /// Whether they are transposed, and the author has given them a constant border.
+    may_weigh_zeros: bool,
 }
 
 impl<'a> Windows<'a> {
@@ -53,7 +54,19 @@ impl<'a> Evaluator<'a, '_> {
             let fix = "a window names every axis, and has size 1 where nothing is pooled";
             return refuse(tokens, format_args!("this window has {} axes, but `{name}` has {rank}: {fix}", axes.len()));
         }
-        Ok(self.open_windows(param, WindowSource::Param(window), axes))
+        if method.name == "windows" {
+            return Ok(self.open_windows(param, WindowSource::Param(window), axes));
+        }
+        let has = |kind: &Kind, dim| matches!(kind, Kind::Tensor { axes, .. } if axes.contains(&Axis::Dim(dim)));
+        let is_unknown = |&dim: &usize| !self.signature.params.iter().any(|param| has(&param.kind, dim));
+        if let Some(dim) = shape::names(axes).find(is_unknown) {
+            let (name, why) = (&self.signature.dims[dim].name, "inputs of several lengths have the same windows");
+            return refuse(
+                tokens,
+                format_args!("{why}, so the length of `{name}` must come from a tensor: give one that name"),
+            );
+        }
+        Ok(self.open(param, (WindowSource::Param(window), Some(Border::Zero)), axes))
     }
 
     pub(super) fn around(&mut self, param: usize, method: &Method<'a>) -> Flow<Value<'a>> {
@@ -105,13 +118,17 @@ impl<'a> Evaluator<'a, '_> {
     }
 
     pub(super) fn open_windows(&mut self, param: usize, source: WindowSource, axes: &[Axis]) -> Value<'a> {
+        self.open(param, (source, None), axes)
+    }
+
+    fn open(&mut self, param: usize, (source, transposed): (WindowSource, Option<Border>), axes: &[Axis]) -> Value<'a> {
         let (dims, windows) = (shape::names(axes).collect(), &mut self.interface.windows);
-        let index =
-            windows.iter().position(|window| window.source == source && window.dims == dims).unwrap_or_else(|| {
-                let (inputs, weights) = Default::default();
-                windows.push(tile_abi::Window { source, dims, inputs, weights, sliding_only: false });
-                windows.len() - 1
-            });
+        let is_same = |it: &tile_abi::Window| it.source == source && it.dims == dims && it.transposed == transposed;
+        let index = windows.iter().position(is_same).unwrap_or_else(|| {
+            let (inputs, weights) = Default::default();
+            windows.push(tile_abi::Window { source, dims, inputs, weights, sliding_only: false, transposed });
+            windows.len() - 1
+        });
         if !windows[index].inputs.contains(&param) {
             windows[index].inputs.to_mut().push(param);
         }
@@ -126,6 +143,7 @@ impl<'a> Evaluator<'a, '_> {
             counts,
             position,
             untouched: Some(param),
+            may_weigh_zeros: false,
         }))
     }
 
@@ -133,7 +151,7 @@ impl<'a> Evaluator<'a, '_> {
         let ty = match tap {
             Tap::Input { param, .. } | Tap::Weight(param, _) => self.lane_of(self.tensor(param).1),
             Tap::IsInside => Type::Bool,
-            Tap::Position(_) => Type::I32,
+            Tap::Position(_) | Tap::Count { .. } => Type::I32,
             Tap::Number(_) => {
                 self.interface.windows[window.index].sliding_only = true;
                 Type::I32
@@ -147,7 +165,26 @@ impl<'a> Evaluator<'a, '_> {
         let tile = |lane| Value::Tile(Box::new(lane), windows.shape.clone());
         let sum = self.sum_over(windows);
         let fold = |kind| Fold { kind, ..sum };
+        let is_transposed = self.interface.windows[window.index].transposed.is_some();
         let propagate = match (name, fold_kind(name)) {
+            ("at" | "argmax" | "argmin" | "count" | "padded_count", _) if is_transposed => {
+                let fix = match name.ends_with("count") {
+                    true => {
+                        "`window_count()` gives the count of each tap's window, and `map(|_| 1).sum()` counts the taps"
+                    }
+                    false => "their taps have no order or position, so `zip` in what tells them apart, and `reduce`",
+                };
+                return refuse(method.ident, format_args!("transposed windows have no `{name}`: {fix}"));
+            }
+            ("window_count" | "padded_window_count", _) if !is_transposed => {
+                let own = name.replace("window_", "");
+                return refuse(method.ident, format_args!("`{name}` is for transposed windows: these have `{own}()`"));
+            }
+            ("window_count" | "padded_window_count", _) => {
+                let [] = method.arguments("")?;
+                let count = self.tap(window, Tap::Count { padded: name != "window_count" });
+                return Ok(windows.with_taps(Value::Lane(count)));
+            }
             ("map", _) => {
                 // A loop in the closure takes no turns for a tap that is skipped.
                 self.conditions.push(windows.counts);
@@ -197,6 +234,8 @@ impl<'a> Evaluator<'a, '_> {
         Ok(if let FoldKind::Search(_) = fold.kind {
             let found = self.graph.search(fold, [value, windows.position], windows.counts, propagate);
             Value::Tuple(found.map(Value::Lane).map(tile).into())
+        } else if fold.kind == FoldKind::Sum {
+            tile(Value::Lane(self.sum_taps(windows, value)))
         } else {
             tile(Value::Lane(self.graph.reduce(fold, value, windows.counts, propagate)))
         })
@@ -207,12 +246,27 @@ impl<'a> Evaluator<'a, '_> {
         Fold { over: Over::Window(windows.window), skips, kind: FoldKind::Sum }
     }
 
+    /// A contraction is faster if it need not skip, so an input that meets a weight reads as zero where that is allowed.
+    fn sum_taps(&mut self, windows: &Windows<'a>, value: Id) -> Id {
+        let (fold, always) = (self.sum_over(windows), self.graph.boolean(true));
+        let tap = |id: Id| if let Op::Tap(_, tap) = self.graph[id].op { Some(tap) } else { None };
+        if let (Op::Binary(Binary::Mul), &[input, weight]) = (self.graph[value].op, &self.graph[value].operands[..])
+            && let (Some(Tap::Input { .. }), Some(Tap::Weight(..))) = (tap(input), tap(weight))
+            && windows.may_weigh_zeros
+        {
+            let zero = self.graph.constant(self.graph[input].ty, 0);
+            let input = self.graph.select(windows.counts, input, zero);
+            let product = self.graph.binary(Binary::Mul, input, weight);
+            return self.graph.reduce(Fold { skips: false, ..fold }, product, always, always);
+        }
+        self.graph.reduce(fold, value, windows.counts, always)
+    }
+
     fn dot_windows(&mut self, windows: &Windows<'a>, method: &Method<'a>) -> Flow<Value<'a>> {
         let [other] = method.arguments("weights.taps()")?;
         let (windows, operand) = self.align_taps(windows, other)?;
         let product = self.product(method, (&windows.taps, method.ident), (&operand, other.1))?;
-        let (fold, always) = (self.sum_over(&windows), self.graph.boolean(true));
-        let sums = self.graph.reduce(fold, product, windows.counts, always);
+        let sums = self.sum_taps(&windows, product);
         self.contract(sums, &[&windows.shape], method)
     }
 
@@ -230,6 +284,16 @@ impl<'a> Evaluator<'a, '_> {
             );
         };
         let (window, border) = (windows.window, *border);
+        if let tile_abi::Window { source, transposed: Some(_), .. } = &self.interface.windows[window.index] {
+            let Value::Windows(bordered) = self.open(param, (source.clone(), Some(border)), &windows.shape) else {
+                unreachable!("windows were opened")
+            };
+            if let Some(constant) = constant {
+                let loaded = self.tap(window, Tap::Input { param, border });
+                self.element_or(param, loaded, windows.counts, (constant, tokens))?;
+            }
+            return Ok(Windows { may_weigh_zeros: constant.is_some(), ..*bordered.clone() }.with_taps(bordered.taps));
+        }
         let (loaded, mut reads_input) = (self.tap(window, Tap::Input { param, border }), self.has_elements(param));
         let taps = if let Some(constant) = constant {
             reads_input = self.tap(window, Tap::IsInside);
@@ -374,6 +438,9 @@ impl<'a> Evaluator<'a, '_> {
         if a.window == b.window {
             return Ok(());
         }
+        if self.interface.windows[a.window.index].transposed != self.interface.windows[b.window.index].transposed {
+            return refuse(tokens, "transposed windows go only with others of the same border: reduce each first");
+        }
         refuse(tokens, "these windows lie differently: use one `Window` or one radius for both, or reduce each first")
     }
 
@@ -397,6 +464,7 @@ impl<'a> Evaluator<'a, '_> {
             counts: self.graph.select(condition, a.counts, b.counts),
             position: self.graph.select(condition, a.position, b.position),
             untouched: a.untouched.filter(|_| a.untouched == b.untouched),
+            may_weigh_zeros: a.may_weigh_zeros && b.may_weigh_zeros,
             ..a.clone()
         })
     }

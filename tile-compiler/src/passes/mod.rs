@@ -187,7 +187,8 @@ impl Grouper<'_> {
 
     fn make_known(&mut self, foreign: &[(Id, bool)]) {
         let nests = |&&(id, is_inside): &&(Id, bool)| {
-            self.nesting.is_some_and(|it| it.takes(self.graph.dims(id), is_inside)) && !self.needs_scan(id)
+            let takes = |it: &Nesting| it.takes(self.graph.dims(id), is_inside) && it.can_loop(self.home_of_result(id));
+            self.nesting.is_some_and(takes) && !self.needs_scan(id)
         };
         let (nested, saved): (Vec<_>, Vec<_>) = foreign.iter().partition(nests);
         self.save(&Vec::from_iter(saved.into_iter().map(|(id, _): (Id, bool)| id)));

@@ -4,7 +4,7 @@
 
 use super::Grouper;
 use crate::front::{Kind, Signature};
-use crate::ir::{Binary, Dims, Fold, Graph, Id, Op, Over, Tap, Turn, Type, Unary, Window};
+use crate::ir::{Binary, Dims, Domain, Fold, Graph, Id, Op, Over, Tap, Turn, Type, Unary, Window};
 use std::collections::HashMap;
 use tile_abi::{Axis, Border, Measure, Memory, Scalar};
 
@@ -15,6 +15,11 @@ pub struct Nesting<'a> {
 }
 
 impl Nesting<'_> {
+    /// Transposed windows always have a pass.
+    pub(super) fn can_loop(&self, home: Option<Domain>) -> bool {
+        !matches!(home.and_then(|home| home.over), Some(Over::Window(it)) if self.windows[it.index].transposed.is_some())
+    }
+
     /// Whether a result along `dims` could be larger than the tensors. One with the shape of a tensor is left in memory
     /// unless it is `inside` another fold: beside one, it has a pass of its own that is faster than a loop.
     pub(super) fn takes(&self, dims: Dims, inside: bool) -> bool {
@@ -171,6 +176,7 @@ impl Inner<'_> {
             }
             (Over::Window(_), Op::Tap(window, tap)) => match tap {
                 Tap::Number(axis) => taps[axis],
+                Tap::Count { .. } => unreachable!("transposed windows always have a pass"),
                 Tap::IsInside => self.is_inside(window),
                 Tap::Input { param, border } => {
                     let exists = if border == Border::Zero { self.is_inside(window) } else { self.is_filled(window) };

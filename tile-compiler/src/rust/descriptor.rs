@@ -112,7 +112,7 @@ structs! {
     Reduction { along, operands }
     Dim { name, whole }
     Param { name, kind }
-    Window { source, dims, inputs, weights, sliding_only }
+    Window { source, dims, inputs, weights, sliding_only, transposed }
     Variant { types, programs, fused, banked, atomic }
     Program { temporaries, passes, repeats }
     Repeat { passes, turns, swaps }

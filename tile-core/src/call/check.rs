@@ -5,6 +5,7 @@ use crate::tensor::{MAX_ELEMENTS, Storage, Strided, merged};
 use crate::{DType, Device, Error, Geometry, Result, Shape};
 use tile_abi::WindowAxis;
 use tile_abi::{Axis, Descriptor, ParamKind, Radius, Role, Scalar, Window, WindowSource};
+use tile_backend::launch::Transposed;
 
 const NOT_SLID_ALONG: &str = "one that the window does not slide along";
 
@@ -128,7 +129,7 @@ impl<'a> Call<'a> {
             }
         }
         // A `Whole` dimension may be named by a window alone.
-        for window in self.kernel.windows.iter() {
+        for window in self.kernel.windows.iter().filter(|window| window.transposed.is_none()) {
             if window.dims.iter().any(|&dim| found[dim].is_none()) {
                 for (&dim, axis) in window.dims.iter().zip(self.window_axes(window)?) {
                     found[dim].get_or_insert((axis.outputs, ""));
@@ -143,7 +144,12 @@ impl<'a> Call<'a> {
     }
 
     fn window_axes(&self, window: &Window) -> Result<Vec<WindowAxis>> {
-        let input = self.tensor(window.inputs[0]).place.shape();
+        let input = match window.transposed {
+            None => self.tensor(window.inputs[0]).place.shape(),
+            Some(_) => {
+                Shape::of_any_size("the shape", &Vec::from_iter(window.dims.iter().map(|&dim| self.extents[dim])))?
+            }
+        };
         match &window.source {
             WindowSource::Around(radii) => {
                 Geometry::around(&radii.iter().map(|&radius| self.radius(radius)).collect::<Result<Vec<_>>>()?)
@@ -185,7 +191,14 @@ impl<'a> Call<'a> {
         }
         let outputs = Shape::new(axes.iter().map(|axis| axis.outputs).collect::<Vec<_>>())?;
         let given: Vec<_> = window.dims.iter().map(|&dim| self.extents[dim]).collect();
-        if *outputs != *given {
+        if let Some(border) = window.transposed {
+            if outputs != first.place.shape() {
+                return Err(first.wrong_shape(format_args!("{outputs}, the number of windows over {given:?}")));
+            }
+            let holders = axes.iter().map(|&axis| Transposed::new(axis, border).window().size as u128);
+            let what = "the number of taps that may hold one element";
+            Error::check_limit(what, holders.fold(1, u128::saturating_mul), MAX_ELEMENTS as u64)?;
+        } else if *outputs != *given {
             let allowed = format_args!("{outputs}, the number of windows over `{}`", first.name);
             return Err(Error::argument("the output's shape", given, allowed));
         }

@@ -104,7 +104,7 @@ impl Place {
     }
 }
 
-fn bring_inside(position: i64, extent: usize, border: Border) -> Option<usize> {
+pub(super) fn bring_inside(position: i64, extent: usize, border: Border) -> Option<usize> {
     let last = extent.checked_sub(1)? as i64;
     Some(match border {
         Border::Zero => return None,

@@ -22,6 +22,7 @@ pub(crate) mod simd;
 #[cfg(test)]
 mod tests;
 mod tiling;
+mod transposed;
 mod values;
 mod window;
 

@@ -92,7 +92,7 @@ impl Product {
             slides.0.iter().all(|slide| slide.axis.is_plain() || !(slide.axis.adaptive || summed.has(slide.slot)));
         let taps = slides.0.iter().fold(1usize, |taps, slide| taps.saturating_mul(slide.axis.size));
         let [rows, columns, depth] = [sides[0], sides[1], summed].map(|slots| tile.lanes_along(slots));
-        let fits = is_regular && tile.lanes_along(a.union(b)) > 0;
+        let fits = is_regular && !slides.is_transposed() && tile.lanes_along(a.union(b)) > 0;
         (fits && is_worth_blocking(rows, columns, depth.saturating_mul(taps))).then_some(Self {
             factors,
             slots,

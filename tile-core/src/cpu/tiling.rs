@@ -8,6 +8,7 @@ use crate::tensor::Run;
 use std::cmp::Reverse;
 use tile_abi::WindowAxis;
 use tile_abi::{Axis, Reduction, Role};
+use tile_backend::launch::Transposed;
 
 /// What a tile leaves for slower dimensions that are folded, so that a fold takes several rows at once.
 const FOLDED_ROWS: usize = 16;
@@ -236,7 +237,9 @@ fn survey(call: &Call) -> Vec<Cut> {
     let mut cuts: Vec<_> = call.extents.iter().enumerate().map(cut).collect();
     let mut views = Vec::new();
     for (window, axes) in call.kernel.windows.iter().zip(&call.windows) {
-        window.dims.iter().zip(axes).for_each(|(&dim, axis)| cuts[dim].note_window(axis));
+        for (&dim, &axis) in window.dims.iter().zip(axes) {
+            cuts[dim].note_window(&window.transposed.map_or(axis, |border| Transposed::new(axis, border).window()));
+        }
         let dims: Vec<_> = window.dims.iter().map(|&dim| Axis::Dim(dim)).collect();
         views.extend(window.inputs.iter().map(|&param| (call.tensor(param).place, dims.clone())));
     }

@@ -28,6 +28,8 @@ const FEW_TAPS: usize = 32;
 pub(crate) struct Slide {
     pub slot: usize,
     pub axis: WindowAxis,
+    /// If each element gathers from the windows that hold it, under a border.
+    pub transposed: Option<Border>,
 }
 
 /// Windows laid over an input: a slide for each of its axes.
@@ -75,7 +77,7 @@ impl Slide {
         taps.input.inside(taps.len, self.axis.extent)
     }
 
-    fn count(&self, output: usize, padded: bool) -> usize {
+    pub(super) fn count(&self, output: usize, padded: bool) -> usize {
         let (before, after) = if padded { (self.axis.pad_begin, self.axis.pad_end) } else { (0, 0) };
         let taps = self.across_taps(output);
         let from_padding = Line::new(taps.input.start + before as i64, taps.input.step);
@@ -164,6 +166,9 @@ impl Slides {
 
     /// The number of taps inside the input, or inside the padded input.
     pub fn count(&self, padded: bool) -> Node<i32> {
+        if self.is_transposed() {
+            return self.fold(Node::constant(1), true, 0, Box::new(i32::wrapping_add));
+        }
         let pooled = self.pooled();
         let needs = Needs::slots(pooled.iter().map(|slide| slide.slot).collect());
         let compute = move |block: &Block| {
@@ -180,6 +185,13 @@ impl Slides {
     pub fn at_tap(&self, outputs: &Block, tap: &[i64], skips: bool) -> Option<Block> {
         self.0.iter().zip(tap).try_fold(*outputs, |block, (slide, &tap)| {
             let outputs = block[slide.slot];
+            if let Some(border) = slide.transposed {
+                let mut found = None;
+                slide.each_holding_span(outputs, border, |span| {
+                    found = found.or((span.tap.start == tap).then_some(span))
+                });
+                return found.map(|span| block.with(slide.slot, span));
+            }
             let tap = usize::try_from(tap).ok().filter(|&tap| tap < slide.axis.taps(outputs.start()))?;
             let span = slide.kept(slide.across_outputs(outputs, tap), skips);
             (span.len > 0).then(|| block.with(slide.slot, span))
@@ -221,6 +233,9 @@ impl<V: Item> Fold<V> {
     fn along(&self, slides: &[Slide], block: &Block) -> Array<V> {
         let Some((slide, slower)) = slides.split_first() else { return self.taps.get(block) };
         let compute = |span| self.along(slower, &block.with(slide.slot, span));
+        if let Some(border) = slide.transposed {
+            return slide.fold_holders((block, border), &compute, self.identity, &*self.combine);
+        }
         let region = self.shared_region(slide, block).map(|span| (span.input.start, compute(span)));
         let fetch = |span: Span| match &region {
             Some((first, region)) => {

@@ -72,6 +72,15 @@ impl<T: Storable, S> In<T, S> {
         Windows::over::<T>(memory(self.0), &window.0.get::<Arc<Geometry>>(), false)
     }
 
+    /// The transpose of [`windows`](Self::windows). The tensor has an element for each window that `window` lays over the
+    /// dimensions that it names. A lane has a tap for each tap of those windows that lies on it, with that window's element.
+    pub fn transposed_windows<Z: Names + HasRank<N>, const N: usize>(self, window: Window<Z>) -> Windows<T::Lane, Z>
+    where
+        S: HasRank<N>,
+    {
+        Windows::holding::<T>(memory(self.0), &window.0.get::<Arc<Geometry>>())
+    }
+
     /// Windows that reach a radius each way from each element, along each axis. A radius is a constant or a parameter.
     pub fn around<const N: usize>(self, radii: [impl super::windows::Radius; N]) -> Windows<T::Lane, S>
     where

@@ -87,10 +87,22 @@ impl Radius for i32 {}
 
 impl<V: Lane, S: TileShape> Windows<V, S> {
     pub(super) fn over<T: Storable<Lane = V>>(input: Arc<Memory>, geometry: &Geometry, centred: bool) -> Self {
-        let axes = geometry.over(&input.place.shape).unwrap_or_else(|error| cpu::abandon(error));
-        let frame = Frame::current();
-        let slide = |(&dim, axis): (&usize, _)| Slide { slot: frame.launch.slot_of[dim], axis };
-        let slides = Slides(S::DIMS.iter().flatten().zip(axes).map(slide).collect());
+        let slides = Self::slides(geometry, &input.place.shape);
+        Self::reading::<T>(input, slides, centred)
+    }
+
+    pub(super) fn holding<T: Storable<Lane = V>>(input: Arc<Memory>, geometry: &Geometry) -> Self {
+        let extents = Vec::from_iter(S::DIMS.iter().flatten().map(|&dim| Frame::current().launch.extents[dim]));
+        Self::reading::<T>(input, Self::slides(geometry, &extents).transposed(Outside::Zero), false)
+    }
+
+    fn slides(geometry: &Geometry, extents: &[usize]) -> Slides {
+        let (axes, frame) = (geometry.over(extents).unwrap_or_else(|error| cpu::abandon(error)), Frame::current());
+        let slide = |(&dim, axis): (&usize, _)| Slide { slot: frame.launch.slot_of[dim], axis, transposed: None };
+        Slides(S::DIMS.iter().flatten().zip(axes).map(slide).collect())
+    }
+
+    fn reading<T: Storable<Lane = V>>(input: Arc<Memory>, slides: Slides, centred: bool) -> Self {
         let source = Source { input: Handle::new(input), slides: Handle::new(slides), centred, border: None };
         Self { taps: source.read::<T>(V::BLANK), source, reread: Some(Source::read::<T>), shape: PhantomData }
     }
@@ -122,7 +134,8 @@ impl<V: Lane, S: TileShape> Windows<V, S> {
     }
 
     /// Says what the taps outside the input read, so that none is skipped. It comes directly after
-    /// `windows` or `around`.
+    /// `windows` or `around`. After `transposed_windows` it adds the taps that read each lane through that border, of
+    /// which a constant one has none.
     pub fn border(self, border: Border<V>) -> Self {
         let read = self.reread.expect("`border` comes directly after `windows` or `around`");
         let (border, constant) = match border {
@@ -131,7 +144,12 @@ impl<V: Lane, S: TileShape> Windows<V, S> {
             Border::Reflect => (Outside::Reflect, V::BLANK),
             Border::Wrap => (Outside::Wrap, V::BLANK),
         };
-        let source = Source { border: Some(border), ..self.source };
+        let source = match self.source.slides() {
+            slides if slides.is_transposed() => {
+                Source { slides: Handle::new(slides.transposed(border)), ..self.source }
+            }
+            _ => Source { border: Some(border), ..self.source },
+        };
         Self { taps: read(source, constant), source, reread: None, shape: PhantomData }
     }
 
@@ -176,6 +194,16 @@ impl<V: Lane, S: TileShape> Windows<V, S> {
     /// The number of taps inside the padded input, without the overhang that `ceil_mode` adds.
     pub fn padded_count(self) -> Tile<i32, S> {
         Tile::new(self.source.slides().count(true))
+    }
+
+    /// For each tap of transposed windows, the [`count`](Self::count) of the window that it is from.
+    pub fn window_count(self) -> Windows<i32, S> {
+        Windows::new(self.source.slides().window_count(false), self.source)
+    }
+
+    /// For each tap of transposed windows, the [`padded_count`](Self::padded_count) of the window that it is from.
+    pub fn padded_window_count(self) -> Windows<i32, S> {
+        Windows::new(self.source.slides().window_count(true), self.source)
     }
 
     /// Combines the taps of each window, under the rules of [`TileAxes::reduce`](crate::TileAxes::reduce).
@@ -287,8 +315,11 @@ impl<V: Lane, S: TileShape> TapOperand<V, S> for V {
 impl<V: Lane, S: TileShape + Broadcast<Z, Shape = S>, Z> TapOperand<V, S> for Tile<V, Z> {
     type Shape = S;
 
-    fn into_taps(self, _: &mut Source) -> Handle {
-        self.handle()
+    fn into_taps(self, source: &mut Source) -> Handle {
+        match source.slides() {
+            slides if slides.is_transposed() => Handle::new(slides.at_taps(self.node())),
+            _ => self.handle(),
+        }
     }
 }
 

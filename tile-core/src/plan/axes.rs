@@ -2,13 +2,13 @@
 
 use crate::tensor::{Run, merged};
 use crate::{Error, Result};
-use tile_abi::WindowAxis;
-use tile_backend::launch::Axis;
+use tile_abi::{Border, WindowAxis};
+use tile_backend::launch::{Axis, Transposed};
 
 /// The same kind of axis with another length, if it is one that can be cut and joined.
 fn resized(axis: &Axis) -> Option<fn(usize) -> WindowAxis> {
     match axis.window {
-        _ if axis.numbered.is_some() => None,
+        _ if axis.numbered.is_some() || axis.transposed.is_some() => None,
         window if window.is_plain() => Some(WindowAxis::plain),
         window if window.is_spanning() => Some(WindowAxis::spanning),
         _ => None,
@@ -17,19 +17,27 @@ fn resized(axis: &Axis) -> Option<fn(usize) -> WindowAxis> {
 
 /// One axis for each stretch of a dimension over which every access has one stride. `runs` are
 /// each access's, outermost first.
-pub(super) fn refine(mut window: WindowAxis, numbered: Option<usize>, runs: Vec<Vec<Run>>) -> Result<Vec<Axis>> {
-    if window.outputs == 1 && window.pad_begin == 0 && window.dilation == 1 && window.size <= window.extent {
+pub(super) fn refine(
+    mut window: WindowAxis,
+    (numbered, transposed): (Option<usize>, Option<Border>),
+    runs: Vec<Vec<Run>>,
+) -> Result<Vec<Axis>> {
+    let numbered = numbered.filter(|_| window.size > 1);
+    let transposed = transposed.filter(|_| !window.is_plain()).map(|border| Transposed::new(window, border));
+    if let Some(transposed) = transposed {
+        window = transposed.window();
+    } else if window.outputs == 1 && window.pad_begin == 0 && window.dilation == 1 && window.size <= window.extent {
         window = WindowAxis::spanning(window.size);
     }
     let runs: Vec<_> = runs.into_iter().map(|runs| merged(runs.into_iter())).collect();
     let strides_at = |length| runs.iter().map(|runs| stride_at(runs, length)).collect();
-    let whole = Axis { numbered: numbered.filter(|_| window.size > 1), ..Axis::new(window, strides_at(1)) };
+    let whole = Axis { numbered, transposed, ..Axis::new(window, strides_at(1)) };
     let mut lengths: Vec<_> = runs
         .iter()
         .flat_map(|runs| boundaries(runs))
         .filter(|&length| length < window.extent.max(window.outputs))
         .collect();
-    if lengths.is_empty() || window.extent == 0 {
+    if lengths.is_empty() || (window.extent == 0 && transposed.is_none()) {
         return Ok(vec![whole]);
     }
     lengths.extend([1, window.extent]);
@@ -73,7 +81,7 @@ fn stride_at(runs: &[Run], mut length: usize) -> usize {
 /// Sorts axes by the strides of the accesses in `priority`, and joins those that are adjacent in
 /// every access. Those that a scan goes along keep their order, and stay apart.
 pub(super) fn arrange(mut axes: Vec<Axis>, priority: &[usize], is_scan: bool) -> Vec<Axis> {
-    axes.retain(|axis| axis.window != WindowAxis::plain(1));
+    axes.retain(|axis| axis.window != WindowAxis::plain(1) || axis.transposed.is_some());
     let first_stride = |axis: &Axis| priority.iter().map(|&access| axis.strides[access]).find(|&stride| stride > 0);
     let is_scanned = |axis: &Axis| is_scan && axis.is_folded();
     let scanned = Vec::from_iter(axes.iter().filter(|axis| is_scanned(axis)).cloned());

@@ -131,14 +131,14 @@ impl Dimensions<'_> {
         let extents = &self.call.extents;
         let mut named: Vec<_> =
             self.pass.grid.iter().map(|&dim| (dim, WindowAxis::plain(extents[dim]), None)).collect();
-        let mut numbers_taps = false;
+        let (mut numbers_taps, mut transposed) = (false, None);
         match &self.pass.space {
             Space::None => {}
             Space::Dims(dims) => named.extend(dims.iter().map(|&dim| (dim, WindowAxis::spanning(extents[dim]), None))),
             &Space::Scan(dim) => named.push((dim, WindowAxis::spanning(extents[dim]), None)),
             Space::Window(index) => {
                 let window = &self.call.kernel.windows[*index];
-                numbers_taps = window.sliding_only;
+                (numbers_taps, transposed) = (window.sliding_only, window.transposed);
                 for (dim, axis, position) in &mut named {
                     *position = window.dims.iter().position(|own| own == dim);
                     *axis = position.map_or(*axis, |position| self.call.windows[*index][position]);
@@ -150,7 +150,8 @@ impl Dimensions<'_> {
         }
         let refined = named.into_iter().rev().map(|(dim, window, position)| {
             let runs = self.pass.accesses.iter().map(|access| self.runs(access, dim, position)).collect();
-            let mut axes = refine(window, position.filter(|_| numbers_taps && self.pass.grid.contains(&dim)), runs)?;
+            let slides = position.filter(|_| self.pass.grid.contains(&dim));
+            let mut axes = refine(window, (slides.filter(|_| numbers_taps), slides.and(transposed)), runs)?;
             let is_inner = self.pass.contraction.as_ref().is_some_and(|contraction| contraction.inner.contains(&dim));
             axes.iter_mut().for_each(|axis| axis.is_inner = is_inner);
             Ok(axes)

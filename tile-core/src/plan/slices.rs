@@ -41,6 +41,9 @@ pub(super) fn slice(problem: &Problem, binding: usize, outputs: &Ranges, taps: O
 
 /// The inputs that some taps of some windows read, if any.
 fn inputs(axis: &Axis, outputs: &Range<usize>, taps: &Range<usize>, border: Border) -> Option<Range<usize>> {
+    if let Some(transposed) = axis.uneven_transposed() {
+        return transposed.sources(outputs);
+    }
     let window = &axis.window;
     let (dilation, edge) = (window.dilation as i64, window.extent.checked_sub(1)? as i64);
     let first = window.start(outputs.start) + taps.start as i64 * dilation;

@@ -7,7 +7,7 @@ use crate::call::Call;
 use crate::tensor::merged;
 use crate::{Error, Result, Schedule};
 use std::collections::HashMap;
-use tile_abi::{MAX_ELEMENTS, Program, Role, Scalar, Space, Temporary};
+use tile_abi::{Lowering, MAX_ELEMENTS, Program, Role, Scalar, Space, Temporary};
 use tile_backend::launch::{Limits, Placement, Problem};
 use tile_backend::rule;
 
@@ -30,7 +30,7 @@ impl Work {
         limits: Limits,
         pin: Option<Schedule>,
     ) -> Result<Self> {
-        let of = |program| Self::of(request, call, program, tensors, limits);
+        let of = |program| Self::of(request, call, program, tensors, (limits, pin));
         let [stored, nested @ ..] = &*request.variant.programs else { unreachable!("a kernel has a program") };
         let bytes = |tensor: crate::call::TensorArgument| {
             // What is scattered to may need a word for each element.
@@ -54,7 +54,7 @@ impl Work {
         call: &Call,
         program: &'static Program,
         tensors: &[Placement],
-        limits: Limits,
+        (limits, pin): (Limits, Option<Schedule>),
     ) -> Result<Self> {
         let words = |temporary: &Temporary| {
             let (bytes, (line, text)) = (bytes_of(temporary, call), &temporary.line);
@@ -66,6 +66,8 @@ impl Work {
         let busy = program.passes.iter().filter(|pass| pass.grid.iter().all(|&dim| call.extents[dim] > 0));
         let problems =
             busy.map(|pass| problem(request, call, (program, pass), &buffers, limits)).collect::<Result<Vec<_>>>()?;
+        let wants_blocks = pin.is_some_and(|pin| pin.lowering() == Lowering::Contraction);
+        let problems = Vec::from_iter(problems.into_iter().flat_map(|problem| problem.by_residues(wants_blocks)));
         check_scattered(&problems, call)?;
         Ok(Self { program, temporaries, order: stretches(request, call, program)?, problems })
     }

@@ -23,6 +23,7 @@ mod scans;
 mod scatter;
 mod stencils;
 mod streaming;
+mod transposed;
 mod values;
 mod windows;
 

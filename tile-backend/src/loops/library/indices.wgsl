@@ -62,3 +62,31 @@ fn wrapped(position: i32, extent: i32, near: bool) -> i32 {
     let far = select(turned, extent - 1 - turned, (position < 0));
     return select(far, position + select(select(0, -extent, position >= extent), extent, (position < 0)), near);
 }
+
+// One of the places of a padded input, from its start, that hold an element, or -1. The borders are none, clamp, reflect and wrap.
+fn place_holding(element: i32, nth: i32, border: i32, pad: i32, excess: i32, extent: i32) -> i32 {
+    let from_edge = element + pad + select(0, excess, element == extent - 1) - nth;
+    let clamping = select(-1, from_edge, from_edge >= select(element + pad, 0, element == 0));
+    let period = select(2 * (extent - 1), 1, extent <= 1);
+    let is_mirrored = (nth & 1) == 1;
+    let turned = remainder(remainder(pad, period) + select(element, period - element, is_mirrored), period);
+    let reflecting = select(turned + (nth >> 1u) * period, -1, is_mirrored && (element == 0 || element == extent - 1));
+    let wrapping = remainder(element + pad, extent) + nth * extent;
+    let place = select(select(element + pad, clamping, border == 1), select(reflecting, wrapping, border == 3), border > 1);
+    return select(-1, place, below(place, pad + extent + excess));
+}
+
+// The first of the windows that hold a place of the padded input, and how many do. Their taps there are `spacing` apart,
+// and `inverse` is that of the distance between two of the windows, modulo `spacing`.
+fn holders_of(place: i32, size: i32, stride: i32, dilation: i32, spacing: i32, inverse: i32, windows: i32) -> vec2i {
+    let shared_factor = quotient(stride, spacing);
+    let apart = quotient(dilation, shared_factor);
+    let residue = remainder(quotient(place, shared_factor), spacing);
+    let wide_tap = residue * inverse - scaled(residue, inverse, 0, spacing) * spacing;
+    let tap = select(wide_tap, remainder(residue * inverse, spacing), spacing <= 0x10000);
+    let is_held = (place >= 0) && (remainder(place, shared_factor) == 0) && (tap < size) && (tap * dilation <= place);
+    let last = quotient(place - tap * dilation, stride);
+    let reached = min(quotient(size - 1 - tap, spacing), quotient(last, apart));
+    let missing = quotient(max(last - windows + 1, 0) + apart - 1, apart);
+    return select(vec2i(), vec2i(last - reached * apart, reached + 1 - missing), is_held);
+}

@@ -48,6 +48,7 @@ fn launch(signature: &str, arguments: &[Argument], body: impl Fn(&Program) + Syn
                     inputs: vec![0].into(),
                     weights: vec![].into(),
                     sliding_only: false,
+                    transposed: None,
                 });
                 ParamKind::Geometry
             }
