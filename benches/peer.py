@@ -53,6 +53,7 @@ def with_defaults(case: Case) -> Case:
         "groups": 1,
         "causal": False,
         "scale": None,
+        "gradients": False,
     }
     return defaults | {key: value for key, value in case.items() if value is not None}
 

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from itertools import cycle, islice
 from statistics import median
+from typing import Any
 
 import torch
 from peer import RUNS, Case, copies, is_global, launches, serve, shapes
@@ -18,10 +19,32 @@ DTYPES = {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16, "i
 
 
 def operator(case: Case, device: str) -> Operator:
-    """The case as a user of PyTorch would write it."""
+    """With gradients, it takes that of the result last."""
+    parameters: list[torch.Tensor] = []
+    function = forward(case, device, parameters)
+    if not case["gradients"]:
+        return function
+
+    def with_gradients(*tensors: torch.Tensor) -> object:
+        *given, grad = tensors
+        wanted = [x for x in given if x.requires_grad] + parameters
+        return torch.autograd.grad([function(*given)], wanted, [grad])
+
+    return with_gradients
+
+
+def forward(case: Case, device: str, parameters: list[torch.Tensor]) -> Callable[..., Any]:
+    """The case as a user of PyTorch would write it. The vectors that it makes are added to `parameters`."""
+
+    def vector(length: int) -> torch.Tensor:
+        parameters.append(torch.randn(length, device=device).to(DTYPES[case["dtype"]]))
+        return parameters[-1].requires_grad_(bool(case["gradients"]))
+
+    def output_bias() -> torch.Tensor | None:
+        return vector(case["weight_shape"][0]) if case["bias"] else None
+
     shape, axes, keepdim, eps = case["shape"], case["axes"], case["keepdims"], case["eps"]
     spatial, row = len(shape) - 2, shape[-1:]
-    weight, bias = (torch.randn(row, device=device).to(DTYPES[case["dtype"]]) for _ in range(2))
     match case["op"]:
         case "mean" if case["dtype"] == "i32":
             count = math.prod(shape[axis] for axis in axes)
@@ -44,12 +67,15 @@ def operator(case: Case, device: str) -> Operator:
         case "softmax":
             return lambda x: x.softmax(-1)
         case "layer_norm":
+            weight, bias = vector(*row), vector(*row)
             return lambda x: functional.layer_norm(x, row, weight, bias, eps)
         case "rms_norm":
+            weight = vector(*row)
             return lambda x: functional.rms_norm(x, row, weight, eps)
         case "transpose":
             return lambda x: x.t().contiguous()
         case "bias_gelu":
+            bias = vector(*row)
             return lambda x: functional.gelu(x + bias, approximate="tanh")
         case "cumsum":
             return lambda x: x.cumsum(case["axis"], dtype=x.dtype)
@@ -65,10 +91,10 @@ def operator(case: Case, device: str) -> Operator:
             return lambda x, other: x @ other
         case "linear":
             activation = getattr(functional, case["activation"]) if case["activation"] else lambda y: y
-            offsets = output_bias(case, device)
+            offsets = output_bias()
             return lambda x, weight: activation(functional.linear(x, weight, offsets))
         case "conv":
-            conv, offsets = getattr(functional, f"conv{len(case['weight_shape']) - 2}d"), output_bias(case, device)
+            conv, offsets = getattr(functional, f"conv{len(case['weight_shape']) - 2}d"), output_bias()
             options = [case[key] for key in ("stride", "padding", "dilation", "groups")]
             return lambda x, weight: conv(x, weight, offsets, *options)
         case "attention":
@@ -76,10 +102,6 @@ def operator(case: Case, device: str) -> Operator:
             settings = {"is_causal": bool(case["causal"]), "scale": case["scale"], "enable_gqa": is_grouped}
             return lambda *tensors: functional.scaled_dot_product_attention(*tensors, **settings)
     raise ValueError(f"this script has no {case['op']}")
-
-
-def output_bias(case: Case, device: str) -> torch.Tensor | None:
-    return torch.randn(case["weight_shape"][0], device=device).to(DTYPES[case["dtype"]]) if case["bias"] else None
 
 
 def inputs(case: Case, device: str, count: int) -> list[list[torch.Tensor]]:
@@ -93,7 +115,10 @@ def inputs(case: Case, device: str, count: int) -> list[list[torch.Tensor]]:
         return x.mT.contiguous().mT if name in case["transposed"] and len(shape) > 1 else x
 
     first = [tensor(name, shape) for name, shape in shapes(case).items()]
-    return [[x.clone() for x in first] for _ in range(count)]
+    wants = [bool(case["gradients"]) and name not in ("index", "mask") for name in shapes(case)]
+    if case["gradients"]:
+        first, wants = [*first, torch.randn_like(forward(case, device, [])(*first))], [*wants, False]
+    return [[x.clone().requires_grad_(wanted) for x, wanted in zip(first, wants, strict=True)] for _ in range(count)]
 
 
 def compiled(case: Case) -> Operator:

@@ -49,12 +49,18 @@ pub fn rms_norm<D: Whole>(x: Tile<f32, (D,)>, eps: f32) -> Tile<f32, (D,)> {
 /// `x · Φ(x)`, where `Φ(x) = (1 + erf(x / √2)) / 2`: PyTorch's `gelu`.
 #[tile_fn]
 pub fn gelu(x: f32) -> f32 {
+    x * normal_cdf(x)
+}
+
+/// `Φ(x)`.
+#[tile_fn]
+pub(crate) fn normal_cdf(x: f32) -> f32 {
     // A minimax fit of log₂ Φ(-t). It gives Φ to 7e-8, and keeps falling.
     let t = x.abs().min(16.0);
     let high = ((-1.664_551e-6 * t + 2.705_083_5e-5) * t - 1.354_220_6e-4) * t - 2.412_492_8e-4;
     let slope = (((high * t + 7.176_575_7e-3) * t - 0.052_559_04) * t - 0.459_192_4) * t - 1.151_106_5;
     let tail = (slope * t - 1.0).exp2();
-    x * if x < 0.0 { tail } else { 1.0 - tail }
+    if x < 0.0 { tail } else { 1.0 - tail }
 }
 
 /// PyTorch's `gelu` with `approximate="tanh"`.

@@ -13,11 +13,12 @@
 //!
 //! An operator takes a tensor or any strided view of one, and runs on that tensor's device. Each
 //! has a form that ends in `_into` and writes to a given tensor or view. The `output_shape` method
-//! of an operator's options gives the result's shape without running it.
+//! of an operator's options gives the result's shape without running it. [`backward`] has the gradients.
 
 #![warn(missing_docs)]
 #![forbid(unsafe_code)]
 
+pub mod backward;
 pub mod functions;
 mod index;
 pub mod onnx;
@@ -49,6 +50,7 @@ pub fn kernels() -> Vec<&'static tile_core::Kernel> {
         product::kernels::all,
         scan::kernels::all,
         index::kernels::all,
+        backward::kernels,
     ];
     families.iter().flat_map(|all| all()).collect()
 }

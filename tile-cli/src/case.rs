@@ -1,7 +1,7 @@
 //! A piece of work, and the JSON files that list them.
 
 use crate::array::parse_dtype;
-use crate::operators::{INDICES, Operation, Operator, Options};
+use crate::operators::{GRAD, GRADIENTS, INDICES, Operation, Operator, Options};
 use crate::output::{one_of, progress, warn};
 use crate::tensor::{AnyTensor, Input, Order, Part};
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -21,6 +21,14 @@ pub struct Case {
     pub dtype: DType,
     pub shape: Shape,
     pub layout: Layout,
+}
+
+pub struct Output {
+    pub name: String,
+    pub dtype: DType,
+    pub shape: Shape,
+    pub layout: Layout,
+    pub is_gradient: bool,
 }
 
 pub fn parse_layout(name: &str) -> Result<Layout> {
@@ -43,19 +51,56 @@ impl Case {
     }
 
     /// An output keeps its input's layout, unless it has lost axes.
-    pub fn output_layout(&self) -> Layout {
+    fn output_layout(&self) -> Layout {
         if self.operation.shape.len() == self.shape.len() { self.layout } else { Layout::ChannelsFirst }
     }
 
-    /// The name of each input, `x` first, and how it lies in a tensor of its own.
+    /// The name of each input, `x` first and any gradient of `y` last, and how it lies in a tensor of its own.
     pub fn inputs(&self) -> impl Iterator<Item = (&'static str, Part)> {
         let Operation { others, transposed, in_layout, .. } = &self.operation;
-        [("x", self.shape)].into_iter().chain(others.iter().copied()).map(move |(name, shape)| {
-            let layout = if name == "x" || in_layout.contains(&name) { self.layout } else { Layout::ChannelsFirst };
+        let grad = self.operation.has_gradients().then_some((GRAD, self.operation.shape));
+        [("x", self.shape)].into_iter().chain(others.iter().copied()).chain(grad).map(move |(name, shape)| {
+            let layout = match name {
+                GRAD => self.output_layout(),
+                _ if name == "x" || in_layout.contains(&name) => self.layout,
+                _ => Layout::ChannelsFirst,
+            };
             let order = Order { layout, is_transposed: transposed.iter().any(|other| other == name) };
             let dtype = if self.index_end(name).is_some() { DType::I32 } else { self.dtype };
             (name, Part { dtype, offset: 0, shape, order })
         })
+    }
+
+    /// `y`, any indices, and then any gradients.
+    pub fn outputs(&self) -> Vec<Output> {
+        let Operation { dtype, shape, has_indices, .. } = self.operation;
+        let result = |name: &str, dtype| Output {
+            name: name.into(),
+            dtype,
+            shape,
+            layout: self.output_layout(),
+            is_gradient: false,
+        };
+        let has_gradient = |(name, part): &(&str, Part)| {
+            self.operation.has_gradients() && part.dtype == self.dtype && ![GRAD, "mask"].contains(name)
+        };
+        let gradients = self.inputs().filter(has_gradient).map(|(name, Part { dtype, shape, order, .. })| Output {
+            name: format!("{GRAD}_{name}"),
+            dtype,
+            shape,
+            layout: order.layout,
+            is_gradient: true,
+        });
+        [result("y", dtype)]
+            .into_iter()
+            .chain(has_indices.then(|| result("indices", DType::I32)))
+            .chain(gradients)
+            .collect()
+    }
+
+    /// A tensor for each of the [`outputs`](Self::outputs).
+    pub fn allocate(&self, device: &Device) -> tile_core::Result<Vec<AnyTensor>> {
+        self.outputs().iter().map(|it| AnyTensor::zeros(device, it.dtype, it.shape, it.layout)).collect()
     }
 
     /// If an input holds indices, one past the greatest that is in range.
@@ -72,7 +117,7 @@ impl Case {
     ) -> Result<Vec<AnyTensor>> {
         let held = self.inputs().map(|(name, part)| Ok((tensor(name, part)?, part))).collect::<Result<Vec<_>>>()?;
         let inputs: Vec<_> = held.iter().map(|(tensor, part)| Input(tensor, *part)).collect();
-        let mut outputs = self.operation.allocate(device, self.output_layout())?;
+        let mut outputs = self.allocate(device)?;
         self.operation.launch(&inputs, &mut outputs)?;
         Ok(outputs)
     }
@@ -103,10 +148,11 @@ fn field<V: DeserializeOwned>(fields: &Map<String, Value>, name: &str, allowed: 
     })
 }
 
-/// An ONNX operator's options lie under `attributes`, but for `indices`, which names an output.
+/// An ONNX operator's options lie under `attributes`, but for `indices` and `gradients`, which ask for outputs.
 fn options(operator: &Operator, fields: &Map<String, Value>) -> Result<Options> {
     let names = operator.keys.iter().map(|key| key.name);
-    let (nested, mut beside): (Vec<_>, Vec<_>) = names.partition(|&name| operator.is_onnx() && name != INDICES.name);
+    let (nested, mut beside): (Vec<_>, Vec<_>) =
+        names.partition(|&name| operator.is_onnx() && ![INDICES.name, GRADIENTS.name].contains(&name));
     beside.extend(operator.is_onnx().then_some("attributes"));
     let mut options = fields.clone();
     options.retain(|name, _| !COMMON_KEYS.contains(&name.as_str()));

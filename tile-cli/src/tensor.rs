@@ -26,6 +26,10 @@ impl AnyTensor {
         with_element!(self.dtype, T => Ok(Array::new(self.typed::<T>().shape(), &self.typed::<T>().to_vec()?)))
     }
 
+    pub fn device(&self) -> &Device {
+        with_element!(self.dtype, T => self.typed::<T>().device())
+    }
+
     pub fn typed<T: Element>(&self) -> &Tensor<T> {
         self.tensor.downcast_ref().expect(RIGHT_TYPE)
     }

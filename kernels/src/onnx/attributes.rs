@@ -58,7 +58,7 @@ macro_rules! pool_attributes {
 #[must_use]
 pub struct AveragePool {
     windows: Windows,
-    pub(super) count_include_pad: bool,
+    pub(crate) count_include_pad: bool,
 }
 
 impl AveragePool {
@@ -73,7 +73,7 @@ impl AveragePool {
         self
     }
 
-    pub(super) fn over(&self, input: &[usize]) -> Result<Pooling> {
+    pub(crate) fn over(&self, input: &[usize]) -> Result<Pooling> {
         self.windows.over(input)
     }
 }
@@ -93,7 +93,7 @@ pub enum StorageOrder {
 #[must_use]
 pub struct MaxPool {
     windows: Windows,
-    pub(super) storage_order: StorageOrder,
+    pub(crate) storage_order: StorageOrder,
 }
 
 impl MaxPool {
@@ -108,7 +108,7 @@ impl MaxPool {
         self
     }
 
-    pub(super) fn over(&self, input: &[usize]) -> Result<Pooling> {
+    pub(crate) fn over(&self, input: &[usize]) -> Result<Pooling> {
         self.windows.over(input)
     }
 }
@@ -118,7 +118,7 @@ impl MaxPool {
 #[must_use]
 pub struct LpPool {
     windows: Windows,
-    pub(super) p: u32,
+    pub(crate) p: u32,
 }
 
 impl LpPool {
@@ -133,7 +133,7 @@ impl LpPool {
         self
     }
 
-    pub(super) fn over(&self, input: &[usize]) -> Result<Pooling> {
+    pub(crate) fn over(&self, input: &[usize]) -> Result<Pooling> {
         if self.p == 0 {
             return Err(Error::argument("p", self.p, "at least 1"));
         }
@@ -175,7 +175,7 @@ impl ReduceMean {
         Ok(self.over(&Shape::new(input)?)?.shape())
     }
 
-    pub(super) fn over(&self, input: &Shape) -> Result<Reduction> {
+    pub(crate) fn over(&self, input: &Shape) -> Result<Reduction> {
         let is_noop = self.noop_with_empty_axes && self.axes.is_empty();
         if is_noop { Axes::none() } else { Axes::new(&self.axes).keepdims(self.keepdims) }.over(input)
     }

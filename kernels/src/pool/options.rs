@@ -81,8 +81,8 @@ macro_rules! window_methods {
 #[must_use]
 pub struct AvgPool<const D: usize> {
     windows: Windows<D>,
-    pub(super) count_include_pad: bool,
-    pub(super) divisor_override: Option<i32>,
+    pub(crate) count_include_pad: bool,
+    pub(crate) divisor_override: Option<i32>,
 }
 
 impl<const D: usize> AvgPool<D> {
@@ -106,7 +106,7 @@ impl<const D: usize> AvgPool<D> {
         self
     }
 
-    pub(super) fn over(&self, input: &[usize]) -> Result<Pooling> {
+    pub(crate) fn over(&self, input: &[usize]) -> Result<Pooling> {
         if self.divisor_override == Some(0) {
             return Err(Error::argument("divisor_override", 0, "other than 0"));
         }
@@ -119,7 +119,7 @@ impl<const D: usize> AvgPool<D> {
 #[must_use]
 pub struct MaxPool<const D: usize> {
     windows: Windows<D>,
-    pub(super) nan: Nan,
+    pub(crate) nan: Nan,
 }
 
 /// The options of a min pool, which are those of a max pool.
@@ -145,7 +145,7 @@ impl<const D: usize> MaxPool<D> {
         self
     }
 
-    pub(super) fn over(&self, input: &[usize]) -> Result<Pooling> {
+    pub(crate) fn over(&self, input: &[usize]) -> Result<Pooling> {
         self.windows.over(input)
     }
 }
@@ -164,7 +164,7 @@ impl<const D: usize> AdaptivePool<D> {
         Self { output_size }
     }
 
-    pub(super) fn over(&self, input: &[usize]) -> Result<Pooling> {
+    pub(crate) fn over(&self, input: &[usize]) -> Result<Pooling> {
         Pooling::adaptive(input, &self.output_size)
     }
 }

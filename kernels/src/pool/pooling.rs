@@ -27,10 +27,10 @@ pub(crate) enum Numbering {
 
 /// A pool whose options have been checked against its input's shape.
 pub(crate) struct Pooling {
-    geometry: Geometry,
+    pub geometry: Geometry,
     /// The shapes that the kernel sees.
-    input: [usize; RANK],
-    output: Shape,
+    pub input: [usize; RANK],
+    pub output: Shape,
     /// The output's shape as the caller sees it.
     shape: Shape,
 }

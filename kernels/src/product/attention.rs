@@ -12,7 +12,7 @@ const MAX_RANK: usize = 7;
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[must_use]
 pub struct Attention {
-    causal: bool,
+    pub(crate) causal: bool,
     scale: Option<f32>,
 }
 
@@ -42,7 +42,11 @@ impl Attention {
         Ok(self.over(Shape::new(query)?, Shape::new(key)?, Shape::new(value)?)?.shape)
     }
 
-    fn over(&self, query: Shape, key: Shape, value: Shape) -> Result<Heads> {
+    pub(crate) fn scale_for(&self, depth: usize) -> f32 {
+        self.scale.unwrap_or((depth.max(1) as f64).sqrt().recip() as f32)
+    }
+
+    pub(crate) fn over(&self, query: Shape, key: Shape, value: Shape) -> Result<Heads> {
         if let Some(scale) = self.scale.filter(|scale| !scale.is_finite()) {
             return Err(Error::argument("scale", scale, "finite"));
         }
@@ -84,34 +88,34 @@ fn split(shape: &[usize], rank: usize) -> (Vec<usize>, [usize; 3]) {
 }
 
 /// Shapes that have been checked against each other.
-struct Heads {
+pub(crate) struct Heads {
     /// The batch axes, the key heads, and the query heads of each.
-    batch: Vec<usize>,
-    queries: usize,
-    keys: usize,
+    pub batch: Vec<usize>,
+    pub queries: usize,
+    pub keys: usize,
     /// Of a query or a key.
-    depth: usize,
+    pub depth: usize,
     /// Of a value.
     width: usize,
     /// What a mask broadcasts to.
-    scores: Vec<usize>,
-    shape: Shape,
+    pub scores: Vec<usize>,
+    pub shape: Shape,
 }
 
 impl Heads {
     /// A shape with its heads cut in two: the key heads, and what each has.
-    fn cut(&self, shape: Shape) -> Vec<usize> {
+    pub fn cut(&self, shape: Shape) -> Vec<usize> {
         let (batch, [heads, rows, columns]) = split(&shape, self.shape.len());
         let key_heads = if heads == 1 { 1 } else { self.batch[self.batch.len() - 2] };
         [batch, vec![key_heads, heads / key_heads.max(1), rows, columns]].concat()
     }
 
-    fn input<'a, T: Float>(&self, view: View<'a, T>) -> Result<View<'a, T>> {
+    pub fn input<'a, T: Float>(&self, view: View<'a, T>) -> Result<View<'a, T>> {
         let shape = self.cut(view.shape()?);
         Ok(view.reshape(shape))
     }
 
-    fn mask<'a, T: Float>(&self, mask: View<'a, T>) -> Result<View<'a, T>> {
+    pub fn mask<'a, T: Float>(&self, mask: View<'a, T>) -> Result<View<'a, T>> {
         let (shape, scores) = (mask.shape()?, &self.scores);
         if broadcast(&shape, scores).as_ref() != Some(scores) {
             return Err(wrong_shape("mask", &shape, format_args!("one that broadcasts to the scores, {scores:?}")));
@@ -164,7 +168,7 @@ pub fn attention_into<'a, 'k, 'v, 'b, T: Float>(
     let (query, key, value) = (heads.input(query)?, heads.input(key)?, heads.input(value)?);
     let mask = mask.map(|mask| heads.mask(mask)).transpose()?;
     let mut out = checked("out", out.into(), heads.shape)?.reshape(heads.cut(heads.shape));
-    let scale = options.scale.unwrap_or((depth.max(1) as f64).sqrt().recip() as f32);
+    let scale = options.scale_for(depth);
 
     let rank = heads.batch.len();
     let groups: &[&[usize]] = &[&(0..rank).collect::<Vec<_>>(), &[rank], &[rank + 1]];

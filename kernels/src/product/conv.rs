@@ -9,15 +9,17 @@ use crate::pool::{check_range, spatial_axes};
 use tile_core::{Error, Float, Geometry, Result, Shape, Tensor, View, ViewMut};
 
 /// The spatial axes of the kernel.
-const SPATIAL: usize = 3;
+pub(crate) const SPATIAL: usize = 3;
+/// Makes one axis of the batch and the groups.
+const BY_GROUP: &[&[usize]] = &[&[0, 1], &[2], &[3], &[4], &[5]];
 
 /// The options of a convolution over `D` spatial axes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Conv<const D: usize> {
-    stride: [usize; D],
-    padding: [usize; D],
-    dilation: [usize; D],
+    pub(crate) stride: [usize; D],
+    pub(crate) padding: [usize; D],
+    pub(crate) dilation: [usize; D],
     groups: usize,
 }
 
@@ -60,7 +62,7 @@ impl<const D: usize> Conv<D> {
     }
 
     /// The windows as the kernel sees them, and the shape of the result.
-    fn over(&self, x: Shape, weight: Shape) -> Result<(Geometry, Shape)> {
+    pub(crate) fn over(&self, x: Shape, weight: Shape) -> Result<(Geometry, Shape)> {
         let Self { stride, padding, dilation, groups } = *self;
         check_range("stride", &stride, 1)?;
         check_range("padding", &padding, 0)?;
@@ -98,27 +100,56 @@ impl<const D: usize> Conv<D> {
         let (input, filters) = (x.shape()?, weight.shape()?);
         let (geometry, shape) = self.over(input, filters)?;
         check_bias(bias.as_ref(), filters)?;
-        let batch = [input[..input.len() - D - 1].iter().product(), self.groups];
-        let spatial = |shape: Shape| padded(&shape[shape.len() - D..], SPATIAL);
-        let outputs = filters[0] / self.groups;
-        let picture = [&[filters[1]][..], &spatial(input)].concat();
-        let filter = [&[outputs, filters[1]][..], &spatial(filters)].concat();
-
-        let x = x.reshape([&batch[..], &picture].concat());
-        let weight = weight.reshape([&[1, self.groups][..], &filter].concat());
-        let bias = bias.map(|bias| bias.reshape([1, self.groups, outputs]));
-        let mut out = checked("out", out, shape)?.reshape([&batch[..], &[outputs], &spatial(shape)].concat());
-        let by_group: &[&[usize]] = &[&[0, 1], &[2], &[3], &[4], &[5]];
-        with_optional(bias, &weight, |bias, biased| {
-            Batch::for_each_part(&batch, filter.iter().map(|&extent| extent.max(1)).product(), |part| {
-                let x = part.input(&x, &picture)?.group(by_group);
-                let weight = part.input(&weight, &filter)?.group(&[&[2], &[0, 1], &[3], &[4], &[5], &[6]]);
-                let bias = part.input(&bias, &[outputs])?.group(&by_group[..2]);
-                let out = part.output(&mut out).group(by_group);
-                kernels::conv::launch(x.device(), x, &geometry, weight, bias, biased, out)
-            })
-        })
+        let [pictures, taps, results] = self.by_group(input, filters, shape);
+        let (bias, out) = (bias.map(|bias| bias.reshape(&taps[..3])), checked("out", out, shape)?.reshape(results));
+        convolve(x.reshape(pictures), &geometry, weight.reshape(&taps), bias, out)
     }
+
+    /// The shapes of the input, the weights and the result, as [`by_groups`] takes them.
+    pub(crate) fn by_group(&self, x: Shape, weight: Shape, result: Shape) -> [Vec<usize>; 3] {
+        let (batch, outputs) = (x[..x.len() - D - 1].iter().product(), weight[0] / self.groups);
+        let with_spatial =
+            |leading: &[usize], shape: Shape| [leading, &padded(&shape[shape.len() - D..], SPATIAL)].concat();
+        [
+            with_spatial(&[batch, self.groups, weight[1]], x),
+            with_spatial(&[1, self.groups, outputs, weight[1]], weight),
+            with_spatial(&[batch, self.groups, outputs], result),
+        ]
+    }
+}
+
+/// Calls `launch` on parts of a batch, with views as a convolution's kernel takes them. The first two axes of each are the batch,
+/// which those of `weight` broadcast to. Then come the channels, in `weight` those of `out` first, and the spatial axes.
+pub(crate) fn by_groups<T: Float>(
+    x: View<T>,
+    weight: View<T>,
+    mut out: ViewMut<T>,
+    launch: impl Fn(&Batch, View<T>, View<T>, ViewMut<T>) -> Result<()>,
+) -> Result<()> {
+    let (picture, filter) = (x.shape()?, weight.shape()?);
+    let each = filter[2..].iter().fold(1usize, |each, &extent| each.saturating_mul(extent.max(1)));
+    Batch::for_each_part(&picture[..2], each, |part| {
+        let x = part.input(&x, &picture[2..])?.group(BY_GROUP);
+        let weight = part.input(&weight, &filter[2..])?.group(&[&[2], &[0, 1], &[3], &[4], &[5], &[6]]);
+        launch(part, x, weight, part.output(&mut out).group(BY_GROUP))
+    })
+}
+
+/// The views are those of [`by_groups`], and a bias has the first three axes of the weights.
+pub(crate) fn convolve<T: Float>(
+    x: View<T>,
+    geometry: &Geometry,
+    weight: View<T>,
+    bias: Option<View<T>>,
+    out: ViewMut<T>,
+) -> Result<()> {
+    let outputs = weight.shape()?[2];
+    with_optional(bias, &weight, |bias, biased| {
+        by_groups(x, weight.clone(), out, |part, x, weight, out| {
+            let bias = part.input(&bias, &[outputs])?.group(&BY_GROUP[..2]);
+            kernels::conv::launch(x.device(), x, geometry, weight, bias, biased, out)
+        })
+    })
 }
 
 macro_rules! convolutions {

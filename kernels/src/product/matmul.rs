@@ -91,7 +91,7 @@ pub fn linear_into<'a, 'w, 'b, T: Float>(
 }
 
 /// A bias has a value for each index of the weight's first axis.
-pub(super) fn check_bias<T: Float>(bias: Option<&View<T>>, weight: Shape) -> Result<()> {
+pub(crate) fn check_bias<T: Float>(bias: Option<&View<T>>, weight: Shape) -> Result<()> {
     match bias.map(View::shape).transpose()? {
         Some(bias) if bias != [weight[0]] => {
             Err(wrong_shape("bias", &bias, format_args!("[{}], as `weight` is {weight}", weight[0])))
@@ -101,13 +101,13 @@ pub(super) fn check_bias<T: Float>(bias: Option<&View<T>>, weight: Shape) -> Res
 }
 
 /// Two shapes that have been checked against each other.
-struct Product {
+pub(crate) struct Product {
     /// These three have one rank, with a matrix in the last two axes.
-    x: Vec<usize>,
-    other: Vec<usize>,
-    out: Vec<usize>,
+    pub x: Vec<usize>,
+    pub other: Vec<usize>,
+    pub out: Vec<usize>,
     /// The output's shape as the caller sees it.
-    shape: Shape,
+    pub shape: Shape,
 }
 
 fn last_extent(x: Shape) -> Result<usize> {
@@ -115,7 +115,7 @@ fn last_extent(x: Shape) -> Result<usize> {
 }
 
 impl Product {
-    fn new(x: Shape, other: Shape) -> Result<Self> {
+    pub fn new(x: Shape, other: Shape) -> Result<Self> {
         let (depth, rank) = (last_extent(x)?, x.len().max(other.len()).max(2));
         let left = padded(&x, rank);
         let right = if other.len() == 1 { padded(&[other[0], 1], rank) } else { padded(&other, rank) };
@@ -132,7 +132,7 @@ impl Product {
         Ok(Self { x: left, other: right, out: [batch, vec![rows, columns]].concat(), shape })
     }
 
-    fn linear(x: Shape, weight: Shape) -> Result<Self> {
+    pub fn linear(x: Shape, weight: Shape) -> Result<Self> {
         match (last_extent(x)?, &*weight) {
             (depth, &[outputs, inputs]) if inputs == depth => Self::new(x, Shape::new([inputs, outputs])?),
             (depth, _) => Err(wrong_shape("weight", &weight, format_args!("[N, {depth}], as `x` is {x}"))),
@@ -147,7 +147,21 @@ impl Product {
         activation: Option<Activation>,
         out: ViewMut<T>,
     ) -> Result<()> {
-        // A batch axis that only one side has gives that side more rows or columns, so nothing is repeated.
+        let groups = self.groups();
+        let groups = groups.each_ref().map(Vec::as_slice);
+        let (x, other) = (x.reshape(&self.x), other.reshape(&self.other).group(&groups));
+        multiply(
+            (x, groups),
+            other,
+            bias,
+            activation,
+            checked("out", out, self.shape)?.reshape(&self.out).group(&groups),
+        )
+    }
+
+    /// The axes of the batch, of the rows and of the columns. A batch axis that only one side has gives that side more rows or
+    /// columns, so nothing is repeated.
+    pub fn groups(&self) -> [Vec<usize>; 3] {
         let (last, mut groups) = (self.out.len() - 1, [Vec::new(), Vec::new(), Vec::new()]);
         for axis in 0..last - 1 {
             let side = match (self.x[axis], self.other[axis]) {
@@ -159,13 +173,21 @@ impl Product {
         }
         groups[1].push(last - 1);
         groups[2].push(last);
-        let groups = groups.each_ref().map(Vec::as_slice);
-        let (x, other) = (x.reshape(&self.x), other.reshape(&self.other).group(&groups));
-        let out = checked("out", out, self.shape)?.reshape(&self.out).group(&groups);
-        let [relu, gelu] = [Activation::Relu, Activation::Gelu].map(|each| activation == Some(each));
-        with_optional(bias, &x, |bias, biased| {
-            let bias = if biased { bias } else { bias.broadcast([out.shape()?[2]]) };
-            kernels::matmul::launch(x.device(), x.clone().group(&groups), other, bias, biased, relu, gelu, out)
-        })
+        groups
     }
+}
+
+/// Each view is a batch of matrices, `x` once its axes are in `groups`.
+pub(crate) fn multiply<T: Float>(
+    (x, groups): (View<T>, [&[usize]; 3]),
+    other: View<T>,
+    bias: Option<View<T>>,
+    activation: Option<Activation>,
+    out: ViewMut<T>,
+) -> Result<()> {
+    let [relu, gelu] = [Activation::Relu, Activation::Gelu].map(|each| activation == Some(each));
+    with_optional(bias, &x, |bias, biased| {
+        let bias = if biased { bias } else { bias.broadcast([out.shape()?[2]]) };
+        kernels::matmul::launch(x.device(), x.clone().group(&groups), other, bias, biased, relu, gelu, out)
+    })
 }

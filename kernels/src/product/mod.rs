@@ -4,4 +4,4 @@ pub(crate) mod attention;
 pub(crate) mod conv;
 pub(crate) mod kernels;
 pub(crate) mod matmul;
-mod views;
+pub(crate) mod views;

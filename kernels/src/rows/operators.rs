@@ -116,7 +116,7 @@ pub fn transpose_into<'a, 'b, T: Element>(x: impl Into<View<'a, T>>, out: impl I
 }
 
 /// Passes on a vector that has one value for each index of the last axis of `x`.
-fn per_column<'w, T: Float>(name: &str, vector: View<'w, T>, x: &View<T>) -> Result<View<'w, T>> {
+pub(crate) fn per_column<'w, T: Float>(name: &str, vector: View<'w, T>, x: &View<T>) -> Result<View<'w, T>> {
     let (shape, input) = (vector.shape()?, x.shape()?);
     match input.last() {
         None => Err(wrong_shape("x", &input, "of rank 1 or more")),
@@ -125,6 +125,6 @@ fn per_column<'w, T: Float>(name: &str, vector: View<'w, T>, x: &View<T>) -> Res
     }
 }
 
-fn checked_eps(eps: f32) -> Result<f32> {
+pub(crate) fn checked_eps(eps: f32) -> Result<f32> {
     if eps.is_finite() && eps >= 0.0 { Ok(eps) } else { Err(Error::argument("eps", eps, "finite and at least 0")) }
 }

@@ -25,7 +25,7 @@ pub struct Batch {
     #[arg(long, value_name = "IN.safetensors")]
     inputs: PathBuf,
 
-    /// Gets NAME.y for each case, and NAME.indices where they are asked for
+    /// Gets NAME.y for each case, and NAME.indices and gradients such as NAME.grad_x where they are asked for
     #[arg(long, value_name = "OUT.safetensors")]
     outputs: PathBuf,
 
@@ -67,7 +67,7 @@ impl Batch {
             }
             Ok(part.upload(device, &array)?)
         })?;
-        let named = case.operation.outputs().zip(outputs);
-        named.map(|((role, _), tensor)| Ok((format!("{name}.{role}"), tensor.download()?))).collect()
+        let named = case.outputs().into_iter().zip(outputs);
+        named.map(|(output, tensor)| Ok((format!("{name}.{}", output.name), tensor.download()?))).collect()
     }
 }

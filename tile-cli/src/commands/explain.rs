@@ -75,14 +75,19 @@ impl Explain {
             let (launched, mut explanations) =
                 tile_core::explain(|| super::pinned(self.schedule, || case.run_on_zeros(&device)));
             launched?;
-            let explanation = explanations.pop().context("the result is empty, so nothing runs")?;
+            let last = explanations.len().checked_sub(1).context("the result is empty, so nothing runs")?;
+            let shown = explanations.split_off(if case.operation.has_gradients() { 0 } else { last });
             if self.json {
-                cases.insert(entry.name.clone(), self.to_json(&explanation));
+                let mut value = self.to_json(&shown[0]);
+                if case.operation.has_gradients() {
+                    value["later"] = shown[1..].iter().map(|explanation| self.to_json(explanation)).collect();
+                }
+                cases.insert(entry.name.clone(), value);
                 return Ok(());
             }
             bar.suspend(|| {
                 say!("{}: {} {} -> {} on {device}", entry.name, case.dtype, case.shape, case.operation.shape)?;
-                self.print(&explanation)
+                shown.iter().try_for_each(|explanation| self.print(explanation))
             })
         })?;
         if self.json {

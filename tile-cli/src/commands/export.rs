@@ -52,10 +52,10 @@ fn record(program: &Recorder, case: &Case) -> tile_core::Result<()> {
         with_element!(dtype, T => program.input(name, Input(&tensor, part).view::<T>()))?;
         held.push((tensor, part));
     }
-    let mut outputs = case.operation.allocate(device, case.output_layout())?;
+    let mut outputs = case.allocate(device)?;
     let inputs = Vec::from_iter(held.iter().map(|(tensor, part)| Input(tensor, *part)));
     let scalars = case.operator.keys.iter().filter(|key| SCALARS.contains(&key.name)).map(|key| (key.name, key.name));
     program.scalars(&Vec::from_iter(scalars), || case.operation.launch(&inputs, &mut outputs))?;
-    let mut named = case.operation.outputs().zip(&outputs);
-    named.try_for_each(|((name, dtype), tensor)| with_element!(dtype, T => program.output(name, tensor.typed::<T>())))
+    let mut named = case.outputs().into_iter().zip(&outputs);
+    named.try_for_each(|(it, tensor)| with_element!(it.dtype, T => program.output(&it.name, tensor.typed::<T>())))
 }

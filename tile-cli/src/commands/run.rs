@@ -5,7 +5,7 @@ use crate::array::{Array, parse_dtype, with_element};
 use crate::case::{Case, parse_layout};
 use crate::device::DeviceArgs;
 use crate::files::{Depth, Encoding, Sink, Source, Stored};
-use crate::operators::Invocation;
+use crate::operators::{GRAD, Invocation};
 use crate::output::{note, say, say_json};
 use crate::tensor::AnyTensor;
 use anyhow::{Context, Result, bail, ensure};
@@ -81,6 +81,10 @@ pub struct Run {
     #[arg(long, global = true, value_name = "FILE", value_parser = source())]
     source: Option<Source>,
 
+    /// The gradient of the result, for --gradients, as for --input [default: ones]
+    #[arg(long, global = true, value_name = "FILE", value_parser = source())]
+    grad: Option<Source>,
+
     /// Convert the input to f32, f16, bf16, i32 or u32 [default: its own type, or the closest]
     #[arg(long, global = true, value_parser = parse_dtype)]
     dtype: Option<DType>,
@@ -128,7 +132,7 @@ impl Run {
             })
         })?;
         let named =
-            case.operation.outputs().zip(outputs).map(|((name, _), tensor)| Ok((name.into(), tensor.download()?)));
+            case.outputs().into_iter().zip(outputs).map(|(output, tensor)| Ok((output.name, tensor.download()?)));
         let results: Vec<(String, Array)> = named.collect::<Result<_>>()?;
 
         let files = sink.map(|sink| sink.write(&results)).transpose()?;
@@ -171,7 +175,7 @@ impl Run {
 
     /// The inputs besides `x` that files give.
     fn others(&self, dtype: DType) -> Result<Vec<(&'static str, Array)>> {
-        let Self { weight, bias, other, key, value, mask, index, source, .. } = self;
+        let Self { weight, bias, other, key, value, mask, index, source, grad, .. } = self;
         let sources = [
             ("weight", weight),
             ("bias", bias),
@@ -181,6 +185,7 @@ impl Run {
             ("mask", mask),
             ("index", index),
             ("source", source),
+            (GRAD, grad),
         ];
         let dtype = |name| if name == "index" { DType::I32 } else { dtype };
         let given = sources.into_iter().filter_map(|(name, source)| Some((name, source.as_ref()?)));
@@ -216,7 +221,7 @@ impl Run {
 /// An input that no file gives.
 fn generated(name: &str, dtype: DType, shape: Shape) -> Result<Array> {
     let values = match name {
-        "weight" => 1..2,
+        "weight" | GRAD => 1..2,
         "bias" | "mask" => 0..1,
         _ => 0..COUNT_TO,
     };

@@ -58,14 +58,12 @@ type Output = dyn Fn(&[Values], Vec<usize>) -> f64 + Send + Sync;
 pub struct Definition {
     /// The products that one output takes.
     pub terms: usize,
-    /// Whether a device may round terms to the element type before it sums them.
-    pub rounds_terms: bool,
     output: Box<Output>,
 }
 
 impl Definition {
     fn new(terms: usize, output: impl Fn(&[Values], Vec<usize>) -> f64 + Send + Sync + 'static) -> Self {
-        Self { terms, rounds_terms: false, output: Box::new(output) }
+        Self { terms, output: Box::new(output) }
     }
 
     /// The element at a row-major position of a result of this shape.
@@ -121,7 +119,7 @@ impl Definition {
     }
 
     pub fn attention(keys: usize, depth: usize, causal: bool, scale: f64) -> Self {
-        let definition = Self::new(keys * (depth + 1), move |inputs, index| {
+        Self::new(keys * (depth + 1), move |inputs, index| {
             let (query, key, value) = (&inputs[0], &inputs[1], &inputs[2]);
             let (batch, [row, column]) = index.split_last_chunk().expect("attention's result has two axes or more");
             let mut key_batch = batch.to_vec();
@@ -138,7 +136,6 @@ impl Definition {
             let weights = scores.iter().map(|score| (score - top).exp());
             let values = value.line(&[&key_batch[..], &[0, *column]].concat(), 2);
             dot(scores.len(), weights.clone(), values) / weights.sum::<f64>().max(1.0)
-        });
-        Self { rounds_terms: true, ..definition }
+        })
     }
 }

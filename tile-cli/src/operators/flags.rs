@@ -1,7 +1,7 @@
 //! The table as subcommands: `avg_pool --kernel 3 --stride 2`.
 
-use super::options::{BIAS, FILTER_SHAPE, Key, Kind, Options};
-use super::{OPERATORS, Operator};
+use super::options::{BIAS, FILTER_SHAPE, GRADIENTS, Key, Kind, Options};
+use super::{GRAD, OPERATORS, Operator};
 use anyhow::ensure;
 use clap::error::ErrorKind;
 use clap::{Arg, ArgMatches, Command};
@@ -17,10 +17,16 @@ pub struct Invocation {
 impl Invocation {
     /// Sets the option that asks for an input, which a file gives.
     pub fn add_input(&mut self, name: &str, shape: Shape) -> anyhow::Result<()> {
-        let (key, value) = match name == BIAS.name {
-            true => (name.to_owned(), Value::Bool(true)),
-            false => (format!("{name}_shape"), shape.to_vec().into()),
+        let (key, value) = match name {
+            GRAD => (GRADIENTS.name.to_owned(), Value::Bool(true)),
+            _ if name == BIAS.name => (name.to_owned(), Value::Bool(true)),
+            _ => (format!("{name}_shape"), shape.to_vec().into()),
         };
+        ensure!(
+            name != GRAD || self.operator.keys.iter().any(|it| it.name == key),
+            "{} has no gradients",
+            self.operator.name
+        );
         let given = self.options.0.entry(&key).or_insert(value.clone());
         ensure!(*given == value, "{key} is {given}, but must be {value} for the file of --{name}");
         Ok(())

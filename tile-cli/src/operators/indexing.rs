@@ -1,10 +1,11 @@
 //! Operators that take a tensor of indices.
 
+use super::gradients::for_floats;
 use super::operation::Operation;
 use super::options::{ALONG, BINS, INDEX_SHAPE, Options};
 use anyhow::{Result, anyhow};
 use tile_core::{DType, Num, Shape};
-use tile_kernels::{bincount_into, index_add_into, index_select_into, index_select_shape};
+use tile_kernels::{backward, bincount_into, index_add_into, index_select_into, index_select_shape};
 
 pub fn bincount(options: &Options, input: Shape) -> Result<Operation> {
     let bins = options.required::<i32>(BINS)?;
@@ -28,6 +29,9 @@ pub fn index_select<T: Num>(options: &Options, input: Shape) -> Result<Operation
     let operation = Operation::new(T::DTYPE, selected, 0.0, move |on| {
         index_select_into(on.x.view::<T>(), axis, on.others[0].view(), on.y.view_mut())
     });
+    let backward =
+        for_floats!(|on, F| backward::index_select(on.grad.view::<F>(), axis, on.others[0].view(), on.grad_x()));
+    let operation = operation.with_backward(1.0, backward);
     Ok(operation.with_input("index", index).with_indices_in("index", extent).taking(selected.elements()).exact(true))
 }
 
@@ -36,5 +40,8 @@ pub fn index_add<T: Num>(options: &Options, input: Shape) -> Result<Operation> {
     let operation = Operation::new(T::DTYPE, input, source.elements() as f64, move |on| {
         index_add_into(on.x.view::<T>(), axis, on.others[0].view(), on.others[1].view(), on.y.view_mut())
     });
+    let backward =
+        for_floats!(|on, F| backward::index_add(on.grad.view::<F>(), axis, on.others[0].view(), on.next(), on.next()));
+    let operation = operation.with_backward(0.0, backward);
     Ok(operation.with_input("index", index).with_indices_in("index", extent).with_input("source", source))
 }

@@ -1,13 +1,14 @@
 //! ONNX's operators.
 
+use super::gradients::for_floats;
 use super::operation::{Operation, window_flops};
 use super::options::*;
 use super::pools::extreme;
 use super::total::Total;
 use anyhow::Result;
 use tile_core::{Float, Num, Shape};
-use tile_kernels::global_pool_shape;
 use tile_kernels::onnx::{self, AveragePool, LpPool, MaxPool, ReduceMean, StorageOrder};
+use tile_kernels::{backward, global_pool_shape};
 
 /// A `$Pool` with the attributes that all pools share, and its `kernel_shape`.
 macro_rules! windows {
@@ -27,9 +28,12 @@ pub fn average_pool<T: Float>(options: &Options, input: Shape) -> Result<Operati
     let pool = options.apply(pool, ONNX_COUNT_INCLUDE_PAD, AveragePool::count_include_pad)?;
     let shape = pool.output_shape(input)?;
     let flops = window_flops(shape, &kernel);
-    Ok(Operation::new(T::DTYPE, shape, flops, move |on| {
+    let same = pool.clone();
+    let operation = Operation::new(T::DTYPE, shape, flops, move |on| {
         onnx::average_pool_into(on.x.view::<T>(), &pool, on.y.view_mut())
-    }))
+    });
+    Ok(operation
+        .with_backward(1.0, move |mut on| backward::onnx::average_pool(on.grad.view::<T>(), &same, on.grad_x())))
 }
 
 pub fn max_pool<T: Float>(options: &Options, input: Shape) -> Result<Operation> {
@@ -38,7 +42,11 @@ pub fn max_pool<T: Float>(options: &Options, input: Shape) -> Result<Operation> 
     let pool = pool.storage_order(order);
     let shape = pool.output_shape(input)?;
     let flops = window_flops(shape, &kernel);
-    Ok(extreme!(options, &pool, shape, flops, onnx::max_pool_into, onnx::max_pool_with_indices_into))
+    let same = pool.clone();
+    let operation = extreme!(options, &pool, shape, flops, onnx::max_pool_into, onnx::max_pool_with_indices_into);
+    Ok(operation.with_backward(1.0, move |mut on| {
+        backward::onnx::max_pool(on.grad.view::<T>(), on.x.view(), &same, on.grad_x())
+    }))
 }
 
 pub fn lp_pool<T: Float>(options: &Options, input: Shape) -> Result<Operation> {
@@ -46,18 +54,28 @@ pub fn lp_pool<T: Float>(options: &Options, input: Shape) -> Result<Operation> {
     let pool = options.apply(pool, P, LpPool::p)?;
     let shape = pool.output_shape(input)?;
     let flops = 2.0 * window_flops(shape, &kernel);
-    Ok(Operation::new(T::DTYPE, shape, flops, move |on| onnx::lp_pool_into(on.x.view::<T>(), &pool, on.y.view_mut())))
+    let same = pool.clone();
+    let operation =
+        Operation::new(T::DTYPE, shape, flops, move |on| onnx::lp_pool_into(on.x.view::<T>(), &pool, on.y.view_mut()));
+    Ok(operation.with_backward(1.0, move |mut on| {
+        backward::onnx::lp_pool(on.grad.view::<T>(), on.x.view(), on.y.typed(), &same, on.grad_x())
+    }))
 }
 
 pub fn global_average_pool<T: Float>(_: &Options, input: Shape) -> Result<Operation> {
     let (shape, flops) = (global_pool_shape(input)?, input.elements() as f64);
-    Ok(Operation::new(T::DTYPE, shape, flops, |on| onnx::global_average_pool_into(on.x.view::<T>(), on.y.view_mut())))
+    let operation =
+        Operation::new(T::DTYPE, shape, flops, |on| onnx::global_average_pool_into(on.x.view::<T>(), on.y.view_mut()));
+    Ok(operation.with_backward(1.0, |mut on| backward::global_avg_pool(on.grad.view::<T>(), on.grad_x())))
 }
 
 pub fn global_max_pool<T: Float>(_: &Options, input: Shape) -> Result<Operation> {
     let (shape, flops) = (global_pool_shape(input)?, input.elements() as f64);
-    Ok(Operation::new(T::DTYPE, shape, flops, |on| onnx::global_max_pool_into(on.x.view::<T>(), on.y.view_mut()))
-        .exact(true))
+    let operation =
+        Operation::new(T::DTYPE, shape, flops, |on| onnx::global_max_pool_into(on.x.view::<T>(), on.y.view_mut()));
+    Ok(operation
+        .exact(true)
+        .with_backward(1.0, |mut on| backward::global_max_pool(on.grad.view::<T>(), on.x.view(), on.grad_x())))
 }
 
 pub fn reduce_mean<T: Num>(options: &Options, input: Shape) -> Result<Operation> {
@@ -66,8 +84,10 @@ pub fn reduce_mean<T: Num>(options: &Options, input: Shape) -> Result<Operation>
     let mean = options.apply(mean, NOOP_WITH_EMPTY_AXES, ReduceMean::noop_with_empty_axes)?;
     let (shape, flops) = (mean.output_shape(input)?, input.elements() as f64);
     let total = Total::Mean(mean.clone().keepdims(true).output_shape(input)?);
+    let same = mean.clone();
+    let backward = for_floats!(|on, F| backward::onnx::reduce_mean(on.grad.view::<F>(), &same, on.grad_x()));
     let operation = Operation::new(T::DTYPE, shape, flops, move |on| {
         onnx::reduce_mean_into(on.x.view::<T>(), &mean, on.y.view_mut())
     });
-    Ok(operation.with_total(Some(total)))
+    Ok(operation.with_total(Some(total)).with_backward(1.0, backward))
 }

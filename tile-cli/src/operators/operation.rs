@@ -1,9 +1,10 @@
 //! An operator whose options have been checked against one input's type and shape.
 
 use super::definition::Definition;
+use super::gradients::Backward;
 use super::total::Total;
 use crate::tensor::{AnyTensor, Input};
-use tile_core::{DType, Device, Element, Layout, Result, Shape, View};
+use tile_core::{DType, Element, Result, Shape, View};
 
 /// What one launch reads and writes.
 pub struct Operands<'a> {
@@ -22,6 +23,7 @@ impl<'a> Operands<'a> {
 }
 
 type Launch = dyn Fn(Operands) -> Result<()> + Send + Sync;
+type LaunchBackward = dyn Fn(Backward) -> Result<()> + Send + Sync;
 
 pub struct Operation {
     /// The type of `y`.
@@ -41,6 +43,8 @@ pub struct Operation {
     pub taken: Option<usize>,
     /// Whether the result is free of rounding.
     pub is_exact: bool,
+    /// Whether a device may round terms to the element type before it sums them.
+    pub rounds_terms: bool,
     /// The arithmetic in the operator's definition, whatever a schedule saves.
     pub flops: f64,
     /// Set for a sum or a mean over axes.
@@ -48,6 +52,8 @@ pub struct Operation {
     /// Set where the whole result would take the CPU too long.
     pub definition: Option<Definition>,
     launch: Box<Launch>,
+    backward: Option<(f64, Box<LaunchBackward>)>,
+    backward_needs_indices: bool,
 }
 
 impl Operation {
@@ -67,10 +73,13 @@ impl Operation {
             indexed: None,
             taken: None,
             is_exact: false,
+            rounds_terms: false,
             flops,
             total: None,
             definition: None,
             launch: Box::new(launch),
+            backward: None,
+            backward_needs_indices: false,
         }
     }
 
@@ -104,6 +113,10 @@ impl Operation {
         Self { is_exact, ..self }
     }
 
+    pub fn rounding_terms(self) -> Self {
+        Self { rounds_terms: true, ..self }
+    }
+
     pub fn with_total(self, total: Option<Total>) -> Self {
         Self { total, ..self }
     }
@@ -112,20 +125,39 @@ impl Operation {
         Self { has_indices, ..self }
     }
 
-    /// The name and type of each output.
-    pub fn outputs(&self) -> impl Iterator<Item = (&'static str, DType)> + use<> {
-        [("y", self.dtype)].into_iter().chain(self.has_indices.then_some(("indices", DType::I32)))
+    /// `launch` takes `flops` times the arithmetic of the forward pass.
+    pub fn with_backward(self, flops: f64, launch: impl Fn(Backward) -> Result<()> + Send + Sync + 'static) -> Self {
+        Self { backward: Some((flops, Box::new(launch))), ..self }
     }
 
-    /// A tensor for each of the [`outputs`](Self::outputs).
-    pub fn allocate(&self, device: &Device, layout: Layout) -> Result<Vec<AnyTensor>> {
-        self.outputs().map(|(_, dtype)| AnyTensor::zeros(device, dtype, self.shape, layout)).collect()
+    pub fn with_indices_for_backward(self) -> Self {
+        Self { backward_needs_indices: true, ..self }
     }
 
-    /// Queues the operation on `x` and the others. There is a tensor for each of the [`outputs`](Self::outputs).
+    /// Keeps the backward pass only if it is wanted. A definition has no gradients, so the CPU is then the reference.
+    pub fn with_gradients(self, wanted: bool) -> Self {
+        match &self.backward {
+            Some((more, _)) if wanted => Self { flops: self.flops * (1.0 + more), definition: None, ..self },
+            _ => Self { backward: None, backward_needs_indices: false, ..self },
+        }
+    }
+
+    pub fn has_gradients(&self) -> bool {
+        self.backward.is_some()
+    }
+
+    /// Queues the operation on a case's inputs, with a tensor for each of its outputs.
     pub fn launch(&self, inputs: &[Input], outputs: &mut [AnyTensor]) -> Result<()> {
-        let (y, indices) = outputs.split_first_mut().expect("every operation has a `y`");
-        (self.launch)(Operands { x: inputs[0], others: &inputs[1..], y, indices: indices.first_mut() })
+        let (x, others) = (inputs[0], &inputs[1..=self.others.len()]);
+        let (y, rest) = outputs.split_first_mut().expect("every operation has a `y`");
+        let (given, gradients) = rest.split_at_mut(self.has_indices.into());
+        let scratch = || AnyTensor::zeros(y.device(), DType::I32, self.shape, x.1.order.layout);
+        let mut scratch = (self.backward_needs_indices && !self.has_indices).then(scratch).transpose()?;
+        let mut indices = given.first_mut().or(scratch.as_mut());
+        (self.launch)(Operands { x, others, y, indices: indices.as_deref_mut() })?;
+        let Some((_, backward)) = &self.backward else { return Ok(()) };
+        let (grad, gradients) = (inputs[inputs.len() - 1], gradients.iter_mut());
+        backward(Backward { grad, x, others, y, indices: indices.as_deref(), gradients })
     }
 }
 

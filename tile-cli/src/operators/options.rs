@@ -48,6 +48,7 @@ keys! {
     AXIS = "axis", Integer, "The axis to search; a negative one counts from the end";
     KEEPDIMS = "keepdims", Flag, "Keep the reduced axes, with extent 1";
     EPS = "eps", Number, "Added before the square root [default: 1e-5]";
+    GRADIENTS = "gradients", Flag, "Also give the gradient of each float input, from that of the result. --grad implies it";
 
     ALONG = "axis", Integer, "The axis to go along; a negative one counts from the end";
     BINS = "bins", Integer, "The number of values to count, from 0 up";

@@ -4,7 +4,7 @@ use super::operation::{Operation, window_flops};
 use super::options::*;
 use anyhow::{Result, bail};
 use tile_core::{Float, Shape};
-use tile_kernels::{AdaptivePool, AvgPool, MaxPool, Nan};
+use tile_kernels::{AdaptivePool, AvgPool, MaxPool, Nan, backward};
 
 /// Evaluates `$body` with the list `$key` as the array `$size`, and with each `$function` as the
 /// operator of that rank.
@@ -35,8 +35,13 @@ macro_rules! by_rank {
     };
 }
 
-/// An operation that runs `$values`, or `$located` if indices are wanted.
+/// An operation that runs `$values`, or `$located` if indices are wanted. A `$backward` pass takes those.
 macro_rules! extreme {
+    ($options:ident, $pool:expr, $shape:expr, $flops:expr, $values:path, $located:path, $backward:path) => {
+        extreme!($options, $pool, $shape, $flops, $values, $located)
+            .with_backward(1.0, move |mut on| $backward(on.grad.view::<T>(), on.indices(), $pool, on.grad_x()))
+            .with_indices_for_backward()
+    };
     ($options:ident, $pool:expr, $shape:expr, $flops:expr, $values:path, $located:path) => {
         Operation::new(T::DTYPE, $shape, $flops, move |on| match on.indices {
             None => $values(on.x.view::<T>(), $pool, on.y.view_mut()),
@@ -70,7 +75,8 @@ pub fn avg_pool<T: Float>(options: &Options, input: Shape) -> Result<Operation> 
         let pool = avg_options(kernel, options)?;
         let shape = pool.output_shape(input)?;
         let flops = window_flops(shape, &kernel);
-        Ok(Operation::new(T::DTYPE, shape, flops, move |on| run(on.x.view::<T>(), pool, on.y.view_mut())))
+        let operation = Operation::new(T::DTYPE, shape, flops, move |on| run(on.x.view::<T>(), pool, on.y.view_mut()));
+        Ok(operation.with_backward(1.0, move |mut on| backward::avg_pool(on.grad.view::<T>(), pool, on.grad_x())))
     })
 }
 
@@ -82,7 +88,7 @@ pub fn max_pool<T: Float>(options: &Options, input: Shape) -> Result<Operation> 
         {
             let pool = max_options(kernel, options)?;
             let shape = pool.output_shape(input)?;
-            Ok(extreme!(options, pool, shape, window_flops(shape, &kernel), values, located))
+            Ok(extreme!(options, pool, shape, window_flops(shape, &kernel), values, located, backward::max_pool))
         }
     )
 }
@@ -95,7 +101,7 @@ pub fn min_pool<T: Float>(options: &Options, input: Shape) -> Result<Operation> 
         {
             let pool = max_options(kernel, options)?;
             let shape = pool.output_shape(input)?;
-            Ok(extreme!(options, pool, shape, window_flops(shape, &kernel), values, located))
+            Ok(extreme!(options, pool, shape, window_flops(shape, &kernel), values, located, backward::min_pool))
         }
     )
 }
@@ -106,7 +112,11 @@ pub fn adaptive_avg_pool<T: Float>(options: &Options, input: Shape) -> Result<Op
         run = [adaptive_avg_pool1d_into, adaptive_avg_pool2d_into, adaptive_avg_pool3d_into],
         {
             let (shape, flops) = (AdaptivePool::new(size).output_shape(input)?, input.elements() as f64);
-            Ok(Operation::new(T::DTYPE, shape, flops, move |on| run(on.x.view::<T>(), size, on.y.view_mut())))
+            let operation =
+                Operation::new(T::DTYPE, shape, flops, move |on| run(on.x.view::<T>(), size, on.y.view_mut()));
+            Ok(operation.with_backward(1.0, move |mut on| {
+                backward::adaptive_avg_pool(on.grad.view::<T>(), size.into(), on.grad_x())
+            }))
         }
     )
 }
@@ -122,7 +132,8 @@ pub fn adaptive_max_pool<T: Float>(options: &Options, input: Shape) -> Result<Op
         ],
         {
             let shape = AdaptivePool::new(size).output_shape(input)?;
-            Ok(extreme!(options, size, shape, input.elements() as f64, values, located))
+            let (pool, flops) = (AdaptivePool::new(size), input.elements() as f64);
+            Ok(extreme!(options, pool, shape, flops, values, located, backward::adaptive_max_pool))
         }
     )
 }

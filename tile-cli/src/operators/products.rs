@@ -6,7 +6,7 @@ use super::options::*;
 use anyhow::{Result, bail, ensure};
 use tile_core::{Float, Shape, View, ViewMut};
 use tile_kernels::{Activation, Attention, Conv, attention_into, conv1d_into, conv2d_into, conv3d_into};
-use tile_kernels::{linear_into, linear_shape, matmul_into, matmul_shape};
+use tile_kernels::{backward, linear_into, linear_shape, matmul_into, matmul_shape};
 
 fn required_shape(options: &Options, key: Key) -> Result<Shape> {
     Ok(Shape::new(options.required::<Vec<usize>>(key)?)?)
@@ -34,6 +34,9 @@ pub fn matmul<T: Float>(options: &Options, input: Shape) -> Result<Operation> {
     let operation = Operation::new(T::DTYPE, shape, flops(shape, depth), |on| {
         matmul_into(on.x.view::<T>(), on.others[0].view(), on.y.view_mut())
     });
+    let operation = operation.with_backward(2.0, |mut on| {
+        backward::matmul(on.grad.view::<T>(), on.x.view(), on.others[0].view(), on.next(), on.next())
+    });
     Ok(operation.with_input("other", other).with_transposed(transposed).with_definition(Definition::matmul(depth)))
 }
 
@@ -48,6 +51,10 @@ pub fn linear<T: Float>(options: &Options, input: Shape) -> Result<Operation> {
     let (shape, depth) = (linear_shape(input, weight)?, weight[1]);
     let operation = Operation::new(T::DTYPE, shape, flops(shape, depth), move |on| {
         linear_into(on.x.view::<T>(), on.others[0].view(), on.optional(1), activation, on.y.view_mut())
+    });
+    let operation = operation.with_backward(2.0, move |mut on| {
+        let (grad, weight, bias) = (on.grad.view::<T>(), on.others[0].view(), on.optional(1));
+        backward::linear(grad, on.x.view(), weight, bias, activation, on.next(), on.next(), on.next())
     });
     let operation = operation.with_input("weight", weight).with_input("bias", bias_shape(options, weight)?);
     Ok(operation.with_definition(Definition::linear(depth, activation)))
@@ -81,6 +88,9 @@ fn conv_of_rank<T: Float, const D: usize>(
     let operation = Operation::new(T::DTYPE, shape, flops(shape, definition.terms), move |on| {
         run(on.x.view(), on.others[0].view(), on.optional(1), conv, on.y.view_mut())
     });
+    let operation = operation.with_backward(2.0, move |mut on| {
+        backward::conv(on.grad.view::<T>(), on.x.view(), on.others[0].view(), conv, on.next(), on.next(), on.next())
+    });
     let operation = operation.with_input("weight", weight).with_input("bias", bias_shape(options, weight)?);
     Ok(operation.with_layout_for(&["weight"]).with_definition(definition))
 }
@@ -101,7 +111,12 @@ pub fn attention<T: Float>(options: &Options, input: Shape) -> Result<Operation>
         let (key, value) = (on.others[0].view(), on.others[1].view());
         attention_into(on.x.view::<T>(), key, value, on.optional(2), attention, on.y.view_mut())
     });
+    let operation = operation.with_backward(2.0, move |mut on| {
+        let ([grad, query], key, value) =
+            ([on.grad, on.x].map(|it| it.view::<T>()), on.others[0].view(), on.others[1].view());
+        backward::attention(grad, query, key, value, on.optional(2), attention, on.next(), on.next(), on.next())
+    });
     let scale = scale.map_or((depth.max(1) as f64).sqrt().recip(), f64::from);
     let operation = operation.with_input("key", key).with_input("value", value).with_input("mask", mask);
-    Ok(operation.with_definition(Definition::attention(keys, depth, causal, scale)))
+    Ok(operation.rounding_terms().with_definition(Definition::attention(keys, depth, causal, scale)))
 }

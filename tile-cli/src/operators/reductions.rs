@@ -1,11 +1,12 @@
 //! Reductions over axes.
 
+use super::gradients::{Backward, for_floats};
 use super::operation::Operation;
 use super::options::{AXES, AXIS, KEEPDIMS, Options};
 use super::total::Total;
 use anyhow::Result;
 use tile_core::{Element, Num, Shape};
-use tile_kernels::Axes;
+use tile_kernels::{Axes, backward};
 
 fn axes(options: &Options) -> Result<Axes> {
     Ok(options.get::<Vec<isize>>(AXES)?.map_or_else(Axes::all, Axes::new))
@@ -15,26 +16,44 @@ fn axis(options: &Options) -> Result<Axes> {
     Ok(options.required::<isize>(AXIS)?.into())
 }
 
+fn mean_backward(on: Backward, axes: &Axes) -> tile_core::Result<()> {
+    for_floats!(|on, F| backward::mean(on.grad.view::<F>(), axes, on.grad_x()))(on)
+}
+
+fn sum_backward(on: Backward, axes: &Axes) -> tile_core::Result<()> {
+    for_floats!(|on, F| backward::sum(on.grad.view::<F>(), axes, on.grad_x()))(on)
+}
+
+fn extreme_backward(on: Backward, axes: &Axes) -> tile_core::Result<()> {
+    for_floats!(|on, F| backward::max(on.grad.view::<F>(), on.x.view(), on.y.typed(), axes, on.grad_x()))(on)
+}
+
 macro_rules! reductions {
-    ($($name:ident = $into:ident($axes:ident) -> $element:ty, exact: $exact:literal, total: $total:expr;)+) => {$(
+    ($($name:ident = $into:ident($axes:ident) -> $element:ty, exact: $exact:literal, total: $total:expr, backward: $backward:expr;)+) => {$(
         pub fn $name<T: Num>(options: &Options, input: Shape) -> Result<Operation> {
             let axes = options.apply($axes(options)?, KEEPDIMS, Axes::keepdims)?;
             let (shape, flops) = (axes.output_shape(input)?, input.elements() as f64);
             let total: Option<fn(Shape) -> Total> = $total;
             let kept = axes.clone().keepdims(true).output_shape(input)?;
+            let backward: Option<fn(Backward, &Axes) -> tile_core::Result<()>> = $backward;
+            let same_axes = axes.clone();
             let operation = Operation::new(<$element as Element>::DTYPE, shape, flops, move |on| {
                 tile_kernels::$into(on.x.view::<T>(), &axes, on.y.view_mut())
             });
-            Ok(operation.exact($exact).with_total(total.map(|total| total(kept))))
+            let operation = operation.exact($exact).with_total(total.map(|total| total(kept)));
+            Ok(match backward {
+                Some(backward) => operation.with_backward(1.0, move |on| backward(on, &same_axes)),
+                None => operation,
+            })
         }
     )+};
 }
 
 reductions! {
-    mean = mean_into(axes) -> T, exact: false, total: Some(Total::Mean);
-    sum = sum_into(axes) -> T, exact: false, total: Some(Total::Sum);
-    max = max_into(axes) -> T, exact: true, total: None;
-    min = min_into(axes) -> T, exact: true, total: None;
-    argmax = argmax_into(axis) -> i32, exact: true, total: None;
-    argmin = argmin_into(axis) -> i32, exact: true, total: None;
+    mean = mean_into(axes) -> T, exact: false, total: Some(Total::Mean), backward: Some(mean_backward);
+    sum = sum_into(axes) -> T, exact: false, total: Some(Total::Sum), backward: Some(sum_backward);
+    max = max_into(axes) -> T, exact: true, total: None, backward: Some(extreme_backward);
+    min = min_into(axes) -> T, exact: true, total: None, backward: Some(extreme_backward);
+    argmax = argmax_into(axis) -> i32, exact: true, total: None, backward: None;
+    argmin = argmin_into(axis) -> i32, exact: true, total: None, backward: None;
 }

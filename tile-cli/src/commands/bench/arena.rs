@@ -59,7 +59,7 @@ impl Arenas {
             Entry::Occupied(held) => held.into_mut(),
             Entry::Vacant(place) => place.insert((shared.tensor(device, length)?, length)),
         };
-        let outputs = case.operation.allocate(device, case.output_layout())?;
+        let outputs = case.allocate(device)?;
         Ok(Rotation { case, copies: (length / stride).min(MOST_COPIES), slots, arena, stride, last: 0, outputs })
     }
 }
@@ -105,7 +105,7 @@ impl Rotation<'_> {
         let filled = |Slot { part, noise, .. }: &Slot| noise.tensor(&cpu, part.offset + part.shape.elements());
         let tensors = self.slots.iter().map(filled).collect::<Result<Vec<_>>>()?;
         let inputs: Vec<_> = tensors.iter().zip(&self.slots).map(|(tensor, slot)| Input(tensor, slot.part)).collect();
-        let mut outputs = case.operation.allocate(&cpu, case.output_layout())?;
+        let mut outputs = case.allocate(&cpu)?;
         case.operation.launch(&inputs, &mut outputs)?;
         Ok(outputs)
     }

@@ -14,7 +14,7 @@ const SUMMATION_NOISE: f64 = 5e-5;
 
 /// What one output must hold.
 struct Expected {
-    name: &'static str,
+    name: String,
     values: Array,
     /// Which elements those are, if they are only a sample. The others must then be written.
     sample: Option<Vec<usize>>,
@@ -31,11 +31,18 @@ impl Checker {
         let case = rotation.case;
         if let Some(definition) = &case.operation.definition {
             let (sample, values) = sample::take(rotation, definition)?;
-            return Ok(Self(vec![Expected::of_sample(case.operation.shape, sample, values, definition.rounds_terms)?]));
+            return Ok(Self(vec![Expected::of_sample(
+                case.operation.shape,
+                sample,
+                values,
+                case.operation.rounds_terms,
+            )?]));
         }
-        let named = case.operation.outputs().zip(rotation.run_on_cpu()?);
-        let expected =
-            named.map(|((name, _), tensor)| Expected::new(name, tensor.download()?, case.operation.is_exact));
+        let expected = case.outputs().into_iter().zip(rotation.run_on_cpu()?).map(|(output, tensor)| {
+            let expected =
+                Expected::new(&output.name, tensor.download()?, case.operation.is_exact && !output.is_gradient)?;
+            Ok(expected.with_rounded_terms(output.is_gradient || case.operation.rounds_terms))
+        });
         Ok(Self(expected.collect::<Result<_>>()?))
     }
 
@@ -47,7 +54,8 @@ impl Checker {
         schedule: Option<Schedule>,
     ) -> Result<Option<Explanation>> {
         let case = rotation.case;
-        let poisoned = self.0.iter().map(|expected| AnyTensor::upload(device, &expected.poison, case.output_layout()));
+        let poisoned =
+            self.0.iter().zip(case.outputs()).map(|(it, output)| AnyTensor::upload(device, &it.poison, output.layout));
         let mut outputs = poisoned.collect::<Result<Vec<_>, _>>()?;
         let launch = || case.operation.launch(&rotation.inputs(0), &mut outputs);
         let (launched, mut explanations) = tile_core::explain(|| pinned(schedule, launch));
@@ -71,7 +79,7 @@ fn poison(dtype: DType, shape: Shape) -> Result<Array> {
 }
 
 impl Expected {
-    fn new(name: &'static str, values: Array, is_exact: bool) -> Result<Self> {
+    fn new(name: &str, values: Array, is_exact: bool) -> Result<Self> {
         let dtype = values.dtype;
         let poison = poison(dtype, values.shape)?;
         let noise = SUMMATION_NOISE * typical(&values);
@@ -82,14 +90,19 @@ impl Expected {
             DType::BF16 => (noise, 2f64.powi(-7)),
             _ => (noise, SUMMATION_NOISE),
         };
-        Ok(Self { name, values, sample: None, poison, absolute, relative })
+        Ok(Self { name: name.into(), values, sample: None, poison, absolute, relative })
+    }
+
+    /// For a result that may be made of values which were rounded to the element type on the way.
+    fn with_rounded_terms(mut self, are_rounded: bool) -> Self {
+        if are_rounded && matches!(self.values.dtype, DType::F16 | DType::BF16) {
+            self.absolute += self.relative * typical(&self.values);
+        }
+        self
     }
 
     fn of_sample(shape: Shape, sample: Vec<usize>, values: Array, rounds_terms: bool) -> Result<Self> {
-        let mut expected = Self::new("y", values, false)?;
-        if rounds_terms && expected.values.dtype != DType::F32 {
-            expected.absolute += expected.relative * typical(&expected.values);
-        }
+        let expected = Self::new("y", values, false)?.with_rounded_terms(rounds_terms);
         Ok(Self { sample: Some(sample), poison: poison(expected.values.dtype, shape)?, ..expected })
     }
 

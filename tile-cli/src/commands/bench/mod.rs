@@ -157,7 +157,7 @@ impl Bench {
 fn bytes(case: &Case) -> u64 {
     let read = |name, shape: Shape| case.operation.taken.filter(|_| name == "x").unwrap_or(shape.elements());
     let inputs = case.inputs().map(|(name, part)| (read(name, part.shape), part.dtype));
-    let outputs = case.operation.outputs().map(|(_, dtype)| (case.operation.shape.elements(), dtype));
+    let outputs = case.outputs().into_iter().map(|output| (output.shape.elements(), output.dtype));
     inputs.chain(outputs).map(|(elements, dtype)| elements as u64 * dtype.size() as u64).sum()
 }
 

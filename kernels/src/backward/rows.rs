@@ -1,0 +1,186 @@
+//! The gradients of softmax, the norms, GELU and transposition.
+
+use super::{of_result, or_scratch, wanted};
+use crate::rows::operators::{checked_eps, per_column};
+use crate::{Axes, transpose_into, transpose_shape};
+use tile_core::prelude::*;
+use tile_core::{Kernel, Result, Shape, View, ViewMut};
+
+pub(super) fn kernels() -> Vec<&'static Kernel> {
+    vec![
+        softmax_backward::kernel(),
+        norm_backward::kernel(),
+        norm_weights_backward::kernel(),
+        bias_gelu_backward::kernel(),
+    ]
+}
+
+#[tile_kernel(T = [f32, f16, bf16])]
+fn softmax_backward<T: Float, Row: Grid, Col: Whole>(
+    grad: In<T, (Row, Col)>,
+    y: In<T, (Row, Col)>,
+    grad_x: Out<T, (Row, Col)>,
+) {
+    let (grad, y) = (grad.load(), y.load());
+    grad_x.store(y * (grad - (grad * y).sum::<Col>()));
+}
+
+/// A norm that `is_centred` takes the mean away. Each row's mean and scale are kept for the weights' gradients.
+#[tile_kernel(T = [f32, f16, bf16])]
+fn norm_backward<T: Float, Row: Grid, Col: Whole>(
+    grad: In<T, (Row, Col)>,
+    x: In<T, (Row, Col)>,
+    weight: In<T, (Col,)>,
+    eps: f32,
+    is_centred: bool,
+    grad_x: Out<T, (Row, Col)>,
+    moments: Out<[f32; 2], (Row, One)>,
+) {
+    let (grad, x, count) = (grad.load() * weight.load(), x.load(), len::<Col>() as f32);
+    let mean = if is_centred { x.sum::<Col>() / count } else { moments.full(0.0) };
+    let drift = if is_centred { grad.sum::<Col>() / count } else { moments.full(0.0) };
+    let centred = x - mean;
+    let scale = ((centred * centred).sum::<Col>() / count + eps).sqrt().recip();
+    let along = (grad * centred).sum::<Col>() / count * scale;
+    grad_x.store((grad - drift - centred * scale * along) * scale);
+    moments.store(mean.zip(scale).map(|(mean, scale)| [mean, scale]));
+}
+
+#[tile_kernel(T = [f32, f16, bf16])]
+fn norm_weights_backward<T: Float, Row: Whole, Col: Grid>(
+    grad: In<T, (Row, Col)>,
+    x: In<T, (Row, Col)>,
+    moments: In<[f32; 2], (Row, One)>,
+    grad_weight: Out<T, (Col,)>,
+    grad_bias: Out<T, (Col,)>,
+) {
+    let normal = x.load().zip(moments.load()).map(|(x, [mean, scale])| (x - mean) * scale);
+    grad_weight.store((grad.load() * normal).sum::<Row>());
+    grad_bias.store(grad.load().sum::<Row>());
+}
+
+/// The derivative of [`gelu_tanh`](crate::functions::gelu_tanh), which is `x` times the logistic function of a cubic.
+#[tile_fn]
+fn gelu_tanh_slope(x: f32) -> f32 {
+    // 2 · √(2/π)
+    const LINEAR: f32 = 1.595_769_2;
+    const CUBIC: f32 = 0.044_715 * LINEAR;
+    // Beyond this it is 0 or 1, and the products below could overflow.
+    let x = x.clamp(-12.0, 12.0);
+    let smaller = (-(x * (x * x * CUBIC + LINEAR)).abs()).exp();
+    let larger = 1.0 / (1.0 + smaller);
+    let logistic = if x < 0.0 { smaller * larger } else { larger };
+    logistic + x * smaller * larger * larger * (3.0 * CUBIC * x * x + LINEAR)
+}
+
+#[tile_kernel(T = [f32, f16, bf16])]
+fn bias_gelu_backward<T: Float, Row: Whole, Col: Grid>(
+    grad: In<T, (Row, Col)>,
+    x: In<T, (Row, Col)>,
+    bias: In<T, (Col,)>,
+    grad_x: Out<T, (Row, Col)>,
+    grad_bias: Out<T, (Col,)>,
+) {
+    let each = grad.load() * gelu_tanh_slope(x.load() + bias.load());
+    grad_x.store(each);
+    grad_bias.store(each.sum::<Row>());
+}
+
+/// Of [`softmax`](crate::softmax), from its result `y`.
+pub fn softmax<'g, 'a, 'o, T: Float>(
+    grad: impl Into<View<'g, T>>,
+    y: impl Into<View<'a, T>>,
+    axis: isize,
+    grad_x: impl Into<ViewMut<'o, T>>,
+) -> Result<()> {
+    let grad_x = grad_x.into();
+    let shape = grad_x.shape()?;
+    let (rows, grad, y) = (Axes::from(axis).over(&shape)?, of_result("grad", grad, shape)?, of_result("y", y, shape)?);
+    let groups = rows.groups();
+    softmax_backward::launch(y.device(), grad.group(&groups), y.group(&groups), grad_x.group(&groups))
+}
+
+/// Of [`layer_norm`](crate::layer_norm).
+pub fn layer_norm<'g, 'a, 'w, T: Float>(
+    grad: impl Into<View<'g, T>>,
+    x: impl Into<View<'a, T>>,
+    weight: impl Into<View<'w, T>>,
+    eps: f32,
+    grad_x: Option<ViewMut<T>>,
+    grad_weight: Option<ViewMut<T>>,
+    grad_bias: Option<ViewMut<T>>,
+) -> Result<()> {
+    norm(grad.into(), x.into(), weight.into(), (eps, true), grad_x, grad_weight, grad_bias)
+}
+
+/// Of [`rms_norm`](crate::rms_norm).
+pub fn rms_norm<'g, 'a, 'w, T: Float>(
+    grad: impl Into<View<'g, T>>,
+    x: impl Into<View<'a, T>>,
+    weight: impl Into<View<'w, T>>,
+    eps: f32,
+    grad_x: Option<ViewMut<T>>,
+    grad_weight: Option<ViewMut<T>>,
+) -> Result<()> {
+    norm(grad.into(), x.into(), weight.into(), (eps, false), grad_x, grad_weight, None)
+}
+
+fn norm<T: Float>(
+    grad: View<T>,
+    x: View<T>,
+    weight: View<T>,
+    (eps, is_centred): (f32, bool),
+    grad_x: Option<ViewMut<T>>,
+    grad_weight: Option<ViewMut<T>>,
+    grad_bias: Option<ViewMut<T>>,
+) -> Result<()> {
+    let (device, shape, weight, eps) = (x.device(), x.shape()?, per_column("weight", weight, &x)?, checked_eps(eps)?);
+    let (rows, row, grad_x) = (Axes::from(-1).over(&shape)?, weight.shape()?, wanted("x", grad_x, shape)?);
+    let (grad_weight, grad_bias) = (wanted("weight", grad_weight, row)?, wanted("bias", grad_bias, row)?);
+    let (grad, x) = (of_result("grad", grad, shape)?.group(&rows.groups()), x.group(&rows.groups()));
+    let mut moments = Tensor::zeros(device, Shape::new([rows.shape().elements(), 1])?)?;
+    or_scratch(grad_x, (device, shape), |grad_x| {
+        let grad_x = grad_x.group(&rows.groups());
+        norm_backward::launch(device, grad.clone(), x.clone(), weight, eps, is_centred, grad_x, &mut moments)
+    })?;
+    if grad_weight.is_none() && grad_bias.is_none() {
+        return Ok(());
+    }
+    or_scratch(grad_weight, (device, row), |grad_weight| {
+        or_scratch(grad_bias, (device, row), |grad_bias| {
+            norm_weights_backward::launch(device, grad, x, &moments, grad_weight, grad_bias)
+        })
+    })
+}
+
+/// Of [`bias_gelu`](crate::bias_gelu).
+pub fn bias_gelu<'g, 'a, 'w, T: Float>(
+    grad: impl Into<View<'g, T>>,
+    x: impl Into<View<'a, T>>,
+    bias: impl Into<View<'w, T>>,
+    grad_x: Option<ViewMut<T>>,
+    grad_bias: Option<ViewMut<T>>,
+) -> Result<()> {
+    let x = x.into();
+    let (device, shape, bias) = (x.device(), x.shape()?, per_column("bias", bias.into(), &x)?);
+    let (rows, row) = (Axes::from(-1).over(&shape)?, bias.shape()?);
+    let (grad, grad_bias) = (of_result("grad", grad, shape)?.group(&rows.groups()), wanted("bias", grad_bias, row)?);
+    or_scratch(wanted("x", grad_x, shape)?, (device, shape), |grad_x| {
+        or_scratch(grad_bias, (device, row), |grad_bias| {
+            bias_gelu_backward::launch(
+                device,
+                grad,
+                x.group(&rows.groups()),
+                bias,
+                grad_x.group(&rows.groups()),
+                grad_bias,
+            )
+        })
+    })
+}
+
+/// Of [`transpose`](crate::transpose).
+pub fn transpose<'g, 'o, T: Float>(grad: impl Into<View<'g, T>>, grad_x: impl Into<ViewMut<'o, T>>) -> Result<()> {
+    let grad_x = grad_x.into();
+    transpose_into(of_result("grad", grad, transpose_shape(grad_x.shape()?)?)?, grad_x)
+}
