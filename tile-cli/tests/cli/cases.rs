@@ -39,7 +39,7 @@ fn a_malformed_case_refuses_only_itself() {
         ("dtype", json!("f64"), "dtype is \"f64\", but must be f32, f16, bf16, i32 or u32"),
         ("shape", json!([-2]), "shape is [-2], but must be a list of integers from 0 up"),
         ("layout", json!("nhwc"), "layout is \"nhwc\", but must be channels_first or channels_last"),
-        ("axis", json!(0), "mean has no field \"axis\": it takes axes or keepdims"),
+        ("axis", json!(0), "mean has no field \"axis\": it takes axes, keepdims or gradients"),
         ("axes", json!([1]), "axis is 1, but must be from -1 to 0"),
         ("keepdims", json!("yes"), "keepdims is \"yes\", but must be true, false, 1 or 0"),
         ("source", json!("has no tensor"), "cannot read in.safetensors: it has no tensor \"source.x\""),
