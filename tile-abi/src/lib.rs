@@ -3,6 +3,7 @@
 //! The compiler describes a kernel with a [`Descriptor`], which the macro emits as a constant. It holds every
 //! [`Module`] that a launch can run.
 
+pub mod backward;
 mod control;
 mod descriptor;
 mod dtype;

@@ -135,9 +135,7 @@ pub struct Function {
 
 impl Function {
     pub fn compile(attribute: TokenStream, item: &mut syn::ItemFn, definitions: &Rc<Definitions>) -> syn::Result<Self> {
-        if !attribute.is_empty() {
-            return Err(syn::Error::new_spanned(attribute, "`#[tile_fn]` takes no arguments but `crate = path`"));
-        }
+        front::note_backward(attribute, item)?;
         front::prepare(&mut item.block);
         let (interface, aliases) = front::check_function(item, definitions)?;
         Ok(Self { interface, aliases })
@@ -146,6 +144,7 @@ impl Function {
     /// Of the item as it is before its Rust copy is made of it.
     pub fn bundle(&self, item: &syn::ItemFn, definitions: &Definitions) -> (u64, TokenStream) {
         let constants = self.interface.constants.iter().map(|word| front::fingerprint(&word.value)).collect();
-        definitions.bundle(syn::Item::Fn(syn::ItemFn { attrs: Vec::new(), ..item.clone() }), constants)
+        let attrs = item.attrs.iter().filter(|attribute| front::is_backward(attribute)).cloned().collect();
+        definitions.bundle(syn::Item::Fn(syn::ItemFn { attrs, ..item.clone() }), constants)
     }
 }

@@ -2,6 +2,7 @@
 //! [definitions](front::Definitions) that it names, and then compile it. Each question takes one more expansion.
 
 use crate::front::{Definitions, Wanted};
+use crate::gradient::{self, Request};
 use crate::{Function, Kernel, front, rust};
 use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
@@ -164,7 +165,7 @@ impl Call {
     }
 
     /// Lets the code that uses a faulty item compile, so that one mistake gives one message.
-    fn stub(&self, item: &ItemFn, error: syn::Error, definitions: &Definitions) -> TokenStream {
+    fn stub(&self, item: &ItemFn, error: syn::Error, definitions: &Rc<Definitions>) -> TokenStream {
         let is_unmarked =
             |wanted: &Wanted| definitions.unmarked.get().map(front::name_of) == Some(front::name_of(&wanted.path));
         let message = match self.asked.iter().position(is_unmarked) {
@@ -173,10 +174,19 @@ impl Call {
             None => error.into_compile_error(),
         };
         let stub = match self.kind {
-            Macro::Kernel => rust::kernel_stub(item, &self.root),
+            Macro::Kernel => {
+                let (forward, backward) = (rust::kernel_stub(item, &self.root), self.backward_stub(item, definitions));
+                quote!(#forward #backward)
+            }
             _ => rust::function_stub(item, definitions.bundle(front::faulty(), Vec::new())),
         };
         quote!(#message #stub)
+    }
+
+    fn backward_stub(&self, item: &ItemFn, definitions: &Rc<Definitions>) -> Option<TokenStream> {
+        let (request, attribute) = Request::take(&self.attribute).ok()?;
+        let (request, signature) = (request?, front::Signature::of_kernel(attribute, item, definitions).ok()?);
+        Some(rust::backward_stub(&signature, &request.inputs(&signature).ok()?, item, &self.root))
     }
 
     fn configured(&self) -> TokenStream {
@@ -216,7 +226,12 @@ impl Call {
 
     fn translate(&self, item: &mut ItemFn, definitions: &Rc<Definitions>) -> syn::Result<TokenStream> {
         if self.kind == Macro::Kernel {
-            return Ok(rust::kernel(Kernel::compile(self.attribute.clone(), item, definitions)?, item, &self.root));
+            let (request, attribute) = Request::take(&self.attribute)?;
+            let kernel = Kernel::compile(attribute, item, definitions)?;
+            let gradient = request.map(|request| gradient::derive(&request, &kernel, item, &self.root)).transpose()?;
+            let backward = gradient.map(|gradient| rust::backward(&kernel.signature, gradient, item, &self.root));
+            let forward = rust::kernel(kernel, item, &self.root);
+            return Ok(quote!(#forward #backward));
         }
         let function = Function::compile(self.attribute.clone(), item, definitions)?;
         Ok(rust::function(&function, function.bundle(item, definitions), item, &self.root))

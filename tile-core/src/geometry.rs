@@ -2,7 +2,7 @@
 
 use crate::tensor::{MAX_ELEMENTS, Shape};
 use crate::{Error, Result};
-use tile_abi::{WindowAxis, gcd};
+use tile_abi::{MAX_RANK, WindowAxis, gcd};
 
 /// The windows of a launch: what a kernel's `Window` parameter is given.
 ///
@@ -23,7 +23,11 @@ pub struct Geometry(Result<Settings>);
 #[allow(clippy::large_enum_variant, reason = "a box would cost each launch an allocation")]
 enum Settings {
     Sliding(Sliding),
-    Adaptive { outputs: Shape },
+    Adaptive {
+        outputs: Shape,
+    },
+    /// Over an input of one shape: the first so many of these.
+    Laid([WindowAxis; MAX_RANK], usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -118,18 +122,28 @@ impl Geometry {
         Self::sliding(size).pad(radii)
     }
 
+    /// Windows that have been laid already.
+    pub(crate) fn laid(axes: &[WindowAxis]) -> Self {
+        let all = std::array::from_fn(|axis| axes.get(axis).copied().unwrap_or(WindowAxis::plain(1)));
+        Self(Ok(Settings::Laid(all, axes.len())))
+    }
+
     /// Lays the windows over an input.
     pub(crate) fn over(&self, input: &[usize]) -> Result<Vec<WindowAxis>> {
         let settings = self.0.clone()?;
-        let (Settings::Sliding(Sliding { size: entries, .. }) | Settings::Adaptive { outputs: entries }) = settings;
-        if input.len() != entries.len() {
-            let allowed = format!("of rank {}, as the window is", entries.len());
+        let rank = match settings {
+            Settings::Sliding(Sliding { size: entries, .. }) | Settings::Adaptive { outputs: entries } => entries.len(),
+            Settings::Laid(_, rank) => rank,
+        };
+        if input.len() != rank {
+            let allowed = format!("of rank {rank}, as the window is");
             return Err(Error::argument("the input's shape", input, allowed));
         }
         let axes = per_axis("the input's shape", input, 0)?;
         let axes = axes.iter().enumerate().map(|(axis, &extent)| match &settings {
             Settings::Sliding(sliding) => sliding.axis(axis, extent),
             Settings::Adaptive { outputs } => adaptive_axis(extent, outputs[axis]),
+            Settings::Laid(axes, _) => Ok(axes[axis]),
         });
         let axes = axes.collect::<Result<Vec<_>>>()?;
         let taps = axes.iter().fold(1u128, |taps, axis| taps.saturating_mul(axis.size as u128));
@@ -151,6 +165,14 @@ impl Geometry {
                 key.extend_from_slice(outputs);
             }
             Err(_) => key.push(3),
+            Ok(Settings::Laid(axes, rank)) => {
+                key.extend([4, *rank]);
+                for &WindowAxis { extent, outputs, size, stride, dilation, pad_begin, pad_end, adaptive } in
+                    &axes[..*rank]
+                {
+                    key.extend([extent, outputs, size, stride, dilation, pad_begin, pad_end, adaptive.into()]);
+                }
+            }
         }
     }
 }

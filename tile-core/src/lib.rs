@@ -39,6 +39,7 @@ mod error;
 pub mod export;
 mod geometry;
 mod gpu;
+mod gradient_check;
 mod helper;
 mod kernel;
 mod lang;
@@ -58,6 +59,7 @@ pub use gpu::versions::wgpu30;
 #[cfg(feature = "wgpu-31")]
 pub use gpu::versions::wgpu31;
 pub use gpu::{AdapterInfo, DeviceOptions, SpeedLimit};
+pub use gradient_check::{GradientCheck, check_gradient};
 pub use half::{bf16, f16};
 pub use kernel::{Instance, Kernel};
 pub use lang::{
@@ -99,6 +101,7 @@ pub mod __private {
     pub use crate::helper::{Unseen, alias, built_in, group, print_only, undefined, unmarked};
     pub use crate::lang::{Clamped, Index, Indices, Lane, contract, element, reshaped, swapped, words};
     pub use crate::lang::{GridDim, Nth, Numbered, Program, WholeDim, constants, loops, wrapping};
+    pub use crate::launch::Derived;
     pub use crate::tensor::copy::kernels;
     pub use tile_abi as abi;
     pub use tile_macros::{configured, replaced_by};

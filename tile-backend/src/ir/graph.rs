@@ -8,6 +8,8 @@ pub struct Graph {
     known: HashMap<Node, Id>,
     /// The results of built-in folds over dimensions, each with what was folded.
     pub(super) reductions: HashMap<Id, (super::Fold, Id)>,
+    /// Whether it is to be differentiated, and so keeps reductions and gathers as the author wrote them.
+    pub is_for_gradient: bool,
     /// The author's line that new nodes come from.
     pub line: usize,
     /// How many of the nodes are folds.

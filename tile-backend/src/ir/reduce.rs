@@ -1,5 +1,7 @@
 //! The language's reductions, as folds.
 
+mod plain;
+
 use super::{Binary, Dims, Fold, FoldKind, Graph, Id, Op, Over, Scan, Type, Unary};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -56,6 +58,9 @@ impl Graph {
 
     /// A sum, a maximum or a minimum. `inside` says which taps count.
     pub fn reduce(&mut self, mut fold: Fold, mut value: Id, inside: Id, propagate: Id) -> Id {
+        if self.is_for_gradient {
+            return self.plain_reduce(fold, value, inside, propagate);
+        }
         // A sum of sums is one sum over more dimensions, which needs no pass of its own.
         if let (Over::Dims(outer), Some(&(earlier, operand))) = (fold.over, self.reductions.get(&value))
             && let Over::Dims(inner) = earlier.over
@@ -106,6 +111,9 @@ impl Graph {
 
     /// The one tap at which `chosen` holds, or zero.
     pub fn pick(&mut self, fold: Fold, values: &[Id], chosen: Id) -> Vec<Id> {
+        if self.is_for_gradient {
+            return values.iter().map(|&value| self.plain_pick(fold, value, chosen)).collect();
+        }
         let types: Vec<_> = values.iter().map(|&value| self[value].ty).collect();
         let (words, zero) = (self.split_into_words(values), self.constant(Type::U32, 0));
         self.join_words(&types, |graph, word| {
@@ -120,6 +128,10 @@ impl Graph {
         let ty = self[value].ty;
         let extreme = if fold.kind == FoldKind::Search(Extreme::Min) { Extreme::Min } else { Extreme::Max };
         let in_window = matches!(fold.over, Over::Window(_));
+        let plain = |graph: &mut Self, kind| graph.plain_reduce(Fold { kind, ..fold }, value, inside, propagate);
+        if self.is_for_gradient && (fold.skips || !in_window) {
+            return [FoldKind::Extreme(extreme), fold.kind].map(|kind| plain(self, kind));
+        }
         // Ties go to the lower unsigned order, so the identity's -1 loses them all.
         let reorder = |graph: &mut Self, value: Id, order: Id| {
             if ty != Type::F32 || !in_window {
@@ -149,6 +161,7 @@ impl Graph {
 
         let best = found.get(2).copied().unwrap_or_else(|| self.integer_key(extreme, found[0]));
         let order = reorder(self, best, found[1]);
+        let best = if self.is_for_gradient { plain(self, FoldKind::Extreme(extreme)) } else { best };
         [best, self.convert(order, Type::I32)]
     }
 

@@ -68,6 +68,7 @@ pub fn parameters(signature: &syn::Signature) -> impl Iterator<Item = &syn::PatT
 impl<'a> Evaluator<'a, '_> {
     /// The arguments have their parameters' types.
     pub(super) fn function_body(&mut self, item: &'a ItemFn, arguments: Vec<Value<'a>>) -> super::Flow<Value<'a>> {
+        let given = super::backward_of(item).map(|_| arguments.clone());
         let in_lane = std::mem::replace(&mut self.in_lane, !is_on_tiles(&item.sig));
         let result = self.scope(Scope::Function, item.sig.output.span(), |this| {
             parameters(&item.sig).zip(arguments).try_for_each(|(parameter, value)| this.bind(&parameter.pat, value))?;
@@ -75,9 +76,13 @@ impl<'a> Evaluator<'a, '_> {
             this.block_expecting(&item.block, result)
         });
         self.in_lane = in_lane;
-        match &item.sig.output {
-            ReturnType::Type(_, ty) => Ok(self.annotated(result?, ty, ty)?),
-            ReturnType::Default => result,
+        let result = match &item.sig.output {
+            ReturnType::Type(_, ty) => self.annotated(result?, ty, ty)?,
+            ReturnType::Default => result?,
+        };
+        match given {
+            Some(arguments) => self.with_backward(item, arguments, result),
+            None => Ok(result),
         }
     }
 }

@@ -6,7 +6,7 @@ use super::value::Value;
 use super::{Evaluator, Flow, Rewrite, refuse};
 use crate::ir::{Binary, Id, Op, Type};
 use quote::ToTokens;
-use tile_abi::{Axis, Scalar};
+use tile_abi::{Axis, Memory, Scalar};
 
 impl<'a> Evaluator<'a, '_> {
     /// The indices are scalars, or tiles that broadcast. The result is a tile if any of them is.
@@ -24,7 +24,10 @@ impl<'a> Evaluator<'a, '_> {
             };
             let conditions = Vec::from_iter(scalars.iter().enumerate().map(is_inside));
             let in_range = this.graph.all(conditions);
-            let element = this.read(param, &Vec::from_iter(scalars.into_iter().enumerate()), in_range);
+            let element = match this.graph.is_for_gradient {
+                true => this.graph.add(Op::Read(Memory::Param(param)), this.lane_of(this.tensor(param).1), &scalars),
+                false => this.read(param, &Vec::from_iter(scalars.into_iter().enumerate()), in_range),
+            };
             Ok(match arguments.get(1) {
                 Some(&fallback) => this.element_or(param, element, in_range, fallback)?,
                 None => this.element(param, element),

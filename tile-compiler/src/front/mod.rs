@@ -18,6 +18,7 @@ mod expression;
 mod function;
 mod gather;
 mod generics;
+mod gradient;
 mod inline;
 mod inputs;
 mod lane_type;
@@ -52,7 +53,8 @@ pub use carry::assigned_by;
 pub use conditions::{configure, split_at_commas};
 pub use definitions::{Definitions, Wanted, faulty, fingerprint, name_of, repeated};
 pub use function::{check_function, is_on_tiles, parameters};
-pub use inputs::Form;
+pub use gradient::{CUSTOM, CustomCall, Notes, STOP, backward_of, is_backward, note_backward};
+pub use inputs::{Form, Input};
 use lane_type::LaneType;
 pub use limits::check_height;
 pub use outside::Word;
@@ -81,6 +83,8 @@ pub struct Interface {
     pub indices: HashSet<*const syn::Expr>,
     /// The names in patterns that were taken for new variables, by their addresses.
     pub bindings: HashSet<*const syn::PatIdent>,
+    /// If the body is evaluated to be differentiated.
+    pub gradient: Option<Notes>,
 }
 
 /// Shapes are written as the author would write them.
@@ -134,7 +138,7 @@ fn with_note(error: &syn::Error, note: &str) -> syn::Error {
     syn::Error::new_spanned(error.to_compile_error(), format_args!("{error}\n{note}"))
 }
 
-fn refuse<T, E: From<syn::Error>>(tokens: impl quote::ToTokens, message: impl Display) -> Result<T, E> {
+pub fn refuse<T, E: From<syn::Error>>(tokens: impl quote::ToTokens, message: impl Display) -> Result<T, E> {
     Err(error(tokens, message).into())
 }
 
@@ -209,7 +213,9 @@ impl<'a, 'b> Evaluator<'a, 'b> {
         choices: attempts::Choices,
     ) -> Self {
         let state = State { variables: Vec::new(), stored: vec![None; signature.params.len()] };
-        let (graph, conditions, exits, captured, in_lane, in_const, computed, spent) = Default::default();
+        let mut graph = Graph::default();
+        graph.is_for_gradient = interface.gradient.is_some();
+        let (conditions, exits, captured, in_lane, in_const, computed, spent) = Default::default();
         let (guesses, coverage, nest, kept, not_constant, needs_outside) = Default::default();
         Self {
             signature,
@@ -240,9 +246,14 @@ impl<'a, 'b> Evaluator<'a, 'b> {
 
     /// Attributes the nodes that follow to a token's line. Those of a function belong to its call.
     fn at(&mut self, span: Span) {
-        if self.inlined.is_none() {
-            self.graph.line = span.start().line;
-        }
+        self.graph.line = match &mut self.interface.gradient {
+            _ if self.inlined.is_some() => return,
+            Some(Notes { spans, .. }) => {
+                spans.push(span);
+                spans.len()
+            }
+            None => span.start().line,
+        };
     }
 
     /// Whether the CPU runs the syntax at hand as part of this item. A callee rewrites its own, and rustc evaluates a `const`.

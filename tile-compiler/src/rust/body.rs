@@ -1,7 +1,7 @@
 //! Makes the Rust copy of a body do what its WGSL does.
 
 use super::rewrites::Writer;
-use crate::front::{Interface, Rewrite, is_printing};
+use crate::front::{Interface, Rewrite, STOP, is_printing};
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::Expr;
@@ -87,7 +87,7 @@ impl VisitMut for Rewriter<'_> {
         let rewritten = match (self.interface.rewrites.get(&address), &*expression) {
             (Some(rewrite), _) => Some(self.writer.write(rewrite, expression)),
             (None, Expr::Macro(call)) if is_printing(&call.mac) => Some(self.print_only(&call.mac)),
-            (None, Expr::MethodCall(call)) if call.method == "erf" || call.method == "rsqrt" => {
+            (None, Expr::MethodCall(call)) if ["erf", "rsqrt", STOP].iter().any(|it| call.method == it) => {
                 Some(self.writer.write(&Rewrite::Method, expression))
             }
             _ => None,

@@ -2,6 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
+use tile_abi::backward::{Backward, Extent, Given, Relaid, Source, Step, Take};
 use tile_abi::*;
 
 pub trait Constant {
@@ -130,6 +131,9 @@ structs! {
     Binding { name, memory, dtype, written, gathered }
     Access { name, target, by, usage, word }
     Temporary { dims, words, line }
+    Backward { inputs, tensors, steps }
+    Step { types, output, inputs }
+    Relaid { window, before, swapped, plain, without }
 }
 
 enums! {
@@ -153,5 +157,9 @@ enums! {
     Usage { Load(border), Store, Address(border) }
     Border { Zero, Clamp, Reflect, Wrap }
     Scalar { Param(param), Constant(index), Len(dim), Turns(dim), Extent(param, axis), Stride(param, axis), Window(window, axis, measure) }
+    Source { Param(param), Gradient(input), Scratch(dtype, shape), TapNumbers(window, along), View(of, takes) }
+    Extent { Dim(dim), Axis(param, axis) }
+    Take { Axis(axis), Repeat(extent), One }
+    Given { Tensor(tensor), Number(param), Flag(param), Constant(index), Length(extent), Geometry(relaid) }
     Measure { Size, Stride, Dilation, PadBegin, PadEnd, Extent }
 }

@@ -9,6 +9,8 @@ use quote::quote;
 use syn::{ItemFn, Path, Visibility};
 
 pub fn function(function: &Function, bundle: Bundle, item: &mut ItemFn, root: &Path) -> TokenStream {
+    let backward = crate::front::backward_of(item).map(|backward| call_of_backward(item, backward));
+    item.attrs.retain(|attribute| !crate::front::is_backward(attribute));
     let generics = Vec::from_iter(crate::front::open_type_params(&item.sig.generics).cloned());
     let is_generic = !generics.is_empty() && !function.interface.rewrites.is_empty();
     if is_generic {
@@ -25,12 +27,29 @@ pub fn function(function: &Function, bundle: Bundle, item: &mut ItemFn, root: &P
         #item
         #module
         #aliases
+        #backward
 
         #[doc(hidden)]
         #[allow(dead_code)]
         impl #name::Constants {
             pub const WORDS: &'static [u32] = #words;
         }
+    }
+}
+
+/// Has rustc check the parameters of a function's `backward`, and count it as used.
+fn call_of_backward(item: &ItemFn, backward: &Path) -> TokenStream {
+    let syn::ReturnType::Type(_, result) = &item.sig.output else { return TokenStream::new() };
+    let types = Vec::from_iter(crate::front::parameters(&item.sig).map(|it| &it.ty).chain([result, result]));
+    let names = Vec::from_iter((0..types.len()).map(|index| quote::format_ident!("argument_{index}")));
+    let (generics, bounds) = (&item.sig.generics, &item.sig.generics.where_clause);
+    quote! {
+        const _: () = {
+            #[allow(dead_code, clippy::too_many_arguments)]
+            fn __tile_check #generics(#(#names: #types),*) #bounds {
+                let _ = #backward(#(#names),*);
+            }
+        };
     }
 }
 

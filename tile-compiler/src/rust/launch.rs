@@ -1,23 +1,17 @@
 //! A kernel's typed `launch`.
 
 use super::element::element;
-use crate::front::{Form, Generic, Kind, Signature};
+use crate::front::{Form, Generic, Input, Kind, Signature};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::{Ident, ItemFn, Path};
 use tile_abi::Role;
 
 pub fn launch(signature: &Signature, item: &ItemFn, root: &Path) -> TokenStream {
-    let (device, program, private) = (hidden("device"), hidden("__tile_program"), quote!(#root::__private));
-    let mut parts = Parts { signature, root, prepared: Vec::new(), arguments: Vec::new(), optional: Vec::new() };
+    let (device, program, mut parts) = (hidden("device"), hidden("__tile_program"), Parts::new(signature, root));
     let (mut declared, mut passed) = (Vec::new(), Vec::new());
     for (input, syntax) in signature.inputs.iter().zip(crate::front::parameters(&item.sig)) {
-        let name = &input.name;
-        let (ty, value) = match &input.form {
-            Form::Param(index) => parts.param(*index, name),
-            Form::Option(_, tensor) if let Form::Param(index) = **tensor => parts.optional_input(index, name),
-            form => parts.value(form, name, &syntax.ty),
-        };
+        let (name, (ty, value)) = (&input.name, parts.add(input, &syntax.ty));
         declared.push(quote!(#name: #ty));
         passed.push(value);
     }
@@ -25,18 +19,8 @@ pub fn launch(signature: &Signature, item: &ItemFn, root: &Path) -> TokenStream 
     let type_params = generics.filter(|(generic, _)| !matches!(generic, Generic::Dim(_))).map(|(_, syntax)| syntax);
     let (type_names, constant_names) =
         (signature.types.iter().map(|param| &param.name), signature.constants.iter().map(|param| &param.ident));
-    let chosen = signature.generics.iter().map(|generic| match *generic {
-        Generic::Type(index) => signature.types[index].name.to_token_stream(),
-        Generic::Constant(index) => signature.constants[index].ident.to_token_stream(),
-        Generic::Dim(index) if signature.dims[index].whole => quote!(#private::WholeDim<#index>),
-        Generic::Dim(index) => quote!(#private::GridDim<#index>),
-    });
-    let (Parts { prepared, arguments, optional, .. }, visibility) = (parts, &item.vis);
-    let (kernel, mut arguments) =
-        (quote!(Self::kernel::<#(#constant_names),*>()), quote!([#(#private::Argument::#arguments),*]));
-    if !optional.is_empty() {
-        arguments = quote!(#private::with_stand_ins(#kernel, #arguments, &[#(#optional),*]));
-    }
+    let (kernel, chosen) = (quote!(Self::kernel::<#(#constant_names),*>()), chosen_generics(signature, root));
+    let ((prepared, arguments), visibility) = (parts.finish(&kernel), &item.vis);
     quote! {
         /// Checks the arguments, then queues the kernel on a GPU or runs it on the CPU.
         ///
@@ -45,34 +29,67 @@ pub fn launch(signature: &Signature, item: &ItemFn, root: &Path) -> TokenStream 
         /// If the arguments do not fit the kernel or each other, or the device fails.
         #[allow(clippy::too_many_arguments)]
         #visibility fn launch<'tensors, #(#type_params),*>(#device: &#root::Device, #(#declared),*) -> #root::Result<()> {
-            #(#prepared)*
+            #prepared
             #kernel.launch(
                 #device,
                 &[#(<#type_names as #root::Element>::DTYPE),*],
                 &#arguments,
-                &|#program| Self::body::<#(#chosen),*>(#(#passed),*),
+                &|#program| Self::body::<#chosen>(#(#passed),*),
             )
         }
     }
 }
 
-fn hidden(name: &str) -> Ident {
+/// Those of `body`.
+pub fn chosen_generics(signature: &Signature, root: &Path) -> TokenStream {
+    let chosen = signature.generics.iter().map(|generic| match *generic {
+        Generic::Type(index) => signature.types[index].name.to_token_stream(),
+        Generic::Constant(index) => signature.constants[index].ident.to_token_stream(),
+        Generic::Dim(index) if signature.dims[index].whole => quote!(#root::__private::WholeDim<#index>),
+        Generic::Dim(index) => quote!(#root::__private::GridDim<#index>),
+    });
+    quote!(#(#chosen),*)
+}
+
+pub fn hidden(name: &str) -> Ident {
     Ident::new(name, Span::mixed_site())
 }
 
 /// The methods add one of the author's parameters. They give its type in `launch`, and what the body gets for it.
-struct Parts<'a> {
+pub struct Parts<'a> {
     signature: &'a Signature,
     root: &'a Path,
     /// The statements before the launch.
     prepared: Vec<TokenStream>,
     /// A call of a function of `Argument` for each of the descriptor's parameters.
-    arguments: Vec<TokenStream>,
+    pub arguments: Vec<TokenStream>,
     /// The position of each optional input, and whether it was given.
     optional: Vec<TokenStream>,
 }
 
-impl Parts<'_> {
+impl<'a> Parts<'a> {
+    pub fn new(signature: &'a Signature, root: &'a Path) -> Self {
+        Self { signature, root, prepared: Vec::new(), arguments: Vec::new(), optional: Vec::new() }
+    }
+
+    pub fn add(&mut self, Input { name, form, .. }: &Input, ty: &syn::Type) -> (TokenStream, TokenStream) {
+        match form {
+            Form::Param(index) => self.param(*index, name),
+            Form::Option(_, tensor) if let Form::Param(index) = **tensor => self.optional_input(index, name),
+            form => self.value(form, name, ty),
+        }
+    }
+
+    /// The statements before the launch of `kernel`, and the array of its arguments.
+    pub fn finish(self, kernel: &TokenStream) -> (TokenStream, TokenStream) {
+        let Self { root, prepared, arguments, optional, .. } = self;
+        let mut arguments = quote!([#(#root::__private::Argument::#arguments),*]);
+        if !optional.is_empty() {
+            arguments = quote!(#root::__private::with_stand_ins(#kernel, #arguments, &[#(#optional),*]));
+        }
+        (TokenStream::from_iter(prepared), arguments)
+    }
+
     fn param(&mut self, index: usize, name: &Ident) -> (TokenStream, TokenStream) {
         let (root, program) = (self.root, hidden("__tile_program"));
         let scalar = |ty: crate::ir::Type| format_ident!("{}", ty.name());

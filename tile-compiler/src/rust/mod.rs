@@ -1,6 +1,7 @@
 //! The Rust that the macros expand to. A kernel becomes a type with no values, whose associated
 //! functions are `launch`, `kernel` and the body itself.
 
+mod backward;
 mod body;
 mod bundle;
 mod descriptor;
@@ -11,7 +12,9 @@ mod loops;
 mod rewrites;
 mod value;
 
+pub use backward::{backward, backward_stub};
 pub use bundle::{fetch_in_blocks, fetch_in_place, report_missing};
+pub use element::element;
 pub use function::{function, function_stub, plain_stub};
 pub use value::{value, value_stub};
 

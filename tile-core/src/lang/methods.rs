@@ -52,6 +52,11 @@ impl<S> Tile<f32, S> {
         wrapping::rsqrt(self)
     }
 
+    /// The same lanes, which a derived gradient takes for constants.
+    pub fn stop_gradient(self) -> Self {
+        self
+    }
+
     /// The sines and the cosines.
     pub fn sin_cos(self) -> (Self, Self) {
         (self.sin(), self.cos())

@@ -280,6 +280,12 @@ pub fn rsqrt<F: Floats>(a: F) -> F {
     a.each(|a| a.sqrt().recip())
 }
 
+/// Only a gradient sees this.
+#[inline]
+pub fn stop_gradient<F: Floats>(a: F) -> F {
+    a
+}
+
 /// std's overflows for the largest numbers.
 #[inline]
 pub fn asinh(a: f32) -> f32 {

@@ -1,11 +1,13 @@
 //! From a typed `launch` call to work on a device.
 
+mod backward;
 mod explain;
 mod launcher;
 mod tape;
 #[cfg(test)]
 mod tests;
 
+pub use backward::Derived;
 pub use explain::explain;
 pub(crate) use launcher::Launcher;
 #[cfg(feature = "export")]

@@ -234,6 +234,26 @@ impl Strided {
         Ok(Self { extents, strides, ..source })
     }
 
+    /// Each axis is `Ok` of one of these, which may be grouped, or `Err` of a number of repeats. Those left out have extent 1.
+    pub fn arranged(self, axes: &[Result<usize, usize>]) -> Result<Self> {
+        let runs = |axis: &Result<usize, usize>| match *axis {
+            Ok(axis) => Vec::from_iter(self.axis(axis)),
+            Err(extent) => vec![Run { extent, stride: 0 }],
+        };
+        let mut axes = Vec::from_iter(axes.iter().map(runs));
+        if self.groups.is_some() {
+            axes.iter_mut().for_each(|runs| runs.retain(|run| run.extent != 1));
+        }
+        let (extents, strides): (Vec<_>, Vec<_>) = axes.iter().flatten().map(|run| (run.extent, run.stride)).unzip();
+        let sizes = Shape::of_any_size("the list of group sizes", &Vec::from_iter(axes.iter().map(Vec::len)))?;
+        Ok(Self {
+            offset: self.offset,
+            extents: Shape::new(extents)?,
+            strides: Shape::of_any_size("the list of strides", &strides)?,
+            groups: self.groups.map(|_| sizes),
+        })
+    }
+
     fn extent(&self, axis: usize) -> Result<usize> {
         let allowed = || format!("below the rank, {}", self.extents.len());
         self.extents.get(axis).copied().ok_or_else(|| Error::argument("the axis", axis, allowed()))

@@ -1,6 +1,7 @@
 //! The IR of the methods of `f32`. The longer ones are functions of the back end's `maths.wgsl`.
 
 use super::power;
+use crate::front::STOP;
 use crate::ir::{Binary, Graph, Id, Op, Type, Unary};
 use std::f32::consts::LOG10_2;
 
@@ -60,6 +61,8 @@ pub fn method(graph: &mut Graph, name: &str, operands: &[Id]) -> Id {
     match name {
         _ if let Some(op) = operation(name) => graph.unary(op, x),
         _ if let Some((function, ty)) = function(name) => graph.add(Op::Named(function), ty, operands),
+        STOP if graph.is_for_gradient && graph.as_constant(x).is_none() => graph.named(STOP, &[x]),
+        STOP => x,
         "to_bits" => graph.bitcast(x, Type::U32),
         "recip" => graph.binary(Binary::Div, one, x),
         "powf" => graph.binary(Binary::Pow, x, operands[1]),

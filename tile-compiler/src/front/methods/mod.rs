@@ -63,7 +63,7 @@ const FAMILIES: &[Family] = &[
     by_lane(SIGNED, &[], "signum unsigned_abs"),
     by_lane(UNSIGNED, &[], "is_power_of_two next_power_of_two"),
     by_lane(UNSIGNED, OTHER, "div_ceil is_multiple_of next_multiple_of"),
-    by_lane(FLOAT, &[], "next_up next_down is_subnormal"),
+    by_lane(FLOAT, &[], "next_up next_down is_subnormal stop_gradient"),
     by_lane(INTEGERS, &[], "ilog10 to_le to_be wrapping_neg"),
     by_lane(INTEGERS, &[("base", None)], "ilog"),
     by_lane(INTEGERS, OTHER, "saturating_div wrapping_div wrapping_rem wrapping_div_euclid wrapping_rem_euclid"),
@@ -101,7 +101,7 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 /// Whether the CPU runs a function of tile's for a method, since std's can panic, is inaccurate or is not there.
 pub fn is_replaced(name: &str, receiver: Type) -> bool {
     match name {
-        "clamp" | "erf" | "rsqrt" | "asinh" | "acosh" | "atanh" => true,
+        "clamp" | "erf" | "rsqrt" | "stop_gradient" | "asinh" | "acosh" | "atanh" => true,
         "abs" | "pow" | "rem_euclid" | "div_euclid" | "div_ceil" | "ilog2" | "isqrt" | "next_power_of_two" => {
             receiver.is_integer()
         }

@@ -34,7 +34,8 @@ impl<'a> Evaluator<'a, '_> {
             Op::Load(..) | Op::Fold(_) | Op::Count { .. } | Op::Tap(..) | Op::Carried(..) | Op::Loop(..) => false,
             _ => true,
         };
-        if !work.iter().all(can_move) {
+        // The gradient of a fold needs no scatter.
+        if self.graph.is_for_gradient || !work.iter().all(can_move) {
             return None;
         }
         let length = self.graph.add(Op::Uniform(Scalar::Len(dim)), Type::I32, &[]);
