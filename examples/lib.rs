@@ -21,11 +21,12 @@ pub mod resize;
 pub mod saxpy;
 pub mod sinkhorn;
 pub mod ssim;
+pub mod train;
 pub mod welford;
 
 /// Every kernel of the examples.
 pub fn kernels() -> Vec<&'static tile_core::Kernel> {
-    vec![
+    let forward = vec![
         compact::keep_above::kernel(),
         depthwise::depthwise::kernel(),
         edges::blur::kernel(),
@@ -51,8 +52,12 @@ pub fn kernels() -> Vec<&'static tile_core::Kernel> {
         saxpy::saxpy::kernel(),
         sinkhorn::sinkhorn::kernel(),
         ssim::ssim::kernel(),
+        train::cross_entropy::kernel(),
+        train::descend::kernel(),
+        train::relu::kernel(),
         welford::welford::kernel(),
-    ]
+    ];
+    [forward, train::cross_entropy::backward_kernels(), train::relu::backward_kernels()].concat()
 }
 
 #[cfg(doctest)]
@@ -91,7 +96,7 @@ mod tests {
 
     on_every_device!(depthwise embedding fused grade gravity group_norm life mandelbrot nbody);
     on_every_device!(resize saxpy sinkhorn ssim welford);
-    on_every_device!(compact equalize integral kmeans recurrence);
+    on_every_device!(compact equalize integral kmeans recurrence train);
 
     #[test]
     fn edges() {

@@ -1,6 +1,6 @@
 //! Functions to call inside your own kernels. The operators' kernels are made of them.
 //!
-//! Those on tiles work along the last dimension, whatever comes before it.
+//! Those on tiles work along the last dimension, whatever comes before it. A kernel with `gradient` can call them.
 //!
 //! ```
 //! use tile_core::prelude::*;
@@ -19,12 +19,12 @@ use tile_core::prelude::*;
 /// `exp(x)` over its sum along `D`.
 #[tile_fn]
 pub fn softmax<D: Whole>(x: Tile<f32, (D,)>) -> Tile<f32, (D,)> {
-    let e = (x - x.max::<D>()).exp();
+    let e = (x - x.max::<D>().stop_gradient()).exp();
     e * e.sum::<D>().recip()
 }
 
 /// `(x - mean) / sqrt(variance + eps)` along `D`, with no weight or bias. It is 0 where all of `x` is equal.
-#[tile_fn]
+#[tile_fn(backward = layer_norm_backward)]
 pub fn layer_norm<D: Whole>(x: Tile<f32, (D,)>, eps: f32) -> Tile<f32, (D,)> {
     let (count, bits) = (len::<D>(), x.to_bits().cast::<i32>());
     let mean = x.sum::<D>() / count as f32;
@@ -39,6 +39,20 @@ pub fn layer_norm<D: Whole>(x: Tile<f32, (D,)>, eps: f32) -> Tile<f32, (D,)> {
     centred * varies.select((variance + eps).sqrt().recip(), 0.0)
 }
 
+/// The test for a constant row hides how such a row answers a change.
+#[tile_fn]
+fn layer_norm_backward<D: Whole>(
+    x: Tile<f32, (D,)>,
+    eps: f32,
+    y: Tile<f32, (D,)>,
+    grad: Tile<f32, (D,)>,
+) -> Tile<f32, (D,)> {
+    let count = len::<D>() as f32;
+    let centred = x - x.sum::<D>() / count;
+    let (scale, along) = (((centred * centred).sum::<D>() / count + eps).sqrt().recip(), (grad * y).sum::<D>());
+    (grad - (grad.sum::<D>() + y * along) / count) * scale
+}
+
 /// `x / sqrt(mean(x²) + eps)` along `D`, with no weight.
 #[tile_fn]
 pub fn rms_norm<D: Whole>(x: Tile<f32, (D,)>, eps: f32) -> Tile<f32, (D,)> {
@@ -47,14 +61,23 @@ pub fn rms_norm<D: Whole>(x: Tile<f32, (D,)>, eps: f32) -> Tile<f32, (D,)> {
 }
 
 /// `x · Φ(x)`, where `Φ(x) = (1 + erf(x / √2)) / 2`: PyTorch's `gelu`.
-#[tile_fn]
+#[tile_fn(backward = gelu_backward)]
 pub fn gelu(x: f32) -> f32 {
     x * normal_cdf(x)
 }
 
+#[tile_fn]
+pub(crate) fn gelu_backward(x: f32, _y: f32, grad: f32) -> f32 {
+    // 1 / √(2π)
+    const DENSITY: f32 = 0.398_942_3;
+    // Beyond this the density is 0, and its product with an infinity would be NaN.
+    let near = x.clamp(-16.0, 16.0);
+    grad * (normal_cdf(x) + near * DENSITY * (near * near * -0.5).exp())
+}
+
 /// `Φ(x)`.
 #[tile_fn]
-pub(crate) fn normal_cdf(x: f32) -> f32 {
+fn normal_cdf(x: f32) -> f32 {
     // A minimax fit of log₂ Φ(-t). It gives Φ to 7e-8, and keeps falling.
     let t = x.abs().min(16.0);
     let high = ((-1.664_551e-6 * t + 2.705_083_5e-5) * t - 1.354_220_6e-4) * t - 2.412_492_8e-4;
@@ -64,13 +87,27 @@ pub(crate) fn normal_cdf(x: f32) -> f32 {
 }
 
 /// PyTorch's `gelu` with `approximate="tanh"`.
-#[tile_fn]
+#[tile_fn(backward = gelu_tanh_backward)]
 pub fn gelu_tanh(x: f32) -> f32 {
     // -2 · √(2/π) · log₂ e
     const LINEAR: f32 = -2.302_208_2;
     const CUBIC: f32 = 0.044_715 * LINEAR;
     // `(1 + tanh(u)) / 2` is `1 / (1 + exp(-2u))`, which is cheaper and keeps its accuracy in the tail.
     x / ((x * (x * x * CUBIC + LINEAR)).exp2() + 1.0)
+}
+
+/// The derived one would divide one infinity by another in the tail.
+#[tile_fn]
+fn gelu_tanh_backward(x: f32, _y: f32, grad: f32) -> f32 {
+    // 2 · √(2/π)
+    const LINEAR: f32 = 1.595_769_2;
+    const CUBIC: f32 = 0.044_715 * LINEAR;
+    // Beyond this the slope is 0 or 1.
+    let x = x.clamp(-12.0, 12.0);
+    let smaller = (-(x * (x * x * CUBIC + LINEAR)).abs()).exp();
+    let larger = 1.0 / (1.0 + smaller);
+    let logistic = if x < 0.0 { smaller * larger } else { larger };
+    grad * (logistic + x * smaller * larger * larger * (3.0 * CUBIC * x * x + LINEAR))
 }
 
 /// Random bits for each pair of a key and a counter, the same on every device: Threefry-2×32 with 20 rounds, of Salmon,

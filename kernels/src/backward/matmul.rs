@@ -13,13 +13,8 @@ pub(super) fn kernels() -> Vec<&'static Kernel> {
 /// Turns what an activation was given into the gradient of that.
 #[tile_kernel(T = [f32, f16, bf16])]
 fn activation_backward<T: Float, N: Grid>(grad: In<T, (N,)>, is_gelu: bool, sums: InOut<T, (N,)>) {
-    // 1 / √(2π)
-    const DENSITY: f32 = 0.398_942_3;
     let (grad, x) = (grad.load(), sums.load());
-    // Beyond this the density is 0, and its product with an infinity would be NaN.
-    let near = x.clamp(-16.0, 16.0);
-    let slope = functions::normal_cdf(x) + near * DENSITY * (near * near * -0.5).exp();
-    sums.store(if is_gelu { grad * slope } else { x.le(0.0).select(0.0, grad) });
+    sums.store(if is_gelu { functions::gelu_backward(x, 0.0, grad) } else { x.le(0.0).select(0.0, grad) });
 }
 
 impl Product {

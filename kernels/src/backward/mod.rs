@@ -37,6 +37,7 @@ pub use rows::{bias_gelu, layer_norm, rms_norm, softmax, transpose};
 pub use scans::{cummax, cumsum};
 
 use crate::operator::wrong_shape;
+use crate::product::views::with_optional;
 use tile_core::{Device, Element, Kernel, Result, Shape, Tensor, View, ViewMut};
 
 pub(crate) fn kernels() -> Vec<&'static Kernel> {
@@ -76,6 +77,11 @@ fn wanted<'a, T: Element>(
     input: Shape,
 ) -> Result<Option<ViewMut<'a, T>>> {
     gradient.map(|gradient| gradient_of(name, gradient, input)).transpose()
+}
+
+/// Calls a derived `backward` with a stand-in for an input of which it takes only the shape, as the operator is linear.
+fn with_unread<T: Element>(any: &View<T>, shape: &[usize], backward: impl FnOnce(View<T>) -> Result<()>) -> Result<()> {
+    with_optional(None, any, |scalar, _| backward(scalar.broadcast(shape)))
 }
 
 /// Calls `write` with a gradient that a kernel makes anyway, or with scratch in its place if it is not wanted.

@@ -1,27 +1,14 @@
 //! The pools' gradients. Each element gathers from the windows that hold it, so every run gives the same bits.
 
-use super::{gradient_of, of_result};
+use super::{gradient_of, of_result, with_unread};
 use crate::operator::output_for;
-use crate::pool::{Extreme, Numbering, Pooling};
+use crate::pool::{Extreme, Numbering, Pooling, kernels};
 use crate::{AdaptivePool, AvgPool, Axes, MaxPool, MinPool};
 use tile_core::prelude::*;
 use tile_core::{Kernel, Result, View, ViewMut};
 
 pub(super) fn kernels() -> Vec<&'static Kernel> {
-    vec![avg_pool_backward::kernel(), max_pool_backward::kernel(), lp_pool_backward::kernel()]
-}
-
-#[tile_kernel(T = [f32, f16, bf16])]
-fn avg_pool_backward<T: Float, N: Grid, C: Grid, S: Grid, D: Grid, H: Grid, W: Grid>(
-    grad: In<T, Rank<6>>,
-    window: Window<(N, C, S, D, H, W)>,
-    count_include_pad: bool,
-    divisor: Option<i32>,
-    grad_x: Out<T, (N, C, S, D, H, W)>,
-) {
-    let taps = grad.transposed_windows(window);
-    let counts = if count_include_pad { taps.padded_window_count() } else { taps.window_count() };
-    grad_x.store(taps.zip(counts).map(move |(grad, count)| grad / divisor.unwrap_or(count) as f32).sum());
+    [kernels::avg_pool::backward_kernels(), vec![max_pool_backward::kernel(), lp_pool_backward::kernel()]].concat()
 }
 
 /// Indices count within one channel of one batch entry.
@@ -63,8 +50,10 @@ impl Pooling {
         (count_include_pad, divisor): (bool, Option<i32>),
         grad_x: ViewMut<T>,
     ) -> Result<()> {
-        let (grad, grad_x) = (self.result("grad", grad)?, grad_x.reshape(self.input));
-        avg_pool_backward::launch(grad.device(), grad, &self.geometry, count_include_pad, divisor, grad_x)
+        let (reshaped, grad_x) = (self.result("grad", grad.clone())?, Some(grad_x.reshape(self.input)));
+        with_unread(&grad, &self.input, |x| {
+            kernels::avg_pool::backward(x.device(), x, &self.geometry, count_include_pad, divisor, reshaped, grad_x)
+        })
     }
 
     fn extreme_backward<T: Float>(&self, grad: View<T>, indices: View<i32>, grad_x: ViewMut<T>) -> Result<()> {

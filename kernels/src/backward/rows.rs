@@ -1,28 +1,15 @@
 //! The gradients of softmax, the norms, GELU and transposition.
 
-use super::{of_result, or_scratch, wanted};
+use super::{gradient_of, of_result, or_scratch, wanted};
+use crate::rows::kernels;
 use crate::rows::operators::{checked_eps, per_column};
 use crate::{Axes, transpose_into, transpose_shape};
 use tile_core::prelude::*;
 use tile_core::{Kernel, Result, Shape, View, ViewMut};
 
 pub(super) fn kernels() -> Vec<&'static Kernel> {
-    vec![
-        softmax_backward::kernel(),
-        norm_backward::kernel(),
-        norm_weights_backward::kernel(),
-        bias_gelu_backward::kernel(),
-    ]
-}
-
-#[tile_kernel(T = [f32, f16, bf16])]
-fn softmax_backward<T: Float, Row: Grid, Col: Whole>(
-    grad: In<T, (Row, Col)>,
-    y: In<T, (Row, Col)>,
-    grad_x: Out<T, (Row, Col)>,
-) {
-    let (grad, y) = (grad.load(), y.load());
-    grad_x.store(y * (grad - (grad * y).sum::<Col>()));
+    let norms = vec![norm_backward::kernel(), norm_weights_backward::kernel()];
+    [kernels::softmax::backward_kernels(), kernels::bias_gelu::backward_kernels(), norms].concat()
 }
 
 /// A norm that `is_centred` takes the mean away. Each row's mean and scale are kept for the weights' gradients.
@@ -59,45 +46,18 @@ fn norm_weights_backward<T: Float, Row: Whole, Col: Grid>(
     grad_bias.store(grad.load().sum::<Row>());
 }
 
-/// The derivative of [`gelu_tanh`](crate::functions::gelu_tanh), which is `x` times the logistic function of a cubic.
-#[tile_fn]
-fn gelu_tanh_slope(x: f32) -> f32 {
-    // 2 · √(2/π)
-    const LINEAR: f32 = 1.595_769_2;
-    const CUBIC: f32 = 0.044_715 * LINEAR;
-    // Beyond this it is 0 or 1, and the products below could overflow.
-    let x = x.clamp(-12.0, 12.0);
-    let smaller = (-(x * (x * x * CUBIC + LINEAR)).abs()).exp();
-    let larger = 1.0 / (1.0 + smaller);
-    let logistic = if x < 0.0 { smaller * larger } else { larger };
-    logistic + x * smaller * larger * larger * (3.0 * CUBIC * x * x + LINEAR)
-}
-
-#[tile_kernel(T = [f32, f16, bf16])]
-fn bias_gelu_backward<T: Float, Row: Whole, Col: Grid>(
-    grad: In<T, (Row, Col)>,
-    x: In<T, (Row, Col)>,
-    bias: In<T, (Col,)>,
-    grad_x: Out<T, (Row, Col)>,
-    grad_bias: Out<T, (Col,)>,
-) {
-    let each = grad.load() * gelu_tanh_slope(x.load() + bias.load());
-    grad_x.store(each);
-    grad_bias.store(each.sum::<Row>());
-}
-
-/// Of [`softmax`](crate::softmax), from its result `y`.
+/// Of [`softmax`](crate::softmax).
 pub fn softmax<'g, 'a, 'o, T: Float>(
     grad: impl Into<View<'g, T>>,
-    y: impl Into<View<'a, T>>,
+    x: impl Into<View<'a, T>>,
     axis: isize,
     grad_x: impl Into<ViewMut<'o, T>>,
 ) -> Result<()> {
-    let grad_x = grad_x.into();
-    let shape = grad_x.shape()?;
-    let (rows, grad, y) = (Axes::from(axis).over(&shape)?, of_result("grad", grad, shape)?, of_result("y", y, shape)?);
-    let groups = rows.groups();
-    softmax_backward::launch(y.device(), grad.group(&groups), y.group(&groups), grad_x.group(&groups))
+    let x = x.into();
+    let (shape, rows) = (x.shape()?, Axes::from(axis).over(&x.shape()?)?);
+    let (grad, grad_x, groups) =
+        (of_result("grad", grad, shape)?, gradient_of("x", grad_x.into(), shape)?, rows.groups());
+    kernels::softmax::backward(x.device(), x.group(&groups), grad.group(&groups), Some(grad_x.group(&groups)))
 }
 
 /// Of [`layer_norm`](crate::layer_norm).
@@ -165,18 +125,8 @@ pub fn bias_gelu<'g, 'a, 'w, T: Float>(
     let (device, shape, bias) = (x.device(), x.shape()?, per_column("bias", bias.into(), &x)?);
     let (rows, row) = (Axes::from(-1).over(&shape)?, bias.shape()?);
     let (grad, grad_bias) = (of_result("grad", grad, shape)?.group(&rows.groups()), wanted("bias", grad_bias, row)?);
-    or_scratch(wanted("x", grad_x, shape)?, (device, shape), |grad_x| {
-        or_scratch(grad_bias, (device, row), |grad_bias| {
-            bias_gelu_backward::launch(
-                device,
-                grad,
-                x.group(&rows.groups()),
-                bias,
-                grad_x.group(&rows.groups()),
-                grad_bias,
-            )
-        })
-    })
+    let grad_x = wanted("x", grad_x, shape)?.map(|it| it.group(&rows.groups()));
+    kernels::bias_gelu::backward(device, x.group(&rows.groups()), bias, grad, grad_x, grad_bias)
 }
 
 /// Of [`transpose`](crate::transpose).

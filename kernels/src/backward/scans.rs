@@ -1,17 +1,13 @@
 //! The scans' gradients, which are scans from the other end.
 
-use super::{gradient_of, of_result};
+use super::{gradient_of, of_result, with_unread};
 use crate::Axes;
+use crate::scan::kernels;
 use tile_core::prelude::*;
 use tile_core::{Kernel, Result, View, ViewMut};
 
 pub(super) fn kernels() -> Vec<&'static Kernel> {
-    vec![cumsum_backward::kernel(), cummax_backward::kernel()]
-}
-
-#[tile_kernel(T = [f32, f16, bf16])]
-fn cumsum_backward<T: Float, Row: Grid, Col: Whole>(grad: In<T, (Row, Col)>, grad_x: Out<T, (Row, Col)>) {
-    grad_x.store(grad.load().scan_reverse::<Col>(0.0, |a, b| a + b));
+    [kernels::cumsum::backward_kernels(), vec![cummax_backward::kernel()]].concat()
 }
 
 /// A record gets its own gradient, and those that follow it up to the next record.
@@ -37,7 +33,10 @@ pub fn cumsum<'g, 'o, T: Float>(
 ) -> Result<()> {
     let grad_x = grad_x.into();
     let (rows, grad) = (Axes::from(axis).over(&grad_x.shape()?)?, of_result("grad", grad, grad_x.shape()?)?);
-    cumsum_backward::launch(grad.device(), grad.group(&rows.groups()), grad_x.group(&rows.groups()))
+    let grad_x = grad_x.group(&rows.groups());
+    with_unread(&grad, &grad_x.shape()?, |x| {
+        kernels::cumsum::backward(x.device(), x, grad.clone().group(&rows.groups()), Some(grad_x))
+    })
 }
 
 /// Of [`cummax`](crate::cummax), which made `y` of `x`. A gradient goes to the last of equal maxima, as in PyTorch.

@@ -18,7 +18,7 @@ pub fn all() -> Vec<&'static tile_core::Kernel> {
 }
 
 /// A window that lies wholly in the padding averages to 0.
-#[tile_kernel(T = [f32, f16, bf16])]
+#[tile_kernel(gradient, T = [f32, f16, bf16])]
 pub fn avg_pool<T: Float, N: Grid, C: Grid, S: Grid, D: Grid, H: Grid, W: Grid>(
     x: In<T, Rank<6>>,
     window: Window<(N, C, S, D, H, W)>,

@@ -42,12 +42,12 @@ pub fn sum<T: Num, Keep: Grid, Reduce: Whole>(x: In<T, (Keep, Reduce)>, out: Out
     out.store(x.load().sum::<Reduce>());
 }
 
-#[tile_kernel(T = [f32, f16, bf16, i32, u32])]
+#[tile_kernel(gradient, T = [f32, f16, bf16, i32, u32])]
 pub fn max<T: Num, Keep: Grid, Reduce: Whole>(x: In<T, (Keep, Reduce)>, out: Out<T, (Keep,)>) {
     out.store(x.load().max::<Reduce>());
 }
 
-#[tile_kernel(T = [f32, f16, bf16, i32, u32])]
+#[tile_kernel(gradient, T = [f32, f16, bf16, i32, u32])]
 pub fn min<T: Num, Keep: Grid, Reduce: Whole>(x: In<T, (Keep, Reduce)>, out: Out<T, (Keep,)>) {
     out.store(x.load().min::<Reduce>());
 }

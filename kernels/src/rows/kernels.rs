@@ -5,7 +5,7 @@ pub fn all() -> Vec<&'static tile_core::Kernel> {
     vec![softmax::kernel(), layer_norm::kernel(), rms_norm::kernel(), bias_gelu::kernel(), transpose::kernel()]
 }
 
-#[tile_kernel(T = [f32, f16, bf16])]
+#[tile_kernel(gradient, T = [f32, f16, bf16])]
 pub fn softmax<T: Float, Row: Grid, Col: Whole>(x: In<T, (Row, Col)>, out: Out<T, (Row, Col)>) {
     out.store(functions::softmax(x.load()));
 }
@@ -31,7 +31,7 @@ pub fn rms_norm<T: Float, Row: Grid, Col: Whole>(
     out.store(functions::rms_norm(x.load(), eps) * weight.load());
 }
 
-#[tile_kernel(T = [f32, f16, bf16])]
+#[tile_kernel(gradient, T = [f32, f16, bf16])]
 pub fn bias_gelu<T: Float, Row: Grid, Col: Grid>(x: In<T, (Row, Col)>, bias: In<T, (Col,)>, out: Out<T, (Row, Col)>) {
     out.store(functions::gelu_tanh(x.load() + bias.load()));
 }

@@ -191,6 +191,50 @@ impl Hostile {
         }
     }
 
+    /// Calls one operator's gradient, and gives that of `x` unless it would be too large.
+    fn gradient(&mut self, device: &Device) -> Result<Option<Vec<f32>>> {
+        let (choice, [a, b, c, d]) = (self.rng.u8(..8), [(); 4].map(|()| self.rng.usize(1..4)));
+        let other_shape: &[usize] = match choice {
+            4 => &[2 * c, b, d, 2],
+            5 => &[4, d],
+            6 => &[a, b, d, 4],
+            _ => &[4],
+        };
+        let (tensor, other) = (self.tensor_near(device, &[a, 2 * b, 3, 4])?, self.tensor_near(device, other_shape)?);
+        let (x, axes) = (self.view(&tensor), Axes::new(self.axes()));
+        let pool = onnx::AveragePool::new(self.list(2, 1..4)).strides(self.list(2, 1..4)).dilations(self.list(2, 1..3));
+        let (pool, adaptive) = (pool.pads(self.list(4, 0..3)), AdaptivePool::<2>::new(self.array(1..7)));
+        let conv =
+            Conv::<2>::new().stride(self.array(1..4)).padding(self.array(0..3)).dilation(self.array(1..3)).groups(2);
+        let shape = x.shape()?;
+        let result = match choice {
+            0 | 1 => pool.output_shape(shape)?,
+            2 => adaptive.output_shape(shape)?,
+            3 => axes.output_shape(shape)?,
+            4 => conv.output_shape(shape, other.shape())?,
+            5 => matmul_shape(shape, other.shape())?,
+            _ => shape,
+        };
+        if result.elements().max(shape.elements()) > MOST_ELEMENTS {
+            return Ok(None);
+        }
+        let (grad, mut grad_x) = (&self.tensor_near(device, &result)?, self.tensor_near(device, &shape)?);
+        let mut grad_other = self.tensor_near(device, &other.shape())?;
+        let (out, second) = (grad_x.as_view_mut(), Some(grad_other.as_view_mut()));
+        match choice {
+            0 | 1 => backward::onnx::average_pool(grad, &pool, out),
+            2 => backward::adaptive_avg_pool(grad, adaptive, out),
+            3 => backward::mean(grad, &axes, out).and_then(|()| backward::max(grad, x, &axes, &mut grad_x)),
+            4 => backward::conv(grad, x, &other, conv, Some(out), second, None),
+            5 => backward::matmul(grad, x, &other, Some(out), second),
+            6 => {
+                backward::attention(grad, x, &other, &other, None, Attention::new().scale(0.0), Some(out), None, second)
+            }
+            _ => backward::layer_norm(grad, x, &other, 1.0, Some(out), second, None),
+        }?;
+        Ok(Some([grad_x.to_vec()?, grad_other.to_vec()?].concat()))
+    }
+
     fn parts_of_a_launch(&mut self, rank: usize) -> Result<()> {
         const WORDS: [&str; 14] =
             ["direct", "staged", "split", ":", ",", "=", "/", "threads", "f32", "mean", "0", "256", "4294967296", "é"];
@@ -238,11 +282,20 @@ fn a_hundred_thousand_argument_sets_cause_no_panic() {
 }
 
 #[test]
+fn no_arguments_make_a_gradient_panic() {
+    let (cpu, total) = (Device::cpu(), scaled(20_000));
+    let has_run = |&index: &u64| matches!(Hostile::new("gradients", index).gradient(&cpu), Ok(Some(_)));
+    let ran = (0..total).filter(has_run).count() as u64;
+    assert!((total / 10..total * 9 / 10).contains(&ran), "{ran} of {total} ran, so the mix is poor");
+}
+
+#[test]
 fn adapters_accept_and_refuse_what_the_cpu_does() {
     let (cpu, adapters) = (Device::cpu(), gpus());
     let devices = adapters.iter().chain(adapters.is_empty().then_some(&cpu));
-    for (index, device) in (0..scaled(300)).zip(devices.cycle()) {
-        let call = |device| Hostile { malice: 0.2, ..Hostile::new("adapters", index) }.call(device);
+    for (index, device) in (0..scaled(400)).zip(devices.cycle()) {
+        let operator = if index < scaled(300) { Hostile::call } else { Hostile::gradient };
+        let call = |device| operator(&mut Hostile { malice: 0.2, ..Hostile::new("adapters", index) }, device);
         match (call(&cpu), call(device)) {
             (Ok(Some(expected)), Ok(Some(found))) => {
                 let is_close = |(a, b): (&f32, &f32)| {

@@ -6,6 +6,7 @@
 mod edges;
 mod forms;
 mod functions;
+mod gradients;
 mod harness;
 mod hostile;
 mod pipelines;

@@ -54,6 +54,17 @@ impl Axis {
         }
     }
 
+    /// Windows over a given input.
+    fn over(rng: &mut Rng, inputs: usize, ceil_mode: bool) -> Self {
+        let (size, stride, dilation) = (rng.usize(1..=5), rng.pick(&[1, 1, 2, 2, 3, 4]), rng.pick(&[1, 1, 1, 2, 3]));
+        let span = (size - 1) * dilation + 1;
+        let [before, after] = [(); 2].map(|()| rng.pick(&[0, span / 2, span / 2, 2]));
+        let Some(room) = (inputs + before + after).checked_sub(span) else { return Self::around(inputs, 0) };
+        let count = 1 + if ceil_mode { room.div_ceil(stride) } else { room / stride };
+        let outputs = count - usize::from(ceil_mode && (count - 1) * stride >= inputs + before);
+        Self { inputs, outputs, size, stride, dilation, before, after }
+    }
+
     fn adaptive(rng: &mut Rng, outputs: usize) -> Self {
         let inputs = rng.usize(1..=3 * outputs + 9);
         Self { inputs, size: inputs.div_ceil(outputs.max(1)) + 1, ..Self::around(outputs, 0) }
@@ -85,6 +96,20 @@ impl Geometry {
             }
         }
         geometry
+    }
+
+    /// Windows over these inputs, along at most two of the axes that `slides` allows.
+    pub(crate) fn over(rng: &mut Rng, inputs: &[usize], slides: &[bool]) -> Self {
+        let (adaptive, ceil_mode) = (rng.one_in(5), rng.one_in(3));
+        let mut axes = Vec::from_iter(inputs.iter().map(|&inputs| Axis::around(inputs, 0)));
+        let most = if inputs.iter().product::<usize>() > 2000 { 1 } else { 2 };
+        for index in rng.choose_multiple((0..inputs.len()).filter(|&index| slides[index] && inputs[index] > 0), most) {
+            axes[index] = match adaptive {
+                true => Axis { outputs: rng.usize(1..=inputs[index] + 3), ..axes[index] },
+                false => Axis::over(rng, inputs[index], ceil_mode),
+            };
+        }
+        Self { axes, adaptive, ceil_mode }
     }
 
     pub fn each(&self, field: impl Fn(&Axis) -> usize) -> Vec<usize> {

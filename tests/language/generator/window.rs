@@ -1,5 +1,7 @@
 //! Expressions that give windows, and their reductions.
 
+mod transposed;
+
 use super::Argument;
 use super::choice::{Choose, Index, list};
 use super::kernel::{Generator, Param, tuple};
@@ -24,6 +26,8 @@ pub struct Window {
     geometry: Geometry,
     /// Each output's point and taps.
     outputs: Rc<[(Index, Vec<Tap>)]>,
+    /// If it is transposed, its border. Its geometry then has inputs and outputs exchanged, and a tap's place is a window.
+    transposed: Option<&'static str>,
 }
 
 /// An expression, and for each output and tap its lane, unless it is skipped.
@@ -69,6 +73,11 @@ impl Windows {
 
 impl Generator {
     pub fn pooling(&mut self, ty: Type, shape: &Shape, depth: usize) -> Option<Tile> {
+        if self.rng.clone().one_in(4)
+            && let Some(tile) = self.transposed_pooling(ty, shape, depth)
+        {
+            return Some(tile);
+        }
         let window = self.window(shape)?;
         let from = if ty == Type::Bool || self.rng.one_in(4) { self.rng.pick(Type::NUMBERS) } else { ty };
         let mut windows = self.open(&window, from)?;
@@ -124,7 +133,7 @@ impl Generator {
             list(geometry.each(|axis| axis.before).into_iter().map(&mut add))
         });
         let outputs = self.points(&shape).into_iter().map(|point| (point, geometry.taps(&index_of(&shape, &point))));
-        self.windows.push(Window { param, radii, outputs: outputs.collect(), shape, geometry });
+        self.windows.push(Window { param, radii, outputs: outputs.collect(), shape, geometry, transposed: None });
         self.windows.last().cloned()
     }
 
@@ -157,12 +166,14 @@ impl Generator {
     fn open(&mut self, window: &Window, ty: Type) -> Option<Windows> {
         let ((name, tensor), geometry) = (self.input_for(window, ty)?, &window.geometry);
         let mut text = match &window.param {
+            Some(param) if window.transposed.is_some() => format!("{name}.transposed_windows({param})"),
             Some(param) => format!("{name}.windows({param})"),
             None if let Some(radii) = &window.radii => format!("{name}.around([{radii}])"),
             None => format!("{name}.around([{}])", list(geometry.each(|axis| axis.before))),
         };
         let (own, border) =
             (tensor.element.lane(), self.rng.pick(&["", "", "", "", "Constant", "Clamp", "Reflect", "Wrap"]));
+        let border = window.transposed.unwrap_or(border);
         let outside = match border {
             "" => None,
             "Constant" => {

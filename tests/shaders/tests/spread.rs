@@ -70,6 +70,37 @@ fn add_products<T: Float>(launched: &mut Launched, gpu: &Device, size: usize, la
     Ok(())
 }
 
+/// Each gradient of an operator is asked for alone, since a pin stops at the first launch that it does not fit.
+fn add_gradients<T: Float>(launched: &mut Launched, gpu: &Device, layout: Layout) -> Result<()> {
+    let zeros = |shape: &[usize]| Tensor::<T>::zeros_in(gpu, shape, layout);
+    let (x, row, filters) = (&zeros(&[2, 32, 16, 16])?, &zeros(&[16])?, &zeros(&[32, 32, 3, 3])?);
+    let (halved, indices) = (&zeros(&[2, 32, 8, 8])?, &Tensor::zeros_in(gpu, [2, 32, 8, 8], layout)?);
+    let mut add = |of: &Tensor<T>, work: &dyn Fn(ViewMut<T>) -> Result<()>| {
+        add_scheduled(launched, gpu, || work(zeros(&of.shape())?.as_view_mut()));
+    };
+    add(x, &|out| backward::avg_pool(x, AvgPool::new([5, 5]).stride(1).padding(2).count_include_pad(false), out));
+    add(x, &|out| backward::adaptive_avg_pool(halved.slice(2, ..3), AdaptivePool::new([3, 8]), out));
+    add(x, &|out| backward::max_pool(halved, indices, MaxPool::new([3, 3]).stride(2).padding(1), out));
+    let dilated = onnx::LpPool::new([2, 2]).strides([2, 2]).dilations([3, 3]).pads([1; 4]);
+    add(x, &|out| backward::onnx::lp_pool(halved, x, halved, &dilated, out));
+    add(x, &|out| backward::mean(row, [0, 1, 2], out));
+    add(x, &|out| backward::max(row, x, [0, 1, 2], out));
+    add(x, &|out| backward::min(row, x, [0, 1, 3], out));
+    add(x, &|out| backward::softmax(x, x, -1, out));
+    add(x, &|out| backward::cumsum(x, 3, out));
+    add(x, &|out| backward::cummax(x, x, x, 1, out));
+    add(row, &|out| backward::layer_norm(x, x, row, 1e-5, None, Some(out), None));
+    add(x, &|out| backward::bias_gelu(x, x, row, Some(out), None));
+    add(row, &|out| backward::bias_gelu(x, x, row, None, Some(out)));
+    let strided = Conv::<2>::new().stride(2).padding(1);
+    add(x, &|out| backward::conv(halved, x, filters, strided, Some(out), None, None));
+    add(filters, &|out| backward::conv(halved, x, filters, strided, None, Some(out), None));
+    let square = &zeros(&[16, 16])?;
+    add(row, &|out| backward::linear(square, square, square, None, Some(Activation::Gelu), None, None, Some(out)));
+    add(x, &|out| backward::attention(x, x, x, x, None, Attention::new().causal(true), Some(out), None, None));
+    Ok(())
+}
+
 fn add_examples(launched: &mut Launched, gpu: &Device) {
     use tile_examples::*;
     let examples: [fn(&Device) -> Result<()>; _] = [
@@ -91,6 +122,7 @@ fn add_examples(launched: &mut Launched, gpu: &Device) {
         saxpy::run,
         sinkhorn::run,
         ssim::run,
+        train::run,
         welford::run,
     ];
     examples.into_iter().for_each(|run| add_scheduled(launched, gpu, || run(gpu)));
@@ -110,6 +142,8 @@ fn every_kernel_builds_a_pipeline() {
         add_library::<bf16>(&mut launched, gpu, [8, 32, 30, 30], Layout::ChannelsLast)?;
         add_products::<f32>(&mut launched, gpu, 128, Layout::ChannelsFirst)?;
         add_products::<f16>(&mut launched, gpu, 37, Layout::ChannelsLast)?;
+        add_gradients::<f32>(&mut launched, gpu, Layout::ChannelsFirst)?;
+        add_gradients::<f16>(&mut launched, gpu, Layout::ChannelsLast)?;
         add_examples(&mut launched, gpu);
         for kernel in kernels() {
             assert!(launched.contains(kernel.name()), "nothing here launches {kernel:?} on {gpu}");

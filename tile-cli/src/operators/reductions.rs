@@ -24,8 +24,12 @@ fn sum_backward(on: Backward, axes: &Axes) -> tile_core::Result<()> {
     for_floats!(|on, F| backward::sum(on.grad.view::<F>(), axes, on.grad_x()))(on)
 }
 
-fn extreme_backward(on: Backward, axes: &Axes) -> tile_core::Result<()> {
-    for_floats!(|on, F| backward::max(on.grad.view::<F>(), on.x.view(), on.y.typed(), axes, on.grad_x()))(on)
+fn max_backward(on: Backward, axes: &Axes) -> tile_core::Result<()> {
+    for_floats!(|on, F| backward::max(on.grad.view::<F>(), on.x.view(), axes, on.grad_x()))(on)
+}
+
+fn min_backward(on: Backward, axes: &Axes) -> tile_core::Result<()> {
+    for_floats!(|on, F| backward::min(on.grad.view::<F>(), on.x.view(), axes, on.grad_x()))(on)
 }
 
 macro_rules! reductions {
@@ -52,8 +56,8 @@ macro_rules! reductions {
 reductions! {
     mean = mean_into(axes) -> T, exact: false, total: Some(Total::Mean), backward: Some(mean_backward);
     sum = sum_into(axes) -> T, exact: false, total: Some(Total::Sum), backward: Some(sum_backward);
-    max = max_into(axes) -> T, exact: true, total: None, backward: Some(extreme_backward);
-    min = min_into(axes) -> T, exact: true, total: None, backward: Some(extreme_backward);
+    max = max_into(axes) -> T, exact: true, total: None, backward: Some(max_backward);
+    min = min_into(axes) -> T, exact: true, total: None, backward: Some(min_backward);
     argmax = argmax_into(axis) -> i32, exact: true, total: None, backward: None;
     argmin = argmin_into(axis) -> i32, exact: true, total: None, backward: None;
 }

@@ -27,7 +27,7 @@ fn eps(options: &Options) -> Result<f32> {
 
 pub fn softmax<T: Float>(_: &Options, input: Shape) -> Result<Operation> {
     let operation = by_row::<T>(input, &[], 5.0, |on| softmax_into(on.x.view::<T>(), -1, on.y.view_mut()))?;
-    Ok(operation.with_backward(1.0, |mut on| backward::softmax(on.grad.view::<T>(), on.y.typed(), -1, on.grad_x())))
+    Ok(operation.with_backward(1.0, |mut on| backward::softmax(on.grad.view::<T>(), on.x.view(), -1, on.grad_x())))
 }
 
 pub fn layer_norm<T: Float>(options: &Options, input: Shape) -> Result<Operation> {

@@ -3,6 +3,7 @@
 mod cases;
 mod export;
 mod files;
+mod gradients;
 mod indexing;
 mod pictures;
 mod products;

@@ -170,6 +170,7 @@ const COVERED: &[&str] = &[
     "#[tile_fn] return; return break continue match && || .rev() .step_by( const unwrap_or len::< splat( .full( .coord::< .to::< .gather(",
     ".sum::< .max::< .min::< .argmax::< .argmin::< .reduce::< .windows( .around( .taps() .at( .count() .padded_count()",
     ".sum() .max() .reduce( .max_with( .min_with( .argmax( .argmin( ::Constant( ::Clamp ::Reflect ::Wrap One Whole",
+    ".transposed_windows( .window_count() .padded_window_count()",
     ".cumsum::< .cummax::< .cummin::< .scan::< .scan_exclusive::< .scan_reverse::< .scan_reverse_exclusive::< a.1",
     "Scatter<f32 Scatter<f16 Scatter<bf16 Scatter<i32 Scatter<u32 .add([ .min([ .max([",
     ".filter( .find( .position( .map_or( .then_some( ?; impl .ilog10()",
