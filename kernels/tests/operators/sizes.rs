@@ -69,6 +69,44 @@ fn a_window_may_be_larger_than_a_binding() {
     check::<f32, _>(&[1, 2, 70, 110], Layout::ChannelsFirst, |x| adaptive_avg_pool2d(x, [2, 3]));
 }
 
+#[tile_kernel]
+fn wrap_back<N: Grid>(x: In<f32, Rank<1>>, window: Window<(N,)>, out: Out<f32, (N,)>) {
+    out.store(x.transposed_windows(window).border(Border::Wrap).sum());
+}
+
+#[tile_kernel]
+fn reflect_back<N: Grid>(x: In<f32, Rank<1>>, window: Window<(N,)>, out: Out<f32, (N,)>) {
+    out.store(x.transposed_windows(window).border(Border::Reflect).sum());
+}
+
+#[test]
+fn transposed_windows_may_be_larger_than_a_binding() {
+    fn made<T: Element>(
+        x: &Tensor<T>,
+        shape: &[usize],
+        write: impl FnOnce(ViewMut<T>) -> Result<()>,
+    ) -> Result<Tensor<T>> {
+        let mut out = Tensor::zeros_in(x.device(), shape, x.layout())?;
+        write(out.as_view_mut()).map(|()| out)
+    }
+    let (first, pool) =
+        (Layout::ChannelsFirst, AvgPool::new([5, 4]).stride([3, 2]).padding(2).count_include_pad(false));
+    check::<f32, _>(&[1, 2, 60, 51], first, |x| made(x, &[1, 2, 180, 100], |out| backward::avg_pool(x, pool, out)));
+    let pool = AdaptivePool::new([5000]);
+    check::<f32, _>(&[1, 5000], first, |x| made(x, &[1, 7001], |out| backward::adaptive_avg_pool(x, pool, out)));
+    // The product of a residue of this stride and the inverse of the dilation passes 32 bits.
+    let pool = &onnx::AveragePool::new([3]).strides([100_003]).dilations([3]);
+    check::<f32, _>(&[1, 1, 2], first, |x| made(x, &[1, 1, 100_020], |out| backward::onnx::average_pool(x, pool, out)));
+    let window = &Geometry::sliding([7]).stride([2]).pad([3]);
+    check::<f32, _>(&[5000], first, |x| made(x, &[10_000], |out| reflect_back::launch(x.device(), x, window, out)));
+    check::<f32, _>(&[2000], first, |x| made(x, &[4000], |out| wrap_back::launch(x.device(), x, window, out)));
+    check::<f32, _>(&[2, 8, 20, 20], Layout::ChannelsLast, |x| {
+        let (weight, conv) = (input::<f32>(x.device(), &[8, 4, 3, 3], first)?, Conv::<2>::new().stride(2).padding(1));
+        let picture = Tensor::zeros(x.device(), [2, 4, 40, 39])?;
+        made(x, &picture.shape(), |out| backward::conv(x, &picture, &weight, conv, Some(out), None, None))
+    });
+}
+
 #[test]
 fn a_reduction_may_be_longer_than_a_binding() {
     check::<f32, _>(&[3, 10_007], Layout::ChannelsFirst, |x| mean(x, 1));

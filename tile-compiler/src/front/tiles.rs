@@ -123,7 +123,7 @@ impl<'a> Evaluator<'a, '_> {
                 }
             }
             "store" => method.unknown("a tile", "call it on the output, as in `out.store(tile)`"),
-            "load" | "windows" | "around" | "gather" => {
+            "load" | "windows" | "transposed_windows" | "around" | "gather" => {
                 method.unknown("a tile", "call it on the `In` parameter itself")
             }
             "matmul" | "mm" => method.unknown("a tile", "name the dimension to sum along, as in `a.dot::<K>(b)`"),
