@@ -73,6 +73,10 @@ mod tutorial {}
 mod language {}
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/gradients.md")]
+mod gradients {}
+
+#[cfg(doctest)]
 #[doc = include_str!("../docs/integration.md")]
 mod integration {}
 

@@ -23,8 +23,8 @@ pub enum Source {
     Gradient(usize),
     /// Zeros until a step writes it. Its elements are words.
     Scratch(DType, List<Extent>),
-    /// An `i32` for each tap along some axes of a window, counting in row-major order. Its other axes have extent 1.
-    TapNumbers(usize, List<usize>),
+    /// An `i32` for each tap of a window, counting in row-major order.
+    TapNumbers(usize),
     /// Of one of [`Backward::tensors`].
     View(usize, List<Take>),
 }
@@ -34,6 +34,8 @@ pub enum Extent {
     Dim(usize),
     /// Of a parameter.
     Axis(usize, usize),
+    /// Of a window, along an axis.
+    Taps(usize, usize),
 }
 
 /// What one axis of a view is.
@@ -72,10 +74,10 @@ pub struct Relaid {
     pub window: usize,
     /// The dimensions that become axes before its own, with one tap.
     pub before: List<usize>,
-    /// The axes along which taps and outputs change places.
-    pub swapped: List<usize>,
     /// The axes that it must not slide along.
     pub plain: List<usize>,
     /// Those of them that are left out.
     pub without: List<usize>,
+    /// The axes of the result along which taps and outputs change places.
+    pub swapped: List<usize>,
 }

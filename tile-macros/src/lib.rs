@@ -6,6 +6,7 @@ use proc_macro_crate::{Error, FoundCrate, crate_name};
 /// Compiles a function to WGSL, and makes it a type with a `launch` function.
 ///
 /// The attribute lists the element types of each type parameter: `#[tile_kernel(T = [f32, f16])]`.
+/// With `gradient`, or `gradient(x, w)` for only some inputs, the type also has a `backward` function that the compiler derives.
 /// Where `tile-core` is not a dependency and its prelude is not in scope, it also takes `crate = path::to::tile_core`.
 #[proc_macro_attribute]
 pub fn tile_kernel(attribute: TokenStream, item: TokenStream) -> TokenStream {
@@ -14,7 +15,8 @@ pub fn tile_kernel(attribute: TokenStream, item: TokenStream) -> TokenStream {
 
 /// Lets kernels call a function of scalars or of tiles, from any module or crate. It stays a Rust function too.
 ///
-/// It takes `crate = path` as [`macro@tile_kernel`] does.
+/// `backward = name` gives it a gradient of your own: `name` takes its arguments, its result and the gradient of that, and gives
+/// the gradients of its floats. It takes `crate = path` as [`macro@tile_kernel`] does.
 #[proc_macro_attribute]
 pub fn tile_fn(attribute: TokenStream, item: TokenStream) -> TokenStream {
     tile_compiler::expand_function(attribute.into(), item.into(), &core_path()).into()

@@ -16,7 +16,7 @@ fn next(x: f32) -> f32 {
     x + 1.0
 }
 
-#[tile_kernel]
+#[tile_kernel(gradient)]
 fn scale<N: Grid>(x: InOut<f32, (N,)>, #[cfg(miri)] extra: f32) {
     x.store(x.load().map(without_prelude::twice).map(next));
 }
@@ -27,5 +27,8 @@ fn a_kernel_launches() {
         let mut x = Tensor::from_slice(device, [2], &[1.0, 2.0]).unwrap();
         scale::launch(device, &mut x).unwrap();
         assert_eq!(x.to_vec().unwrap(), [3.0, 5.0]);
+        let mut dx = Tensor::zeros(device, [2]).unwrap();
+        scale::backward(device, &x, &x, Some(dx.as_view_mut())).unwrap();
+        assert_eq!(dx.to_vec().unwrap(), [6.0, 10.0]);
     }
 }

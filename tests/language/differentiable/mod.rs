@@ -90,7 +90,8 @@ struct Generator {
 impl Generator {
     fn new(mut rng: Rng) -> Self {
         let mut extents = [0; DIMS.len()].map(|_| rng.usize(1..=3));
-        let geometry = Geometry::random(&mut rng, [extents[0], extents[1]]);
+        let input = [2, 3, 5, 5].map(|most| rng.usize(1..=most));
+        let geometry = Geometry::random(&mut rng, input);
         extents[..4].copy_from_slice(&geometry.outputs());
         let (has_grid, (declared, params, inputs, tiles, body)) = (rng.bool(), Default::default());
         Self { rng, extents, geometry, has_grid, declared, params, inputs, tiles, body }

@@ -32,19 +32,21 @@ impl Axis {
 pub struct Geometry {
     pub axes: [Axis; 4],
     pub is_adaptive: bool,
+    is_transposed: bool,
 }
 
 impl Geometry {
-    pub fn random(rng: &mut Rng, [batch, channels]: [usize; 2]) -> Self {
-        let mut sliding = || loop {
+    /// Over an input of these extents.
+    pub fn random(rng: &mut Rng, extents: [usize; 4]) -> Self {
+        let mut sliding = |extent| loop {
             let [size, stride, dilation] = [3, 3, 2].map(|most| rng.usize(1..=most));
-            let axis = Axis { extent: rng.usize(1..=5), size, stride, dilation, pads: [0, 1].map(|_| rng.usize(..=2)) };
+            let axis = Axis { extent, size, stride, dilation, pads: [0, 1].map(|_| rng.usize(..=2)) };
             if axis.room().is_some_and(|room| room / stride < 4) {
                 break axis;
             }
         };
-        let axes = [Axis::around(batch.min(2), 0), Axis::around(channels, 0), sliding(), sliding()];
-        Self { axes, is_adaptive: rng.usize(..6) == 0 }
+        let axes = [Axis::around(extents[0], 0), Axis::around(extents[1], 0), sliding(extents[2]), sliding(extents[3])];
+        Self { axes, is_adaptive: rng.usize(..6) == 0, is_transposed: false }
     }
 
     pub fn outputs(&self) -> [usize; 4] {
@@ -64,6 +66,16 @@ impl Geometry {
     /// The numbers of each tap along `H` and `W`, and the element that it reads, if any.
     fn taps(&self, at: Point, border: &str) -> Vec<([usize; 2], Option<usize>)> {
         let [_, channels, height, width] = self.axes.map(|axis| axis.extent);
+        if self.is_transposed {
+            let (plane, [.., rows, columns]) = (at[0] * channels + at[1], self.outputs());
+            let holding = |window: usize| {
+                let point = [at[0], at[1], window / columns, window % columns, 0];
+                let taps = Self { is_transposed: false, ..*self }.taps(point, border).into_iter();
+                let own = taps.filter(move |(_, place)| *place == Some((plane * height + at[2]) * width + at[3]));
+                own.map(move |(tap, _)| (tap, Some(plane * rows * columns + window)))
+            };
+            return (0..rows * columns).flat_map(holding).collect();
+        }
         let mut taps = Vec::new();
         for (row, &y) in self.positions(2, at[2]).iter().enumerate() {
             for (column, &x) in self.positions(3, at[3]).iter().enumerate() {
@@ -92,9 +104,17 @@ type Other = Box<dyn Fn(&Values, Point, [usize; 2], Option<usize>) -> f64>;
 impl Generator {
     pub fn windows(&mut self) {
         let (extents, radii) = (self.extents, [0, 0, self.rng.usize(..=1), self.rng.usize(..=2)]);
-        let around =
-            Geometry { axes: [0, 1, 2, 3].map(|axis| Axis::around(extents[axis], radii[axis])), is_adaptive: false };
-        let (geometry, ty, open) = match self.rng.usize(..4) {
+        let around = Geometry {
+            axes: [0, 1, 2, 3].map(|axis| Axis::around(extents[axis], radii[axis])),
+            is_adaptive: false,
+            is_transposed: false,
+        };
+        let (geometry, ty, open) = match self.rng.usize(..5) {
+            1 => {
+                let own = Geometry::random(&mut self.rng, [0, 1, 2, 3].map(|axis| extents[axis]));
+                let (window, _) = (self.param("Window<(N, C, H, W)>", Argument::Geometry(own)), self.load_along(OWN));
+                (Geometry { is_transposed: true, ..own }, "In<f32, Rank<4>>", format!("transposed_windows({window})"))
+            }
             0 => (around, "In<f32, (N, C, H, W)>", format!("around({radii:?})")),
             _ => {
                 let window = self.param("Window<(N, C, H, W)>", Argument::Geometry(self.geometry));
@@ -105,8 +125,10 @@ impl Generator {
         let borders = ["", "", "", "Constant(0.25)", "Constant(0.0)", "Clamp", "Reflect", "Wrap"];
         let border = if geometry.is_adaptive { "" } else { borders[self.rng.usize(..borders.len())] };
         let open = if border.is_empty() { open } else { format!("{open}.border(Border::{border})") };
-        let (input_shape, outside) =
-            (geometry.axes.map(|axis| axis.extent).to_vec(), 0.25 * f64::from(border == borders[3]));
+        let (input_shape, outside) = (
+            if geometry.is_transposed { geometry.outputs() } else { geometry.axes.map(|axis| axis.extent) }.to_vec(),
+            0.25 * f64::from(border == borders[3]),
+        );
         let (x, input) = self.input(ty, input_shape.clone());
         let read = move |values: &Values, input: usize, place: Option<usize>| {
             place.map_or(outside, |at| values.inputs[input][at])
@@ -162,7 +184,9 @@ impl Generator {
         let taps = move |values: &Values, at: Point| {
             let taps = geometry.taps(at, border).into_iter().filter(|(_, place)| place.is_some() || !border.is_empty());
             Vec::from_iter(
-                taps.map(|(tap, place)| (tap, combine(read(values, input, place), other(values, at, tap, place)))),
+                taps.map(|(tap, place)| {
+                    (tap, place, combine(read(values, input, place), other(values, at, tap, place)))
+                }),
             )
         };
         self.reduce_taps(geometry, (&format!("{x}.{open}"), &text), dims, taps);
@@ -174,20 +198,23 @@ impl Generator {
         geometry: Geometry,
         (plain, text): (&str, &str),
         dims: Dims,
-        taps: impl Fn(&Values, Point) -> Vec<([usize; 2], f64)> + 'static,
+        taps: impl Fn(&Values, Point) -> Vec<([usize; 2], Option<usize>, f64)> + 'static,
     ) {
         let kind = self.rng.usize(..if geometry.is_adaptive { 7 } else { 8 });
+        let kind = if geometry.is_transposed { [0, 1, 4, 5][kind % 4] } else { kind };
         if kind == 7 {
             let chosen = [2, 3].map(|axis| self.rng.usize(..geometry.axes[axis].size));
             let centre = |axis: usize| if plain.contains("around") { geometry.axes[axis].pads[0] as i64 } else { 0 };
             let offsets = [0, 0, 0, chosen[0] as i64 - centre(2), chosen[1] as i64 - centre(3)];
             let text = format!("{text}.at({:?})", &offsets[usize::from(dims == OWN)..]);
             self.define(dims, &text, move |values, at| {
-                taps(values, at).iter().filter(|it| it.0 == chosen).map(|it| it.1).sum()
+                taps(values, at).iter().filter(|it| it.0 == chosen).map(|it| it.2).sum()
             });
             return;
         }
-        let lanes = move |values: &Values, at| Vec::from_iter(taps(values, at).into_iter().map(|(_, lane)| lane));
+        let taps = std::rc::Rc::new(taps);
+        let own = taps.clone();
+        let lanes = move |values: &Values, at| Vec::from_iter(own(values, at).into_iter().map(|(.., lane)| lane));
         let sum = |lanes: Vec<f64>| lanes.iter().sum::<f64>();
         let channels = self.extents[1];
         match kind {
@@ -197,6 +224,18 @@ impl Generator {
             2 => self.define(dims, &format!("{text}.max()"), move |values, at| greatest(&lanes(values, at))),
             3 => {
                 self.define(dims, &format!("{text}.argmin(Nan::Ignore).0"), move |values, at| least(&lanes(values, at)))
+            }
+            4 if geometry.is_transposed => {
+                let shares = format!("{plain}.window_count().map(|count| count as f32 + 1.0)");
+                let count = move |at: Point, window: usize| {
+                    let [.., rows, columns] = geometry.outputs();
+                    let point = [at[0], at[1], window / columns % rows, window % columns, 0];
+                    let taps = Geometry { is_transposed: false, ..geometry }.taps(point, "");
+                    taps.iter().filter(|(_, place)| place.is_some()).count() as f64 + 1.0
+                };
+                self.define(dims, &format!("({text} / {shares}).sum()"), move |values, at| {
+                    taps(values, at).iter().map(|(_, place, lane)| lane / count(at, place.unwrap())).sum()
+                })
             }
             4 => self.define(dims, &format!("{text}.sum() / {plain}.count().cast::<f32>()"), move |values, at| {
                 sum(lanes(values, at))

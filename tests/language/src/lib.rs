@@ -127,3 +127,21 @@ pub fn shares<D: Whole>(x: Tile<f32, (D,)>) -> (Tile<f32, (D,)>, Tile<f32, (One,
     let total = x.sum::<D>();
     (x / total, damped(total))
 }
+
+/// `x` itself, with a gradient that is scaled by a private constant.
+#[tile_fn(backward = damping)]
+#[must_use]
+pub fn gently(x: f32) -> f32 {
+    x
+}
+
+#[tile_fn]
+fn damping(_: f32, _: f32, gradient: f32) -> f32 {
+    gradient * RATE
+}
+
+/// The greatest of each element and its neighbours.
+#[tile_kernel(gradient, T = [f32, f16])]
+pub fn dilate<T: Float, N: Grid>(x: In<T, (N,)>, out: Out<T, (N,)>) {
+    out.store(gently(x.around([1]).max()));
+}

@@ -10,7 +10,7 @@ fn twice(x: f32) -> f32 {
     x * 2.0
 }
 
-#[tile_core::tile_kernel]
+#[tile_core::tile_kernel(gradient)]
 fn scale<N: Grid>(x: InOut<f32, (N,)>) {
     x.store(x.load().map(twice));
 }

@@ -2,7 +2,7 @@
 
 use super::function::{is_on_tiles, parameters};
 use super::value::Value;
-use super::{Evaluator, Flow, refuse, types};
+use super::{Evaluator, Flow, Stop, refuse, types, with_note};
 use crate::ir::{Dims, Id, Op, Type};
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
@@ -117,7 +117,11 @@ impl<'a> Evaluator<'a, '_> {
         }
         let [marked, seed] = [marked, seeds].map(|scalars| result.with_scalars(&mut scalars.into_iter()));
         let operands = arguments.iter().chain([&result, &seed]).map(|value| (value, path as &dyn ToTokens));
-        let gradients = self.call_function(path, &Vec::from_iter(operands), None, None)?;
+        let usage = "note: a `backward` takes the function's arguments, then its result, and then the gradient of that";
+        let gradients = self.call_function(path, &Vec::from_iter(operands), None, None).map_err(|stop| match stop {
+            Stop::Error(error) if self.inlined.is_none() => Stop::Error(with_note(&error, usage)),
+            other => other,
+        })?;
         self.signature.definitions.check_complete()?;
 
         let (gradients, mut noted) = (self.floats(&gradients), Vec::new());

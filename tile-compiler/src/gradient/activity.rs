@@ -22,6 +22,8 @@ impl Activity {
 #[derive(Clone, Copy, Default)]
 pub struct Level {
     pub tile: bool,
+    /// Whether a window's count is among those tiles.
+    pub count: bool,
     /// These two are had only inside a fold.
     pub tap: bool,
     pub total: bool,
@@ -94,12 +96,16 @@ impl Deriver<'_> {
             }
             let mut level = Level::default();
             match self.graph[id].op {
-                Op::Load(..) | Op::Coordinate(_) | Op::Count { .. } | Op::Fold(_) => level.tile = true,
+                Op::Load(..) | Op::Coordinate(_) | Op::Fold(_) => level.tile = true,
+                Op::Count { .. } => (level.tile, level.count) = (true, true),
                 Op::Tap(..) => level.tap = true,
                 Op::Argument(_) => level.total = true,
                 _ => {
-                    for &Level { tile, tap, total } in self.graph[id].operands.iter().map(|id| &self.levels[id]) {
-                        level = Level { tile: level.tile || tile, tap: level.tap || tap, total: level.total || total };
+                    for own in self.graph[id].operands.iter().map(|id| &self.levels[id]) {
+                        level.tile |= own.tile;
+                        level.count |= own.count;
+                        level.tap |= own.tap;
+                        level.total |= own.total;
                     }
                 }
             }

@@ -98,7 +98,7 @@ impl<'a> Deriver<'a> {
     }
 
     /// The results of one fold or call are taken together, so this may take others out of `pending`.
-    fn flows(&mut self, id: Id, mut adjoint: Adjoint, pending: &mut Adjoints) -> syn::Result<Vec<Flow>> {
+    fn flows(&mut self, id: Id, adjoint: Adjoint, pending: &mut Adjoints) -> syn::Result<Vec<Flow>> {
         let (Node { op, operands, .. }, dims) = (self.graph[id].clone(), self.graph.dims(id));
         self.graph.line = self.graph.line_of(id);
         let part = match op {
@@ -116,20 +116,10 @@ impl<'a> Deriver<'a> {
                 return self.through_combiner(operands[0], &fields);
             }
             Op::Named(CUSTOM) => return self.through_call(id, adjoint, pending),
-            _ => {
-                // A guard on a product would keep its sums from being contractions.
-                if op == Op::Binary(Binary::Mul) && operands.iter().all(|&factor| self.is_partial_tile(factor, dims)) {
-                    adjoint = self.settled(&adjoint).into();
-                }
-                return self.through_lane(id, &operands, &adjoint);
-            }
+            _ => return self.through_lane(id, &operands, &adjoint),
         };
         self.parts.push(part);
         Ok(Vec::new())
-    }
-
-    fn is_partial_tile(&self, id: Id, dims: Dims) -> bool {
-        ![dims, Dims::default()].contains(&self.graph.dims(id))
     }
 
     fn through_lane(&mut self, id: Id, operands: &[Id], adjoint: &Adjoint) -> syn::Result<Vec<Flow>> {

@@ -2,6 +2,7 @@
 
 use super::adjoint::{Adjoint, Flow};
 use super::formula::Formulas;
+use super::windows::TapSum;
 use super::{Deriver, Part};
 use crate::ir::{Binary, Fold, FoldKind, Id, Op, Over, Scan, Tap, Type, Unary, Window};
 use std::collections::HashMap;
@@ -16,7 +17,7 @@ impl Deriver<'_> {
         let (value, dims) = (self.graph[id].operands[0], self.graph.dims(id));
         let flow = |adjoint, along| Ok(vec![Flow { to: value, adjoint, dims: dims.with(along) }]);
         match (fold.over, fold.kind) {
-            (Over::Dims(along), FoldKind::Sum) => flow(adjoint, along),
+            (Over::Dims(along), FoldKind::Sum) => flow(self.before_product(value, adjoint), along),
             (Over::Dims(along), _) => {
                 let formulas = Formulas::new(&mut self.graph);
                 let [gradient, own, best] = [adjoint.value, value, id].map(|id| formulas.of(id));
@@ -30,12 +31,29 @@ impl Deriver<'_> {
                 let (term, over) = (self.settled(&adjoint), Over::Scan(reversed(scan)));
                 flow(self.graph.add(Op::Fold(Fold { over, ..fold }), Type::F32, &[term]).into(), scan.along())
             }
+            (Over::Window(window), FoldKind::Extreme(_)) if self.windows[window.index].transposed.is_some() => {
+                self.refuse(id, "the taps of transposed windows have no order to find a first extreme by, so only their sum has a gradient")
+            }
             (Over::Window(window), _) => {
                 let guards = Vec::from_iter(self.is_chosen_tap(id, fold, window));
                 let adjoint = Adjoint { value: self.settled(&adjoint), guards };
                 self.through_taps(id, fold, value, adjoint)
             }
         }
+    }
+
+    /// Applies the guards of a contraction now. After the product, they would keep its gradients from being contractions.
+    fn before_product(&mut self, term: Id, adjoint: Adjoint) -> Adjoint {
+        let (Op::Binary(Binary::Mul), &[a, b]) = (self.graph[term].op, &self.graph[term].operands[..]) else {
+            return adjoint;
+        };
+        let [a, b] = [a, b].map(|factor| self.graph.dims(factor));
+        if a.includes(b) || b.includes(a) {
+            return adjoint;
+        }
+        let is_of_batch = |&guard: &Id| [a, b].iter().all(|dims| dims.includes(self.graph.dims(guard)));
+        let (guards, applied) = adjoint.guards.into_iter().partition(is_of_batch);
+        Adjoint { value: self.settled(&Adjoint { value: adjoint.value, guards: applied }), guards }
     }
 
     /// Whether a tap is the first extreme of its window, if the fold looks for that. Two kernels may round a value
@@ -45,11 +63,11 @@ impl Deriver<'_> {
             return None;
         };
         // Under a border, several taps have one position.
-        let tap = match fold.skips {
-            true => Tap::Position(Border::Zero),
-            false => self.tap_numbers(window, (0..window.dims.iter().count()).collect()),
+        let own = match fold.skips {
+            true => self.graph.add(Op::Tap(window, Tap::Position(Border::Zero)), Type::I32, &[]),
+            false => self.tap_numbers(window),
         };
-        let (own, always) = (self.graph.add(Op::Tap(window, tap), Type::I32, &[]), self.graph.boolean(true));
+        let always = self.graph.boolean(true);
         let [_, best] =
             self.graph.search(Fold { kind: FoldKind::Search(extreme), ..fold }, [value, own], always, propagate);
         Some(self.graph.binary(Binary::Eq, own, best))
@@ -57,15 +75,16 @@ impl Deriver<'_> {
 
     /// `adjoint` is that of each tap's `value`.
     fn through_taps(&mut self, id: Id, fold: Fold, value: Id, adjoint: Adjoint) -> syn::Result<Vec<Flow>> {
-        let (fold, dims, mut flows) = (Fold { kind: FoldKind::Sum, ..fold }, self.graph.dims(id), Vec::new());
+        let Over::Window(window) = fold.over else { unreachable!("only windows have taps") };
+        let (dims, mut flows) = (self.graph.dims(id), Vec::new());
         for (to, adjoint) in self.sweep_lane(value, adjoint, Self::is_inner)? {
             self.graph.line = self.graph.line_of(id);
-            let term = self.settled(&adjoint);
+            let sum = TapSum { window, skips: fold.skips, dims, term: self.settled(&adjoint) };
             match self.graph[to].op {
                 op @ Op::Tap(_, tap) if let Some(Memory::Param(param)) = op.memory() => {
-                    self.parts.push((param, Part::Tapped { fold, tap, term, dims }));
+                    self.parts.push((param, Part::Tapped(tap, sum)));
                 }
-                _ => flows.push(Flow { to, adjoint: self.graph.add(Op::Fold(fold), Type::F32, &[term]).into(), dims }),
+                _ => flows.push(Flow { to, adjoint: self.sum_taps(sum).into(), dims }),
             }
         }
         Ok(flows)

@@ -24,7 +24,7 @@ pub use request::{Request, Use, use_of};
 
 use crate::compile::Kernel;
 use crate::front::{self, Interface, Notes, Signature};
-use crate::ir::{Dims, Fold, Graph, Id, Node, Op, Tap};
+use crate::ir::{Dims, Graph, Id, Node, Op, Tap};
 use proc_macro2::Span;
 use std::collections::HashMap;
 use syn::{ItemFn, Path};
@@ -54,11 +54,13 @@ pub fn derive(request: &Request, forward: &Kernel, item: &ItemFn, root: &Path) -
         windows: windows::of_interface(&interface),
         forward: Forward { signature, described: &described, types: &types, notes: &notes, item, root, request },
         inputs,
+        subject: 0,
         activity: HashMap::new(),
         levels: HashMap::new(),
         parts: Vec::new(),
         steps: Vec::new(),
         kernels: Vec::new(),
+        names: HashMap::new(),
     };
     deriver.find_activity(&program.stores);
     deriver.sweep(&program.stores)?;
@@ -85,6 +87,8 @@ struct Deriver<'a> {
     graph: Graph,
     /// The parameters that have a gradient.
     inputs: Vec<usize>,
+    /// The parameter whose axes the [further dimensions](tensors::FIRST_OF_INPUT) stand for, in the step at hand.
+    subject: usize,
     /// What the graph's parameters and windows stand for. The kernel's own come first.
     tensors: Vec<tensors::Tensor>,
     windows: Vec<windows::Laying>,
@@ -94,24 +98,16 @@ struct Deriver<'a> {
     parts: Vec<(usize, Part)>,
     steps: Vec<Step>,
     kernels: Vec<(Kernel, ItemFn)>,
+    /// How many kernels are named for each gradient.
+    names: HashMap<String, usize>,
 }
 
 /// What an input's gradient has from one way of reading it. A term is the gradient of what was read.
 #[derive(Clone)]
 enum Part {
     Loaded(Id),
-    /// `dims` are those of the fold's result.
-    Tapped {
-        fold: Fold,
-        tap: Tap,
-        term: Id,
-        dims: Dims,
-    },
-    Gathered {
-        indices: Vec<Id>,
-        term: Id,
-        dims: Dims,
-    },
+    Tapped(Tap, windows::TapSum),
+    Gathered { indices: Vec<Id>, term: Id, dims: Dims },
 }
 
 impl Deriver<'_> {

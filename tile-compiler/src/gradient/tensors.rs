@@ -82,6 +82,14 @@ impl Deriver<'_> {
         self.tensors[of].axes.iter().position(|&axis| axis == Axis::Dim(dim)).map(Take::Axis)
     }
 
+    pub(super) fn take_or_repeat(&self, of: usize, dim: usize) -> Take {
+        self.take(of, dim).unwrap_or(Take::Repeat(self.extent(dim)))
+    }
+
+    pub(super) fn extent(&self, dim: usize) -> Extent {
+        dim.checked_sub(FIRST_OF_INPUT).map_or(Extent::Dim(dim), |axis| Extent::Axis(self.subject, axis))
+    }
+
     pub(super) fn load(&mut self, tensor: usize) -> Id {
         let Tensor { element, axes, .. } = &self.tensors[tensor];
         let ty = if let TypeRef::Fixed(dtype) = element { Type::of_lane(*dtype) } else { Type::F32 };
@@ -105,7 +113,7 @@ impl Deriver<'_> {
             return tensor;
         }
         let (dims, name) = (self.graph.dims(value), self.graph.name(value).unwrap_or("saved").to_owned());
-        let (axes, shape) = dims.iter().map(|dim| (Axis::Dim(dim), Extent::Dim(dim))).unzip();
+        let (axes, shape) = dims.iter().map(|dim| (Axis::Dim(dim), self.extent(dim))).unzip();
         self.tensor(Tensor { contents: Some(value), ..self.scratch(name, self.graph[value].ty, axes, shape) })
     }
 
@@ -134,14 +142,11 @@ impl Deriver<'_> {
         self.tensor(Tensor { contents: Some(position), ..scratch })
     }
 
-    /// Weights that count the taps along some axes.
-    pub(super) fn tap_numbers(&mut self, window: Window, along: Vec<usize>) -> Tap {
-        let axis = |axis| if along.contains(&axis) { Axis::Tap } else { Axis::One };
-        let (axes, element) = ((0..window.dims.iter().count()).map(axis).collect(), TypeRef::Fixed(DType::I32));
-        let source = Source::TapNumbers(window.index, along.into());
-        Tap::Weight(
-            self.tensor(Tensor { name: "taps".to_owned(), element, axes, source, contents: None }),
-            Dims::default(),
-        )
+    /// The row-major number of a tap, as weights.
+    pub(super) fn tap_numbers(&mut self, window: Window) -> Id {
+        let (axes, element) = (vec![Axis::Tap; window.dims.iter().count()], TypeRef::Fixed(DType::I32));
+        let source = Source::TapNumbers(window.index);
+        let numbers = self.tensor(Tensor { name: "taps".to_owned(), element, axes, source, contents: None });
+        self.graph.add(Op::Tap(window, Tap::Weight(numbers, Dims::default())), Type::I32, &[])
     }
 }

@@ -157,8 +157,8 @@ enums! {
     Usage { Load(border), Store, Address(border) }
     Border { Zero, Clamp, Reflect, Wrap }
     Scalar { Param(param), Constant(index), Len(dim), Turns(dim), Extent(param, axis), Stride(param, axis), Window(window, axis, measure) }
-    Source { Param(param), Gradient(input), Scratch(dtype, shape), TapNumbers(window, along), View(of, takes) }
-    Extent { Dim(dim), Axis(param, axis) }
+    Source { Param(param), Gradient(input), Scratch(dtype, shape), TapNumbers(window), View(of, takes) }
+    Extent { Dim(dim), Axis(param, axis), Taps(window, axis) }
     Take { Axis(axis), Repeat(extent), One }
     Given { Tensor(tensor), Number(param), Flag(param), Constant(index), Length(extent), Geometry(relaid) }
     Measure { Size, Stride, Dilation, PadBegin, PadEnd, Extent }

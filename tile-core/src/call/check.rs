@@ -4,7 +4,7 @@ use super::{Argument, Value};
 use crate::tensor::{MAX_ELEMENTS, Storage, Strided, merged};
 use crate::{DType, Device, Error, Geometry, Result, Shape};
 use tile_abi::WindowAxis;
-use tile_abi::{Axis, Descriptor, ParamKind, Radius, Role, Scalar, Window, WindowSource};
+use tile_abi::{Axis, Descriptor, ParamKind, Radius, Reduction, Role, Scalar, Space, Window, WindowSource};
 use tile_backend::launch::Transposed;
 
 const NOT_SLID_ALONG: &str = "one that the window does not slide along";
@@ -137,10 +137,22 @@ impl<'a> Call<'a> {
             }
         }
         let extents: Vec<_> = found.into_iter().map(|found| found.map_or(1, |(extent, _)| extent)).collect();
-        let whole = (0..extents.len()).filter(|&dim| self.kernel.dims[dim].whole && !self.is_only_scattered_along(dim));
-        let points = whole.fold(1u128, |points, dim| points.saturating_mul(extents[dim] as u128));
-        Error::check_limit("the product of the `Whole` extents", points, MAX_ELEMENTS as u64)?;
+        Error::check_limit("the product of the `Whole` extents", self.whole_points(&extents), MAX_ELEMENTS as u64)?;
         Ok(extents)
+    }
+
+    /// Where reductions along dimensions are all that a kernel has, only the dimensions that meet in one count together.
+    fn whole_points(&self, extents: &[usize]) -> u128 {
+        let points = |has: &dyn Fn(usize) -> bool| {
+            let whole = (0..extents.len()).filter(|&dim| self.kernel.dims[dim].whole && has(dim));
+            whole.fold(1u128, |points, dim| points.saturating_mul(extents[dim] as u128))
+        };
+        let mut passes = self.kernel.variants.iter().take(1).flat_map(|variant| variant.programs[0].passes.iter());
+        if !passes.all(|pass| matches!(pass.space, Space::None | Space::Dims(_)) && pass.scatter.is_none()) {
+            return points(&|dim| !self.is_only_scattered_along(dim));
+        }
+        let of = |it: &Reduction| points(&|dim| it.operands.iter().chain([&it.along]).any(|dims| dims.contains(&dim)));
+        self.kernel.reductions.iter().map(of).max().unwrap_or(1)
     }
 
     fn window_axes(&self, window: &Window) -> Result<Vec<WindowAxis>> {

@@ -131,9 +131,8 @@ impl Launch<'_> {
                 let place = Strided::dense(extents, Layout::ChannelsFirst).permute(&back)?;
                 Some((Storage::zeroed::<u32>(device, extents.elements())?, place, *dtype))
             }
-            Source::TapNumbers(window, along) => {
-                let size = |(index, axis): (usize, &WindowAxis)| if along.contains(&index) { axis.size } else { 1 };
-                let shape = Shape::new(Vec::from_iter(self.call.windows[*window].iter().enumerate().map(size)))?;
+            Source::TapNumbers(window) => {
+                let shape = Shape::new(Vec::from_iter(self.call.windows[*window].iter().map(|axis| axis.size)))?;
                 let (place, numbers) = (Strided::dense(shape, Layout::ChannelsFirst), 0..shape.elements() as i32);
                 Some((Storage::filled(device, &place, &Vec::from_iter(numbers))?, place, DType::I32))
             }
@@ -145,6 +144,7 @@ impl Launch<'_> {
         match extent {
             Extent::Dim(dim) => self.call.extents[dim],
             Extent::Axis(param, axis) => self.call.tensor(param).place.shape()[axis],
+            Extent::Taps(window, axis) => self.call.windows[window][axis].size,
         }
     }
 
@@ -153,6 +153,7 @@ impl Launch<'_> {
         let along = |place: &Strided, axis| place.axis(axis).last().map(|run| run.stride).filter(|&stride| stride > 0);
         let stride = match extent {
             Extent::Axis(param, axis) => along(self.call.tensor(param).place, axis),
+            Extent::Taps(..) => None,
             Extent::Dim(dim) => {
                 let strides = self.call.tensors().filter_map(|tensor| {
                     let axis = tensor.axes.iter().position(|&axis| axis == Axis::Dim(dim))?;
@@ -217,10 +218,10 @@ impl Launch<'_> {
                 allowed,
             ));
         }
-        let own = axes.iter().enumerate().filter(|(index, _)| !without.contains(index));
-        let own = own.map(|(index, axis)| if swapped.contains(&index) { swap(axis) } else { *axis });
-        let before = before.iter().map(|&dim| WindowAxis::plain(self.call.extents[dim]));
-        Ok(Geometry::laid(&Vec::from_iter(before.chain(own))))
+        let own = (0..axes.len()).filter(|axis| !without.contains(axis)).map(|axis| axes[axis]);
+        let mut laid = Vec::from_iter(before.iter().map(|&dim| WindowAxis::plain(self.call.extents[dim])).chain(own));
+        swapped.iter().for_each(|&axis| laid[axis] = swap(&laid[axis]));
+        Ok(Geometry::laid(&laid))
     }
 }
 

@@ -13,7 +13,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use tile_core::__private::{self as private, Derived};
 use tile_core::prelude::*;
 use tile_core::{Kernel, Result, explain};
-use tile_test_support::{devices, gpus, save_launches};
+use tile_test_support::{devices, gpus, save_shader};
 
 /// As a share of the largest element of a gradient, or of 1.
 const TOLERANCE: f64 = 1e-3;
@@ -109,7 +109,11 @@ fn run(
     let mut gradients = program.gradients.iter().map(poisoned).collect::<Result<Vec<_>>>()?;
     let views = gradients.iter_mut().map(|it| Some(it.tensor.as_view_mut().permute(&it.order))).collect();
     let (outcome, explanations) = explain(|| launch(&bound, views));
-    save_launches(&explanations);
+    // The other compilers take shaders from each name in turn, which these would crowd out under their own.
+    for launch in &explanations {
+        let (name, lowering) = (format!("derived_{}", seed % 4), launch.instance.schedule().lowering().to_string());
+        launch.modules.iter().for_each(|wgsl| save_shader(&name, &lowering, wgsl));
+    }
     outcome?;
     for (input, (found, (_, expected))) in gradients.iter().zip(&program.gradients).enumerate() {
         let (found, largest) = (found.view().to_vec()?, expected.iter().fold(1.0, |most: f64, it| most.max(it.abs())));
@@ -122,6 +126,10 @@ fn run(
         }
     }
     Ok(None)
+}
+
+fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |value| value.parse().expect("a setting is a number"))
 }
 
 /// Prints each failure as it happens.
@@ -142,9 +150,12 @@ fn judged(device: &Device, outcome: Result<Option<String>>) -> Result<(), String
 
 #[test]
 fn derived_shaders_give_the_slopes_of_the_evaluation() {
-    let setting = |name, default| std::env::var(name).map_or(default, |value| value.parse().expect("it is a number"));
     let (first, count) = (setting("TILE_FIRST_SEED", 0), setting("TILE_GRADIENTS", 16));
     check_all((first..first + count).par_bridge(), |seed, program| {
+        // A driver that crashes leaves no other clue.
+        if std::env::var_os("TILE_GRADIENTS").is_some() {
+            println!("starting seed {seed}");
+        }
         let items = format!("{}{}", program.items, program.function).parse().unwrap();
         let derived = tile_compiler::derive(&"gradient".parse().unwrap(), items);
         let derived = Box::leak(Box::new(derived.map_err(|error| format!("refused: {error}"))?.unwrap()));
@@ -174,4 +185,22 @@ fn rustc_accepts_the_derived_kernels_and_every_device_agrees() {
             |device| judged(device, run((seed, program), device, |bound, gradients| launch(device, bound, gradients)));
         devices().iter().take(2).try_for_each(on)
     });
+}
+
+/// Those programs have all of the language, but results that are too coarse to differentiate.
+#[test]
+fn any_program_is_derived_or_told_why_not() {
+    let (first, count) = (setting("TILE_FIRST_SEED", 0), setting("TILE_GRADIENTS", 16));
+    let derive = |seed| {
+        let program = crate::generator::Program::new(seed);
+        let (attribute, items) =
+            (format!("gradient, {}", program.attribute), format!("{}{}", program.items, program.function));
+        let message = tile_compiler::derive(&attribute.parse().unwrap(), items.parse().unwrap()).err()?.to_string();
+        println!("seed {seed}: {message}");
+        Some((seed, message))
+    };
+    let refusals: Vec<_> = crate::generator::Program::seeds(first, count).par_bridge().filter_map(derive).collect();
+    let faults =
+        Vec::from_iter(refusals.iter().filter(|(_, it)| it.contains("is refused") || it.contains("cannot compute")));
+    assert!(faults.is_empty() && (refusals.len() as u64) < count, "{faults:?}");
 }

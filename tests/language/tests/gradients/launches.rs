@@ -3,7 +3,7 @@
 use crate::{assert_close, random, varied, vector, written};
 use tile_core::__private::dry_h100;
 use tile_core::prelude::*;
-use tile_core::{Layout, Lowering, Result, explain};
+use tile_core::{Layout, Lowering, Result, check_gradient, explain};
 use tile_test_support::devices;
 
 const OFFSET: f32 = 1.5;
@@ -172,4 +172,98 @@ fn a_wrong_argument_is_refused_before_anything_is_written() -> Result<()> {
         assert!(error.to_string().contains("`C`, but must be one that the window does not slide along"), "{error}");
     }
     Ok(())
+}
+
+#[tile_kernel(gradient)]
+fn upsample<N: Grid, O: Grid, C: Whole, W: Grid>(
+    x: In<f32, Rank<3>>,
+    window: Window<(N, C, W)>,
+    weights: In<f32, (O, One, C, Tap)>,
+    out: Out<f32, (N, O, W)>,
+) {
+    out.store(x.transposed_windows(window).border(Border::Constant(0.0)).dot::<C>(weights.taps()));
+}
+
+#[test]
+fn a_transposed_convolution_has_gradients_that_are_contractions() -> Result<()> {
+    let window = Geometry::sliding([1, 1, 4]).stride([1, 1, 2]).pad([0, 0, 1]);
+    for device in devices() {
+        let (x, w) = (random(device, &[2, 3, 4], 1), random(device, &[2, 1, 3, 4], 2));
+        let launch = |x: &Tensor<f32>, w: &Tensor<f32>, y: &mut Tensor<f32>| upsample::launch(device, x, &window, w, y);
+        let checks = [
+            check_gradient(
+                &x,
+                [2, 2, 8],
+                |x, y| launch(x, &w, y),
+                |dy, dx| upsample::backward(device, &x, &window, &w, dy, Some(dx), None),
+            )?,
+            check_gradient(
+                &w,
+                [2, 2, 8],
+                |w, y| launch(&x, w, y),
+                |dy, dw| upsample::backward(device, &x, &window, &w, dy, None, Some(dw)),
+            )?,
+        ];
+        assert!(checks.iter().all(|check| check.error < 1e-3), "{checks:?}");
+    }
+    let (device, shapes) = (&dry_h100()?, [&[32, 128, 512][..], &[64, 1, 128, 4], &[32, 64, 1024]]);
+    let [[x, w, dy], [mut dx, mut dw, _]] = [0, 1].map(|_| shapes.map(|shape| Tensor::zeros(device, shape).unwrap()));
+    let plan =
+        plan(|| upsample::backward(device, &x, &window, &w, &dy, Some(dx.as_view_mut()), Some(dw.as_view_mut())));
+    assert_eq!(Vec::from_iter(plan.iter().map(|it| (it.1, it.2))), [(Lowering::Contraction, 0); 2]);
+    Ok(())
+}
+
+#[tile_kernel(gradient(keys))]
+fn attention<Q: Grid, K: Whole, D: Whole, E: Grid>(
+    queries: In<f32, (Q, D)>,
+    keys: In<f32, (K, D)>,
+    values: In<f32, (K, E)>,
+    out: Out<f32, (Q, E)>,
+) {
+    let scores = queries.load().dot::<D>(keys.load());
+    let weights = (scores - scores.max::<K>().stop_gradient()).exp();
+    out.store(weights.dot::<K>(values.load()) / weights.sum::<K>());
+}
+
+#[test]
+fn a_gradient_may_sum_along_more_dimensions_than_its_kernel() -> Result<()> {
+    let device = &dry_h100()?;
+    let (tokens, mut gradient) = (Tensor::zeros(device, [1024, 64])?, Tensor::zeros(device, [1024, 64])?);
+    let (outcome, launches) =
+        explain(|| attention::backward(device, &tokens, &tokens, &tokens, &tokens, Some(gradient.as_view_mut())));
+    outcome?;
+    let scores = launches.iter().flat_map(|launch| &launch.temporaries).filter(|it| it.bytes >= 4 * 1024 * 1024);
+    assert_eq!(Vec::from_iter(scores.map(|it| it.bytes)), [4 * 1024 * 1024; 2]);
+    for device in devices() {
+        let [queries, keys, values] = [1, 2, 3].map(|seed| random(device, &[5, 3], seed));
+        let forward = |keys: &Tensor<f32>, y: &mut Tensor<f32>| attention::launch(device, &queries, keys, &values, y);
+        let check = check_gradient(&keys, [5, 3], forward, |dy, dk| {
+            attention::backward(device, &queries, &keys, &values, dy, Some(dk))
+        })?;
+        assert!(check.error < 1e-3, "{check:?}");
+    }
+    Ok(())
+}
+
+#[tile_kernel(gradient(a))]
+fn crowded<N: Grid>(
+    a: In<f32, (N,)>,
+    b: In<f32, (N,)>,
+    c: In<f32, (N,)>,
+    d: In<f32, (N,)>,
+    e: In<f32, (N,)>,
+    f: In<f32, (N,)>,
+    g: In<f32, (N,)>,
+    out: Out<f32, (N,)>,
+) {
+    out.store((a.load() * b.load() + c.load() * d.load() + e.load() * f.load() + g.load()).powi(2));
+}
+
+#[test]
+fn a_kernel_that_takes_all_of_webgpus_buffers_has_a_gradient() {
+    for device in devices() {
+        let x = &vector(device, &[1.0, 2.0]);
+        assert_eq!(written(device, &[2], |da| crowded::backward(device, x, x, x, x, x, x, x, x, da)), [8.0, 112.0]);
+    }
 }

@@ -3,6 +3,8 @@
 #[path = "../../differentiable/mod.rs"]
 mod differentiable;
 mod generated;
+#[path = "../../generator/mod.rs"]
+mod generator;
 mod launches;
 mod rules;
 

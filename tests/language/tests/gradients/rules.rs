@@ -172,3 +172,40 @@ fn a_gradient_can_need_any_value_of_its_kernel() {
         assert!(checks.iter().all(|check| check.as_ref().unwrap().error < 1e-3), "{checks:?}");
     }
 }
+
+#[tile_kernel(gradient)]
+fn gentle_square<N: Grid>(x: In<f32, (N,)>, out: Out<f32, (N,)>) {
+    out.store(tile_test_language::gently(x.load() * x.load()));
+}
+
+#[test]
+fn a_function_keeps_its_backward_in_another_crate() {
+    for device in devices() {
+        let (x, dy) = (vector(device, &[3.0, 1.0]), vector(device, &[1.0, 2.0]));
+        assert_eq!(written(device, &[2], |dx| gentle_square::backward(device, &x, &dy, dx)), [3.0, 2.0]);
+        assert_eq!(written(device, &[2], |dx| tile_test_language::dilate::backward(device, &x, &dy, dx)), [1.5, 0.0]);
+    }
+}
+
+#[tile_kernel(gradient)]
+fn guarded_roots<M: Grid, N: Grid>(x: In<f32, (M, One)>, y: In<f32, (N,)>, out: Out<f32, (M, N)>) {
+    out.store(x.load().zip(y.load()).map(|(x, y)| if x > 0.0 { x.sqrt() * y } else { 0.0 }));
+}
+
+#[test]
+fn a_branch_that_is_not_taken_gives_no_nan_to_either_factor() {
+    for device in devices() {
+        let (x, y) = (vector(device, &[4.0, -1.0]), vector(device, &[1.0, 3.0]));
+        let (x, dy) = (x.view([2, 1]), Tensor::full(device, [2, 2], 1.0).unwrap());
+        assert_close(
+            &written(device, &[2, 1], |dx| guarded_roots::backward(device, &x, &y, &dy, dx, None)),
+            &[1.0, 0.0],
+            1e-6,
+        );
+        assert_close(
+            &written(device, &[2], |other| guarded_roots::backward(device, &x, &y, &dy, None, other)),
+            &[2.0, 2.0],
+            1e-6,
+        );
+    }
+}

@@ -7,7 +7,7 @@ use proc_macro2::{Literal, Punct, Spacing, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use std::collections::HashSet;
 use tile_abi::backward::{Extent, Given};
-use tile_abi::{MAX_TURNS, Memory, Scalar};
+use tile_abi::{MAX_TURNS, Measure, Memory, Scalar};
 
 /// The method that scalars and tiles both have for an operation.
 pub fn method(op: Op) -> Option<&'static str> {
@@ -80,8 +80,11 @@ impl Printer<'_, '_> {
             Op::Flag(param) => (Given::Flag(param), &*described.params[param].name),
             Op::Uniform(Scalar::Param(param)) => (Given::Number(param), &*described.params[param].name),
             Op::Uniform(Scalar::Constant(index)) => (Given::Constant(index), "constant"),
-            Op::Uniform(Scalar::Len(dim)) => (Given::Length(Extent::Dim(dim)), "length"),
+            Op::Uniform(Scalar::Len(dim)) => (Given::Length(self.deriver.extent(dim)), "length"),
             Op::Uniform(Scalar::Extent(param, axis)) => (Given::Length(Extent::Axis(param, axis)), "extent"),
+            Op::Uniform(Scalar::Window(window, axis, Measure::Size)) => {
+                (Given::Length(Extent::Taps(window, axis)), "size")
+            }
             _ => return self.name(id).into_token_stream(),
         };
         self.input(given, name, scalar_type(ty).into_token_stream()).into_token_stream()

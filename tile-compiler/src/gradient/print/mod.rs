@@ -68,7 +68,7 @@ impl Printer<'_, '_> {
         let output = self.tensor_type(*output, &axes);
         for dim in self.named.without(self.measured).iter() {
             let blank = self.deriver.blank();
-            let repeated = self.deriver.view(blank, [(Axis::Dim(dim), Take::Repeat(Extent::Dim(dim)))]);
+            let repeated = self.deriver.view(blank, [(Axis::Dim(dim), Take::Repeat(self.deriver.extent(dim)))]);
             self.tensor(repeated);
         }
         self.check_extents()?;

@@ -7,7 +7,7 @@ use crate::ir::{Binary, Dims, Fold, FoldKind, Id, Op, Tap, Type, Window};
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::Ident;
-use tile_abi::backward::{Extent, Given, Take};
+use tile_abi::backward::{Given, Take};
 use tile_abi::{Axis, Border, TypeRef};
 
 /// The windows of one fold.
@@ -76,7 +76,7 @@ impl Printer<'_, '_> {
             [] => vec![(Axis::One, Take::One); rank],
             _ => self.deriver.own_axes(tensor, rank),
         };
-        let before = |dim| (Axis::Dim(dim), self.deriver.take(tensor, dim).unwrap_or(Take::Repeat(Extent::Dim(dim))));
+        let before = |dim| (Axis::Dim(dim), self.deriver.take_or_repeat(tensor, dim));
         let axes = Vec::from_iter(shape.brought.iter().map(before).chain(own));
         let view = self.deriver.view(tensor, axes);
         let name = self.tensor(view);
