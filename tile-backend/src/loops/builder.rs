@@ -94,9 +94,9 @@ impl Builder {
     }
 
     fn port(&mut self, buffer: Expr) -> Option<&mut Option<Port>> {
-        let Node::Name { name: wanted, .. } = &*buffer.node() else { return None };
+        let wanted = buffer.read(|node| if let Node::Name { name, .. } = node { Some(name.clone()) } else { None })?;
         self.globals.iter_mut().find_map(|global| match global {
-            Global::Storage { name, port, .. } if name == wanted => Some(port),
+            Global::Storage { name, port, .. } if *name == wanted => Some(port),
             _ => None,
         })
     }

@@ -1,6 +1,6 @@
 //! Derives what a module costs, as formulas over its numbers.
 
-use super::expr::Node;
+use super::expr::{Node, with_nodes};
 use super::{Block, Expr, Function, Global, Statement};
 use crate::layout::Unrolling;
 use crate::numbers::Class;
@@ -15,12 +15,14 @@ enum Measure {
 /// Of the last function.
 pub fn of(functions: &[Function]) -> Cost {
     let [turns, operations] = [Measure::Turns, Measure::Operations].map(|measure| {
-        let mut costs = Vec::new();
+        let (mut callees, mut cost) = (Vec::new(), Expr::from(0));
         for function in functions {
-            let cost = Meter { measure, callees: &costs }.block(&function.body);
-            costs.push((function.name.as_str(), cost));
+            cost = Meter { measure, callees: &callees }.block(&function.body);
+            if cost.as_integer() != Some(0) {
+                callees.push((function.name.as_str(), cost));
+            }
         }
-        formula(costs.pop().map_or(0.into(), |(_, cost)| cost), true).expect("a loop's count is made of numbers")
+        formula(cost, true).expect("a loop's count is made of numbers")
     });
     Cost { turns: Formula(turns.into()), operations: Formula(operations.into()) }
 }
@@ -36,6 +38,7 @@ pub fn workgroup_bytes(globals: &[Global]) -> Formula {
 
 struct Meter<'a> {
     measure: Measure,
+    /// Those that cost anything.
     callees: &'a [(&'a str, Expr)],
 }
 
@@ -91,31 +94,52 @@ impl Meter<'_> {
     }
 
     fn calls(&self, expr: Expr, sum: &mut Sum) {
-        if let Node::Call(name, _) = &*expr.node()
-            && let Some(&(_, cost)) = self.callees.iter().find(|(other, _)| other == name)
-        {
-            sum.add(cost);
+        if self.callees.is_empty() {
+            return;
         }
-        expr.operands().into_iter().for_each(|operand| self.calls(operand, sum));
+        with_nodes(|nodes| {
+            nodes.walk(expr, &mut |node| {
+                if let Node::Call(name, _) = node
+                    && let Some(&(_, cost)) = self.callees.iter().find(|(other, _)| *other == name.as_str())
+                {
+                    sum.add(cost);
+                }
+            });
+        });
     }
 }
 
 /// `None` if it depends on more than the module's constants, or with `at_launch` its uniforms too.
 fn formula(expr: Expr, at_launch: bool) -> Option<String> {
-    // A sum is as deep as it is long, so this does not recurse. The words come last first.
-    let (mut words, mut pending) = (Vec::new(), vec![expr]);
-    while let Some(expr) = pending.pop() {
-        words.push(match &*expr.node() {
-            Node::Integer(value @ 0..) => value.to_string(),
-            Node::Bool(value) => u8::from(*value).to_string(),
-            Node::Number { name, class, axis: None } if at_launch || *class == Class::Constant => name.clone(),
-            Node::Unary("!", _) => "0 ==".to_owned(),
-            Node::Binary("&&", ..) => "*".to_owned(),
-            Node::Binary(operator @ ("+" | "-" | "*" | "/" | "==" | "<"), ..) => (*operator).to_owned(),
-            _ => return None,
-        });
-        pending.extend(expr.operands());
-    }
-    words.reverse();
-    Some(words.join(" "))
+    with_nodes(|nodes| {
+        // A sum is as deep as it is long, so this does not recurse. Each operand comes with the words that follow it.
+        let (mut text, mut pending) = (String::new(), vec![(Some(expr), "")]);
+        while let Some((operand, after)) = pending.pop() {
+            match operand.map(|operand| nodes.get(operand)) {
+                None => {}
+                Some(Node::Integer(value @ 0..)) => text += &format!("{value} "),
+                Some(Node::Bool(value)) => text += if *value { "1 " } else { "0 " },
+                Some(Node::Number { name, class, axis: None }) if at_launch || *class == Class::Constant => {
+                    text = text + name + " ";
+                }
+                Some(&Node::Unary("!", a)) => {
+                    pending.push((None, after));
+                    pending.push((Some(a), "0 =="));
+                    continue;
+                }
+                Some(&Node::Binary(operator @ ("+" | "*" | "-" | "/" | "==" | "<" | "&&"), a, b)) => {
+                    pending.push((None, after));
+                    pending.push((Some(b), if operator == "&&" { "*" } else { operator }));
+                    pending.push((Some(a), ""));
+                    continue;
+                }
+                _ => return None,
+            }
+            if !after.is_empty() {
+                text = text + after + " ";
+            }
+        }
+        text.pop();
+        Some(text)
+    })
 }

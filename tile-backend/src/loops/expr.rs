@@ -1,5 +1,7 @@
 //! Expressions. They are handles into a list that lasts while one module is written, so that they can be copied and
 //! combined with operators. What is known to be 0, 1, true or false leaves no trace.
+//!
+//! Cargo builds a macro unoptimised, so a walk borrows the list once, and allocates nothing for a node.
 
 use crate::numbers::Class;
 use std::cell::RefCell;
@@ -61,7 +63,41 @@ pub(super) enum Node {
 }
 
 thread_local! {
-    static NODES: RefCell<Vec<Rc<Node>>> = const { RefCell::new(Vec::new()) };
+    static NODES: RefCell<Vec<Node>> = const { RefCell::new(Vec::new()) };
+}
+
+/// What the expressions stand for. None can be made while this is held.
+#[derive(Clone, Copy)]
+pub(super) struct Nodes<'a>(&'a [Node]);
+
+pub(super) fn with_nodes<R>(read: impl FnOnce(Nodes) -> R) -> R {
+    NODES.with(|nodes| read(Nodes(&nodes.borrow())))
+}
+
+impl<'a> Nodes<'a> {
+    pub fn get(self, expr: Expr) -> &'a Node {
+        &self.0[expr.0]
+    }
+
+    /// Visits each node of an expression, before its operands.
+    pub fn walk(self, expr: Expr, visit: &mut impl FnMut(&'a Node)) {
+        let node = self.get(expr);
+        visit(node);
+        match *node {
+            Node::Integer(_) | Node::Bool(_) | Node::Literal(_) | Node::Name { .. } => {}
+            Node::Number { axis: None, .. } => {}
+            Node::Number { axis: Some(a), .. } | Node::Unary(_, a) | Node::Member(a, _) => self.walk(a, visit),
+            Node::Binary(_, a, b) | Node::Index(a, b) => {
+                self.walk(a, visit);
+                self.walk(b, visit);
+            }
+            Node::Call(_, ref arguments) | Node::Generic(_, _, ref arguments) | Node::Construct(_, ref arguments) => {
+                for &argument in arguments {
+                    self.walk(argument, visit);
+                }
+            }
+        }
+    }
 }
 
 /// Ends the life of every expression.
@@ -71,8 +107,9 @@ pub(super) fn forget_all() {
 
 impl From<Node> for Expr {
     fn from(node: Node) -> Self {
-        NODES.with_borrow_mut(|nodes| {
-            nodes.push(Rc::new(node));
+        NODES.with(|nodes| {
+            let nodes = &mut *nodes.borrow_mut();
+            nodes.push(node);
             Self(nodes.len() - 1)
         })
     }
@@ -107,8 +144,8 @@ pub fn select(condition: Expr, then: impl Into<Expr>, otherwise: impl Into<Expr>
 }
 
 impl Expr {
-    pub(super) fn node(self) -> Rc<Node> {
-        NODES.with_borrow(|nodes| nodes[self.0].clone())
+    pub(super) fn read<R>(self, read: impl FnOnce(&Node) -> R) -> R {
+        NODES.with(|nodes| read(&nodes.borrow().as_slice()[self.0]))
     }
 
     pub fn count(count: usize) -> Self {
@@ -124,15 +161,17 @@ impl Expr {
     }
 
     fn with_number(self, change: impl FnOnce(&mut String, &mut Class, &mut Option<Self>)) -> Self {
-        let Node::Number { name, class, axis } = &*self.node() else { panic!("this is none of the module's numbers") };
-        let (mut name, mut class, mut axis) = (name.clone(), *class, *axis);
+        let (mut name, mut class, mut axis) = self.read(|node| match node {
+            Node::Number { name, class, axis } => (name.clone(), *class, *axis),
+            _ => panic!("this is none of the module's numbers"),
+        });
         change(&mut name, &mut class, &mut axis);
         Node::Number { name, class, axis }.into()
     }
 
     /// This number of one tensor or function.
     pub fn of(self, owner: &str) -> Self {
-        self.with_number(|name, _, _| *name = format!("{name}_of_{owner}"))
+        self.with_number(|name, _, _| *name = std::mem::take(name) + "_of_" + owner)
     }
 
     /// This number of one axis.
@@ -147,16 +186,16 @@ impl Expr {
     }
 
     pub fn as_bool(self) -> Option<bool> {
-        if let Node::Bool(value) = *self.node() { Some(value) } else { None }
+        self.read(|node| if let Node::Bool(value) = *node { Some(value) } else { None })
     }
 
     pub fn as_integer(self) -> Option<i64> {
-        if let Node::Integer(value) = *self.node() { Some(value) } else { None }
+        self.read(|node| if let Node::Integer(value) = *node { Some(value) } else { None })
     }
 
     /// The function that it is a call of.
     pub fn callee(self) -> Option<String> {
-        if let Node::Call(name, _) = &*self.node() { Some(name.clone()) } else { None }
+        self.read(|node| if let Node::Call(name, _) = node { Some(name.clone()) } else { None })
     }
 
     pub fn at(self, index: impl Into<Self>) -> Self {
@@ -174,6 +213,7 @@ impl Expr {
     pub fn binary(self, operator: &'static str, other: impl Into<Self>) -> Self {
         let other = other.into();
         match (operator, self.as_integer(), other.as_integer()) {
+            (_, None, None) => Node::Binary(operator, self, other).into(),
             ("+", Some(a), Some(b)) => Node::Integer(a + b).into(),
             ("-", Some(a), Some(b)) => Node::Integer(a - b).into(),
             ("*", Some(a), Some(b)) => Node::Integer(a * b).into(),
@@ -243,33 +283,22 @@ impl Expr {
         (!self).or(other)
     }
 
-    pub(super) fn operands(self) -> Vec<Self> {
-        match &*self.node() {
-            Node::Integer(_) | Node::Bool(_) | Node::Literal(_) | Node::Name { .. } => Vec::new(),
-            Node::Number { axis, .. } => Vec::from_iter(*axis),
-            Node::Unary(_, a) | Node::Member(a, _) => vec![*a],
-            Node::Binary(_, a, b) | Node::Index(a, b) => vec![*a, *b],
-            Node::Call(_, arguments) | Node::Generic(_, _, arguments) | Node::Construct(_, arguments) => {
-                arguments.clone()
-            }
-        }
-    }
-
     /// Whether it is sure to be the same for all threads of a workgroup.
     pub(super) fn is_uniform(self) -> bool {
-        match *self.node() {
-            Node::Name { is_uniform, .. } => is_uniform,
-            _ => self.operands().into_iter().all(Self::is_uniform),
-        }
+        let mut varies = false;
+        with_nodes(|nodes| {
+            nodes.walk(self, &mut |node| varies |= matches!(node, Node::Name { is_uniform: false, .. }))
+        });
+        !varies
     }
 
     /// Whether it is as short as a name for it would be.
     pub fn is_plain(self) -> bool {
-        match *self.node() {
+        self.read(|node| match *node {
             Node::Integer(_) | Node::Bool(_) | Node::Literal(_) | Node::Name { .. } => true,
             Node::Number { class, axis, .. } => class != Class::Either && axis.is_none(),
             _ => false,
-        }
+        })
     }
 }
 

@@ -1,9 +1,9 @@
 //! Writes the loop IR as WGSL that naga and Tint both take, and that naga can turn into MSL and HLSL.
 
-use super::expr::Node;
+use super::expr::{Node, Nodes, with_nodes};
 use super::{Block, Expr, Function, Global, Statement, Type, cost, library};
 use crate::numbers::{Class, WIDTH, alias_name, fill};
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::fmt::Write;
 use tile_abi::texture::TextureForm;
 use tile_abi::{Cost, Formula};
@@ -21,18 +21,28 @@ pub struct Printed {
 
 /// The last function is the entry point.
 pub fn module(globals: &[Global], functions: &[Function], threads: Expr) -> Printed {
-    let mut printer = Printer::default();
-    for function in functions {
-        printer.text.push('\n');
-        if function.name == "main" {
-            let threads = printer.expr(threads);
-            printer.line(0, &format!("@compute @workgroup_size({threads})"));
+    let (cost, workgroup_bytes) = (cost::of(functions), cost::workgroup_bytes(globals));
+    with_nodes(|nodes| {
+        let mut printer = Printer::new(nodes);
+        for function in functions {
+            printer.put("\n");
+            if function.name == "main" {
+                printer.around("@compute @workgroup_size(", threads, ")\n");
+            }
+            let start = printer.text.len();
+            printer.signature(function);
+            printer.nest(0, start, &function.body);
         }
-        printer.function(function);
-    }
+        let head = declarations(&mut printer, globals);
+        printer.finish(head, cost, workgroup_bytes)
+    })
+}
+
+/// What stands before the functions, which have been printed.
+fn declarations(printer: &mut Printer, globals: &[Global]) -> String {
     let declarations: Vec<_> = globals.iter().map(|global| printer.global(global)).collect();
 
-    let members = |names: &[String]| names.iter().map(|name| format!("{name}: i32,")).collect::<Vec<_>>();
+    let members = |names: &Used<&str>| names.in_order.iter().map(|name| format!("{name}: i32,")).collect::<Vec<_>>();
     let (mut axis, mut launch) = (members(&printer.axis_uniforms), members(&printer.uniforms));
     // An array in a uniform buffer has a stride of 16 bytes. Immediates would cost an H100 0.4 µs a dispatch.
     axis[0].insert_str(0, "@align(16) ");
@@ -43,47 +53,62 @@ pub fn module(globals: &[Global], functions: &[Function], threads: Expr) -> Prin
         printer.add_texture_form(global, (wgsl.len(), wgsl.len() + declaration.len()));
         let _ = writeln!(wgsl, "{declaration}");
     }
-    wgsl.push('\n');
-    printer.finish(wgsl, cost::of(functions), cost::workgroup_bytes(globals))
+    wgsl + "\n"
 }
 
 fn structure(name: &str, members: Vec<String>) -> String {
     fill(std::iter::once(format!("struct {name} {{")).chain(members).chain(["}".to_owned()]), "    ")
 }
 
-#[derive(Default)]
-struct Printer {
+struct Printer<'a> {
+    nodes: Nodes<'a>,
     text: String,
-    called: BTreeSet<String>,
+    called: Used<&'a str>,
     textures: Vec<TextureForm>,
-    constants: Vec<String>,
-    uniforms: Vec<String>,
-    axis_uniforms: Vec<String>,
+    /// With whether each has a value for each axis.
+    constants: Used<(&'a str, bool)>,
+    uniforms: Used<&'a str>,
+    axis_uniforms: Used<&'a str>,
 }
 
-fn note(list: &mut Vec<String>, name: &str) {
-    if !list.iter().any(|other| other == name) {
-        list.push(name.to_owned());
+#[derive(Default)]
+struct Used<T> {
+    in_order: Vec<T>,
+}
+
+impl<T: PartialEq> Used<T> {
+    fn insert(&mut self, name: T) {
+        // A name is most often used again soon.
+        if !self.in_order.iter().rev().any(|other| *other == name) {
+            self.in_order.push(name);
+        }
     }
 }
 
-impl Printer {
+impl<'a> Printer<'a> {
+    fn new(nodes: Nodes<'a>) -> Self {
+        let (text, called, textures, constants, uniforms, axis_uniforms) = Default::default();
+        Self { nodes, text, called, textures, constants, uniforms, axis_uniforms }
+    }
+
     fn finish(self, mut wgsl: String, cost: Cost, workgroup_bytes: Formula) -> Printed {
-        wgsl += &library::text(self.called.iter().map(String::as_str));
+        wgsl += &library::text(self.called.in_order.into_iter());
         wgsl += &self.text;
-        let Self { textures, mut constants, uniforms, axis_uniforms, .. } = self;
+        let Self { textures, constants, uniforms, axis_uniforms, .. } = self;
         // The schedule's numbers, then those of the axes, then each tensor's.
-        let group = |name: &String| (name.split_once("_of_").map(|(_, of)| of.replace("[]", "")), name.ends_with("[]"));
-        constants.sort_by_key(group);
-        let paragraphs =
-            constants.chunk_by(|a, b| group(a) == group(b) || group(a).0.is_some_and(|of| group(b).0 == Some(of)));
-        let constants = paragraphs.map(|names| names.join(" ")).collect::<Vec<_>>().join("\n");
+        let mut paragraphs = BTreeMap::<_, [Vec<String>; 2]>::new();
+        for (name, is_per_axis) in constants.in_order {
+            let owner = name.split_once("_of_").map(|(_, owner)| owner);
+            let paragraph = paragraphs.entry((owner, is_per_axis && owner.is_none())).or_default();
+            paragraph[usize::from(is_per_axis)].push(name.to_owned() + if is_per_axis { "[]" } else { "" });
+        }
+        let constants = Vec::from_iter(paragraphs.values().map(|names| names.concat().join(" "))).join("\n");
         Printed {
             wgsl,
             textures,
             constants,
-            uniforms: uniforms.join(" "),
-            axis_uniforms: axis_uniforms.join(" "),
+            uniforms: uniforms.in_order.join(" "),
+            axis_uniforms: axis_uniforms.in_order.join(" "),
             cost,
             workgroup_bytes,
         }
@@ -92,175 +117,265 @@ impl Printer {
     fn global(&mut self, global: &Global) -> String {
         match global {
             Global::Storage { name, binding, element, is_written, port } => {
-                let (access, element) = (if *is_written { "read_write" } else { "read" }, self.ty(element));
+                let access = if *is_written { "read_write" } else { "read" };
+                let element = self.apart(|this| this.ty(element));
                 let port = port.as_ref().map_or(String::new(), |port| format!(" {}", port.for_buffer(name, &element)));
                 format!("@group(0) @binding({binding}) var<storage, {access}> {name}: array<{element}>;{port}")
             }
             Global::Workgroup { name, element, length, .. } => {
-                format!("var<workgroup> {name}: {};", self.ty(&element.clone().array(*length)))
+                format!("var<workgroup> {name}: {};", self.apart(|this| this.ty(&element.clone().array(*length))))
             }
         }
     }
 
     fn add_texture_form(&mut self, global: &Global, replaces: (usize, usize)) {
         if let Global::Storage { name, binding, element, port: Some(port), .. } = global {
-            let wgsl = port.for_texture(*binding, name, &self.ty(element)).into();
+            let wgsl = port.for_texture(*binding, name, &self.apart(|this| this.ty(element))).into();
             self.textures.push(TextureForm { binding: binding - 1, replaces, wgsl });
-            self.called.extend(port.needs().map(str::to_owned));
+            port.needs().into_iter().for_each(|name| self.called.insert(name));
         }
     }
 
-    fn line(&mut self, depth: usize, line: &str) {
-        let _ = writeln!(self.text, "{:indent$}{line}", "", indent = 4 * depth);
+    fn put(&mut self, text: &str) {
+        self.text.push_str(text);
     }
 
-    fn function(&mut self, function: &Function) {
-        let parameter = |(name, ty, built_in): &(Expr, Type, Option<&str>)| {
-            let attribute = built_in.map(|built_in| format!("@builtin({built_in}) ")).unwrap_or_default();
-            format!("{attribute}{}: {}", self.expr(*name), self.ty(ty))
-        };
-        let parameters: Vec<_> = function.parameters.iter().map(parameter).collect();
-        let result = function.result.as_ref().map(|ty| format!(" -> {}", self.ty(ty))).unwrap_or_default();
-        self.nest(0, &format!("fn {}({}){result}", function.name, parameters.join(", ")), &function.body);
-    }
-
-    /// A block of one short statement shares a line with its head.
-    fn nest(&mut self, depth: usize, head: &str, body: &Block) {
+    /// What `write` would add to the text.
+    fn apart(&mut self, write: impl FnOnce(&mut Self)) -> String {
         let start = self.text.len();
+        write(self);
+        self.text.split_off(start)
+    }
+
+    fn indent(&mut self, depth: usize) {
+        for _ in 0..depth {
+            self.put("    ");
+        }
+    }
+
+    fn signature(&mut self, function: &Function) {
+        self.put(&format!("fn {}(", function.name));
+        for (index, (name, ty, built_in)) in function.parameters.iter().enumerate() {
+            self.put(if index > 0 { ", " } else { "" });
+            built_in.inspect(|built_in| self.put(&format!("@builtin({built_in}) ")));
+            self.around("", *name, ": ");
+            self.ty(ty);
+        }
+        self.put(")");
+        if let Some(ty) = &function.result {
+            self.put(" -> ");
+            self.ty(ty);
+        }
+    }
+
+    /// Follows a head that begins at `start`. A block of one short statement shares a line with it.
+    fn nest(&mut self, depth: usize, start: usize, body: &Block) {
+        let head = self.text.len();
+        self.put(" {\n");
+        let inside = self.text.len();
         self.block(depth + 1, body);
-        let inner = &self.text[start..];
-        if inner.lines().nth(1).is_none() && !inner.contains("//") && head.len() + inner.len() < WIDTH {
-            let line = format!("{head} {{ {} }}", inner.trim());
-            self.text.truncate(start);
-            self.line(depth, &line);
+        let inner = &self.text[inside..];
+        if head - start + inner.len() < WIDTH && !inner.trim_end().contains('\n') && !inner.contains("//") {
+            let line = format!(" {{ {} }}\n", inner.trim());
+            self.text.truncate(head);
+            self.put(&line);
         } else {
-            self.text.insert_str(start, &format!("{:indent$}{head} {{\n", "", indent = 4 * depth));
-            self.line(depth, "}");
+            self.indent(depth);
+            self.put("}\n");
         }
     }
 
     fn block(&mut self, depth: usize, block: &Block) {
         for statement in block {
-            let line = match *statement {
-                Statement::Let(name, value) => format!("let {} = {};", self.expr(name), self.expr(value)),
-                Statement::Var(name, value) => format!("var {} = {};", self.expr(name), self.expr(value)),
-                Statement::Declare(name, ref ty) => format!("var {}: {};", self.expr(name), self.ty(ty)),
-                Statement::Assign(place, operator, value) => {
-                    format!("{} {operator}= {};", self.expr(place), self.expr(value))
-                }
-                Statement::Fill(ref components) => {
-                    let assign = |&(place, value)| format!("{} = {};", self.expr(place), self.expr(value));
-                    components.iter().map(assign).collect::<Vec<_>>().join(" ")
-                }
-                Statement::Call(call) => format!("{};", self.expr(call)),
-                Statement::Break => "break;".to_owned(),
-                Statement::Return(None) => "return;".to_owned(),
-                Statement::Return(Some(value)) => format!("return {};", self.expr(value)),
-                Statement::Comment(ref text) => format!("// {text}"),
-                Statement::Work(_) => continue,
-                Statement::If { condition, ref then, ref otherwise } => {
-                    let head = format!("if {}", self.expr(condition));
-                    self.nest(depth, &head, then);
-                    if !otherwise.is_empty() {
-                        self.nest(depth, "else", otherwise);
-                    }
-                    continue;
-                }
-                // The simplifier unrolls a loop that counts in `i32`.
-                Statement::For { counter, from, to, is_unrolled, ref body } => {
-                    let (from, to) = match is_unrolled {
-                        true => (from.to_string(), self.expr(to)),
-                        false => (format!("{from}u"), format!("u32({})", self.expr(to))),
-                    };
-                    let counter = self.expr(counter);
-                    self.nest(depth, &format!("for (var {counter} = {from}; {counter} < {to}; {counter}++)"), body);
-                    continue;
-                }
-            };
-            self.line(depth, &line);
+            if !matches!(statement, Statement::Work(_)) {
+                self.indent(depth);
+                self.statement(depth, statement);
+            }
         }
     }
 
-    fn ty(&mut self, ty: &Type) -> String {
+    fn statement(&mut self, depth: usize, statement: &Statement) {
+        let start = self.text.len();
+        match *statement {
+            Statement::Let(name, value) | Statement::Var(name, value) => {
+                self.around(if matches!(statement, Statement::Let(..)) { "let " } else { "var " }, name, " = ");
+                self.around("", value, ";\n");
+            }
+            Statement::Declare(name, ref ty) => {
+                self.around("var ", name, ": ");
+                self.ty(ty);
+                self.put(";\n");
+            }
+            Statement::Assign(place, operator, value) => {
+                self.around("", place, " ");
+                self.put(operator);
+                self.around("= ", value, ";\n");
+            }
+            Statement::Fill(ref components) => {
+                for (index, &(place, value)) in components.iter().enumerate() {
+                    self.around(if index > 0 { " " } else { "" }, place, " = ");
+                    self.around("", value, ";");
+                }
+                self.put("\n");
+            }
+            Statement::Call(call) => self.around("", call, ";\n"),
+            Statement::Break => self.put("break;\n"),
+            Statement::Return(None) => self.put("return;\n"),
+            Statement::Return(Some(value)) => self.around("return ", value, ";\n"),
+            Statement::Comment(ref text) => self.put(&format!("// {text}\n")),
+            Statement::Work(_) => {}
+            Statement::If { condition, ref then, ref otherwise } => {
+                self.around("if ", condition, "");
+                self.nest(depth, start, then);
+                if !otherwise.is_empty() {
+                    self.indent(depth);
+                    self.put("else");
+                    self.nest(depth, self.text.len() - "else".len(), otherwise);
+                }
+            }
+            // The simplifier unrolls a loop that counts in `i32`.
+            Statement::For { counter, from, to, is_unrolled, ref body } => {
+                let (suffix, open, close) = if is_unrolled { ("", "", "") } else { ("u", "u32(", ")") };
+                self.around("for (var ", counter, &format!(" = {from}{suffix}; "));
+                self.around("", counter, " < ");
+                self.around(open, to, close);
+                self.around("; ", counter, "++)");
+                self.nest(depth, start, body);
+            }
+        }
+    }
+
+    fn ty(&mut self, ty: &Type) {
         match ty {
-            Type::Named(name) => (*name).to_owned(),
+            Type::Named(name) => self.put(name),
             Type::Alias(number) => self.expr(*number),
-            Type::Array(element, length) => format!("array<{}, {}>", self.ty(element), self.item(*length)),
+            Type::Array(element, length) => {
+                self.put("array<");
+                self.ty(element);
+                self.put(", ");
+                self.item(*length);
+                self.put(">");
+            }
         }
     }
 
-    fn expr(&mut self, expr: Expr) -> String {
-        match &*expr.node() {
-            Node::Integer(value) => value.to_string(),
-            Node::Bool(value) => value.to_string(),
-            Node::Literal(text) | Node::Name { name: text, .. } => text.clone(),
-            Node::Number { name, class, axis } => self.number(name, *class, *axis),
-            Node::Unary(operator, operand) => format!("{operator}{}", self.operand(*operand, "")),
+    fn around(&mut self, before: &str, expr: Expr, after: &str) {
+        if !before.is_empty() {
+            self.put(before);
+        }
+        self.expr(expr);
+        if !after.is_empty() {
+            self.put(after);
+        }
+    }
+
+    fn expr(&mut self, expr: Expr) {
+        match *self.nodes.get(expr) {
+            Node::Integer(value) => self.put(&value.to_string()),
+            Node::Bool(value) => self.put(if value { "true" } else { "false" }),
+            Node::Literal(ref text) | Node::Name { name: ref text, .. } => self.put(text),
+            Node::Number { ref name, class, axis } => self.number(name, class, axis),
+            Node::Unary(operator, operand) => {
+                self.put(operator);
+                self.operand(operand, "");
+            }
             Node::Binary(operator, a, b) => {
                 // A chain of one operator reads from the left, as the tree is built.
-                let is_chain = matches!(*a.node(), Node::Binary(inner, ..) if is_chain(inner, operator));
-                let left = if is_chain { self.expr(*a) } else { self.operand(*a, operator) };
-                format!("{left} {operator} {}", self.operand(*b, operator))
-            }
-            Node::Call(name, arguments) => {
-                if !self.called.contains(name) {
-                    self.called.insert(name.clone());
+                match *self.nodes.get(a) {
+                    Node::Binary(inner, ..) if is_chain(inner, operator) => self.expr(a),
+                    _ => self.operand(a, operator),
                 }
-                format!("{name}({})", self.items(arguments))
+                self.put(" ");
+                self.put(operator);
+                self.put(" ");
+                self.operand(b, operator);
             }
-            Node::Generic(name, ty, arguments) => format!("{name}<{}>({})", self.ty(ty), self.items(arguments)),
-            Node::Construct(ty, values) => format!("{}({})", self.ty(ty), self.items(values)),
-            Node::Index(array, index) => format!("{}[{}]", self.operand(*array, ""), self.expr(*index)),
-            Node::Member(value, name) => format!("{}.{name}", self.operand(*value, "")),
+            Node::Call(ref name, ref arguments) => {
+                self.called.insert(name);
+                self.put(name);
+                self.arguments(arguments);
+            }
+            Node::Generic(name, ref ty, ref arguments) => {
+                self.put(name);
+                self.put("<");
+                self.ty(ty);
+                self.put(">");
+                self.arguments(arguments);
+            }
+            Node::Construct(ref ty, ref values) => {
+                self.ty(ty);
+                self.arguments(values);
+            }
+            Node::Index(array, index) => {
+                self.operand(array, "");
+                self.around("[", index, "]");
+            }
+            Node::Member(value, name) => {
+                self.operand(value, "");
+                self.put(".");
+                self.put(name);
+            }
         }
     }
 
-    fn number(&mut self, name: &str, class: Class, axis: Option<Expr>) -> String {
+    fn number(&mut self, name: &'a str, class: Class, axis: Option<Expr>) {
         match (class, axis) {
             (Class::Either, _) => {
-                let [fixed, given] = [Class::Constant, Class::Uniform].map(|half| self.number(name, half, axis));
-                format!("known({fixed}, {given})")
+                self.put("known(");
+                self.number(name, Class::Constant, axis);
+                self.put(", ");
+                self.number(name, Class::Uniform, axis);
+                self.put(")");
             }
             (Class::Uniform, None) => {
-                note(&mut self.uniforms, name);
-                format!("launch.{name}")
+                self.uniforms.insert(name);
+                self.put("launch.");
+                self.put(name);
             }
             (Class::Uniform, Some(axis)) => {
-                note(&mut self.axis_uniforms, name);
-                format!("launch.axes[{}].{name}", self.expr(axis))
+                self.axis_uniforms.insert(name);
+                self.around("launch.axes[", axis, "].");
+                self.put(name);
             }
             (_, None) => {
-                note(&mut self.constants, name);
-                if class == Class::Alias { alias_name(name) } else { name.to_uppercase() }
+                self.constants.insert((name, false));
+                self.put(&if class == Class::Alias { alias_name(name) } else { name.to_uppercase() });
             }
             (_, Some(axis)) => {
-                note(&mut self.constants, &format!("{name}[]"));
-                format!("{}[{}]", name.to_uppercase(), self.expr(axis))
+                self.constants.insert((name, true));
+                self.put(&name.to_uppercase());
+                self.around("[", axis, "]");
             }
         }
     }
 
     /// Tint wants parentheses wherever logical, bitwise or shift operators meet others.
-    fn operand(&mut self, operand: Expr, outer: &str) -> String {
-        let text = self.expr(operand);
-        let is_bare = match *operand.node() {
-            Node::Binary(inner, ..) => {
-                tightness(inner).zip(tightness(outer)).is_some_and(|(inner, outer)| inner > outer)
-            }
-            Node::Unary(..) => !outer.is_empty() && !text.starts_with('-'),
-            _ => !text.starts_with('-'),
+    fn operand(&mut self, operand: Expr, outer: &str) {
+        let is_bare = match *self.nodes.get(operand) {
+            Node::Binary(inner, ..) => matches!((tightness(inner), tightness(outer)), (Some(a), Some(b)) if a > b),
+            Node::Unary(operator, _) => !outer.is_empty() && operator != "-",
+            Node::Integer(value) => value >= 0,
+            Node::Literal(ref text) => !text.starts_with('-'),
+            _ => true,
         };
-        if is_bare { text } else { format!("({text})") }
+        if is_bare { self.expr(operand) } else { self.around("(", operand, ")") }
     }
 
     /// In a list, `a < b` could be read as the start of a template's arguments.
-    fn item(&mut self, item: Expr) -> String {
-        let text = self.expr(item);
-        if matches!(*item.node(), Node::Binary("<" | "<<" | "<=", ..)) { format!("({text})") } else { text }
+    fn item(&mut self, item: Expr) {
+        match *self.nodes.get(item) {
+            Node::Binary("<" | "<<" | "<=", ..) => self.around("(", item, ")"),
+            _ => self.expr(item),
+        }
     }
 
-    fn items(&mut self, items: &[Expr]) -> String {
-        items.iter().map(|&item| self.item(item)).collect::<Vec<_>>().join(", ")
+    fn arguments(&mut self, items: &[Expr]) {
+        let mut before = "(";
+        for &item in items {
+            self.put(std::mem::replace(&mut before, ", "));
+            self.item(item);
+        }
+        self.put(if items.is_empty() { "()" } else { ")" });
     }
 }
 

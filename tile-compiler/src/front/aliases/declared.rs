@@ -6,10 +6,13 @@ use proc_macro2::{Ident, Span};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::time::{Duration, Instant, SystemTime};
 use syn::{Type, parse_quote_spanned};
 
 /// Of aliases of aliases, which may form a ring.
 const MAX_DEPTH: usize = 8;
+/// A folder is looked through for changes no more often, however many kernels the crate has.
+const BETWEEN_WALKS: Duration = Duration::from_millis(250);
 
 /// A `type`, a `struct` or an `enum`.
 struct Declaration {
@@ -61,42 +64,68 @@ impl Search<'_> {
     /// By the nearest declaration in the file, above if there is one, or else by those of the crate if they agree.
     fn text_of(&self, name: &str) -> Option<String> {
         let line = self.span.start().line;
-        let own = declarations_in(&self.file).into_iter().filter(|it| it.name == name);
+        let declarations = declarations_in(&self.file);
+        let own = declarations.iter().filter(|it| it.name == name);
         if let Some(nearest) = own.min_by_key(|it| (it.line > line, it.line.abs_diff(line))) {
-            return nearest.meaning;
+            return nearest.meaning.clone();
         }
         let (package, file) =
             (PathBuf::from(std::env::var_os("CARGO_MANIFEST_DIR")?), std::path::absolute(&self.file).ok()?);
         let near =
             ["tests", "examples", "benches"].map(|it| package.join(it)).into_iter().filter(|it| file.starts_with(it));
-        near.chain([package.join("src")]).find_map(|folder| meanings_in(folder).get(name).cloned())?
+        near.chain([package.join("src")]).find_map(|folder| meanings_in(&folder).get(name).cloned())?
     }
 }
 
 type Meanings = HashMap<String, Option<String>>;
 
-/// A folder is read once, however many kernels the crate has.
-fn meanings_in(folder: PathBuf) -> Arc<Meanings> {
-    static READ: LazyLock<Mutex<HashMap<PathBuf, Arc<Meanings>>>> = LazyLock::new(Mutex::default);
-    let read = |folder: &PathBuf| {
-        let mut meanings = Meanings::new();
-        for Declaration { name, meaning, .. } in declarations_in(folder) {
-            meanings.entry(name).or_insert_with(|| meaning.clone()).take_if(|first| Some(&*first) != meaning.as_ref());
+/// Keeps what `read` gives for a path, for as long as `is_fresh` says. An editor's process outlives many edits.
+struct Cache<Stamp, T>(LazyLock<Mutex<HashMap<PathBuf, (Stamp, Arc<T>)>>>);
+
+impl<Stamp, T> Cache<Stamp, T> {
+    const fn new() -> Self {
+        Self(LazyLock::new(Mutex::default))
+    }
+
+    fn get(&self, path: &Path, is_fresh: impl Fn(&Stamp) -> bool, read: impl FnOnce() -> (T, Stamp)) -> Arc<T> {
+        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if !known.get(path).is_some_and(|(stamp, _)| is_fresh(stamp)) {
+            let (value, stamp) = read();
+            known.insert(path.to_owned(), (stamp, Arc::new(value)));
         }
-        Arc::new(meanings)
-    };
-    READ.lock().unwrap_or_else(PoisonError::into_inner).entry(folder).or_insert_with_key(read).clone()
+        known[path].1.clone()
+    }
 }
 
-/// In a file, or in the Rust files under a folder.
-fn declarations_in(path: &Path) -> Vec<Declaration> {
-    let Ok(entries) = std::fs::read_dir(path) else {
-        return declarations(&std::fs::read_to_string(path).unwrap_or_default());
+fn meanings_in(folder: &Path) -> Arc<Meanings> {
+    static FOLDERS: Cache<Instant, Meanings> = Cache::new();
+    let read = || {
+        let mut meanings = Meanings::new();
+        for file in sources_in(folder) {
+            for Declaration { name, meaning, .. } in declarations_in(&file).iter() {
+                let first = meanings.entry(name.clone()).or_insert_with(|| meaning.clone());
+                first.take_if(|first| Some(&*first) != meaning.as_ref());
+            }
+        }
+        (meanings, Instant::now())
     };
-    let is_source = |entry: &std::fs::DirEntry| {
-        entry.file_type().is_ok_and(|it| it.is_dir()) || entry.path().extension().is_some_and(|it| it == "rs")
+    FOLDERS.get(folder, |walked| walked.elapsed() < BETWEEN_WALKS, read)
+}
+
+/// The Rust files under a folder.
+fn sources_in(folder: &Path) -> Vec<PathBuf> {
+    let sources = |entry: std::fs::DirEntry| match entry.file_type().is_ok_and(|it| it.is_dir()) {
+        true => sources_in(&entry.path()),
+        false => Vec::from_iter(Some(entry.path()).filter(|path| path.extension().is_some_and(|it| it == "rs"))),
     };
-    entries.flatten().filter(is_source).flat_map(|entry| declarations_in(&entry.path())).collect()
+    std::fs::read_dir(folder).into_iter().flatten().flatten().flat_map(sources).collect()
+}
+
+fn declarations_in(file: &Path) -> Arc<Vec<Declaration>> {
+    static FILES: Cache<Option<(SystemTime, u64)>, Vec<Declaration>> = Cache::new();
+    let stamp = std::fs::metadata(file).and_then(|it| Ok((it.modified()?, it.len()))).ok();
+    let read = || (declarations(&std::fs::read_to_string(file).unwrap_or_default()), stamp);
+    FILES.get(file, |earlier| *earlier == stamp, read)
 }
 
 /// Each starts a line, which may be one of a doc comment's examples.
@@ -133,6 +162,19 @@ fn type_before_semicolon(text: &str) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn an_edit_is_seen_by_the_same_process() {
+        let folder = std::env::temp_dir().join(format!("tile-aliases-{}", std::process::id()));
+        std::fs::create_dir_all(&folder).unwrap();
+        let meanings = ["u8", "u16"].map(|meaning| {
+            std::fs::write(folder.join("lib.rs"), format!("type A = {meaning};")).unwrap();
+            std::thread::sleep(super::BETWEEN_WALKS);
+            super::meanings_in(&folder)["A"].clone().unwrap()
+        });
+        std::fs::remove_dir_all(folder).unwrap();
+        assert_eq!(meanings, ["u8", "u16"]);
+    }
+
     #[test]
     fn declarations_are_found_as_files_are_saved() {
         let source = "\u{feff}type A=u8;\r\n\tpub(crate) type B = [A; 4]; // of 8 bits\r\n/// type C = (i32, A);\r\n\
