@@ -43,13 +43,19 @@ impl Kernel {
             variants: variants.into(),
         };
         // naga is slow inside a macro. The other modules hold the same code of the author's, and tests cover the rest.
-        for variant in descriptor.variants.iter() {
+        let kernel = Self { signature, descriptor, interface };
+        kernel.validate(|programs| &programs[..1]).map(|()| kernel)
+    }
+
+    /// Has naga check one module of each pass, in some of each variant's programs.
+    pub fn validate(&self, some: fn(&[Program]) -> &[Program]) -> syn::Result<()> {
+        let mut modules = Vec::new();
+        for variant in self.descriptor.variants.iter() {
             let types: Vec<_> = variant.types.iter().map(|list| list[0]).collect();
-            for pass in variant.programs.iter().flat_map(|program| program.passes.iter()) {
-                validate(&general_module(&descriptor, pass, &types), &signature.name)?;
-            }
+            let passes = some(&variant.programs).iter().flat_map(|program| program.passes.iter());
+            modules.extend(passes.map(|pass| general_module(&self.descriptor, pass, &types)));
         }
-        Ok(Self { signature, descriptor, interface })
+        validate(&modules, &self.signature.name)
     }
 }
 

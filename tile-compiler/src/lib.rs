@@ -25,7 +25,8 @@ use tile_backend::ir;
 
 /// The descriptor of a kernel, for tests of the compiler. It is the last of `items`, each of which names only those before it.
 pub fn compile(attribute: TokenStream, items: TokenStream) -> syn::Result<Descriptor> {
-    compile_last(attribute, items).map(|(kernel, _)| kernel.descriptor)
+    let (kernel, _) = compile_last(attribute, items)?;
+    kernel.validate(|programs| &programs[1..]).map(|()| kernel.descriptor)
 }
 
 /// What the macro makes of `#[tile_kernel(gradient)]`, for tests likewise.

@@ -42,7 +42,7 @@ pub fn module(globals: &[Global], functions: &[Function], threads: Expr) -> Prin
 fn declarations(printer: &mut Printer, globals: &[Global]) -> String {
     let declarations: Vec<_> = globals.iter().map(|global| printer.global(global)).collect();
 
-    let members = |names: &Used<&str>| names.in_order.iter().map(|name| format!("{name}: i32,")).collect::<Vec<_>>();
+    let members = |names: &Used| names.in_order.iter().map(|name| format!("{name}: i32,")).collect::<Vec<_>>();
     let (mut axis, mut launch) = (members(&printer.axis_uniforms), members(&printer.uniforms));
     // An array in a uniform buffer has a stride of 16 bytes. Immediates would cost an H100 0.4 µs a dispatch.
     axis[0].insert_str(0, "@align(16) ");
@@ -63,23 +63,27 @@ fn structure(name: &str, members: Vec<String>) -> String {
 struct Printer<'a> {
     nodes: Nodes<'a>,
     text: String,
-    called: Used<&'a str>,
+    called: Used<'a>,
     textures: Vec<TextureForm>,
-    /// With whether each has a value for each axis.
-    constants: Used<(&'a str, bool)>,
-    uniforms: Used<&'a str>,
-    axis_uniforms: Used<&'a str>,
+    constants: Used<'a>,
+    axis_constants: Used<'a>,
+    uniforms: Used<'a>,
+    axis_uniforms: Used<'a>,
 }
 
+/// Names, in the order of their first use.
 #[derive(Default)]
-struct Used<T> {
-    in_order: Vec<T>,
+struct Used<'a> {
+    in_order: Vec<&'a str>,
+    /// Unoptimised, a hash costs more than a search among those of one length.
+    by_length: [Vec<&'a str>; 32],
 }
 
-impl<T: PartialEq> Used<T> {
-    fn insert(&mut self, name: T) {
-        // A name is most often used again soon.
-        if !self.in_order.iter().rev().any(|other| *other == name) {
+impl<'a> Used<'a> {
+    fn insert(&mut self, name: &'a str) {
+        let alike = &mut self.by_length[name.len() % 32];
+        if !alike.contains(&name) {
+            alike.push(name);
             self.in_order.push(name);
         }
     }
@@ -87,22 +91,24 @@ impl<T: PartialEq> Used<T> {
 
 impl<'a> Printer<'a> {
     fn new(nodes: Nodes<'a>) -> Self {
-        let (text, called, textures, constants, uniforms, axis_uniforms) = Default::default();
-        Self { nodes, text, called, textures, constants, uniforms, axis_uniforms }
+        let (text, called, textures, constants, axis_constants, uniforms, axis_uniforms) = Default::default();
+        Self { nodes, text, called, textures, constants, axis_constants, uniforms, axis_uniforms }
     }
 
     fn finish(self, mut wgsl: String, cost: Cost, workgroup_bytes: Formula) -> Printed {
         wgsl += &library::text(self.called.in_order.into_iter());
         wgsl += &self.text;
-        let Self { textures, constants, uniforms, axis_uniforms, .. } = self;
+        let Self { textures, constants, axis_constants, uniforms, axis_uniforms, .. } = self;
         // The schedule's numbers, then those of the axes, then each tensor's.
-        let mut paragraphs = BTreeMap::<_, [Vec<String>; 2]>::new();
-        for (name, is_per_axis) in constants.in_order {
-            let owner = name.split_once("_of_").map(|(_, owner)| owner);
-            let paragraph = paragraphs.entry((owner, is_per_axis && owner.is_none())).or_default();
-            paragraph[usize::from(is_per_axis)].push(name.to_owned() + if is_per_axis { "[]" } else { "" });
+        let mut paragraphs = BTreeMap::<_, Vec<String>>::new();
+        for (names, suffix) in [(constants.in_order, ""), (axis_constants.in_order, "[]")] {
+            for name in names {
+                let owner = name.split_once("_of_").map(|(_, owner)| owner);
+                let paragraph = paragraphs.entry((owner, if owner.is_some() { "" } else { suffix }));
+                paragraph.or_default().push(name.to_owned() + suffix);
+            }
         }
-        let constants = Vec::from_iter(paragraphs.values().map(|names| names.concat().join(" "))).join("\n");
+        let constants = Vec::from_iter(paragraphs.values().map(|names| names.join(" "))).join("\n");
         Printed {
             wgsl,
             textures,
@@ -338,11 +344,11 @@ impl<'a> Printer<'a> {
                 self.put(name);
             }
             (_, None) => {
-                self.constants.insert((name, false));
+                self.constants.insert(name);
                 self.put(&if class == Class::Alias { alias_name(name) } else { name.to_uppercase() });
             }
             (_, Some(axis)) => {
-                self.constants.insert((name, true));
+                self.axis_constants.insert(name);
                 self.put(&name.to_uppercase());
                 self.around("[", axis, "]");
             }
