@@ -28,6 +28,8 @@ pub struct Choices {
     failures: usize,
     /// For each guess at the type of an integer, in the order of evaluation.
     pub types: Vec<Type>,
+    /// While code that a constant rules out is [explored](explore): each `if` that has none.
+    whole_branches: Option<HashSet<*const syn::ExprIf>>,
 }
 
 /// The end of a range, or an index into an array from outside, may be constant once the loops around it are unrolled.
@@ -46,6 +48,14 @@ impl Choices {
             self.varying = Varying::Refused;
         }
         self.varying == Varying::Allowed
+    }
+
+    pub fn explores(&self) -> bool {
+        self.whole_branches.is_some()
+    }
+
+    pub fn explores_branch(&self, syntax: *const syn::ExprIf) -> bool {
+        self.whole_branches.as_ref().is_some_and(|whole| !whole.contains(&syntax))
     }
 
     pub fn unrolls_range(&self, syntax: *const Expr) -> bool {
@@ -79,7 +89,27 @@ pub(super) fn evaluate<'a, T>(
         best = leaner;
     }
     *interface = best.interface;
+    if best.again.explores() {
+        explore(signature, types, interface, best.again, &run);
+    }
     Ok((best.graph, best.result))
+}
+
+/// rustc checks a branch that never runs, so what is not plain Rust there must be rewritten too. This takes both sides of
+/// every `if`, for that alone. Such code may have any mistake that rustc allows.
+fn explore<'a, T>(
+    signature: &'a Signature,
+    types: &[Vec<DType>],
+    interface: &mut Interface,
+    choices: Choices,
+    run: impl Fn(&mut Evaluator<'a, '_>) -> syn::Result<T>,
+) {
+    let (mut found, known) = (interface.clone(), signature.definitions.wanted().len());
+    _ = run(&mut Evaluator::new(signature, types, &mut found, choices));
+    signature.definitions.forget_types_wanted_after(known);
+    for (expression, rewrite) in found.rewrites.into_iter().filter(|(_, rewrite)| rewrite.changes_types()) {
+        interface.rewrites.entry(expression).or_insert(rewrite);
+    }
 }
 
 struct Success<T> {
@@ -88,6 +118,8 @@ struct Success<T> {
     interface: Interface,
     /// Choices that would take less memory, and may pass a limit.
     leaner: Option<Choices>,
+    /// Those that lead here, and explore if there is anything to.
+    again: Choices,
 }
 
 fn search<'a, T>(
@@ -113,13 +145,15 @@ fn search<'a, T>(
             Ok(result) => {
                 let wasteful = evaluator.kept.iter().filter(|kept| kept.wastes_memory).map(|kept| kept.syntax);
                 let unrolled: HashSet<_> = choices.unrolled.iter().copied().chain(wasteful).collect();
+                let whole_branches = evaluator.coverage.whole_branches();
+                let again = Choices { whole_branches, ..evaluator.choices.clone() };
                 let leaner = (unrolled != choices.unrolled).then(|| Choices {
                     unrolled,
                     failures: 0,
                     types: Vec::new(),
                     ..choices
                 });
-                return Ok(Success { graph: evaluator.graph, result, interface: found, leaner });
+                return Ok(Success { graph: evaluator.graph, result, interface: found, leaner, again });
             }
         };
         (choices.types, choices.failures) = (Vec::new(), choices.failures + 1);

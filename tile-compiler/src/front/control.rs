@@ -249,11 +249,19 @@ impl<'a> Evaluator<'a, '_> {
     pub(super) fn conditional(&mut self, syntax: &'a syn::ExprIf) -> Flow<Value<'a>> {
         let mut bindings = Vec::new();
         let condition = self.condition(&syntax.cond, &mut bindings)?;
-        let then = |this: &mut Self| this.with_bindings(bindings, |this| this.block(&syntax.then_branch));
-        self.branch(condition, &syntax.if_token, then, |this| match &syntax.else_branch {
+        let then = |this: &mut Self, bindings| this.with_bindings(bindings, |this| this.block(&syntax.then_branch));
+        let otherwise = |this: &mut Self| match &syntax.else_branch {
             Some((_, otherwise)) => this.expression(otherwise),
             None => Ok(Value::UNIT),
-        })
+        };
+        let holds = self.graph.as_constant(condition).map(|bits| bits != 0);
+        self.coverage.note_branch(syntax, holds);
+        if let Some(holds) = holds.filter(|_| self.is_in_own_body() && self.choices.explores_branch(syntax)) {
+            let (before, never) = (self.state.clone(), self.graph.boolean(false));
+            _ = self.assuming(never, |this| if holds { otherwise(this) } else { then(this, bindings.clone()) });
+            self.state = before;
+        }
+        self.branch(condition, &syntax.if_token, |this| then(this, bindings), otherwise)
     }
 
     pub(super) fn arms(&mut self, token: &dyn ToTokens, subject: &Value<'a>, arms: &'a [syn::Arm]) -> Flow<Value<'a>> {

@@ -1,24 +1,42 @@
 //! Whether evaluation has seen all of a body. rustc takes types from code that never runs, too.
 
 use super::printing;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use syn::visit_mut::{self, VisitMut};
 use syn::{BinOp, Expr};
 
 /// The addresses of the parts that were evaluated, among those that can be skipped: statements, the bodies of arms
 /// and closures, guards, and the right sides of `&&` and `||`.
 #[derive(Default)]
-pub struct Coverage(HashSet<*const ()>);
+pub struct Coverage {
+    parts: HashSet<*const ()>,
+    /// For each `if` that was met, whether its condition could fail, and whether it could hold.
+    sides: HashMap<*const syn::ExprIf, [bool; 2]>,
+}
 
 impl Coverage {
     pub fn note<T>(&mut self, part: &T) {
-        self.0.insert(std::ptr::from_ref(part).cast());
+        self.parts.insert(std::ptr::from_ref(part).cast());
+    }
+
+    /// With its condition, if that is a constant.
+    pub fn note_branch(&mut self, syntax: &syn::ExprIf, holds: Option<bool>) {
+        let [fails_once, holds_once] = self.sides.entry(syntax).or_default();
+        *fails_once |= holds != Some(true) || syntax.else_branch.is_none();
+        *holds_once |= holds != Some(false);
+    }
+
+    /// Each `if` all of whose code was reached, unless that is every one that was met.
+    pub fn whole_branches(&self) -> Option<HashSet<*const syn::ExprIf>> {
+        let whole: HashSet<_> =
+            self.sides.iter().filter(|(_, sides)| **sides == [true; 2]).map(|(it, _)| *it).collect();
+        (whole.len() < self.sides.len()).then_some(whole)
     }
 
     pub fn is_all_of(&self, body: &syn::Block) -> bool {
         let mut parts = Parts(0);
         parts.visit_block_mut(&mut body.clone());
-        parts.0 == self.0.len()
+        parts.0 == self.parts.len()
     }
 }
 

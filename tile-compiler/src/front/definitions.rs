@@ -130,6 +130,10 @@ impl Definitions {
         self.wanted.take();
     }
 
+    pub fn forget_types_wanted_after(&self, count: usize) {
+        self.wanted.borrow_mut().extract_if(count.., |wanted| !wanted.is_function).for_each(drop);
+    }
+
     /// What was evaluated without a definition that it wanted is of no use.
     pub fn check_complete(&self) -> syn::Result<()> {
         let missing =

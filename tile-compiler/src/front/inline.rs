@@ -65,6 +65,9 @@ impl<'a> Evaluator<'a, '_> {
         whole: Option<&Expr>,
         expected: Option<LaneType>,
     ) -> Flow<Value<'a>> {
+        if self.choices.explores() && !self.may_explore(path, operands) {
+            return Ok(self.guess_result(operands, expected));
+        }
         let Some((definition, item)) = self.function_definition(path)? else {
             return Ok(self.guess_result(operands, expected));
         };
@@ -92,6 +95,14 @@ impl<'a> Evaluator<'a, '_> {
             }
             _ => self.inline(call, operands.iter().map(|(value, _)| (*value).clone()).collect()),
         }
+    }
+
+    /// Code that never runs may call any function, and only a kernel can ask for one that has no definition to give.
+    fn may_explore(&self, path: &Path, operands: &[Operand]) -> bool {
+        let (definitions, has_tile) =
+            (&self.signature.definitions, operands.iter().any(|(value, _)| matches!(value, Value::Tile(..))));
+        definitions.find(self.inlined_key(), path).is_some()
+            || (self.signature.is_kernel && has_tile && owner_of(path).is_none() && !definitions.has_asked_for(path))
     }
 
     /// `None` if it is yet to be asked for.

@@ -114,6 +114,16 @@ pub enum Rewrite {
     Scatter { rank: usize, shape: String },
 }
 
+impl Rewrite {
+    /// Whether rustc may refuse the expression as it is written.
+    fn changes_types(&self) -> bool {
+        matches!(
+            self,
+            Self::ByLane(_) | Self::Batched { .. } | Self::Dot(_) | Self::Gather { .. } | Self::Scatter { .. }
+        )
+    }
+}
+
 /// Why evaluation did not reach the end of an expression.
 enum Stop {
     Error(syn::Error),

@@ -111,3 +111,32 @@ counting!(1 + 2; "aix" "ios" "hurd" "none" "uefi" "vita" "wasi" "zkvm"; ["aix" "
 fn many_conditions_take_one_step_each() {
     check(&[0], |device, x, out| counting::launch(device, x, out), &[64 * 6]);
 }
+
+#[tile_fn]
+fn scaled(x: i32, factor: i32) -> i32 {
+    x * factor
+}
+
+#[tile_fn]
+fn centred<D: Whole>(x: Tile<i32, (D,)>) -> Tile<i32, (D,)> {
+    if cfg!(miri) { scaled(x, 3) } else { scaled(x - x.min::<D>(), 2) }
+}
+
+fn unmarked<T>(x: T) -> T {
+    x
+}
+
+#[tile_kernel]
+fn ruled_out<N: Whole>(x: In<i32, (N,)>, out: Out<i32, (N,)>) {
+    const IS_PLAIN: bool = true;
+    let mut y = x.load();
+    if cfg!(miri) {
+        y = scaled(unmarked(y), unmarked(2));
+    }
+    out.store(if IS_PLAIN { centred(y) } else { scaled(x.gather([y.cast::<u32>()]), y) });
+}
+
+#[test]
+fn a_branch_that_never_runs_may_call_by_lane() {
+    check(&[5, 7], |device, x, out| ruled_out::launch(device, x, out), &[0, 4]);
+}
