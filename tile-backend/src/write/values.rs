@@ -7,9 +7,13 @@ use super::overrun::checked_loop;
 use crate::ir::{Graph, Id, LoopParts, Op, Region, Type};
 use crate::loops::{Builder, Expr, operations_of};
 use std::collections::{BTreeSet, HashMap};
+use tile_abi::MAX_TURNS;
 
 /// An expression of more operations than this gets a name.
 const MAX_UNNAMED: usize = 6;
+/// The turns of a loop that may be partly unrolled, and how many of them it then takes at once.
+const MAX_SHORT: usize = 1024;
+const MAX_COPIES: usize = 64;
 
 /// Gives the nodes whose meaning depends on where the code stands, from their operands. For a checked loop it gives
 /// whether anything will be made of the result there.
@@ -18,11 +22,31 @@ pub type Leaf<'a> = dyn FnMut(&mut Builder, Id, &[Expr]) -> Expr + 'a;
 /// Writes what `roots` need, and gives an expression for each.
 pub fn write(b: &mut Builder, graph: &Graph, source: &Source, roots: &[Id], leaf: &mut Leaf) -> Vec<Expr> {
     let mut uses = HashMap::new();
-    let needed = graph.reachable(roots, false).into_iter().filter(|&id| !matches!(graph[id].op, Op::Fold(_)));
+    let nodes = graph.reachable(roots, false);
+    let copies = copies_of_turns(graph, &nodes);
+    let needed = nodes.into_iter().filter(|&id| !matches!(graph[id].op, Op::Fold(_)));
     for &id in needed.flat_map(|id| &graph[id].operands).chain(roots) {
         *uses.entry(id).or_insert(0) += 1;
     }
-    Scope { graph, source, leaf, uses, written: HashMap::new(), order: Vec::new(), open: Vec::new() }.write(b, roots)
+    Scope { graph, source, leaf, uses, copies, written: HashMap::new(), order: Vec::new(), open: Vec::new() }
+        .write(b, roots)
+}
+
+/// A thread's turns are limited. Where the loops among `nodes` have too many, each innermost one that is short takes
+/// several of the author's at once, and this says how many.
+fn copies_of_turns(graph: &Graph, nodes: &[Id]) -> HashMap<Id, usize> {
+    // By the loop that they are directly inside, which comes after them.
+    let (mut turns, mut innermost) = (HashMap::<_, usize>::new(), Vec::new());
+    for &id in nodes {
+        let Op::Loop(region, _) = graph[id].op else { continue };
+        let count = graph.as_constant(graph[id].operands[0]).filter(|_| !graph.is_checked(id)).unwrap_or(1) as usize;
+        let inside = turns.get(&Some(region)).copied();
+        innermost.extend((inside.is_none() && count <= MAX_SHORT).then_some((id, count)));
+        let total = turns.entry(graph.regions(id).iter().copied().max()).or_default();
+        *total = total.saturating_add(count.saturating_mul(inside.unwrap_or(0).saturating_add(1)));
+    }
+    let copies = turns.get(&None).map_or(1, |turns| turns.div_ceil(MAX_TURNS).min(MAX_COPIES));
+    innermost.into_iter().map(|(id, count)| (id, copies.min(count))).filter(|&(_, copies)| copies > 1).collect()
 }
 
 enum Written {
@@ -37,6 +61,7 @@ struct Scope<'a, 'b> {
     source: &'a Source,
     leaf: &'a mut Leaf<'b>,
     uses: HashMap<Id, usize>,
+    copies: HashMap<Id, usize>,
     written: HashMap<Id, Written>,
     /// Its keys, in the order that they came.
     order: Vec<Id>,
@@ -139,10 +164,21 @@ impl Scope<'_, '_> {
             hand_on(this, b, &next);
         };
         self.open.push(region);
+        let copies = self.copies.get(&id).copied().zip(count.as_integer());
         let mut turn = |b: &mut Builder, is_endless| self.in_block(|this| take_turn(this, b, is_endless));
-        match is_wanted {
-            Some(is_wanted) => checked_loop(b, count, is_wanted, |b, is_endless| turn(b, Some(is_endless))),
-            None => b.repeat("turn", count, |b, _| turn(b, None)),
+        match (is_wanted, copies) {
+            (Some(is_wanted), _) => checked_loop(b, count, is_wanted, |b, is_endless| turn(b, Some(is_endless))),
+            (None, Some((copies, count))) => {
+                let (rounds, rest) = ((count as usize).div_ceil(copies), count as usize % copies);
+                b.repeat("round", Expr::count(rounds), |b, round| {
+                    for copy in 0..copies {
+                        let is_past_end = Expr::from(rest > 0 && copy == rest).and(round.eq(Expr::count(rounds - 1)));
+                        b.when(is_past_end, Builder::leave);
+                        turn(b, None);
+                    }
+                });
+            }
+            (None, None) => b.repeat("turn", count, |b, _| turn(b, None)),
         }
         self.open.pop();
         variables

@@ -112,3 +112,30 @@ fn long<N: Grid>(x: In<u32, (N,)>, out: Out<u32, (N,)>) {
 fn each_call_has_the_limit_on_steps_to_itself() {
     check(&[77_u32], |device, x, out| long::launch(device, x, out), &[(0..8).fold(77_u32, |x, _| (x ^ 2000) + 1)]);
 }
+
+/// It leaves early for a few numbers.
+#[tile_fn]
+fn stirred(mut x: u32) -> u32 {
+    for turn in 0..1024_u32 {
+        if x % 4096 == 7 {
+            break;
+        }
+        x = x * 3 + turn;
+    }
+    x + 1
+}
+
+#[tile_kernel]
+fn stirred_often<N: Grid>(x: In<u32, (N,)>, out: Out<u32, (N,)>) {
+    let mut x = x.load();
+    for _ in 0..95 {
+        x = x.map(stirred);
+    }
+    out.store(x);
+}
+
+#[test]
+fn short_loops_take_more_turns_together_than_a_thread_has() {
+    let expected = |x| (0..95).fold(x, |x, _| stirred(x));
+    check(&[7, 77, 1000], |device, x, out| stirred_often::launch(device, x, out), &[7, 77, 1000].map(expected));
+}
