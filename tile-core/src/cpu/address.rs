@@ -2,6 +2,7 @@
 
 use super::block::{Line, PerSlot, SLOTS};
 use super::layout::Layout;
+use super::strips::LONG_STRETCH;
 use crate::Shape;
 use crate::tensor::{Run, Strided, merged};
 use tile_abi::Border;
@@ -124,6 +125,14 @@ impl Addresses {
             layout.strides[*slot] = segment.stride;
         }
         Some(layout)
+    }
+
+    /// Whether the fastest slot has rows of adjacent elements that are worth taking one by one.
+    pub fn has_long_stretches(&self) -> bool {
+        let fastest = self.slots.iter().find(|(slot, _)| self.lens[*slot] > 1);
+        let is_long = |(slot, segments): &(usize, Vec<Segment>)| self.lens[*slot] >= LONG_STRETCH * segments.len();
+        self.as_layout().is_some_and(|layout| layout.is_dense())
+            || fastest.is_some_and(|it| is_long(it) && it.1.iter().all(|segment| segment.stride <= 1))
     }
 
     /// Visits the block in the order of a dense array's lanes, with the first lane of each segment.

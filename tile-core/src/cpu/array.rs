@@ -179,6 +179,11 @@ pub(crate) struct Dense<V: Item>(Array<V>);
 
 impl<V: Item> Dense<V> {
     pub fn lanes(&self) -> &[V] {
-        &self.0.onwards()[..self.0.layout.lanes()]
+        &self.onwards()[..self.0.layout.lanes()]
+    }
+
+    /// The lanes, and whatever comes after them.
+    pub fn onwards(&self) -> &[V] {
+        self.0.onwards()
     }
 }

@@ -4,7 +4,7 @@ use super::abandon;
 use crate::Error;
 use std::any::Any;
 use std::cell::RefCell;
-use std::ops::{Deref, DerefMut, RangeInclusive};
+use std::ops::{Deref, DerefMut, Range, RangeInclusive};
 
 /// What buffers hold: lanes and elements.
 pub trait Item: Copy + Send + Sync + 'static {
@@ -43,7 +43,8 @@ macro_rules! tuples {
 tuples!((A B) (A B C) (A B C D));
 
 /// The allocator is quick below this range, and anything above it is not worth holding on to.
-const RECYCLED_BYTES: RangeInclusive<usize> = 1 << 10..=1 << 20;
+const RECYCLED_BYTES: RangeInclusive<usize> = 1 << 10..=(1 << 20) + (1 << 10);
+const LINE_BYTES: usize = 64;
 const MOST_SPARES: usize = 24;
 
 thread_local! {
@@ -54,20 +55,24 @@ thread_local! {
 pub(crate) struct Buffer<V: Item> {
     /// Never shortened, so that reuse need not initialise it again.
     items: Vec<V>,
-    len: usize,
+    used: Range<usize>,
 }
 
 impl<V: Item> Buffer<V> {
     /// `len` items with arbitrary values.
     pub fn new(len: usize) -> Self {
-        let mut items = Self::spare(len).unwrap_or_default();
-        if items.len() < len {
-            if items.try_reserve_exact(len).is_err() {
+        // A vector that lies across two lines of the cache takes twice as long to store.
+        let slack = if len.saturating_mul(size_of::<V>()) < *RECYCLED_BYTES.start() { 0 } else { LINE_BYTES / 4 };
+        let room = len.saturating_add(slack);
+        let mut items = Self::spare(room).unwrap_or_default();
+        if items.len() < room {
+            if items.try_reserve_exact(room).is_err() {
                 abandon(Error::OutOfMemory);
             }
-            items.resize(len, V::BLANK);
+            items.resize(room, V::BLANK);
         }
-        Self { items, len }
+        let start = Some(items.as_ptr().align_offset(LINE_BYTES)).filter(|&start| start <= slack).unwrap_or(0);
+        Self { items, used: start..start + len }
     }
 
     fn spare(len: usize) -> Option<Vec<V>> {
@@ -99,12 +104,12 @@ impl<V: Item> Deref for Buffer<V> {
     type Target = [V];
 
     fn deref(&self) -> &[V] {
-        &self.items[..self.len]
+        &self.items[self.used.clone()]
     }
 }
 
 impl<V: Item> DerefMut for Buffer<V> {
     fn deref_mut(&mut self) -> &mut [V] {
-        &mut self.items[..self.len]
+        &mut self.items[self.used.clone()]
     }
 }

@@ -2,17 +2,20 @@
 //! associative and commutative shows it.
 
 use super::array::{Array, Draft, broadcast};
-use super::block::{BLOCK_LANES, Block, SLOTS, Span};
+use super::block::{BLOCK_LANES, Block, PerSlot, SLOTS, Span};
 use super::buffer::{Buffer, Item};
 use super::frame::Frame;
 use super::layout::{Layout, update_row};
 use super::node::{Needs, Node};
 use super::simd::vectorised;
+use super::strips::{Computed, LONG_STRETCH, STRIP_LANES, Strips};
 
 /// The most values that are combined one after another, on each strand of a fold.
 const LONGEST_STRAND: usize = 16;
 /// The strands of a short contiguous row: a vector of them.
 const STRANDS: usize = 8;
+/// Those of a strip of a longer one: as many vectors as keep a processor busy.
+const STRIP_STRANDS: usize = STRIP_LANES / LONGEST_STRAND;
 /// Rows up to this long are folded in registers.
 const SHORT_ROW: usize = 2 * LONGEST_STRAND * STRANDS;
 /// So few rows are not worth making adjacent first.
@@ -27,7 +30,7 @@ pub(crate) trait Combine<V: Item>: Send + Sync {
     fn accumulate(&self, to: &mut Draft<V>, part: Layout, from: &Array<V>);
 
     /// Reduces each plane of `rows` rows of `width` lanes to one row.
-    fn planes(&self, from: &[V], rows: usize, width: usize, to: &mut [V]);
+    fn planes(&self, from: &mut dyn Strips<V>, rows: usize, width: usize, to: &mut [V]);
 }
 
 impl<V: Item, F: Fn(V, V) -> V + Send + Sync> Combine<V> for F {
@@ -35,32 +38,34 @@ impl<V: Item, F: Fn(V, V) -> V + Send + Sync> Combine<V> for F {
         to.update(part, from, self);
     }
 
-    fn planes(&self, from: &[V], rows: usize, width: usize, to: &mut [V]) {
+    fn planes(&self, from: &mut dyn Strips<V>, rows: usize, width: usize, to: &mut [V]) {
         if width == 1 && rows <= SHORT_ROW {
             return vectorised(
                 to,
                 #[inline(always)]
                 |to| {
-                    for (row, to) in from.chunks_exact(rows).zip(to) {
-                        *to = fold_row(row, self);
+                    for to in to.chunks_mut(STRIP_LANES / rows) {
+                        for (row, to) in from.take(to.len() * rows).chunks_exact(rows).zip(to) {
+                            *to = fold_row(row, self);
+                        }
                     }
                 },
             );
         }
-        // A plane is folded onto its first rows and those are halved: contiguous loops at any width.
-        let kept = rows.div_ceil(LONGEST_STRAND).max(SHORT_ROW / 4 / width).min(rows).next_power_of_two().min(rows);
-        let last_rows = if width == 1 { 4 * STRANDS } else { 1 };
+        // A plane is folded onto a few rows and those are halved: contiguous loops at any width.
+        let (kept, last_rows) = match width {
+            1 => (rows.div_ceil(STRIP_LANES) * STRIP_STRANDS, STRIP_STRANDS),
+            _ => (rows.div_ceil(LONGEST_STRAND).max(SHORT_ROW / 4 / width).min(rows).next_power_of_two().min(rows), 1),
+        };
         vectorised(
             &mut *Buffer::new(kept * width),
             #[inline(always)]
             |strands| {
-                for (plane, to) in from.chunks_exact(rows * width).zip(to.chunks_exact_mut(width)) {
-                    let (first, rest) = plane.split_at(strands.len());
-                    strands.copy_from_slice(first);
-                    for next in rest.chunks(strands.len()) {
-                        update_row(strands, next.iter().copied(), self);
-                    }
-                    let mut rows = kept;
+                for to in to.chunks_exact_mut(width) {
+                    let mut rows = match width {
+                        1 => fold_each_strip(from, rows, strands, self),
+                        _ => fold_onto_rows(from, (rows, width), strands, self),
+                    };
                     while rows > last_rows {
                         let (low, high) = strands[..rows * width].split_at_mut(rows.div_ceil(2) * width);
                         update_row(low, high.iter().copied(), self);
@@ -74,6 +79,56 @@ impl<V: Item, F: Fn(V, V) -> V + Send + Sync> Combine<V> for F {
             },
         );
     }
+}
+
+/// Folds each strip of a long row in registers, and gives the number of strands that this leaves.
+#[inline(always)]
+fn fold_each_strip<V: Copy>(
+    from: &mut dyn Strips<V>,
+    len: usize,
+    strands: &mut [V],
+    combine: impl Fn(V, V) -> V,
+) -> usize {
+    let mut count = 0;
+    for start in (0..len).step_by(STRIP_LANES) {
+        let (vectors, tail) = from.take(STRIP_LANES.min(len - start)).as_chunks::<STRIP_STRANDS>();
+        let to = &mut strands[count..];
+        let Some((&(mut totals), rest)) = vectors.split_first() else {
+            to[..tail.len()].copy_from_slice(tail);
+            return count + tail.len();
+        };
+        for next in rest {
+            update_row(&mut totals, next.iter().copied(), &combine);
+        }
+        to[..STRIP_STRANDS].copy_from_slice(&totals);
+        update_row(to, tail.iter().copied(), &combine);
+        count += STRIP_STRANDS;
+    }
+    count
+}
+
+/// Folds a plane onto the rows that `strands` has, and gives their number.
+#[inline(always)]
+fn fold_onto_rows<V: Copy>(
+    from: &mut dyn Strips<V>,
+    (rows, width): (usize, usize),
+    strands: &mut [V],
+    combine: impl Fn(V, V) -> V,
+) -> usize {
+    let kept = strands.len() / width;
+    // Wide rows may lie apart, and a strip within one needs no copy.
+    let stretch = if width >= LONG_STRETCH { width } else { strands.len() };
+    for start in (0..rows).step_by(kept) {
+        for stretch in strands[..kept.min(rows - start) * width].chunks_mut(stretch) {
+            for totals in stretch.chunks_mut(STRIP_LANES) {
+                match (start, from.take(totals.len())) {
+                    (0, first) => totals.copy_from_slice(first),
+                    (_, next) => update_row(totals, next.iter().copied(), &combine),
+                }
+            }
+        }
+    }
+    kept
 }
 
 #[inline(always)]
@@ -108,12 +163,17 @@ pub(crate) fn fold_span<V: Item>(
     fetch: &Fetch<V>,
     combine: &dyn Combine<V>,
 ) -> Array<V> {
+    fold_parts(span, across, &|span| fold_array(&fetch(span), slot, span.len, combine), combine)
+}
+
+/// The same, where `fold` gives the result for a part.
+fn fold_parts<V: Item>(span: Span, across: usize, fold: &Fetch<V>, combine: &dyn Combine<V>) -> Array<V> {
     let chunk = (BLOCK_LANES / across).max(2);
     if span.len <= chunk + chunk / 2 {
-        return fold_array(&fetch(span), slot, span.len, combine);
+        return fold(span);
     }
     let middle = span.len.div_ceil(chunk) / 2 * chunk;
-    let half = |range| fold_span(slot, span.part(range), across, fetch, combine);
+    let half = |range| fold_parts(span.part(range), across, fold, combine);
     let (low, high) = Frame::join(span.len.saturating_mul(across), || half(0..middle), || half(middle..span.len));
     let lens = broadcast(low.layout.lens, high.layout.lens);
     let mut both = Draft::copy_of(&low, lens);
@@ -131,9 +191,19 @@ fn fold_array<V: Item>(array: &Array<V>, slot: usize, len: usize, combine: &dyn 
         }
         return result.finish();
     }
-    let mut result = Draft::new(lens);
     lens[slot] = len;
-    combine.planes(array.to_dense(lens).lanes(), len, lens[..slot].iter().product(), &mut result.lanes);
+    fold_strips(&mut Computed::new(array.to_dense(lens)), lens, slot, combine)
+}
+
+fn fold_strips<V: Item>(
+    from: &mut dyn Strips<V>,
+    mut lens: PerSlot,
+    slot: usize,
+    combine: &dyn Combine<V>,
+) -> Array<V> {
+    let rows = std::mem::replace(&mut lens[slot], 1);
+    let mut result = Draft::new(lens);
+    combine.planes(from, rows, lens[..slot].iter().product(), &mut result.lanes);
     result.finish()
 }
 
@@ -166,12 +236,26 @@ impl<V: Item> Node<V> {
         Self::new(needs, Box::new(move |block| self.get(&block.with(slot, Span::new(index, 1)))))
     }
 
+    /// For a block that fits the cache.
+    fn fold_part(&self, block: &Block, slot: usize, combine: &dyn Combine<V>) -> Array<V> {
+        let own = block.along(self.needs.slots);
+        match self.has_strips() && own[slot].len > FEW_ROWS {
+            true => fold_strips(&mut *self.strips(&own), own.lens(), slot, combine),
+            false => fold_array(&self.get(block), slot, block[slot].len, combine),
+        }
+    }
+
     /// Takes the rows of a slower slot a few at a time, so that what is fetched is contiguous.
     fn fold_block(&self, block: &Block, slot: usize, span: Span, combine: &dyn Combine<V>) -> Array<V> {
         let lanes = block.lanes().saturating_mul(span.len);
         let slower = (slot + 1..SLOTS).rfind(|&slower| block[slower].len > 1);
         let Some(slower) = slower.filter(|_| lanes > 2 * BLOCK_LANES) else {
-            return fold_span(slot, span, block.lanes(), &|span| self.get(&block.with(slot, span)), combine);
+            return fold_parts(
+                span,
+                block.lanes(),
+                &|span| self.fold_part(&block.with(slot, span), slot, combine),
+                combine,
+            );
         };
         let mut result = Draft::new(block.lens());
         for piece in block.cut(slower, (BLOCK_LANES / (lanes / block[slower].len)).max(1)) {

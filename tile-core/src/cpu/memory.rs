@@ -6,6 +6,7 @@ use super::block::{Block, Slots};
 use super::buffer::Item;
 use super::frame::Frame;
 use super::node::{Needs, Node};
+use super::strips::{Loaded, Strips};
 use crate::call::TensorArgument;
 use crate::{DType, Storable};
 use std::ops::Range;
@@ -65,8 +66,10 @@ impl Memory {
     pub fn load<T: Storable>(self: Arc<Self>) -> Node<T::Lane> {
         let slots = self.named_slots();
         if self.role == Role::In {
+            let memory = self.clone();
+            let stream = move |block: &Block| memory.strips::<T>(memory.named_addresses(block));
             let read = move |block: &Block| self.read::<T>(self.named_addresses(block), Item::BLANK);
-            return Node::new(Needs::slots(slots), Box::new(read));
+            return Node::streamed(Needs::slots(slots), Box::new(read), Some(Box::new(stream)));
         }
         // Copied now, as a store will overwrite it.
         Node::ready(slots, &|block| {
@@ -113,6 +116,12 @@ impl Memory {
                 }
             }
         });
+    }
+
+    fn strips<T: Storable>(&self, addresses: Addresses) -> Option<Box<dyn Strips<T::Lane>>> {
+        let mut segments = Vec::new();
+        addresses.has_long_stretches().then(|| addresses.for_each_segment(|_, segment| segments.push(segment)))?;
+        Some(Box::new(Loaded::new(self.input::<T>(), segments)?))
     }
 
     /// Lanes of an input. Where it can, this is a view and not a copy.

@@ -8,6 +8,8 @@ use super::array::{Array, Draft};
 use super::block::{BLOCK_LANES, Block, Slots};
 use super::buffer::Item;
 use super::frame::Frame;
+use super::simd;
+use super::strips::{Computed, Convert, Converted, Strips};
 use std::any::Any;
 use std::sync::Arc;
 
@@ -58,12 +60,14 @@ pub(crate) struct Node<V: Item> {
 }
 
 type Compute<V> = dyn Fn(&Block) -> Array<V> + Send + Sync;
+/// Gives the lanes of a block that has a node's slots, if it can without computing them all at once.
+type Stream<V> = dyn Fn(&Block) -> Option<Box<dyn Strips<V>>> + Send + Sync;
 
 enum Values<V: Item> {
     Constant(V),
     /// The lanes of the whole of the program's tile.
     Ready(Array<V>),
-    Deferred(Box<Compute<V>>),
+    Deferred(Box<Compute<V>>, Option<Box<Stream<V>>>),
 }
 
 /// A deferred node's latest result, so that a value that is used twice is computed once.
@@ -81,12 +85,16 @@ impl<V: Item> Node<V> {
 
     /// `compute` is never given an empty block.
     pub fn new(needs: Needs, compute: Box<Compute<V>>) -> Self {
+        Self::streamed(needs, compute, None)
+    }
+
+    pub fn streamed(needs: Needs, compute: Box<Compute<V>>, stream: Option<Box<Stream<V>>>) -> Self {
         let is_small = || Frame::current().tile.lanes_along(needs.slots) <= 2 * BLOCK_LANES;
         if needs.is_tile() && (needs.depth >= MOST_DEFERRED || is_small()) {
             return Self::ready(needs.slots, &*compute);
         }
         let needs = Needs { depth: needs.depth + 1, ..needs };
-        Self { needs, values: Arc::new(Values::Deferred(compute)) }
+        Self { needs, values: Arc::new(Values::Deferred(compute, stream)) }
     }
 
     /// A tile that is computed now, whatever its size.
@@ -113,9 +121,21 @@ impl<V: Item> Node<V> {
         match &*self.values {
             Values::Constant(value) => Array::scalar(*value),
             Values::Ready(array) => array.with_layout(array.layout.part(&Frame::current().tile, block)),
-            Values::Deferred(compute) if self.needs.is_tile() => self.recall(&block.along(self.needs.slots), compute),
-            Values::Deferred(compute) => self.recall(block, compute),
+            Values::Deferred(compute, _) if self.needs.is_tile() => {
+                self.recall(&block.along(self.needs.slots), compute)
+            }
+            Values::Deferred(compute, _) => self.recall(block, compute),
         }
+    }
+
+    /// The lanes of a tile in a block that has its slots and no others.
+    pub fn strips(&self, block: &Block) -> Box<dyn Strips<V>> {
+        let stream = if let Values::Deferred(_, Some(stream)) = &*self.values { stream(block) } else { None };
+        stream.unwrap_or_else(|| Box::new(Computed::new(self.get(block).to_dense(block.lens()))))
+    }
+
+    pub fn has_strips(&self) -> bool {
+        self.needs.is_tile() && matches!(*self.values, Values::Deferred(_, Some(_)))
     }
 
     fn recall(&self, block: &Block, compute: &Compute<V>) -> Array<V> {
@@ -138,11 +158,18 @@ impl<V: Item> Node<V> {
     }
 
     pub fn convert<U: Item>(self, convert: fn(&[V], &mut [U])) -> Node<U> {
-        Node::new(self.needs, Box::new(move |block| self.get(block).convert(&convert)))
+        self.converted(Arc::new(convert))
+    }
+
+    fn converted<U: Item>(self, convert: Arc<Convert<V, U>>) -> Node<U> {
+        let (from, by) = (self.clone(), convert.clone());
+        let stream = move |block: &Block| Some(Box::new(Converted::new(from.strips(block), by.clone())) as _);
+        let needs = self.needs;
+        Node::streamed(needs, Box::new(move |block| self.get(block).convert(&*convert)), Some(Box::new(stream)))
     }
 
     pub fn map<U: Item>(self, f: impl Fn(V) -> U + Send + Sync + 'static) -> Node<U> {
-        Node::new(self.needs, Box::new(move |block| self.get(block).map(&f)))
+        self.converted(Arc::new(move |from: &[V], to: &mut [U]| simd::map(to, from, &f)))
     }
 
     pub fn zip<W: Item, U: Item>(self, other: Node<W>, f: impl Fn(V, W) -> U + Send + Sync + 'static) -> Node<U> {

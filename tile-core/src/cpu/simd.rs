@@ -42,3 +42,16 @@ pub(crate) fn zip<A: Copy, B: Copy, U>(to: &mut [U], left: &[A], right: &[B], f:
         },
     );
 }
+
+/// Starts to load the memory that lies `distance` bytes after `items`, whatever that is.
+#[inline(always)]
+pub(crate) fn prefetch_beyond<T>(items: &[T], distance: usize) {
+    #[cfg(target_arch = "x86_64")]
+    for line in (distance..distance + size_of_val(items)).step_by(64) {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        // SAFETY: every such processor has the instruction, and it faults at no address.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(items.as_ptr().wrapping_byte_add(line).cast()) };
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = (items, distance);
+}

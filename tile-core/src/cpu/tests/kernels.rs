@@ -256,3 +256,29 @@ fn every_length_and_width_of_a_fold_takes_each_lane_once() {
         assert_eq!(found, expected, "{len} rows of {width}");
     }
 }
+
+#[tile_kernel(T = [f16, i32])]
+fn sum_of_squares<T: Num, Keep: Grid, Reduce: Whole>(x: In<T, (Keep, Reduce)>, out: Out<i32, (Keep,)>) {
+    let pairs = x.load().cast::<i32>().map(|v| (v * v, 1));
+    let (squares, count) = pairs.reduce::<Reduce>((0, 0), |a, b| (a.0 + b.0, a.1 + b.1)).unzip();
+    out.store(squares + count);
+}
+
+fn check_squares<T: Num>(shape: [usize; 3], step: usize, [keep, reduce]: [&[usize]; 2]) {
+    let x = scrambled::<T>(&shape);
+    let view = || x.as_view().slice(2, 1..shape[2]).step(2, step).group(&[keep, reduce]);
+    let (rows, values) = (view().shape().unwrap()[0], view().to_vec().unwrap());
+    let total = |row: &[T]| row.iter().map(|v| (v.to_f64() as i32).pow(2) + 1).sum::<i32>();
+    let found = written(&[rows], |device, out| sum_of_squares::launch(device, view(), out));
+    assert_eq!(found, Vec::from_iter(values.chunks(values.len() / rows).map(total)), "{shape:?} {step} {reduce:?}");
+}
+
+#[test]
+fn a_fold_takes_each_lane_of_a_large_view_once() {
+    for (shape, step) in [([3, 70, 531], 1), ([2, 9, 5000], 1), ([5, 600, 40], 1), ([2, 40, 1500], 2)] {
+        for groups in [[&[0, 1][..], &[2]], [&[0, 2], &[1]], [&[1], &[0, 2]], [&[2], &[0, 1]]] {
+            check_squares::<i32>(shape, step, groups);
+            check_squares::<f16>(shape, step, groups);
+        }
+    }
+}
