@@ -80,7 +80,9 @@ impl Search<'_> {
 type Meanings = HashMap<String, Option<String>>;
 
 /// Keeps what `read` gives for a path, for as long as `is_fresh` says. An editor's process outlives many edits.
-struct Cache<Stamp, T>(LazyLock<Mutex<HashMap<PathBuf, (Stamp, Arc<T>)>>>);
+struct Cache<Stamp, T>(LazyLock<Mutex<Stamped<Stamp, T>>>);
+
+type Stamped<Stamp, T> = HashMap<PathBuf, (Stamp, Arc<T>)>;
 
 impl<Stamp, T> Cache<Stamp, T> {
     const fn new() -> Self {
