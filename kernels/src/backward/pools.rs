@@ -20,9 +20,10 @@ fn max_pool_backward<T: Float, N: Grid, C: Grid, S: Grid, D: Grid, H: Grid, W: G
     grad_x: Out<T, (N, C, S, D, H, W)>,
 ) {
     let row = (grad_x.coord::<S>() * len::<D>() + grad_x.coord::<D>()) * len::<H>() + grad_x.coord::<H>();
-    let distances = indices.transposed_windows(window) - (row * len::<W>() + grad_x.coord::<W>());
-    let taps = grad.transposed_windows(window).zip(distances);
-    grad_x.store(taps.map(|(grad, distance)| if distance == 0 { grad } else { 0.0 }).sum());
+    let taps = grad.transposed_windows(window).zip(indices.transposed_windows(window));
+    let taps = taps.zip(row * len::<W>() + grad_x.coord::<W>());
+    // With +0, a missing window would be left out by zeroing both its loads, which takes more than leaving out the term.
+    grad_x.store(taps.map(|((grad, index), own)| if index == own { grad } else { -0.0 }).sum());
 }
 
 #[tile_kernel(T = [f32, f16, bf16])]

@@ -25,8 +25,8 @@ numbers! {
         /// The most windows that hold one place of the padded input.
         holders: usize,
         /// The forward taps from one of those to the next, and what finds the first: see `holders_of` in the library.
-        spacing: usize,
-        spacing_inverse: usize,
+        holder_spacing: usize,
+        holder_inverse: usize,
         /// A [`Border`], in the order of its declaration.
         forward_border: usize,
     }
@@ -43,8 +43,8 @@ impl Transposing {
         forward_excess: 0,
         forward_overhangs: false,
         holders: 1,
-        spacing: 1,
-        spacing_inverse: 0,
+        holder_spacing: 1,
+        holder_inverse: 0,
         forward_border: 0,
     };
 }
@@ -197,8 +197,8 @@ impl Axis {
             forward_excess: transposed.excess(),
             forward_overhangs: transposed.excess() > forward.pad_end,
             holders: transposed.holders(),
-            spacing: transposed.spacing(),
-            spacing_inverse: modular_inverse(transposed.apart(), transposed.spacing()),
+            holder_spacing: transposed.spacing(),
+            holder_inverse: modular_inverse(transposed.apart(), transposed.spacing()),
             forward_border: border as usize,
             ..known
         }

@@ -56,8 +56,14 @@ pub(super) fn find_sources(b: &mut Builder, place: Place, step: Step, axis: Expr
     let tap = step.tap.at(axis);
     b.when(axis.gt(0), |b| b.assign(counts, counts.and(meets(axis, place, tap, 0.into()))));
     b.when(has_form(axis, Form::Searched), |b| {
-        let numbers =
-            [T::forward_size, T::forward_stride, T::forward_dilation, T::spacing, T::spacing_inverse, Axis::extent];
+        let numbers = [
+            T::forward_size,
+            T::forward_stride,
+            T::forward_dilation,
+            T::holder_spacing,
+            T::holder_inverse,
+            Axis::extent,
+        ];
         let arguments = [place_in_padding(axis, place, tap)].into_iter().chain(numbers.map(|it| it().along(axis)));
         let found = b.bind("holders", call("holders_of", arguments));
         let nth = b.bind("nth", tap.remainder(T::holders().along(axis)));
