@@ -70,7 +70,7 @@ impl Frame {
     /// Runs two parts of the current program that cover `lanes` lanes, letting an idle thread take
     /// one if that is worthwhile. This is how a launch with few tiles uses every core.
     pub fn join<R: Send>(lanes: usize, low: impl FnOnce() -> R + Send, high: impl FnOnce() -> R + Send) -> (R, R) {
-        if lanes < 4 * BLOCK_LANES {
+        if lanes <= 4 * BLOCK_LANES {
             return (low(), high());
         }
         let frame = Self::current();

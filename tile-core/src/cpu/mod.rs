@@ -22,7 +22,6 @@ pub(crate) mod simd;
 mod strips;
 #[cfg(test)]
 mod tests;
-mod threads;
 mod tiling;
 mod transposed;
 mod values;
@@ -42,6 +41,7 @@ pub(crate) use window::{Slide, Slides};
 use crate::call::{Argument, Call, Value};
 use crate::{Error, Result};
 use frame::Launch;
+use rayon::prelude::*;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 use tile_abi::{Axis, Role};
@@ -76,7 +76,7 @@ pub(crate) fn run(call: &Call, body: &(dyn Fn() + Sync)) -> Result<()> {
     let program = |index| Frame::run(launch.clone(), tiling.tile(index), body);
     let outcome = catch_unwind(AssertUnwindSafe(|| match tiling.programs() {
         1 => program(0),
-        programs => threads::for_each(programs, &program),
+        programs => (0..programs).into_par_iter().for_each(program),
     }));
     for param in &launch.params {
         if let Param::Target(target) = param {

@@ -169,7 +169,8 @@ impl Tiling {
     fn spread(&mut self) {
         for slot in (0..self.cuts.len()).rev() {
             // A long fold is shared out by itself, and streams best at full width.
-            let folds = self.cuts.iter().any(|cut| cut.whole && cut.extent >= MANY_PROGRAMS * FOLDED_ROWS);
+            let parts = |cut: &Cut| self.programs().saturating_mul(cut.extent / FOLDED_ROWS);
+            let folds = self.cuts.iter().any(|cut| cut.whole && parts(cut) >= MANY_PROGRAMS);
             let narrowest = if slot > 0 {
                 1
             } else if folds {
