@@ -47,6 +47,8 @@ pub struct Operation {
     pub rounds_terms: bool,
     /// The arithmetic in the operator's definition, whatever a schedule saves.
     pub flops: f64,
+    /// Whether that is all multiply-adds, of two operations each, which no schedule saves.
+    pub multiplies: bool,
     /// Set for a sum or a mean over axes.
     pub total: Option<Total>,
     /// Set where the whole result would take the CPU too long.
@@ -75,6 +77,7 @@ impl Operation {
             is_exact: false,
             rounds_terms: false,
             flops,
+            multiplies: false,
             total: None,
             definition: None,
             launch: Box::new(launch),
@@ -106,7 +109,7 @@ impl Operation {
     }
 
     pub fn with_definition(self, definition: Definition) -> Self {
-        Self { definition: Some(definition), ..self }
+        Self { definition: Some(definition), multiplies: true, ..self }
     }
 
     pub fn exact(self, is_exact: bool) -> Self {

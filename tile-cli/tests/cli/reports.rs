@@ -35,8 +35,21 @@ fn bench_reports_each_case_and_each_suite() {
         let case = &report["cases"][name];
         assert_eq!(case["bytes"], bytes);
         assert!(case["us"].as_f64() > Some(0.0) && case["limit_us"].as_f64() > Some(0.0), "{case}");
+        assert_eq!(case["roofline_us"], case["limit_us"]);
     }
     folder.fails("bench cases.json --filter nothing", "no case in cases.json has nothing in its name or suite");
+}
+
+#[test]
+fn bench_shows_the_roofline_where_arithmetic_takes_longer_than_memory() {
+    let folder = Folder::new();
+    let case =
+        json!([{ "name": "product", "op": "matmul", "dtype": "f32", "shape": [10, 20], "other_shape": [20, 30] }]);
+    folder.write("cases.json", case.to_string());
+    folder.succeeds("bench cases.json --device cpu --peak 1e-6 --json out.json");
+    let report: Value = serde_json::from_slice(&folder.read("out.json")).unwrap();
+    assert_eq!(report["cases"]["product"]["roofline_us"], 6000.0);
+    folder.fails("bench cases.json --peak 0", "--peak must be a number above 0");
 }
 
 #[test]

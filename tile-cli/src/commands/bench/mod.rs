@@ -63,6 +63,10 @@ pub struct Bench {
     #[arg(long)]
     all_instances: bool,
 
+    /// The device's multiply-adds, in 10¹² a second, for the roofline. The default is an H100's in `f32`
+    #[arg(long, value_name = "TERA", default_value_t = 25.0)]
+    peak: f64,
+
     #[command(flatten)]
     cache: CacheArgs,
 
@@ -72,6 +76,7 @@ pub struct Bench {
 
 impl Bench {
     pub fn run(self) -> Result<ExitCode> {
+        ensure!(self.peak.is_normal() && self.peak > 0.0, "--peak must be a number above 0");
         let entries = read_cases(&self.cases, &self.filter)?;
         let destination = self.json.as_deref().map(Destination::new).transpose()?;
         let device = match self.schedule.is_some() || self.all_instances {
@@ -119,11 +124,14 @@ impl Bench {
         log::debug!(target: "tile_bench", "the first call of {} took {:.1} ms", entry.name, start.elapsed().as_secs_f64() * 1e3);
         let explanation = checker.check(device, &rotation, self.schedule)?;
         let us = pinned(self.schedule, || time(device, &mut rotation))?;
+        let limit_us = limit.time_for(bytes(case)).as_secs_f64() * 1e6;
+        let multiply_adds = if case.operation.multiplies { case.operation.flops / 2.0 } else { 0.0 };
         let mut row = Row {
             name: entry.name.clone(),
             suite: entry.suite.clone(),
             us,
-            limit_us: limit.time_for(bytes(case)).as_secs_f64() * 1e6,
+            limit_us,
+            roofline_us: limit_us.max(multiply_adds / self.peak / 1e6),
             bytes: bytes(case),
             flops: case.operation.flops,
             instance: explanation.as_ref().map_or("cpu".into(), |explanation| explanation.instance.to_string()),

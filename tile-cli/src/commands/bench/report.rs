@@ -10,6 +10,8 @@ pub struct Row {
     pub suite: String,
     pub us: f64,
     pub limit_us: f64,
+    /// The larger of that and the time of its multiply-adds.
+    pub roofline_us: f64,
     pub bytes: u64,
     pub flops: f64,
     pub instance: String,
@@ -27,7 +29,15 @@ impl Report {
     /// Prints the heading.
     pub fn start(device: String, name_width: usize, limit: &str) -> io::Result<Self> {
         say!("{device}\nlimit: {limit}\n")?;
-        say!("{:name_width$} {:>10} {:>8} {:>8} {:>7}  instance", "case", "µs", "GB/s", "GFLOP/s", "× limit")?;
+        say!(
+            "{:name_width$} {:>10} {:>8} {:>8} {:>7} {:>10}  instance",
+            "case",
+            "µs",
+            "GB/s",
+            "GFLOP/s",
+            "× limit",
+            "× roofline"
+        )?;
         Ok(Self { device, name_width, rows: Vec::new() })
     }
 
@@ -35,7 +45,12 @@ impl Report {
     pub fn push(&mut self, row: Row) -> io::Result<()> {
         let line = |name: &str, us: f64, instance: &str| {
             let (bandwidth, speed, ratio) = (row.bytes as f64 / us / 1e3, row.flops / us / 1e3, us / row.limit_us);
-            say!("{name:0$} {us:10.2} {bandwidth:8.1} {speed:8.1} {ratio:7.2}  {instance}", self.name_width)
+            let roofline =
+                if row.roofline_us > row.limit_us { format!("{:.2}", us / row.roofline_us) } else { String::new() };
+            say!(
+                "{name:0$} {us:10.2} {bandwidth:8.1} {speed:8.1} {ratio:7.2} {roofline:>10}  {instance}",
+                self.name_width
+            )
         };
         line(&row.name, row.us, &row.instance)?;
         for (instance, us) in row.instances.iter().flatten() {
@@ -76,6 +91,7 @@ impl Report {
         let case = |row: &Row| {
             let (us, limit_us) = (rounded(row.us), rounded(row.limit_us));
             let mut case = json!({ "us": us, "limit_us": limit_us, "bytes": row.bytes, "instance": row.instance });
+            case["roofline_us"] = rounded(row.roofline_us).into();
             if let Some(instances) = &row.instances {
                 case["instances"] = instances.iter().map(|(name, us)| (name.clone(), rounded(*us))).collect();
             }
