@@ -20,6 +20,8 @@ pub enum Lowering {
     Scan,
     /// Threads combine values into a tensor by atomics, through workgroup memory if it has few elements.
     Scatter,
+    /// A long window is put together from the totals of blocks of inputs, one axis after another.
+    Sliding,
 }
 
 impl Lowering {
@@ -33,6 +35,7 @@ impl Lowering {
         Self::Streaming,
         Self::Scan,
         Self::Scatter,
+        Self::Sliding,
     ];
 
     fn name(self) -> &'static str {
@@ -45,6 +48,7 @@ impl Lowering {
             Self::Streaming => "streaming",
             Self::Scan => "scan",
             Self::Scatter => "scatter",
+            Self::Sliding => "sliding",
         }
     }
 }

@@ -54,8 +54,18 @@ pub fn general_module(kernel: &Descriptor, pass: &Pass, types: &[DType]) -> Stri
         exact_pack: false,
         clamps_loads: true,
     });
-    settings.set(Steps { chunk: 1, unroll: 1, rounds: any, ragged: false, even: true, separable: true, keep: false });
+    settings.set(Steps {
+        chunk: 1,
+        unroll: 1,
+        rounds: any,
+        ragged: false,
+        even: true,
+        separable: true,
+        keep: false,
+        ahead: false,
+    });
     settings.set(Piece { tile_count: unused, groups: any, step_count: any, has_inverses: false });
+    crate::launch::peel::set_none(&mut settings, pass);
     let lowering = set_lowering(&mut settings, pass, rank);
     settings.set_axes((0..rank).map(|axis| {
         let pad = match (window.map(|window| &window.source), own(axis)) {
@@ -117,7 +127,7 @@ fn set_lowering(settings: &mut Settings, pass: &Pass, rank: usize) -> &'static s
         Some(Lowering::Scan) => {
             let choices = Choices { duty: Duty::Scans, has_parts: false, is_striped: false, spares_masks: false };
             settings.set(Scanning::new(choices, Walk::plain(THREADS), 1));
-            settings.set(Lanes { lanes: 1, apart: 1, subgroup: 0, shuffled: 1, shuffles: 0, leaders: 1, exchanged: 1 });
+            settings.set(Lanes::ALONE);
             settings.set(Parts { first_part: Number::fixed(0), part_count: unused, output_count: unused });
             settings.set_axes((0..rank).map(|_| Numbering { apart_in_piece: Number::fixed(0) }));
             settings.set(Merging::of(1, 1));

@@ -49,8 +49,10 @@ numbers! {
         even: bool,
         /// Whether a round's steps add to the taps of its first with no carry between axes.
         separable: bool,
-        /// Whether a round's inputs are all loaded before any is used, and kept for later levels.
+        /// Whether the inputs that several walks need are loaded once.
         keep: bool,
+        /// Whether, failing that, a round's inputs are all loaded before any is used.
+        ahead: bool,
     }
 }
 
@@ -70,6 +72,12 @@ numbers! {
         /// The totals that workgroup memory has room for.
         exchanged: usize,
     }
+}
+
+impl Lanes {
+    /// Threads that combine nothing.
+    pub const ALONE: Self =
+        Self { lanes: 1, apart: 1, subgroup: 0, shuffled: 1, shuffles: 0, leaders: 1, exchanged: 1 };
 }
 
 numbers! {

@@ -163,6 +163,10 @@ impl<'a> Settings<'a> {
         }
     }
 
+    pub(crate) fn is_set(&self, flag: &'a str) -> bool {
+        matches!(self.0.get(&(flag, "", 0)), Some(Setting::Flag(true)))
+    }
+
     pub(crate) fn evaluate(&self, formula: &'a Formula) -> u64 {
         formula.evaluate(|name| self.bits(name, 0).into())
     }

@@ -1,7 +1,7 @@
 //! Picks a lowering and its sizes from the shapes alone, and lists the others that are worth timing.
 
 use crate::launch::{MAX_TURNS, Mapping, Problem, h100, walk_rule};
-use crate::lowering::{Entry, REGISTRY, Sizes, contraction, staged};
+use crate::lowering::{Entry, REGISTRY, Sizes, contraction, sliding, staged};
 use tile_abi::{Lowering, Pass};
 
 /// A lowering with all its sizes.
@@ -51,6 +51,8 @@ pub fn preferred(problem: &Problem) -> (Lowering, &'static str) {
         return (Lowering::Contraction, "rows share one factor of a sum of products, and columns the other");
     } else if problem.taps() <= 1 {
         return (Lowering::Direct, "there is nothing to fold");
+    } else if sliding::is_worthwhile(problem) && fit(problem, Lowering::Sliding, None).is_some() {
+        return (Lowering::Sliding, "long windows overlap, so each is put together from the totals of blocks");
     } else if staged::is_worthwhile(problem, has_rows) {
         return (Lowering::Staged, "tall windows overlap, so neighbours share their columns");
     } else if walk_rule::sliding(problem).is_some() {
@@ -62,6 +64,11 @@ pub fn preferred(problem: &Problem) -> (Lowering, &'static str) {
         (1, _) => (Lowering::Cooperative, "the folds are long enough for threads to share them"),
         _ => (Lowering::Split, "there are too few outputs to fill the device"),
     }
+}
+
+/// Whether a fold's inputs are too many for its threads to keep from one walk to the next.
+pub fn reloads(problem: &Problem) -> bool {
+    problem.walks() > 1 && choose(problem).is_some_and(|mapping| !mapping.phases[0].keeps_inputs())
 }
 
 /// The best sizes of each lowering that fits, and the direct one with several rows.

@@ -8,8 +8,15 @@ use std::path::Path;
 fn the_rule_keeps_its_choices_for_an_h100() -> anyhow::Result<()> {
     let (plain, with_units) = (tile_core::__private::dry_h100()?, tile_core::__private::dry_h100_with_matrix_units()?);
     let mut table = format!("{:52} dispatches  the schedule of each pass\n", "workload");
-    for file in ["workloads.json", "shapes.json", "products.json", "odd_products.json", "scans.json", "gradients.json"]
-    {
+    for file in [
+        "workloads.json",
+        "shapes.json",
+        "long_windows.json",
+        "products.json",
+        "odd_products.json",
+        "scans.json",
+        "gradients.json",
+    ] {
         let device = if file.contains("products") { &with_units } else { &plain };
         for entry in read_cases(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../benches").join(file), &[])? {
             let case = entry.case?;

@@ -1,4 +1,4 @@
-//! Finds a softmax between two contractions, and puts it in the form that one walk over its keys can compute.
+//! Puts the sums of a softmax in a form that one walk over its keys computes, along with the greatest score.
 //!
 //! With `top` the greatest score, or the lowest finite float if that is more:
 //!
@@ -89,15 +89,9 @@ impl Graph {
         let terms = [weights, self.binary(Binary::Mul, weights, values)];
         let totals = terms.map(|term| self.reduce(over_keys, term, always, always));
 
-        // A sum's common factors may hold earlier sums.
         let mut rewritten = HashMap::new();
-        for (&sum, Weighted { shift, values, common }) in sums.iter().zip(forms) {
-            self.line = self.line_of(sum);
-            let correction = self.exp_of_difference(top, shift);
-            let total = self.binary(Binary::Mul, totals[usize::from(!values.is_empty())], correction);
-            let whole = self.product(&[&[Term { value: total, divides: false }], &common[..]].concat());
-            let whole = self.substitute(&[whole], rewritten.clone(), false)[0];
-            rewritten.insert(self.add(Op::Field(0), Type::F32, &[sum]), whole);
+        for (&sum, form) in sums.iter().zip(&forms) {
+            self.put_right(sum, form, [top, totals[usize::from(!form.values.is_empty())]], &mut rewritten);
         }
         let results = self.substitute(&values_of(stores), rewritten, false);
         let needed = self.reachable(&results, false);
@@ -122,6 +116,69 @@ impl Graph {
             stores: stores.iter().zip(results).map(|(store, value)| Store { value, ..*store }).collect(),
             stream: Some(stream),
         })
+    }
+
+    /// `roots` with one fold for each maximum of scores and the sums of their weights, if there are any such.
+    pub fn with_running_maxima(&mut self, roots: &[Id]) -> Option<Vec<Id>> {
+        let mut folds = self.reachable(roots, true);
+        folds.retain(|&id| matches!(self[id].op, Op::Fold(_)) && self.regions(id).is_empty());
+        let found = folds.iter().find_map(|&greatest| {
+            let (keys, score) = self.greatest_of(greatest).filter(|&(keys, score)| self.dims(score).includes(keys))?;
+            let waits = |(sum, form): &(Id, Weighted)| {
+                self.reachable(&[form.shift], false).contains(&greatest)
+                    && form.values.iter().all(|term| self.dims(score).includes(self.dims(term.value)))
+                    && self.dims(*sum) == self.dims(greatest)
+            };
+            let sums = folds.iter().filter_map(|&sum| Some((sum, self.weighted(sum, keys, score)?))).filter(waits);
+            Some((greatest, keys, score, Vec::from_iter(sums))).filter(|(.., sums)| !sums.is_empty())
+        });
+        let (greatest, keys, score, sums) = found?;
+
+        self.line = self.line_of(greatest);
+        let key = self[greatest].operands[0];
+        let values = Vec::from_iter(sums.iter().map(|(_, form)| self.product(&form.values)));
+        let running = self.running_maximum(keys, [key, score], &values);
+        let mut rewritten = HashMap::from([(self.add(Op::Field(0), Type::I32, &[greatest]), running[0])]);
+        for ((sum, form), &total) in sums.into_iter().zip(&running[2..]) {
+            self.put_right(sum, &form, [running[1], total], &mut rewritten);
+        }
+        let roots = self.substitute(roots, rewritten, true);
+        Some(self.with_running_maxima(&roots).unwrap_or(roots))
+    }
+
+    /// The greatest key, `top`, and the sum of each of the values under it.
+    fn running_maximum(&mut self, keys: Dims, [key, score]: [Id; 2], values: &[Id]) -> Vec<Id> {
+        let [zero, one, lowest, removed] = [0.0, 1.0, f32::MIN, f32::NEG_INFINITY].map(|value| self.float(value));
+        let bits = [score, removed].map(|value| self.bitcast(value, Type::U32));
+        let is_removed = self.binary(Binary::Eq, bits[0], bits[1]);
+        let weight = self.select(is_removed, zero, one);
+        let mut taps = vec![key, self.select(is_removed, lowest, score)];
+        taps.extend(values.iter().map(|&value| self.binary(Binary::Mul, weight, value)));
+        let mut identities = vec![self.constant(Type::I32, i32::MIN.into()), lowest];
+        identities.resize(taps.len(), zero);
+
+        let [a, b] = self.combiner_arguments(&taps);
+        let rises = self.binary(Binary::Lt, a[0], b[0]);
+        let ordered =
+            Vec::from_iter(a.iter().zip(&b).map(|(&a, &b)| [self.select(rises, b, a), self.select(rises, a, b)]));
+        let shrinking = self.exp_of_difference(ordered[1][1], ordered[1][0]);
+        let mut combined = vec![ordered[0][0], ordered[1][0]];
+        for &[higher, lower] in &ordered[2..] {
+            let lower = self.binary(Binary::Mul, lower, shrinking);
+            combined.push(self.binary(Binary::Add, higher, lower));
+        }
+        self.fold(Fold { over: Over::Dims(keys), skips: false, kind: FoldKind::Custom }, &taps, &identities, &combined)
+    }
+
+    /// Notes what stands for a sum, whose weighted values have a `total` under `top`.
+    fn put_right(&mut self, sum: Id, form: &Weighted, [top, total]: [Id; 2], rewritten: &mut HashMap<Id, Id>) {
+        self.line = self.line_of(sum);
+        let correction = self.exp_of_difference(top, form.shift);
+        let total = self.binary(Binary::Mul, total, correction);
+        let whole = self.product(&[&[Term { value: total, divides: false }], &form.common[..]].concat());
+        // Its common factors may hold earlier sums.
+        let whole = self.substitute(&[whole], rewritten.clone(), true)[0];
+        rewritten.insert(self.add(Op::Field(0), Type::F32, &[sum]), whole);
     }
 
     /// The dimensions that a maximum of floats goes over, and the floats.

@@ -1,8 +1,9 @@
 //! The numbers of one dispatch.
 
-use super::{Mapping, PerAxis, Phase, Problem, Ranges};
+use super::{Cut, Mapping, PerAxis, Phase, Problem, Ranges};
 use crate::layout::{self, Bound, Motion};
 use crate::numbers::{Number, Settings, Uniform};
+use tile_abi::WindowAxis;
 
 /// A guess from an inverse is at most one too low while the quotient is under this.
 const MAX_GUESSED: usize = 1 << 20;
@@ -24,10 +25,23 @@ pub struct Dispatch<'a> {
 
 impl<'a> Phase<'a> {
     pub fn dispatch(&self, problem: &Problem<'a>, mapping: &Mapping, piece: &Piece) -> Dispatch<'a> {
-        let (draft, cut, rank) = (&self.draft, &mapping.cut, problem.axes.len());
+        let Some(axis) = self.draft.unfolded else { return self.dispatch_of(problem, mapping, &mapping.cut, piece) };
+        let (window, mut problem, mut cut) = (problem.window(axis), problem.clone(), mapping.cut);
+        let (mut outputs, lines) = (piece.outputs.clone(), window.reach(window.outputs));
+        outputs[axis] = outputs[axis].start * window.stride..window.reach(outputs[axis].end);
+        (cut.outputs[axis], cut.taps[axis]) = (window.reach(cut.outputs[axis]), 1);
+        problem.axes[axis].window = WindowAxis { outputs: lines, size: 1, stride: 1, ..window };
+        self.dispatch_of(&problem, mapping, &cut, &Piece { outputs: &outputs, ..*piece })
+    }
+
+    fn dispatch_of(&self, problem: &Problem<'a>, mapping: &Mapping, cut: &Cut, piece: &Piece) -> Dispatch<'a> {
+        let (draft, rank) = (&self.draft, problem.axes.len());
         let lengths = |ranges: &Ranges| std::array::from_fn(|axis| ranges.get(axis).map_or(1, ExactSizeIterator::len));
-        let tile_counts =
-            |outputs: PerAxis| std::array::from_fn(|axis| outputs[axis].div_ceil(draft.tile[axis].bits as usize));
+        let tile_counts = |outputs: PerAxis| {
+            std::array::from_fn(|axis| {
+                (outputs[axis] + draft.spare_outputs[axis]).div_ceil(draft.tile[axis].bits as usize)
+            })
+        };
         let is_whole_channels =
             |axis: usize| axis == 0 && problem.has_fixed_channels() && cut.outputs[0] == problem.window(0).outputs;
         let tiles = Digits::new(tile_counts(cut.outputs), tile_counts(lengths(piece.outputs)), is_whole_channels);

@@ -45,6 +45,8 @@ pub const WORD_RUN_OUTPUTS: usize = 4096;
 /// or half as many if the inner axis is shorter than a warp.
 pub const LONG_FOLD: usize = 32;
 pub const LONG_FOLD_BYTES: usize = 8;
+/// Narrow elements that are loaded one at a time fill a word, or those bytes if the inner axis is this long.
+pub const WIDE_ROW: usize = 256;
 /// The outputs of a thread that all fold the same inputs. A vector takes as long to load as some 16 operations do.
 pub const PAIRS_RUN: usize = 4;
 /// A window of more taps along the inner axis is walked as a row is. So is a shorter one that overlaps no other.
@@ -113,6 +115,26 @@ pub const SLIDING_CHUNK: usize = 64;
 pub const SLIDING_FILL: usize = FILL / 8;
 pub const SLIDING_RUNS: usize = 4;
 
+// Windows out of blocks
+
+/// The windows that must hold each input: along one axis, and along the longer of two. Those take two dispatches, which
+/// pay from half the overlap if the tensors are small enough for the saved totals to stay in cache.
+pub const BLOCK_OVERLAP: usize = 40;
+pub const AREA_BLOCK_OVERLAP: usize = 48;
+pub const CACHED_BYTES: u64 = 32 << 20;
+/// The words of totals in a window's middle, past which blocks along the inner axis grow beyond a vector.
+pub const MIDDLE_WORDS: usize = 256;
+/// The taps of a block along any other axis. A window of more taps than the second gets twice as many.
+pub const BLOCK_ROWS: (usize, usize) = (4, 64);
+/// The steps towards less workgroup memory that are worth taking.
+pub const BLOCK_FALLBACKS: usize = 6;
+/// The items of a thread, unless totals have several words.
+pub const BLOCK_DEPTH: usize = 2;
+/// The bytes of totals that the tiles of a workgroup have side by side, where they slide along an outer axis.
+pub const BLOCK_STRETCH: usize = 128;
+/// The most totals that a middle takes from the top tier. With more, another tier costs less.
+pub const TOP_TIER_READS: usize = 12;
+
 // Several rows a thread
 
 /// The windows that must hold each line for rows to pay. In 32-bit types, unweighted ones no taller are bound by memory.
@@ -122,6 +144,12 @@ pub const ROWS: usize = 4;
 /// The most lines, over all of a thread's windows. Each makes the pipeline slower to build.
 pub const ROW_LINES: usize = 32;
 pub const ROWS_THREADS: usize = 128;
+/// With weights: the most rows, the products in a round, and the taps of a band.
+pub const WEIGHTED_ROWS: usize = 16;
+pub const WEIGHTED_ROUND: usize = 2048;
+pub const BAND_TAPS: usize = 13;
+/// What neighbouring threads had best load together: a line of the cache.
+pub const LINE_BYTES: usize = 128;
 
 // Staging
 
@@ -134,8 +162,9 @@ pub const ODD_OVERLAP: f32 = 2.0;
 pub const NARROW_ODD_OVERLAP: f32 = 1.5;
 /// The windows that must hold each pixel, where channels are the inner axis.
 pub const PIXEL_OVERLAP: f32 = 6.0;
-/// Narrow elements under a window no larger than this do better with rows.
+/// Narrow elements under a window no larger than these do better with rows: in aligned planes, and in any large tensor.
 pub const ROWS_WINDOW: usize = 5;
+pub const SMALL_WINDOW: usize = 3;
 /// The columns of an item. Under a window taller than this it has half as many, and rows in their place.
 pub const ITEM_COLUMNS: usize = 4;
 pub const TALL_WINDOW: usize = 7;

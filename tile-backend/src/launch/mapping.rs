@@ -2,7 +2,7 @@
 
 use super::blocks::Blocks;
 use super::vectors::{self, Lines, alignment};
-use super::{Cut, PerAxis, Piece, Problem, Sizes, halvings};
+use super::{Cut, PerAxis, Piece, Problem, Sizes, halvings, peel};
 use crate::layout::{Thread, Unrolling};
 use crate::numbers::{Number, Settings};
 use tile_abi::{Lowering, MAX_RANK, Module};
@@ -54,6 +54,12 @@ pub struct Phase<'a> {
     pub(super) draft: Draft<'a>,
 }
 
+impl Phase<'_> {
+    pub(crate) fn keeps_inputs(&self) -> bool {
+        self.draft.settings.is_set("keep")
+    }
+}
+
 /// Sets the numbers of a lowering that differ from piece to piece.
 pub(crate) type PieceNumbers = fn(&mut Settings, &Problem, &Mapping, &Piece);
 
@@ -74,6 +80,13 @@ pub(crate) struct Draft<'a> {
     pub parts: usize,
     /// The axes whose taps a thread does not take in steps, one bit for each.
     pub unstepped: usize,
+    /// The elements of a word whose rows are peeled, or 1.
+    pub peel: usize,
+    /// What tiles must cover beyond the outputs along each axis, and steps beyond the taps along axis 0.
+    pub spare_outputs: PerAxis,
+    pub spare_taps: usize,
+    /// An axis that a later dispatch folds. This one has an output for each of the lines under its windows.
+    pub unfolded: Option<usize>,
     pub subgroups: bool,
     pub walks: bool,
     /// If there are any, they and not the tiles are the workgroups' shares.
@@ -95,6 +108,10 @@ impl<'a> Draft<'a> {
             tiles_per_group: threads,
             parts: 1,
             unstepped: 0,
+            peel: 1,
+            spare_outputs: [0; MAX_RANK],
+            spare_taps: 0,
+            unfolded: None,
             subgroups: false,
             walks: true,
             blocks: None,
@@ -103,14 +120,16 @@ impl<'a> Draft<'a> {
 
     /// The steps along each axis.
     pub fn step_counts(&self, taps: PerAxis) -> PerAxis {
-        let along = |axis: usize| taps[axis].div_ceil(if axis == 0 { self.chunk } else { 1 });
+        let along = |axis: usize| if axis == 0 { (taps[0] + self.spare_taps).div_ceil(self.chunk) } else { taps[axis] };
         std::array::from_fn(|axis| if self.unstepped >> axis & 1 == 1 { 1 } else { along(axis) })
     }
 
     /// Picks among the modules that the lowering named `lowering` wrote. `None` if that would cost too much.
     pub fn finish(mut self, problem: &Problem<'a>, lowering: &str) -> Option<Phase<'a>> {
-        let widths = self.blocks.as_ref().map_or(&[][..], |blocks| &blocks.widths);
-        let atomics = vectors::set(&mut self.settings, problem, self.chunk, [self.inputs, self.outputs], widths);
+        let peeled = peel::set(&mut self.settings, problem, self.peel);
+        let (widths, lines) =
+            (self.blocks.as_ref().map_or(&peeled, |blocks| &blocks.widths), [self.inputs, self.outputs]);
+        let atomics = vectors::set(&mut self.settings, problem, self.chunk, lines, widths, self.peel > 1);
         self.settings.set(self.thread(problem));
         let is_wanted = |it: &&Module| (&*it.lowering, it.subgroups, it.atomics) == (lowering, self.subgroups, atomics);
         let module = problem.pass.modules.iter().find(is_wanted)?;

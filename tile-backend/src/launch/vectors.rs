@@ -81,6 +81,7 @@ pub fn set<'a>(
     chunk: usize,
     [inputs, outputs]: [Lines; 2],
     given: &[Option<usize>],
+    is_peeled: bool,
 ) -> bool {
     let (pass, inner) = (problem.pass, &problem.axes[0]);
     let lines = |access: usize| match pass.accesses[access].by {
@@ -114,7 +115,7 @@ pub fn set<'a>(
         let bytes = width * size(binding);
         pass.bindings[binding].written && bytes < WORD_BYTES && !(bytes == 2 && problem.limits.halves)
     };
-    let atomics = widths.iter().enumerate().any(shares_words);
+    let atomics = is_peeled || widths.iter().enumerate().any(shares_words);
     for ((binding, operand), &width) in pass.bindings.iter().zip(&problem.operands).zip(&widths) {
         let as_halves = problem.limits.halves && !(atomics && binding.written);
         let numbers = Buffer { is_texture: operand.is_texture(), ..buffer(operand.dtype, width, as_halves) };

@@ -104,6 +104,7 @@ impl Walk {
             even: true,
             separable: true,
             keep: false,
+            ahead: false,
         }
     }
 
@@ -120,7 +121,7 @@ impl Walk {
         // Lengths fall into few classes, each with one pipeline.
         let kept = each.next_multiple_of(each.next_power_of_two() / if each > h100::UNROLL { 4 } else { 1 });
         let room = if self.threads > h100::ROOMY_THREADS { h100::KEPT / 2 } else { h100::KEPT };
-        let mut keep = may_keep && problem.walks() > 1 && kept * span <= room;
+        let keep = may_keep && problem.walks() > 1 && kept * span <= room;
         let is_short = |steps: usize| steps <= h100::FIXED_UNROLL && steps * taps <= MAX_ROUND;
         let mut unroll = match folded().next() {
             _ if keep => kept,
@@ -132,8 +133,9 @@ impl Walk {
                 each.next_power_of_two().min(most).min(floor_power(MAX_ROUND / 4 / taps))
             }
         };
-        if problem.pass.loads_ahead && self.lanes > 1 && span <= h100::AHEAD / 2 {
-            (unroll, keep) = (unroll.min(floor_power(h100::AHEAD / span)), true);
+        let ahead = problem.pass.loads_ahead && self.lanes > 1 && !keep && span <= h100::AHEAD / 2;
+        if ahead {
+            unroll = unroll.min(floor_power(h100::AHEAD / span));
         }
         let rounds = each.div_ceil(unroll);
         // The total of one tap is that tap. A driver that saw so would take `x - total` for 0, even where `x` is NaN.
@@ -143,10 +145,12 @@ impl Walk {
         (each <= MAX_STEPS).then(|| Steps {
             unroll,
             keep,
+            ahead,
             separable: folded().count() <= 1 || (sharing == 1 && (rounds == 1 || round_fills_axis)),
             even: cut.fold_pieces(problem) == 1
                 && total == sharing * rounds * unroll
                 && (folded().all(is_fixed) || total >= EVEN_STEPS),
+            ragged: draft.spare_taps > 0 || self.is_ragged(problem),
             ..self.single_steps(problem, Number::fixed_if(is_known, rounds))
         })
     }

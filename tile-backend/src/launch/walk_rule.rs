@@ -2,7 +2,7 @@
 
 use super::vectors::{VECTOR_BYTES, WORD_BYTES, alignment};
 use super::walk::Walk;
-use super::{Axis, Problem, Sizes, floor_power, h100, halvings};
+use super::{Axis, Problem, Sizes, floor_power, h100, halvings, peel};
 use tile_abi::{Access, IndexedBy, Sharing, Space, Usage, gcd};
 
 /// The elements that a thread had best move at once.
@@ -18,17 +18,25 @@ fn is_row(problem: &Problem) -> bool {
     !problem.pass.levels.is_empty() && taps > 1 && is_long && problem.axes[0].uneven_transposed().is_none()
 }
 
-/// Whether the many outputs along an axis all fold the same long run of inputs, as in a sum over all pairs. With that axis
-/// innermost, neighbouring threads and a thread's own outputs share each load.
+/// Whether the outputs along an axis all fold the same inputs: many outputs a long run, as in a sum over all pairs, or
+/// adjacent ones a few, as in a change of colours. With that axis innermost, a thread's outputs share each load.
 pub fn shares_inputs(problem: &Problem, axis: &Axis) -> bool {
+    let accesses = || problem.pass.accesses.iter().zip(&axis.strides);
     let is_input = |access: &Access| matches!((access.usage, access.by), (Usage::Load(_), IndexedBy::Input));
-    let mut strides = problem.pass.accesses.iter().zip(&axis.strides).filter(|(access, _)| is_input(access)).peekable();
-    let is_long = matches!(problem.pass.space, Space::Dims(_)) && problem.taps() > h100::LONG_FOLD;
-    is_long
-        && axis.window.outputs >= h100::WARP
+    let shares = match problem.taps() {
+        taps if taps > h100::LONG_FOLD => {
+            axis.window.outputs >= h100::WARP && accesses().all(|(access, &stride)| stride == 0 || !is_input(access))
+        }
+        taps => {
+            let is_adjacent = accesses().any(|(access, &stride)| access.usage == Usage::Store && stride == 1);
+            (2..h100::LEAST_DEPTH).contains(&taps) && is_adjacent && axis.strides[problem.lead] == 0
+        }
+    };
+    shares
+        && matches!(problem.pass.space, Space::Dims(_))
+        && is_input(&problem.pass.accesses[problem.lead])
         && !problem.stores_elements()
-        && strides.peek().is_some()
-        && strides.all(|(_, &stride)| stride == 0)
+        && !problem.pass.streams()
 }
 
 /// For a thread that has its outputs to itself, or that `will_share` them.
@@ -43,6 +51,7 @@ pub fn alone(problem: &Problem, will_share: bool) -> Walk {
         let chunk = if problem.pass.levels.is_empty() { 1 } else { taps.max(1) };
         return Walk { chunk, run: run(problem, width, will_share), ..plain };
     }
+    let width = if problem.stores_elements() { width.max(peel::word(problem)) } else { width };
     let is_jagged = problem.taps() > taps && taps >= h100::JAGGED_ROW && taps.is_multiple_of(2 * width);
     let chunk = if taps >= h100::ROW_VECTORS * width || taps.is_multiple_of(width) { width } else { 1 };
     Walk { chunk: if is_jagged { (2 * chunk).min(h100::WIDEST_MOVE) } else { chunk }, ..plain }
@@ -52,14 +61,25 @@ pub fn alone(problem: &Problem, will_share: bool) -> Walk {
 fn run(problem: &Problem, width: usize, will_share: bool) -> usize {
     let (window, bytes, taps) = (problem.window(0), problem.element_bytes(), problem.taps());
     let is_long = taps > h100::LONG_FOLD && !problem.axes[0].is_folded();
+    let is_dense = problem.axes[0].strides.iter().all(|&stride| stride <= 1);
     let widest = match width {
         _ if window.adaptive || window.outputs == 1 => return 1,
         1 if shares_inputs(problem, &problem.axes[0]) => h100::PAIRS_RUN,
-        1 if is_long => 1,
+        1 if is_long && bytes < WORD_BYTES && window.outputs >= h100::WIDE_ROW => h100::LONG_FOLD_BYTES / bytes,
+        1 if is_long => WORD_BYTES / bytes,
         1 if window.outputs <= h100::PIXEL_CHANNELS && window.is_plain() => window.outputs,
-        1 => h100::UNALIGNED_RUN,
+        1 if taps <= 1 && is_dense => h100::UNALIGNED_RUN * peel::word(problem),
+        1 => h100::UNALIGNED_RUN.max(peel::word(problem)),
         _ if taps <= 1 => width,
         _ if is_long => width.min(h100::LONG_FOLD_BYTES / if window.outputs < h100::WARP { 2 } else { 1 } / bytes),
+        // Weighted taps are bound by arithmetic, of which a longer run leaves less to its loads.
+        _ if problem.pass.sharing == Sharing::Loads
+            && taps > h100::FEW_TAPS
+            && window.size > 1
+            && window.stride == 1 =>
+        {
+            h100::WIDEST_MOVE
+        }
         _ => {
             let longest = h100::WINDOW_RUN / if taps > h100::FEW_TAPS { 2 } else { 1 };
             (width / gcd(width, window.stride)).max(WORD_BYTES / bytes).min(longest)
@@ -105,12 +125,15 @@ pub fn shared(problem: &Problem, may_split: bool) -> Walk {
     let is_small_window = !is_row && steps <= h100::SMALL_WINDOW_STEPS && has_window;
     let lanes = if is_small_window { 1 } else { lanes(problem, alone.chunk, steps).max(to_fill) };
     let stretch = h100::STRETCH / if problem.bytes() >= h100::STRETCH_BYTES { 1 } else { 2 };
+    // A stretch that starts anywhere wastes a sector. Longer ones leave few workgroups, so parts make up the threads.
+    let is_loose = !is_row && width(problem) == 1 && problem.is_large();
+    let stretch = if is_loose { 2 * stretch } else { stretch };
     let side_by_side =
         if is_row { 1 } else { problem.window(0).outputs.div_ceil(alone.run).next_power_of_two().min(stretch) };
 
     let mut walk = alone;
     if lanes * side_by_side > alone.threads
-        && (tiles * alone.threads / side_by_side < h100::FILL || problem.walks() > 1)
+        && ((tiles * alone.threads / side_by_side < h100::FILL && !(is_loose && may_split)) || problem.walks() > 1)
     {
         walk.threads = floor_power(problem.limits.max_threads).min(h100::MAX_THREADS).min(lanes * side_by_side);
     }
@@ -131,7 +154,7 @@ fn lanes(problem: &Problem, chunk: usize, steps: usize) -> usize {
         steps.div_ceil(h100::COLUMN_STEPS).next_power_of_two()
     } else if problem.walks() > 1 {
         let to_keep = floor_power(steps * chunk / h100::KEPT_ELEMENTS);
-        to_keep.max(floor_power(steps / h100::LEAST_PART_STEPS).min(h100::WARP))
+        to_keep.max(floor_power(steps * peel::word(problem).min(chunk) / h100::LEAST_PART_STEPS).min(h100::WARP))
     } else {
         let to_coalesce = floor_power(problem.axes[0].taps.len() * bytes / VECTOR_BYTES).min(h100::SECTOR_LANES);
         let each = if chunk * bytes < WORD_BYTES { h100::NARROW_ROW_STEPS } else { h100::ROW_STEPS };

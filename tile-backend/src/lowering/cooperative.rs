@@ -38,6 +38,7 @@ impl Lower for Cooperative {
 
     #[cfg(feature = "write")]
     fn write(b: &mut loops::Builder, w: write::Writer) {
+        let w = w.peeling();
         let team = write::Team::new(b, w);
         let mut walk = write::Walk::new(b, w, team.place, team.share);
         walk.each_level(b, |b, walk, index, level, totals| {
@@ -61,6 +62,7 @@ impl Lower for Cooperative {
         let walk = Walk { threads, run, chunk, lanes, parts: 1 };
         let (mut draft, cut) =
             (walk.draft(problem, walk.tile()).filter(|_| lanes > 1)?, Walk::cut(problem, walk.tile())?);
+        draft.peel(problem);
         draft.settings.set(walk.steps(problem, &cut, &draft, true)?);
         walk.share_lanes(problem, &mut draft, problem.limits.subgroup);
         in_one_phase(self, problem, cut, draft)

@@ -13,7 +13,7 @@
 
 use super::{Lower, Sizes, in_one_phase};
 use crate::launch::walk::Walk;
-use crate::launch::{Mapping, Problem, h100, walk_rule};
+use crate::launch::{Mapping, Problem, h100, peel, walk_rule};
 #[cfg(feature = "write")]
 use crate::{layout, loops, write};
 use tile_abi::{Access, IndexedBy, Lowering, Pass, Usage};
@@ -47,10 +47,10 @@ impl Lower for Direct {
     #[cfg(feature = "write")]
     fn write(b: &mut loops::Builder, w: write::Writer) {
         use layout::{Axis, Piece, Thread};
-        use loops::select;
+        use loops::{Expr, select};
         use write::{Share, Tiles};
 
-        let (Tiles { group, thread, .. }, block) = (Tiles::new(b, None), Numbers::block());
+        let (Tiles { group, thread, .. }, block, w) = (Tiles::new(b, None), Numbers::block(), w.peeling());
         let tile = b.var("tile", select(block.gt(1), group, group * Thread::threads() + thread));
         let live = b.var("live", tile.below(Piece::tile_count()));
         let output = Tiles::output_within(b, tile, |b, axis, output| {
@@ -60,7 +60,10 @@ impl Lower for Direct {
                     "+",
                     select(axis.eq(0), thread.low_digit(block) * Thread::run(), thread.quotient(block)),
                 );
-                b.assign(live, live.and(output.below(Axis::end().along(axis))));
+                b.assign(
+                    live,
+                    live.and(output.below(Axis::end().along(axis) + (w.peel() - 1) * (Expr::from(1) - axis))),
+                );
             });
         });
         b.when(!live, loops::Builder::stop);
@@ -101,6 +104,7 @@ impl Lower for Direct {
             tile[..2].copy_from_slice(&[run * block, threads / block]);
         }
         let (mut draft, cut) = (walk.draft(problem, tile)?, Walk::cut(problem, tile)?);
+        draft.peel(problem);
         draft.tiles_per_group = if block > 1 { 1 } else { threads };
         draft.settings.set(walk.steps(problem, &cut, &draft, true)?);
         draft.settings.set(Numbers { block });
@@ -122,7 +126,7 @@ fn block(problem: &Problem, run: usize) -> Option<usize> {
     } else if problem.pass.has_loops && problem.pass.levels.is_empty() {
         Some(h100::PATCH)
     } else {
-        let vectors = if walk_rule::width(problem) > 1 { 2 } else { 1 };
+        let vectors = if walk_rule::width(problem).max(peel::word(problem)) > 1 { 2 } else { 1 };
         problem.pass.accesses.iter().enumerate().any(crosses).then_some(h100::WARP / run.max(2) / vectors)
     }
 }

@@ -8,6 +8,7 @@ mod matrix_streaming;
 mod rows;
 pub(crate) mod scan;
 pub(crate) mod scatter;
+pub(crate) mod sliding;
 mod split;
 pub(crate) mod staged;
 mod streaming;
@@ -23,10 +24,11 @@ use tile_abi::{Lowering, Pass};
 pub const VERSION: u32 = 2;
 
 /// Entries that answer to one name in a schedule are asked in this order.
-pub(crate) const REGISTRY: [Entry; 11] = [
+pub(crate) const REGISTRY: [Entry; 12] = [
     Entry::of::<rows::Rows>(),
     Entry::of::<direct::Direct>(),
     Entry::of::<staged::Staged>(),
+    Entry::of::<sliding::Sliding>(),
     Entry::of::<cooperative::Cooperative>(),
     Entry::of::<split::Split>(),
     Entry::of::<matrix_contraction::MatrixContraction>(),

@@ -50,7 +50,7 @@ impl Lower for Split {
 
     #[cfg(feature = "write")]
     fn write(b: &mut crate::loops::Builder, w: crate::write::Writer) {
-        text::module(b, w);
+        text::module(b, w.peeling());
     }
 
     fn candidates(problem: &Problem) -> Vec<Self> {
@@ -91,6 +91,10 @@ fn phase<'a>(
     parts: usize,
 ) -> Option<Phase<'a>> {
     let mut draft = walk.draft(problem, walk.tile())?;
+    // The parts of outputs are saved by their numbers, so only a fold's rows can be moved.
+    if problem.stores_elements() {
+        draft.peel(problem);
+    }
     (draft.walks, draft.piece_numbers) = (walks, parts::set);
     draft.settings.set(match walks {
         true => walk.steps(problem, cut, &draft, false)?,

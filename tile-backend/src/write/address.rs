@@ -1,7 +1,7 @@
 //! Where the elements of an access are, and whether they are inside the tensor.
 
 use super::storage::{Storage, vectors};
-use super::{Writer, index_type};
+use super::{Place, Writer, index_type};
 use crate::layout::{Axis, Motion, Steps, Thread};
 use crate::loops::{Builder, Expr, Type, call, select};
 use tile_abi::{Access, Border, IndexedBy, Usage};
@@ -19,6 +19,10 @@ pub struct Line {
 }
 
 impl Line {
+    pub(super) fn of_outputs(place: Place) -> Self {
+        Self { origin: place.output, offset: None, live: place.live, is_whole: false }
+    }
+
     pub(super) fn parameters(b: &mut Builder, access: &Access) -> Self {
         let origin = b.parameter("origin", index_type());
         let offset = (access.by != IndexedBy::Output).then(|| b.parameter("offset", index_type()));
@@ -43,6 +47,11 @@ impl Line {
     pub(super) fn offset(self, axis: impl Into<Expr>) -> Expr {
         self.offset.map_or(0.into(), |offset| offset.at(axis))
     }
+}
+
+/// Where the rows of an access end.
+pub(super) fn end_of(access: &Access) -> Expr {
+    (if access.by == IndexedBy::Input { Axis::extent() } else { Axis::end() }).along(0)
 }
 
 /// The border that moves an access's taps, with its function in the library.
@@ -141,21 +150,23 @@ impl Writer<'_> {
         (address.first + origin * stride) + (address.further * address.width + offset * stride)
     }
 
-    /// Whether what lies `offset` from a line's origin along axis 0 is in the tensor.
-    pub(super) fn reaches(self, access: &Access, line: Line, offset: Expr) -> Expr {
-        let origin = line.origin.at(0);
-        match access.by {
+    /// Whether a move of `width` elements, which starts `offset` from a line's origin along axis 0, has any of the tensor's.
+    pub(super) fn reaches(self, access: &Access, line: Line, offset: Expr, width: Expr) -> Expr {
+        let (origin, end) = (line.origin.at(0), end_of(access));
+        let reaches = match access.by {
             // The weights of a live output all exist. With no guard their loads can be merged.
-            IndexedBy::Tap => true.into(),
-            _ if line.is_whole => true.into(),
-            IndexedBy::Output => {
-                Thread::tail().and(Thread::run().gt(1)).implies(offset.lt(Axis::end().along(0) - origin))
-            }
+            IndexedBy::Tap => return true.into(),
+            _ if line.is_whole => return true.into(),
+            IndexedBy::Output => Thread::tail().and(Thread::run().gt(1)).implies(offset.lt(end - origin)),
             IndexedBy::Input => {
-                let lands = call("lands", [origin, offset, self.pad(0) + self.lead, Axis::extent().along(0)]);
+                let lands = call("lands", [origin, offset, self.pad(0) + self.lead, end]);
                 Thread::tail().or(self.is_padded(0)).implies(lands)
             }
-        }
+        };
+        let before = (self.peel() - 1) * if access.by == IndexedBy::Input { self.stride(0) } else { 1.into() };
+        let last = offset + (width - 1);
+        let peeled = call("lands", [origin, last, self.pad(0) + before, end + (width - 1)]);
+        select(self.peel().gt(1), peeled, reaches)
     }
 
     /// Which of the buffer's moves holds element `k` of a line, where that is `v` moves from its first.

@@ -82,7 +82,7 @@ impl<'a> Body<'a> {
         if let (Some(Over::Window(_)), [level], false) = (domain.over, &body.levels[..], checks_turns) {
             body.sharing = body.sharing_of(level);
         }
-        body.loads_ahead = body.levels.len() == 1 && body.elements.is_empty() && body.sharing == Sharing::Nothing;
+        body.loads_ahead = !body.levels.is_empty() && !has_loops && body.sharing == Sharing::Nothing;
         body
     }
 
@@ -156,6 +156,8 @@ pub struct Writer<'a> {
     pub atomics: bool,
     /// Whether a thread loads many lines of inputs, one under another.
     pub loads_columns: bool,
+    /// Whether its rows may be peeled.
+    pub peels: bool,
     /// How far before its first window a thread's inputs can start.
     pub lead: Expr,
 }
@@ -171,7 +173,7 @@ impl<'a> Deref for Writer<'a> {
 /// Only a window has a geometry. Without one these are known, and leave nothing in the text.
 impl<'a> Writer<'a> {
     pub fn new(body: &'a Body<'a>, subgroups: bool, atomics: bool) -> Self {
-        Self { body, subgroups, atomics, loads_columns: false, lead: 0.into() }
+        Self { body, subgroups, atomics, loads_columns: false, peels: false, lead: 0.into() }
     }
 
     pub fn with_columns(self, lead: Expr) -> Self {

@@ -1,4 +1,4 @@
-//! Totals in workgroup memory. A cell is a vector that holds the same word of several, and is moved whole.
+//! Totals in workgroup memory, or in a buffer of a launch's own. A cell is a vector that holds the same word of several, and is moved whole.
 
 use super::{Level, Writer};
 use crate::loops::{Builder, Expr, Type};
@@ -18,6 +18,12 @@ pub struct Cells<'a> {
 impl<'a> Cells<'a> {
     pub fn new(b: &mut Builder, w: Writer<'a>, level: &'a Level, [vector, entries, capacity]: [Expr; 3]) -> Self {
         let memory = b.workgroup("stage", Type::Alias(vector), entries, capacity * Expr::count(level.words()));
+        Self { w, level, memory, vector, entries, capacity }
+    }
+
+    /// In the binding that follows the pass's.
+    pub fn in_buffer(b: &mut Builder, w: Writer<'a>, level: &'a Level, [vector, entries, capacity]: [Expr; 3]) -> Self {
+        let memory = b.storage("saved", w.resources.bindings.len() + 1, Type::Alias(vector), true);
         Self { w, level, memory, vector, entries, capacity }
     }
 

@@ -2,11 +2,11 @@
 //! tensor's layout allows.
 
 use super::Writer;
-use super::address::{Address, Line, through_border};
+use super::address::{Address, Line, end_of, through_border};
 use super::operations::loop_type;
 use super::storage::{Storage, fetch};
 use crate::launch::banks::{self, Table};
-use crate::layout::{self, Axis, Thread};
+use crate::layout::{self, Thread};
 use crate::loops::{Builder, Expr, Type, call, select};
 use tile_abi::{Access, IndexedBy};
 
@@ -39,11 +39,13 @@ impl Writer<'_> {
                     false => offset,
                 };
                 let is_unguarded = self.is_unguarded(access);
+                // An element that repeats stands for the whole line.
+                let covered = if may_repeat { select(distinct.lt(length), length, width) } else { width };
                 let exists = match is_unguarded && !self.needs_zeros() {
                     true => true.into(),
                     false => b.bind(
                         "exists",
-                        address.present.and(self.is_brought_in(access).or(self.reaches(access, line, offset))),
+                        address.present.and(self.is_brought_in(access).or(self.reaches(access, line, offset, covered))),
                     ),
                 };
                 // A step past the end of the fold would fetch memory that nobody wants.
@@ -158,15 +160,16 @@ impl Writer<'_> {
             let address = self.address(b, access, line, storage.start, storage.width);
             b.each("v", length / width, |b, v| {
                 let (at, offset) = (self.nth_move(b, access, storage, (line, address), v), line.offset(0) + v * width);
-                let exists = b.bind("exists", line.live.and(self.reaches(access, line, offset)));
-                let end = if access.by == IndexedBy::Input { Axis::extent() } else { Axis::end() };
+                let exists = b.bind("exists", line.live.and(self.reaches(access, line, offset, width)));
                 for index in 0..storage.vectors {
                     let (at, before) = (storage.nth_vector(at, index), Expr::count(index) * width);
                     let first = v * width * units + before;
                     if storage.is_atomic {
-                        b.when(exists, |b| store_shared(b, storage, at, storage.unit_of(values, first)));
+                        let is_own = |e| width.gt(1).implies(self.reaches(access, line, offset + e, 1.into()));
+                        let unit = |slot: Expr| storage.unit_of(values, first + slot % width);
+                        b.when(exists, |b| store_shared(b, storage, at, unit, is_own));
                     } else {
-                        let left = (end.along(0) - line.origin.at(0) - offset) * units - before;
+                        let left = (end_of(access) - line.origin.at(0) - offset) * units - before;
                         store_vector(b, access, storage, (at, exists), (values, first), left);
                     }
                 }
@@ -176,14 +179,31 @@ impl Writer<'_> {
     }
 }
 
-fn store_shared(b: &mut Builder, storage: Storage, at: Expr, unit: Expr) {
-    b.comment("Other threads may be writing the rest of the word.");
-    let (vector, slot) = storage.locate(at);
-    let [offset, bits] = storage.field(slot);
-    let ones = Expr::literal("0xffffffffu").binary(">>", Expr::literal("32u") - bits);
-    let mask = b.bind("mask", ones << offset);
-    b.call("atomicAnd", [vector.prefixed("&"), mask.prefixed("~")]);
-    b.call("atomicOr", [vector.prefixed("&"), storage.encode(|_| unit) & mask]);
+/// Stores those elements of a move that are the row's own.
+fn store_shared(
+    b: &mut Builder,
+    storage: Storage,
+    at: Expr,
+    unit: impl Fn(Expr) -> Expr,
+    is_own: impl FnOnce(Expr) -> Expr,
+) {
+    let ((vector, slot), all) = (storage.locate(at), Expr::literal("0xffffffffu"));
+    let (word, mask) = (b.bind("word", storage.encode(unit)), b.var("mask", Expr::literal("0u")));
+    b.each("e", storage.width, |b, e| {
+        let [offset, bits] = storage.field(slot + e);
+        let ones = all.binary(">>", Expr::literal("32u") - bits);
+        b.update(mask, "|", select(is_own(e), ones << offset, Expr::literal("0u")));
+    });
+    let is_whole = storage.width.gt(1).and(mask.eq(all));
+    b.branch(
+        is_whole,
+        |b| b.call("atomicStore", [vector.prefixed("&"), word]),
+        |b| {
+            b.comment("Other threads may be writing the rest of the word.");
+            b.call("atomicAnd", [vector.prefixed("&"), mask.prefixed("~")]);
+            b.call("atomicOr", [vector.prefixed("&"), word & mask]);
+        },
+    );
 }
 
 /// Stores the units of `values` from `first` on. The row has only `left` more.

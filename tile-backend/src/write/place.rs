@@ -20,12 +20,14 @@ pub struct Place {
     size: Option<Expr>,
     /// Whether it is in the grid.
     pub live: Expr,
+    /// How many of its fold's first taps lie before a peeled row.
+    pub(super) skew: Expr,
 }
 
 impl Place {
     /// In a pass that folds nothing.
     pub fn plain(output: Expr, live: Expr) -> Self {
-        Self { output, start: output, size: None, live }
+        Self { output, start: output, size: None, live, skew: 0.into() }
     }
 
     /// Whether output `r` is in the grid.
@@ -106,7 +108,7 @@ impl Writer<'_> {
                 b.assign(size.at(axis), select(is_adaptive, end - start.at(axis), Axis::size().along(axis)));
             }
         });
-        Place { output, start, size, live }
+        Place { output, start, size, live, skew: 0.into() }
     }
 
     /// The taps of output `r` that are in the input, or in its padding too.

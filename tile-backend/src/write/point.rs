@@ -88,7 +88,7 @@ impl Writer<'_> {
                 })
             }
             Op::Coordinate(_) | Op::Tap(_, Tap::Position(_)) => match self.access(id) {
-                access if access.by == IndexedBy::Output => self.number(b, access, outputs_of(place), r),
+                access if access.by == IndexedBy::Output => self.number(b, access, Line::of_outputs(place), r),
                 access => self.number(b, access, inputs_of(place, tap().0), tap().2),
             },
             Op::Loop(..) => match point.tap {
@@ -116,7 +116,7 @@ impl Writer<'_> {
     /// Makes the loads at a thread's outputs that `roots` need.
     pub fn load_outputs(self, b: &mut Builder, roots: &[Id], place: Place) -> Loaded {
         let load = |id| {
-            let lanes = self.load(b, self.access(id), outputs_of(place));
+            let lanes = self.load(b, self.access(id), Line::of_outputs(place));
             (id, b.var(&self.name_of_lanes(id), lanes))
         };
         self.loads(roots, IndexedBy::Output).into_iter().map(load).collect()
@@ -206,7 +206,7 @@ impl Writer<'_> {
         b.each("r", Thread::run(), |b, r| {
             self.compute(b, &self.outputs, &results, Point { place, loaded: &loaded, totals, r, tap: None }, r);
         });
-        self.store_results(b, &self.outputs, results, outputs_of(place));
+        self.store_results(b, &self.outputs, results, Line::of_outputs(place));
     }
 
     /// The stores that have the folded dimensions too, at a step whose inputs are loaded.
@@ -240,10 +240,6 @@ impl Writer<'_> {
             self.store(b, &self.resources.accesses[access], line, results);
         }
     }
-}
-
-fn outputs_of(place: Place) -> Line {
-    Line { origin: place.output, offset: None, live: place.live, is_whole: false }
 }
 
 fn inputs_of(place: Place, step: Step) -> Line {

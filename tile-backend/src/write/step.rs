@@ -2,6 +2,7 @@
 
 use super::place::{digit, index_type};
 use super::{Level, Place, Writer, transposed};
+use crate::launch::peel::Peeling;
 use crate::layout::{Axis, Piece, Steps, Thread};
 use crate::loops::{Builder, Expr, Type, call, select};
 
@@ -44,7 +45,11 @@ impl Step {
 
     /// Whether tap `c` is within the window's length on axis 0.
     pub fn has_tap(self, place: Place, c: Expr) -> Expr {
-        Steps::ragged().and(Expr::from(!self.is_whole)).implies(c.lt(place.size(0) - self.tap.at(0)))
+        let is_within = match place.skew.as_integer() {
+            Some(0) => c.lt(place.size(0) - self.tap.at(0)),
+            _ => call("lands", [self.origin.at(0), self.offset.at(0) + c, Peeling::peel() - 1, place.size(0)]),
+        };
+        Steps::ragged().and(Expr::from(!self.is_whole)).implies(is_within)
     }
 }
 

@@ -6,6 +6,7 @@
 use super::Writer;
 use super::operations::{bitcast, loop_type};
 use crate::ir;
+use crate::launch::peel::Peeled;
 use crate::layout::{self, Bound, Buffer, Thread};
 use crate::loops::{Builder, Expr, Type, call, select};
 use crate::numbers::Format;
@@ -153,6 +154,7 @@ impl Writer<'_> {
         let (unit, units) = dtypes[0].units();
         let may_be_half = dtypes.iter().any(|dtype| dtype.units().0.size() == 2);
         let is_single = is_atomic || described.gathered;
+        let single = if is_atomic && self.peels && units == 1 { Peeled::atomic_width().of(name) } else { 1.into() };
         let pack = if is_narrow { Buffer::pack().of(name) } else { 1.into() };
         let array = b.storage(&format!("{name}_buffer"), binding + 1, element, described.written);
         if let Some(port) = self.port(binding).filter(|_| !is_atomic) {
@@ -166,10 +168,10 @@ impl Writer<'_> {
             units,
             vectors: dtypes[0].vectors(),
             is_atomic,
-            width: if is_single { 1.into() } else { Buffer::width().of(name) },
+            width: if is_single { single } else { Buffer::width().of(name) },
             pack,
             words: if is_single { Expr::count(units / dtypes[0].vectors()) } else { Buffer::words().of(name) },
-            sharers: if is_single || !is_narrow { pack } else { Buffer::sharers().of(name) },
+            sharers: if is_single || !is_narrow { pack / single } else { Buffer::sharers().of(name) },
             halves: Expr::from(may_be_half && !is_atomic).and(Buffer::halves().of(name)),
             format: is_narrow.then_some(format),
             vector,

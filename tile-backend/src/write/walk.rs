@@ -21,35 +21,37 @@ pub struct Walk<'a> {
 
 impl<'a> Walk<'a> {
     pub fn new(b: &mut Builder, w: Writer<'a>, place: Place, share: Share) -> Self {
+        let place = w.peeled(b, place);
         let mut walks: Vec<_> = w.levels.iter().map(|level| level.values.clone()).collect();
         walks.push(w.elements.iter().map(|(store, _)| store.value).collect());
         let loaded = w.load_outputs(b, &walks.concat(), place);
         let mut loads: Vec<_> = walks.iter().flat_map(|roots| w.loads(roots, IndexedBy::Input)).collect();
         loads.sort_unstable();
-        let repeated = loads.chunk_by(Id::eq).filter(|repeats| repeats.len() > 1).map(|repeats| repeats[0]).collect();
+        let repeated: Vec<_> =
+            loads.chunk_by(Id::eq).filter(|repeats| repeats.len() > 1).map(|repeats| repeats[0]).collect();
         let mut walk = Self { w, place, share, loaded, kept: Loaded::new(), totals: Vec::new() };
-        walk.kept = walk.load_ahead(b, repeated, 0.into());
+        walk.kept = walk.load_round(b, &repeated, 0.into(), "kept", Steps::keep());
         walk
     }
 
-    /// Makes `loads` for every step of a round.
-    fn load_ahead(&self, b: &mut Builder, loads: Vec<Id>, round: Expr) -> Loaded {
+    /// Makes each of `loads` for every step of a round, if it `is_wanted`.
+    fn load_round(&self, b: &mut Builder, loads: &[Id], round: Expr, name: &str, is_wanted: Expr) -> Loaded {
         let Self { w, place, share, .. } = *self;
         let declare = |&id: &Id| {
             let ty = loop_type(w.graph[id].ty).array(Thread::span()).array(Steps::unroll());
-            (id, b.var(&format!("{}_kept", w.access(id).name), ty.zero()))
+            (id, b.var(&format!("{}_{name}", w.access(id).name), ty.zero()))
         };
-        let kept: Loaded = loads.iter().map(declare).collect();
-        b.when(if loads.is_empty() { false.into() } else { Steps::keep() }, |b| {
+        let loaded: Loaded = loads.iter().map(declare).collect();
+        b.when(Expr::from(!loads.is_empty()).and(is_wanted), |b| {
             b.each("turn", Steps::unroll(), |b, turn| {
                 let step = w.step(b, place, share, round, turn);
-                for id in loads {
+                for &id in loads {
                     let lanes = w.load_input(b, id, place, step);
-                    b.assign(kept[&id].at(turn), lanes);
+                    b.assign(loaded[&id].at(turn), lanes);
                 }
             });
         });
-        kept
+        loaded
     }
 
     /// Every other walk goes backwards, and so starts on what the one before left in the cache.
@@ -61,24 +63,27 @@ impl<'a> Walk<'a> {
     }
 
     /// The steps of a round, each with the inputs that `roots` need.
-    fn each_step(
-        &self,
-        b: &mut Builder,
-        round: Expr,
-        roots: &[Id],
-        kept: &Loaded,
-        body: impl FnOnce(&mut Builder, Point, Step),
-    ) {
+    fn each_step(&self, b: &mut Builder, round: Expr, roots: &[Id], body: impl FnOnce(&mut Builder, Point, Step)) {
         let Self { w, place, share, .. } = *self;
+        let loads = w.loads(roots, IndexedBy::Input);
+        let is_kept = |id: Id| Expr::from(self.kept.contains_key(&id)).and(Steps::keep());
+        let early = if w.loads_ahead && share.lanes.as_integer().is_none() { &loads[..] } else { &[] };
+        let ahead = self.load_round(b, early, round, "ahead", Steps::ahead());
         b.each("turn", Steps::unroll(), |b, turn| {
             let step = w.step(b, place, share, round, turn);
-            let mut loaded = w.load_inputs(b, roots, |b, id| match kept.get(&id) {
-                Some(kept) => kept.at(turn),
+            let mut loaded = w.load_inputs(b, roots, |b, id| match ahead.get(&id).or(self.kept.get(&id)) {
+                Some(early) => early.at(turn),
                 None => w.load_input(b, id, place, step),
             });
-            for id in w.loads(roots, IndexedBy::Input).into_iter().filter(|id| kept.contains_key(id)) {
-                let lanes = w.load_input(b, id, place, step);
-                b.when(!Steps::keep(), |b| b.assign(loaded[&id], lanes));
+            for &id in &loads {
+                let (kept, is_ahead) = (self.kept.get(&id), ahead.contains_key(&id));
+                if let Some(kept) = kept.filter(|_| is_ahead) {
+                    b.when(Steps::keep(), |b| b.assign(loaded[&id], kept.at(turn)));
+                }
+                if kept.is_some() || is_ahead {
+                    let lanes = w.load_input(b, id, place, step);
+                    b.when(!is_kept(id).or(Expr::from(is_ahead).and(Steps::ahead())), |b| b.assign(loaded[&id], lanes));
+                }
             }
             loaded.extend(&self.loaded);
             body(b, Point { place, loaded: &loaded, totals: &self.totals, r: 0.into(), tap: None }, step);
@@ -100,12 +105,7 @@ impl<'a> Walk<'a> {
         self.each_round(b, |b, round| {
             // Adding short sums to the long ones keeps rounding errors small.
             let partial = level.identities(b, w, "partial", Thread::run());
-            let is_ahead = w.loads_ahead && self.share.lanes.as_integer().is_none();
-            let ahead = is_ahead.then(|| self.load_ahead(b, w.loads(&level.values, IndexedBy::Input), round));
-            let kept = ahead.as_ref().unwrap_or(&self.kept);
-            self.each_step(b, round, &level.values, kept, |b, point, step| {
-                w.take_taps(b, level, point, step, &partial)
-            });
+            self.each_step(b, round, &level.values, |b, point, step| w.take_taps(b, level, point, step, &partial));
             b.each("r", Thread::run(), |b, r| {
                 let [rounds, _] = Steps::rounds().halves();
                 level.set_or_add(b, w, rounds.eq(1), &totals.at(r), &partial.at(r));
@@ -123,7 +123,7 @@ impl<'a> Walk<'a> {
         let roots: Vec<_> = self.w.elements.iter().map(|(store, _)| store.value).collect();
         if !roots.is_empty() {
             self.each_round(b, |b, round| {
-                self.each_step(b, round, &roots, &self.kept, |b, point, step| self.w.store_elements(b, point, step));
+                self.each_step(b, round, &roots, |b, point, step| self.w.store_elements(b, point, step));
             });
         }
         self.w.store_outputs(b, self.place, &self.totals, owner);

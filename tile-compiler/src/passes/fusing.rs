@@ -1,4 +1,4 @@
-//! Makes one pass of folds that would otherwise hand a large result from one to another.
+//! Makes one pass of folds that would otherwise hand a large result from one to another, and one walk of a softmax's two.
 
 use super::{Passes, Targets, group};
 use crate::ir::{Fold, Graph, Id, Op, Over, Store, Tap, Window, values_of};
@@ -13,10 +13,10 @@ pub fn fuse(graph: &mut Graph, stores: &[Store], targets: Targets) -> Option<Pas
     let values = values_of(stores);
     let nodes = graph.reachable(&values, true);
     let merged: HashMap<_, _> = nodes.into_iter().filter_map(|id| Some((id, with_channels(graph, id)?))).collect();
-    if merged.is_empty() {
-        return None;
-    }
-    let values = graph.substitute(&values, merged, true);
+    let values = match merged.is_empty() {
+        true => graph.with_running_maxima(&values)?,
+        false => graph.substitute(&values, merged, true),
+    };
     Some(group(
         graph,
         &Vec::from_iter(stores.iter().zip(values).map(|(store, value)| Store { value, ..*store })),

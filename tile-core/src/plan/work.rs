@@ -39,7 +39,13 @@ impl Work {
         };
         let room = call.tensors().map(bytes).sum::<u128>().min(largest_temporary(limits).into());
         let is_wasteful = |program: &Program| program.temporaries.iter().any(|it| bytes_of(it, call) > room);
-        let fused = request.variant.fused.iter().filter(|fused| !is_wasteful(fused) && has_plain_channels(fused, call));
+        // A running maximum saves a walk, which is worth its arithmetic only where that walk would load again.
+        let pays = |fused: &Program| {
+            fused.passes.iter().any(|pass| pass.contraction.is_some())
+                || of(stored).is_ok_and(|work| work.problems.iter().any(rule::reloads))
+        };
+        let fused = request.variant.fused.iter();
+        let fused = fused.filter(|fused| !is_wasteful(fused) && has_plain_channels(fused, call) && pays(fused));
         let atomic = request.variant.atomic.iter().filter(|program| limits.float_atomics && !is_wasteful(program));
         let mut wanted = atomic.chain(fused).chain(nested.iter().filter(|_| is_wasteful(stored)));
         let runnable = wanted.find_map(|program| of(program).ok().filter(|work| work.can_run(call, pin)));

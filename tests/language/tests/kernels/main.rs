@@ -18,6 +18,7 @@ mod methods;
 mod names;
 mod nested_folds;
 mod products;
+mod rows;
 mod rust;
 mod scans;
 mod scatter;

@@ -185,7 +185,8 @@ fn long_windows_share_their_loads_by_rule() {
             stencil(device, x.as_view(), &window, weights.as_view(), out.as_view_mut())?;
             Ok(out.to_vec()?.into_iter().map(f64::from).collect())
         });
-        let is_shared = |instance: &String| instance.contains("/direct:") && instance.contains("run=");
+        let lowering = if index % 2 == 1 && taps / stride >= 40 { "/sliding:" } else { "/direct:" };
+        let is_shared = |instance: &String| instance.contains(lowering) && instance.contains("run=");
         assert!(instances.iter().all(is_shared), "stencil {index}");
     }
 }
@@ -205,21 +206,75 @@ fn the_middle_of_a_long_staged_window_is_folded_once() {
     for (index, (size, stride, is_planar)) in forms.into_iter().enumerate() {
         let window =
             Geometry::sliding([size[0], size[1], 1]).stride([stride, stride, 1]).pad([size[0] / 2, size[1] / 3, 0]);
-        let (stored, seen) = if is_planar { ([2, 0, 1], [1, 2, 0]) } else { ([0, 1, 2], [0, 1, 2]) };
-        let (shape, in_memory) = ([40, 61 + index, 2], |shape: &[usize]| stored.map(|axis| shape[axis]));
         for stencil in [skipping, reflected, brightest] {
-            let instances = agrees_with_the_cpu(&format!("{window:?}"), &["staged".to_owned()], |device| {
-                let x = noise::<f32>(device, &in_memory(&shape), 1)?;
-                let mut out = Tensor::zeros(device, in_memory(&window.output_shape(shape)?))?;
-                stencil(device, x.permute(seen), &window, x.as_view(), out.as_view_mut().permute(seen))?;
-                Ok(out.to_vec()?.into_iter().map(f64::from).collect())
-            });
-            assert!(
-                gpus().is_empty() || instances.iter().any(|it| it.contains("/staged:")),
-                "{window:?} is never staged"
+            check_pinned(stencil, [40, 61 + index, 2], (size, &window), is_planar, "staged");
+        }
+    }
+}
+
+#[test]
+fn a_long_window_is_put_together_from_blocks() {
+    let brightest: Stencil<f32> = |device, x, window, _, out| brightest::launch(device, x, window, out);
+    let [_, skipping, _, clamped, ..] = stencils_of!(f32);
+    let forms = [
+        // Three tiers, and more blocks after a tile than it has lanes.
+        ([2, 1400, 1], [1, 1203], 1, true, "sliding:threads=64,run=8,lanes=32,depth=3"),
+        ([3, 700, 2], [1, 101], 3, true, "sliding"),
+        ([300, 5, 3], [125, 1], 1, false, "sliding:threads=64,rows=2,height=16,chunk=4"),
+        ([45, 70, 2], [33, 50], 1, true, "sliding"),
+        ([70, 41, 3], [61, 3], 2, false, "sliding"),
+    ];
+    for (shape, size, stride, is_planar, schedule) in forms {
+        let stride = size.map(|size| stride.min(size));
+        let window = Geometry::sliding([size[0], size[1], 1]).stride([stride[0], stride[1], 1]);
+        for stencil in [skipping, clamped, brightest] {
+            check_pinned(
+                stencil,
+                shape,
+                (size, &window.clone().pad([size[0] / 2, size[1] / 3, 0])),
+                is_planar,
+                schedule,
             );
         }
     }
+}
+
+#[test]
+fn a_long_weighted_window_is_taken_in_bands() {
+    let [skipping, _, _, _, reflected, ..] = stencils_of!(f32);
+    let forms = [
+        ([23, 1], 1, "direct:threads=64,run=4,rows=3,depth=4"),
+        ([1, 19], 1, "direct:threads=64,run=4,rows=4,depth=2"),
+        ([2, 16], 2, "direct:threads=64,run=2,rows=2,depth=7"),
+    ];
+    for (size, stride, schedule) in forms {
+        let window =
+            Geometry::sliding([size[0], size[1], 1]).stride([stride, stride, 1]).pad([size[0] / 2, size[1] / 2, 0]);
+        for stencil in [skipping, reflected] {
+            check_pinned(stencil, [26, 53, 4], (size, &window), false, schedule);
+        }
+    }
+}
+
+/// `shape` is channels last, and `size` is that of the window. The schedule must fit.
+fn check_pinned(
+    stencil: Stencil<f32>,
+    shape: [usize; 3],
+    (size, window): ([usize; 2], &Geometry),
+    is_planar: bool,
+    schedule: &str,
+) {
+    let (stored, seen) = if is_planar { ([2, 0, 1], [1, 2, 0]) } else { ([0, 1, 2], [0, 1, 2]) };
+    let in_memory = |shape: &[usize]| stored.map(|axis| shape[axis]);
+    let instances = agrees_with_the_cpu(&format!("{window:?}"), &[schedule.to_owned()], |device| {
+        let x = noise::<f32>(device, &in_memory(&shape), 1)?;
+        let weights = noise::<f32>(device, &in_memory(&[size[0], size[1], shape[2]]), 2)?;
+        let mut out = Tensor::zeros(device, in_memory(&window.output_shape(shape)?))?;
+        stencil(device, x.permute(seen), window, weights.permute(seen), out.as_view_mut().permute(seen))?;
+        Ok(out.to_vec()?.into_iter().map(f64::from).collect())
+    });
+    let wanted = format!("/{}", schedule.parse::<Schedule>().unwrap());
+    assert!(gpus().is_empty() || instances.iter().any(|it| it.contains(&wanted)), "{schedule} never fits {window:?}");
 }
 
 #[tile_kernel]

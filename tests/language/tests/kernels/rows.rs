@@ -1,0 +1,130 @@
+//! Rows that start inside a word, and rows too long to keep in registers.
+
+use tile_core::prelude::*;
+use tile_core::{Schedule, explain};
+use tile_test_support::{devices, gpus, save_launches};
+
+#[tile_kernel(T = [u8, f16])]
+fn above_least<T: Element, Row: Grid, Col: Whole>(x: InOut<T, (Row, Col)>, bias: In<f32, (Col,)>) {
+    let row = x.load().cast::<f32>();
+    x.store((row - row.min::<Col>() + bias.load()).cast::<T::Value>());
+}
+
+#[tile_kernel(T = [u8, f16])]
+fn widest<T: Element, Row: Grid, Col: Grid>(x: In<T, (Row, Col)>, out: Out<T, (Row, Col)>) {
+    out.store(x.around([0, 2]).max());
+}
+
+#[tile_kernel(T = [u8, f16])]
+fn raised<T: Element, Row: Grid, Col: Grid, K: Whole>(
+    x: In<T, (Row, Col)>,
+    heights: In<f32, (K,)>,
+    out: Out<T, (Row, Col)>,
+) {
+    let raised = x.load().cast::<f32>().to::<(Row, Col, One)>() + heights.load();
+    out.store(raised.max::<K>().cast::<T::Value>());
+}
+
+const GUARD: f64 = 250.0;
+
+/// Rows of `width` that lie inside longer ones, of which nothing else may change.
+fn check_rows<T: Element + PartialEq>(
+    width: usize,
+    schedule: &str,
+    launch: impl Fn(&Device, View<T>, ViewMut<T>) -> tile_core::Result<()>,
+    expected: impl Fn(&[f64], usize) -> f64,
+) {
+    let (shape, own) = ([7, width + 2], 1..=width);
+    let value = |at: usize| if own.contains(&(at % shape[1])) { (at * 37 % 101 + 3) as f64 } else { GUARD };
+    let values = Vec::from_iter((0..shape[0] * shape[1]).map(value));
+    let result =
+        |row: &[f64]| [vec![GUARD], (0..width).map(|at| expected(&row[own.clone()], at)).collect(), vec![GUARD]];
+    let results = Vec::from_iter(values.chunks(shape[1]).flat_map(result).flatten().map(T::from_f64));
+    for gpu in gpus() {
+        let tensor = || Tensor::from_vec(gpu, shape, values.iter().copied().map(T::from_f64).collect()).unwrap();
+        let (x, mut out) = (tensor(), tensor());
+        let peeled = || launch(gpu, x.slice(1, own.clone()), out.as_view_mut().slice(1, own.clone()));
+        let (launched, launches) = explain(|| schedule.parse::<Schedule>().unwrap().pin(peeled));
+        launched.unwrap();
+        save_launches(&launches);
+        assert!(launches[0].modules.iter().any(|text| text.contains("atomicStore")), "{schedule} peels nothing");
+        assert!(out.to_vec().unwrap() == results, "rows of {width} on {gpu} under {schedule}");
+    }
+}
+
+#[test]
+fn a_fold_stores_whole_words_of_rows_that_start_anywhere() {
+    let expected = |row: &[f64], at: usize| row[at] - row.iter().copied().fold(GUARD, f64::min) + at as f64;
+    let forms = [(9, "direct:threads=64,chunk=4"), (67, "cooperative:threads=64,chunk=4,lanes=8")];
+    for (width, schedule) in forms.into_iter().chain([(131, "split:threads=64,chunk=4,lanes=4,parts=3")]) {
+        let bias = |device: &Device| Tensor::from_vec(device, [width], (0..width).map(|at| at as f32).collect());
+        check_rows::<u8>(width, schedule, |device, _, x| above_least::launch(device, x, &bias(device)?), expected);
+        check_rows::<f16>(width, schedule, |device, _, x| above_least::launch(device, x, &bias(device)?), expected);
+    }
+}
+
+#[test]
+fn windows_store_whole_words_of_rows_that_start_anywhere() {
+    let expected =
+        |row: &[f64], at: usize| row.iter().take(at + 3).skip(at.saturating_sub(2)).copied().fold(0.0, f64::max);
+    for (width, schedule) in [(13, "direct:threads=64,run=4,chunk=5"), (39, "direct:threads=64,run=8,block=4")] {
+        check_rows::<u8>(width, schedule, |device, x, out| widest::launch(device, x, out), expected);
+        check_rows::<f16>(width, schedule, |device, x, out| widest::launch(device, x, out), expected);
+    }
+}
+
+#[test]
+fn the_first_word_of_a_row_gets_inputs_that_all_its_outputs_share() {
+    let heights = |device: &Device| Tensor::from_slice(device, [9], &[1.0, 5.0, 2.0, 0.0, 0.0, 3.0, 1.0, 4.0, 2.0]);
+    let (schedule, expected) = ("direct:threads=64,run=4", |row: &[f64], at: usize| row[at] + 5.0);
+    check_rows::<u8>(13, schedule, |device, x, out| raised::launch(device, x, &heights(device)?, out), expected);
+    check_rows::<f16>(13, schedule, |device, x, out| raised::launch(device, x, &heights(device)?, out), expected);
+}
+
+#[tile_kernel]
+fn statistics<Row: Grid, Col: Whole>(x: In<f32, (Row, Col)>, out: Out<[f32; 3], (Row,)>) {
+    let x = x.load();
+    let weights = (x - x.max::<Col>()).exp();
+    let mean = (weights / weights.sum::<Col>() * x.coord::<Col>().cast::<f32>()).sum::<Col>();
+    out.store(x.max::<Col>().zip(weights.sum::<Col>()).zip(mean).map(|((top, total), mean)| [top, total, mean]));
+}
+
+#[test]
+fn a_long_softmax_is_summed_while_its_maximum_is_found() {
+    const LENGTH: usize = 70_001;
+    let rows: [fn(usize) -> f32; 8] = [
+        |at| (at * 7919 % 1000) as f32 / 100.0,
+        |at| at as f32 / 1000.0,
+        |at| -(at as f32),
+        |at| if at < LENGTH - 3 { f32::NEG_INFINITY } else { -1e30 },
+        |at| if at % 2 == 0 { f32::NEG_INFINITY } else { f32::MIN },
+        |_| f32::NEG_INFINITY,
+        |at| if at == 777 { f32::INFINITY } else { 0.0 },
+        |at| if at == 777 { f32::NAN } else { 0.0 },
+    ];
+    let values = Vec::from_iter(rows.iter().flat_map(|row| (0..LENGTH).map(row)));
+    let plain = |row: &[f32]| {
+        let top =
+            row.iter().fold(f64::NEG_INFINITY, |top, &x| if x.is_nan() || f64::from(x) > top { x.into() } else { top });
+        let weights = || row.iter().map(|&x| (f64::from(x) - top).exp());
+        let total: f64 = weights().sum();
+        [top, total, weights().zip(0..).map(|(weight, at)| weight / total * f64::from(at)).sum()]
+    };
+    for device in devices() {
+        let x = Tensor::from_slice(device, [rows.len(), LENGTH], &values).unwrap();
+        let mut out = Tensor::zeros(device, [rows.len()]).unwrap();
+        let split = "split:threads=64,lanes=64,parts=5".parse::<Schedule>().unwrap();
+        let (launched, launches) = explain(|| split.pin(|| statistics::launch(device, &x, &mut out)));
+        launched.unwrap();
+        save_launches(&launches);
+        // One dispatch for each of three levels would make four.
+        assert!(!device.is_gpu() || launches[0].dispatches == 2, "{} dispatches", launches[0].dispatches);
+        let expected = values.chunks(LENGTH).flat_map(plain);
+        for (at, (found, expected)) in
+            out.to_vec().unwrap().into_iter().flatten().map(f64::from).zip(expected).enumerate()
+        {
+            let agrees = found == expected || (found - expected).abs() <= 1e-5 * expected.abs();
+            assert!(agrees || (found.is_nan() && expected.is_nan()), "on {device}, {at} is {found} and not {expected}");
+        }
+    }
+}
