@@ -1,9 +1,8 @@
 //! The numbers of one dispatch.
 
-use super::{Cut, Mapping, PerAxis, Phase, Problem, Ranges};
+use super::{Mapping, PerAxis, Phase, Problem, Ranges};
 use crate::layout::{self, Bound, Motion};
 use crate::numbers::{Number, Settings, Uniform};
-use tile_abi::WindowAxis;
 
 /// A guess from an inverse is at most one too low while the quotient is under this.
 const MAX_GUESSED: usize = 1 << 20;
@@ -25,22 +24,17 @@ pub struct Dispatch<'a> {
 
 impl<'a> Phase<'a> {
     pub fn dispatch(&self, problem: &Problem<'a>, mapping: &Mapping, piece: &Piece) -> Dispatch<'a> {
-        let Some(axis) = self.draft.unfolded else { return self.dispatch_of(problem, mapping, &mapping.cut, piece) };
-        let (window, mut problem, mut cut) = (problem.window(axis), problem.clone(), mapping.cut);
-        let (mut outputs, lines) = (piece.outputs.clone(), window.reach(window.outputs));
-        outputs[axis] = outputs[axis].start * window.stride..window.reach(outputs[axis].end);
-        (cut.outputs[axis], cut.taps[axis]) = (window.reach(cut.outputs[axis]), 1);
-        problem.axes[axis].window = WindowAxis { outputs: lines, size: 1, stride: 1, ..window };
-        self.dispatch_of(&problem, mapping, &cut, &Piece { outputs: &outputs, ..*piece })
-    }
-
-    fn dispatch_of(&self, problem: &Problem<'a>, mapping: &Mapping, cut: &Cut, piece: &Piece) -> Dispatch<'a> {
-        let (draft, rank) = (&self.draft, problem.axes.len());
+        let (draft, mut cut, mut ranges, rank) = (&self.draft, mapping.cut, piece.outputs.clone(), problem.axes.len());
+        if let Some(axis) = draft.unfolded {
+            let window = problem.window(axis);
+            ranges[axis] = ranges[axis].start * window.stride..window.reach(ranges[axis].end);
+            cut.outputs[axis] = window.reach(cut.outputs[axis]);
+        }
+        let piece = &Piece { outputs: &ranges, ..*piece };
         let lengths = |ranges: &Ranges| std::array::from_fn(|axis| ranges.get(axis).map_or(1, ExactSizeIterator::len));
-        let tile_counts = |outputs: PerAxis| {
-            std::array::from_fn(|axis| {
-                (outputs[axis] + draft.spare_outputs[axis]).div_ceil(draft.tile[axis].bits as usize)
-            })
+        let tile_counts = |mut outputs: PerAxis| {
+            outputs[0] += draft.spare_outputs;
+            std::array::from_fn(|axis| outputs[axis].div_ceil(draft.tile[axis].bits as usize))
         };
         let is_whole_channels =
             |axis: usize| axis == 0 && problem.has_fixed_channels() && cut.outputs[0] == problem.window(0).outputs;
@@ -64,7 +58,7 @@ impl<'a> Phase<'a> {
                 first_tap: Number::fixed_if(cut.taps[index] == window.size, piece.taps[index].start),
                 size: Number::fixed_if(axis.has_fixed_size(), window.size),
                 extent: Number::fixed_if(is_whole || (index == 0 && problem.has_fixed_channels()), window.extent),
-                stride: window.stride,
+                stride: if draft.unfolded == Some(index) { 1 } else { window.stride },
                 dilation: window.dilation,
                 pad: window.pad_begin,
                 padding: window.pad_begin + window.pad_end,

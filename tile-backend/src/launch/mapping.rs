@@ -82,8 +82,8 @@ pub(crate) struct Draft<'a> {
     pub unstepped: usize,
     /// The elements of a word whose rows are peeled, or 1.
     pub peel: usize,
-    /// What tiles must cover beyond the outputs along each axis, and steps beyond the taps along axis 0.
-    pub spare_outputs: PerAxis,
+    /// What tiles must then cover beyond the outputs along axis 0, or steps beyond the taps.
+    pub spare_outputs: usize,
     pub spare_taps: usize,
     /// An axis that a later dispatch folds. This one has an output for each of the lines under its windows.
     pub unfolded: Option<usize>,
@@ -109,7 +109,7 @@ impl<'a> Draft<'a> {
             parts: 1,
             unstepped: 0,
             peel: 1,
-            spare_outputs: [0; MAX_RANK],
+            spare_outputs: 0,
             spare_taps: 0,
             unfolded: None,
             subgroups: false,

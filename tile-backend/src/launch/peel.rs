@@ -65,7 +65,7 @@ impl Draft<'_> {
         if is_fold {
             (self.spare_taps, self.inputs.spacing) = (word - 1, 1);
         } else {
-            (self.spare_outputs[0], self.outputs.spacing) = (word - 1, 1);
+            (self.spare_outputs, self.outputs.spacing) = (word - 1, 1);
             self.inputs.spacing = gcd(self.inputs.spacing, problem.window(0).stride);
         }
     }

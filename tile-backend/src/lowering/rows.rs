@@ -92,12 +92,12 @@ impl Lower for Rows {
         // Where lines are as short as a pixel, rows would take neighbouring threads to different lines of the cache.
         let is_short = self::down(problem) == Some(1) && inner.window.outputs * bytes < h100::LINE_BYTES;
         let is_too_tall = h100::ROWS * down.size > h100::ROW_LINES;
-        let has_weights = problem.pass.sharing == Sharing::Loads;
+        let is_heavy = problem.pass.sharing == Sharing::Loads && !problem.leads_with_texture();
         // Halves that are loaded one at a time make every tap dear.
-        let is_dear = bytes == 2 && problem.is_large() && alignment(problem, problem.lead) == 1;
+        let is_dear = bytes == 2 && !is_heavy && problem.is_large() && alignment(problem, problem.lead) == 1;
         let least_overlap = if is_dear { h100::NARROW_ODD_OVERLAP } else { h100::ROWS_OVERLAP as f32 };
         if (down.size as f32) < least_overlap * down.stride as f32
-            || (is_too_tall && (is_short || !has_weights))
+            || (is_too_tall && (is_short || !is_heavy))
             || is_light
             || problem.pass.has_loops
         {
@@ -118,9 +118,8 @@ impl Lower for Rows {
             (false, 1) => h100::WEIGHTED_ROWS,
             (false, _) => h100::WEIGHTED_ROWS.min(2 * down.size),
         };
-        let most =
-            if has_weights && !problem.leads_with_texture() { floor_power(room).clamp(2, weighted) } else { most };
-        let depth = if has_weights { down.size.div_ceil(h100::BAND_TAPS) } else { 1 };
+        let most = if is_heavy { floor_power(room).clamp(2, weighted) } else { most };
+        let depth = if is_heavy { down.size.div_ceil(h100::BAND_TAPS) } else { 1 };
         let evened = halvings(most).map(|rows| down.outputs.div_ceil(down.outputs.div_ceil(rows)));
         let filling = evened.filter(|&rows| problem.outputs() / (run * rows) >= h100::FILL);
         filling

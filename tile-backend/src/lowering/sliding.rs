@@ -152,7 +152,7 @@ fn run(problem: &Problem) -> usize {
 fn tile(problem: &Problem, axis: usize, outputs: usize, most_lanes: usize, most_depth: usize) -> (usize, usize) {
     let window = problem.window(axis);
     let (items, middle) = (window.outputs.div_ceil(outputs), window.size / (outputs * window.stride));
-    let loads = |&tile: &usize| items.div_ceil(tile) * (2 * tile + middle);
+    let loads = |&tile: &usize| items.div_ceil(tile).saturating_mul(2 * tile + middle);
     let tile = halvings(most_lanes * most_depth).min_by_key(loads).unwrap_or(1);
     let depth = most_depth.min(tile);
     (tile / depth, depth)

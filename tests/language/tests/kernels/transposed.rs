@@ -143,6 +143,13 @@ fn each_element_gathers_from_the_windows_that_hold_it() {
     }
 }
 
+#[test]
+fn long_windows_that_take_two_dispatches_keep_their_counts() {
+    for channels_last in [false, true] {
+        check_share([Axis::sliding(30, 27, 1, 13), Axis::sliding(28, 5, 1, 2)], channels_last);
+    }
+}
+
 macro_rules! filters {
     ($($name:ident: $border:expr;)*) => {$(
         #[tile_kernel]
