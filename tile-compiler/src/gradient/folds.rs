@@ -4,7 +4,7 @@ use super::adjoint::{Adjoint, Flow};
 use super::formula::Formulas;
 use super::windows::TapSum;
 use super::{Deriver, Part};
-use crate::ir::{Binary, Fold, FoldKind, Id, Op, Over, Scan, Tap, Type, Unary, Window};
+use crate::ir::{Binary, Dims, Fold, FoldKind, Id, Op, Over, Scan, Tap, Type, Unary, Window};
 use std::collections::HashMap;
 use tile_abi::{Border, Memory, Scalar};
 
@@ -19,9 +19,11 @@ impl Deriver<'_> {
         match (fold.over, fold.kind) {
             (Over::Dims(along), FoldKind::Sum) => flow(self.before_product(value, adjoint), along),
             (Over::Dims(along), _) => {
+                let is_first = self.is_first_extreme(value, fold, along);
                 let formulas = Formulas::new(&mut self.graph);
                 let [gradient, own, best] = [adjoint.value, value, id].map(|id| formulas.of(id));
                 let is_best = own.eq(best) | own.unary(Unary::IsNan);
+                let is_best = is_first.map_or(is_best, |is_first| is_best | formulas.of(is_first));
                 let one = is_best.select(formulas.float(1.0), formulas.float(0.0)).id;
                 let sum = Op::Fold(Fold { kind: FoldKind::Sum, ..fold });
                 let share = gradient / formulas.make(|graph| graph.add(sum, Type::F32, &[one]));
@@ -54,6 +56,20 @@ impl Deriver<'_> {
         let is_of_batch = |&guard: &Id| [a, b].iter().all(|dims| dims.includes(self.graph.dims(guard)));
         let (guards, applied) = adjoint.guards.into_iter().partition(is_of_batch);
         Adjoint { value: self.settled(&Adjoint { value: adjoint.value, guards: applied }), guards }
+    }
+
+    /// Whether a lane is the first extreme along a dimension. Two passes may round a computed value differently, and
+    /// then no lane would equal the extreme. One that is loaded needs no such test.
+    fn is_first_extreme(&mut self, value: Id, fold: Fold, along: Dims) -> Option<Id> {
+        let dims = Vec::from_iter(along.iter());
+        let (FoldKind::Extreme(extreme), &[dim]) = (fold.kind, &dims[..]) else { return None };
+        if matches!(self.graph[value].op, Op::Load(..)) {
+            return None;
+        }
+        let (own, always) = (self.graph.add(Op::Coordinate(dim), Type::I32, &[]), self.graph.boolean(true));
+        let [_, best] =
+            self.graph.search(Fold { kind: FoldKind::Search(extreme), ..fold }, [value, own], always, always);
+        Some(self.graph.binary(Binary::Eq, own, best))
     }
 
     /// Whether a tap is the first extreme of its window, if the fold looks for that. Two kernels may round a value
