@@ -162,7 +162,8 @@ pub const ODD_OVERLAP: f32 = 2.0;
 pub const NARROW_ODD_OVERLAP: f32 = 1.5;
 /// The windows that must hold each pixel, where channels are the inner axis.
 pub const PIXEL_OVERLAP: f32 = 6.0;
-/// Narrow elements under a window no larger than these do better with rows: in aligned planes, and in any large tensor.
+/// Narrow elements under a window no larger than these do better with rows: in aligned planes, and in large tensors that
+/// have a stride or are stored in pixels.
 pub const ROWS_WINDOW: usize = 5;
 pub const SMALL_WINDOW: usize = 3;
 /// The columns of an item. Under a window taller than this it has half as many, and rows in their place.

@@ -133,7 +133,9 @@ impl Walk {
                 each.next_power_of_two().min(most).min(floor_power(MAX_ROUND / 4 / taps))
             }
         };
-        let ahead = problem.pass.loads_ahead && self.lanes > 1 && !keep && span <= h100::AHEAD / 2;
+        // Several walks lose more by shorter rounds than they gain.
+        let ahead_steps = if problem.walks() > 1 { unroll } else { 2 };
+        let ahead = problem.pass.loads_ahead && self.lanes > 1 && !keep && ahead_steps * span <= h100::AHEAD;
         if ahead {
             unroll = unroll.min(floor_power(h100::AHEAD / span));
         }

@@ -71,6 +71,7 @@ fn run(problem: &Problem, width: usize, will_share: bool) -> usize {
         1 if taps <= 1 && is_dense => h100::UNALIGNED_RUN * peel::word(problem),
         1 => h100::UNALIGNED_RUN.max(peel::word(problem)),
         _ if taps <= 1 => width,
+        _ if is_long && problem.pass.sharing == Sharing::Loads => width.min(h100::WINDOW_RUN),
         _ if is_long => width.min(h100::LONG_FOLD_BYTES / if window.outputs < h100::WARP { 2 } else { 1 } / bytes),
         // Weighted taps are bound by arithmetic, of which a longer run leaves less to its loads.
         _ if problem.pass.sharing == Sharing::Loads

@@ -74,9 +74,10 @@ pub fn is_worthwhile(problem: &Problem, has_rows: impl Fn() -> bool) -> bool {
     let (side, down, is_narrow) =
         (problem.window(across), problem.window(across + 1), problem.element_bytes() < WORD_BYTES);
     let overlap = |window: WindowAxis| window.size as f32 / window.stride as f32;
+    let is_small = down.size.max(side.size) <= h100::SMALL_WINDOW;
     match across {
         _ if side.outputs == 1 || down.outputs == 1 => false,
-        _ if is_narrow && problem.is_large() && down.size.max(side.size) <= h100::SMALL_WINDOW && has_rows() => false,
+        _ if is_narrow && is_small && problem.is_large() && (across == 1 || down.stride > 1) && has_rows() => false,
         0 if alignment(problem, problem.lead) == 1 && problem.is_large() && !problem.leads_with_texture() => {
             overlap(down) >= if is_narrow { h100::NARROW_ODD_OVERLAP } else { h100::ODD_OVERLAP }
         }

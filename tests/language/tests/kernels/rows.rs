@@ -15,14 +15,9 @@ fn widest<T: Element, Row: Grid, Col: Grid>(x: In<T, (Row, Col)>, out: Out<T, (R
     out.store(x.around([0, 2]).max());
 }
 
-#[tile_kernel(T = [u8, f16])]
-fn raised<T: Element, Row: Grid, Col: Grid, K: Whole>(
-    x: In<T, (Row, Col)>,
-    heights: In<f32, (K,)>,
-    out: Out<T, (Row, Col)>,
-) {
-    let raised = x.load().cast::<f32>().to::<(Row, Col, One)>() + heights.load();
-    out.store(raised.max::<K>().cast::<T::Value>());
+#[tile_kernel]
+fn mixed<Row: Grid, Col: Grid, K: Whole>(x: In<f32, (Row, K)>, mix: In<f32, (K, Col)>, out: Out<u8, (Row, Col)>) {
+    out.store(x.load().dot::<K>(mix.load()).cast::<u8>());
 }
 
 const GUARD: f64 = 250.0;
@@ -75,10 +70,11 @@ fn windows_store_whole_words_of_rows_that_start_anywhere() {
 
 #[test]
 fn the_first_word_of_a_row_gets_inputs_that_all_its_outputs_share() {
-    let heights = |device: &Device| Tensor::from_slice(device, [9], &[1.0, 5.0, 2.0, 0.0, 0.0, 3.0, 1.0, 4.0, 2.0]);
-    let (schedule, expected) = ("direct:threads=64,run=4", |row: &[f64], at: usize| row[at] + 5.0);
-    check_rows::<u8>(13, schedule, |device, x, out| raised::launch(device, x, &heights(device)?, out), expected);
-    check_rows::<f16>(13, schedule, |device, x, out| raised::launch(device, x, &heights(device)?, out), expected);
+    let columns = |device: &Device| Tensor::from_vec(device, [2, 13], (0..26).map(|at| (at % 13) as f32).collect());
+    let launch = |device: &Device, _: View<u8>, out: ViewMut<u8>| {
+        mixed::launch(device, &Tensor::from_vec(device, [7, 2], vec![1.0; 14])?, &columns(device)?, out)
+    };
+    check_rows(13, "direct:threads=64,run=4", launch, |_, at| 2.0 * at as f64);
 }
 
 #[tile_kernel]
