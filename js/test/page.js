@@ -99,6 +99,16 @@ async function loops(kernels) {
   equal(await read(y, Float32Array), [14, 15, 16, 14.5]);
 }
 
+async function gradient(kernels) {
+  const program = await kernels.program("peaks");
+  const x = filled(program, "x", Float32Array.of(1, 5, 2, 0));
+  const dy = filled(program, "dy", Float32Array.of(1, 2, 4, 8));
+  const [y, dx] = ["y", "dx"].map((name) => poisoned(program, name));
+  submit((encoder) => program.bind({ x, dy, y, dx }).encode(encoder, { slope: 3 }));
+  equal(await read(y, Float32Array), [16, 16, 16, 7]);
+  equal(await read(dx, Float32Array), [0, 21, 24, 0]);
+}
+
 async function mistakesOfCalls(kernels) {
   const program = await kernels.program("filter");
   const [x, y] = ["x", "y"].map((name) => program.createBuffer(name));
@@ -153,7 +163,8 @@ globalThis.tests = {
   /** For the programs of `sample` in tile-core/tests/runtime/export.rs. */
   async sample(folder) {
     const kernels = await load(device, `${folder}/manifest.json`);
-    for (const check of [filter, accumulate, loops, mistakesOfCalls, mistakesOfFiles]) {
+    const newer = folder === "stored" ? [] : [gradient];
+    for (const check of [filter, accumulate, loops, ...newer, mistakesOfCalls, mistakesOfFiles]) {
       await withNoError(() => check(kernels, folder));
     }
   },

@@ -25,3 +25,18 @@ fn each_case_that_is_not_refused_becomes_a_program() {
     folder.succeeds("export cases.json -o site/kernels --filter product");
     folder.fails("export cases.json -o cases.json --filter product", "cannot write cases.json");
 }
+
+#[test]
+fn a_case_with_gradients_has_their_tensors_and_its_scalar_reaches_them() {
+    let folder = Folder::new();
+    let case = json!({"name": "norm", "op": "rms_norm", "dtype": "f32", "shape": [2, 3], "gradients": true});
+    folder.write("cases.json", json!([case]).to_string());
+    folder.succeeds("export cases.json -o kernels");
+
+    let manifest: Value = serde_json::from_slice(&folder.read("kernels/manifest.json")).unwrap();
+    let program = &manifest["programs"]["norm"];
+    let roles = ["grad", "grad_x", "grad_weight"].map(|name| &program["tensors"][name]["role"]);
+    assert_eq!(roles, ["input", "output", "output"]);
+    let uniforms = program["steps"].as_array().unwrap().iter().filter_map(|it| it["dispatch"]["uniforms"].as_array());
+    assert_eq!(uniforms.filter(|words| words.contains(&json!("eps"))).count(), 2);
+}

@@ -257,7 +257,7 @@ impl Gpu {
     }
 
     /// wgpu tracks whole buffers, so it refuses one that is bound for writing and again, even in disjoint parts.
-    pub(super) fn check_aliasing(&self, buffers: &[(&Buffer, Use)]) -> Result<()> {
+    pub fn check_aliasing(&self, buffers: &[(&Buffer, Use)]) -> Result<()> {
         for (index, &(a, a_use)) in buffers.iter().enumerate() {
             for &(b, _) in buffers[..index].iter().filter(|&&(_, b_use)| (a_use, b_use) != (Use::Read, Use::Read)) {
                 let both_shared = a.is_shared() && b.is_shared();

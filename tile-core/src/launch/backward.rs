@@ -1,12 +1,14 @@
 //! A backward launch: the launches of the derived kernels that the wanted gradients need.
 
+use super::Launcher;
 use crate::call::{Argument, Call, Value, check_ownership};
+use crate::gpu::Use;
 use crate::lang::Program;
 use crate::tensor::{RawView, Storage, Strided};
 use crate::{DType, Device, Error, Geometry, Kernel, Layout, Result, Shape};
 use std::cmp::Reverse;
 use tile_abi::backward::{Backward, Extent, Given, Relaid, Source, Step, Take};
-use tile_abi::{Axis, WindowAxis};
+use tile_abi::{Axis, ParamKind, Role, WindowAxis};
 
 /// Runs one program of a step on the CPU. It gets a word for each of the step's inputs: a number's bits, or a flag.
 pub type Bodies<'a> = &'a (dyn Fn(usize, &Program, &[u32]) + Sync);
@@ -40,9 +42,13 @@ impl Derived<'_> {
         for &index in &steps {
             self.kernels[index].variant(&own_types(&self.plan.steps[index], types))?;
             launch.geometries(&self.plan.steps[index])?;
+            launch.check_textures(&self.plan.steps[index], self.kernels[index])?;
         }
         let own = |(source, &is_needed)| if is_needed { launch.allocate(device, source) } else { Ok(None) };
         let owned = self.plan.tensors.iter().zip(&is_needed).map(own).collect::<Result<Vec<_>>>()?;
+        if let Some(tape) = device.launcher().and_then(Launcher::tape) {
+            tape.add_signature(self.signature.descriptor, arguments);
+        }
         for index in steps {
             let step = &self.plan.steps[index];
             let geometries = launch.geometries(step)?;
@@ -61,7 +67,11 @@ impl Derived<'_> {
             let arguments =
                 Vec::from_iter(step.inputs.iter().zip(&words).map(input).chain([tensor(step.output, true)]));
             let body = |program: &Program| (self.bodies)(index, program, &words);
-            self.kernels[index].launch(device, &own_types(step, types), &arguments, &body)?;
+            let names = |param: usize| match step.inputs.get(param) {
+                Some(&Given::Number(own)) => &*self.signature.descriptor.params[own].name,
+                _ => &*self.kernels[index].descriptor.params[param].name,
+            };
+            self.kernels[index].launch_with_names(device, &own_types(step, types), &arguments, &body, &names)?;
         }
         Ok(())
     }
@@ -93,6 +103,40 @@ impl Launch<'_> {
                 let allowed = format_args!("{}, as that of `{}` is", input.place.shape(), input.name);
                 return Err(Error::argument(format_args!("the shape of `{name}`"), shape, allowed));
             }
+            // A step knows only its own tensors, and could overwrite what a later one reads.
+            let Some((gpu, written)) = device.as_gpu().zip(view.storage.as_gpu()) else { continue };
+            for read in self.call.tensors().filter_map(|tensor| tensor.storage.as_gpu()) {
+                gpu.check_aliasing(&[(read, Use::Read), (written, Use::Write)])?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The step would refuse these too, but after earlier ones had run, and under names that the author has not seen.
+    fn check_textures(&self, step: &Step, kernel: &Kernel) -> Result<()> {
+        let texels = |storage: &Storage| storage.as_gpu()?.texels();
+        let refuse = |name: &str, end: &str, kind: &str, allowed: &str| {
+            Error::argument(format_args!("`{name}{end}`"), format_args!("{kind}"), allowed)
+        };
+        for given in step.inputs.iter() {
+            if let Given::Tensor(tensor) = *given
+                && let Source::Param(param) = self.plan.tensors[self.whole(tensor)]
+                && let input = self.call.tensor(param)
+                && let Some(texels) = texels(input.storage)
+            {
+                texels.read.map_err(|needed| refuse(input.name, "", "a texture that cannot be read", needed))?;
+            }
+        }
+        if let Source::Gradient(index) = self.plan.tensors[self.whole(step.output)]
+            && let Some(Argument(Value::Tensor { view, .. })) = &self.gradients[index]
+            && let Some(texels) = texels(view.storage)
+        {
+            let refuse =
+                |kind, allowed| refuse(self.call.tensor(self.plan.inputs[index]).name, "_gradient", kind, allowed);
+            if let ParamKind::Tensor { role: Role::Scatter, .. } = kernel.descriptor.params[step.inputs.len()].kind {
+                return Err(refuse("a texture", "in a buffer, as the gradient of a `gather` is a scatter"));
+            }
+            texels.write.map_err(|needed| refuse("a texture that cannot be written", needed))?;
         }
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! Launches on an adapter: finds the plan for each, or has one made with the schedule that is pinned, tuned or ruled.
 
 use super::explain;
-use super::tape::Tape;
+use super::tape::{Names, Tape};
 use crate::call::Call;
 use crate::gpu::Gpu;
 use crate::plan::{Blueprint, Cache, Choice, Plan, Planner, Request, Work};
@@ -31,7 +31,11 @@ impl Launcher {
         self.plans.clear();
     }
 
-    pub fn launch(&self, gpu: &Gpu, request: Request) -> Result<()> {
+    pub fn tape(&self) -> Option<&Tape> {
+        self.tape.as_deref()
+    }
+
+    pub fn launch(&self, gpu: &Gpu, request: Request, names: Names) -> Result<()> {
         let key = request.key();
         let plan = match self.plans.get(&key).filter(|_| !explain::is_explaining()) {
             Some(plan) => plan,
@@ -39,7 +43,7 @@ impl Launcher {
         };
         let run = || plan.run(gpu, request.buffers(), &request.numbers());
         match &self.tape {
-            Some(tape) => tape.add(gpu, request, run),
+            Some(tape) => tape.add(gpu, request, names, run),
             None => run(),
         }
     }

@@ -28,10 +28,21 @@ impl Kernel {
         arguments: &[Argument],
         body: &(dyn Fn(&Program) + Sync),
     ) -> Result<()> {
+        self.launch_with_names(device, types, arguments, body, &|param| &self.descriptor.params[param].name)
+    }
+
+    fn launch_with_names(
+        &self,
+        device: &Device,
+        types: &[DType],
+        arguments: &[Argument],
+        body: &(dyn Fn(&Program) + Sync),
+        names: tape::Names,
+    ) -> Result<()> {
         let variant = self.variant(types)?;
         check_ownership(device, self.descriptor, arguments)?;
         if let (Some(gpu), Some(launcher)) = (device.as_gpu(), device.launcher()) {
-            return launcher.launch(gpu, Request { kernel: self, variant, types, arguments });
+            return launcher.launch(gpu, Request { kernel: self, variant, types, arguments }, names);
         }
         let call = Call::new(self.descriptor, arguments)?;
         if call.is_empty() { Ok(()) } else { scope::outside(|| cpu::run(&call, &|| body(&Program::new()))) }

@@ -2,11 +2,15 @@
 
 #![cfg_attr(not(feature = "export"), allow(dead_code))]
 
+use crate::call::{Argument, Value};
 use crate::gpu::{Captured, Gpu};
 use crate::plan::Request;
 use crate::{DType, Result};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use tile_abi::ParamKind;
+use tile_abi::{Descriptor, ParamKind, Radius, WindowSource};
+
+/// What a kernel's author calls each of its parameters. A derived kernel has other names for them.
+pub(crate) type Names<'a> = &'a dyn Fn(usize) -> &'static str;
 
 #[derive(Default)]
 pub(crate) struct Tape(Mutex<Vec<Launch>>);
@@ -28,21 +32,41 @@ pub(crate) struct Parameter {
 }
 
 impl Tape {
-    pub fn add(&self, gpu: &Gpu, request: Request, run: impl FnOnce() -> Result<()>) -> Result<()> {
-        let (work, descriptor) = (gpu.capture(run)?.unwrap_or_default(), request.kernel.descriptor);
-        let parameter = |(index, bits): (usize, u32)| {
-            let param = &descriptor.params[index];
-            let number = match param.kind {
-                ParamKind::Number(dtype) => Some(dtype),
-                ParamKind::Optional(dtype) if request.is_set(index) => Some(dtype),
-                _ => None,
-            };
-            let free = number.filter(|_| request.shaping_numbers().all(|shaping| shaping != index));
-            Parameter { name: &param.name, bits, free, scalar: None }
-        };
-        let parameters = request.numbers().into_iter().enumerate().map(parameter).collect();
-        self.launches().push(Launch { kernel: &descriptor.name, work, parameters });
+    pub fn add(&self, gpu: &Gpu, request: Request, names: Names, run: impl FnOnce() -> Result<()>) -> Result<()> {
+        let (work, shaping) = (gpu.capture(run)?.unwrap_or_default(), Vec::from_iter(request.shaping_numbers()));
+        self.push(request.kernel.descriptor, request.arguments, names, &shaping, work);
         Ok(())
+    }
+
+    /// Adds a launch of no work that has all the parameters of a `backward`, as its steps have only those that they read.
+    pub fn add_signature(&self, signature: &'static Descriptor, arguments: &[Argument]) {
+        let radii = signature.windows.iter().flat_map(|window| match &window.source {
+            WindowSource::Around(radii) => &**radii,
+            WindowSource::Param(_) => &[],
+        });
+        let radii = radii.filter_map(|radius| if let Radius::Param(param, _) = *radius { Some(param) } else { None });
+        let names = |param: usize| &*signature.params[param].name;
+        self.push(signature, arguments, &names, &Vec::from_iter(radii), Captured::default());
+    }
+
+    fn push(
+        &self,
+        kernel: &'static Descriptor,
+        arguments: &[Argument],
+        names: Names,
+        shaping: &[usize],
+        work: Captured,
+    ) {
+        let parameter = |(index, argument): (usize, &Argument)| {
+            let (bits, number) = match (&argument.0, &kernel.params[index].kind) {
+                (&Value::Scalar { bits, .. }, &ParamKind::Number(dtype)) => (bits, Some(dtype)),
+                (&Value::Scalar { bits, set: true }, &ParamKind::Optional(dtype)) => (bits, Some(dtype)),
+                _ => (0, None),
+            };
+            Parameter { name: names(index), bits, free: number.filter(|_| !shaping.contains(&index)), scalar: None }
+        };
+        let parameters = arguments.iter().enumerate().map(parameter).collect();
+        self.launches().push(Launch { kernel: &kernel.name, work, parameters });
     }
 
     pub fn launches(&self) -> MutexGuard<'_, Vec<Launch>> {

@@ -48,6 +48,11 @@ fn spread<N: Grid>(x: In<f32, (N,)>, radius: u32, out: Out<f32, (N,)>) {
     out.store(x.around([radius]).max());
 }
 
+#[tile_kernel(gradient)]
+fn peaks<N: Grid>(x: In<f32, (N,)>, radius: u32, line: Line, out: Out<f32, (N,)>) {
+    out.store(x.around([radius]).max() * line.slope + line.offset as f32);
+}
+
 fn input<T: Storable>(program: &Recorder, name: &str, length: usize) -> Result<Tensor<T>> {
     let tensor = Tensor::zeros(program.device(), [length])?;
     program.input(name, &tensor).map(|()| tensor)
@@ -83,7 +88,17 @@ fn sample() -> Result<Export> {
     export.add("relax", |program| {
         relax::launch(program.device(), &input(program, "x", 4)?, 3, &mut output(program, "y", 4)?)
     })?;
+    export.add("peaks", with_gradient)?;
     Ok(export)
+}
+
+fn with_gradient(program: &Recorder) -> Result<()> {
+    let (device, x, dy) = (program.device(), input(program, "x", 4)?, input(program, "dy", 4)?);
+    let (mut y, mut dx, line) = (output(program, "y", 4)?, output(program, "dx", 4)?, Line { slope: 0.5, offset: 1 });
+    program.scalars(&[("slope", "line_slope")], || {
+        peaks::launch(device, &x, 1, line, &mut y)?;
+        peaks::backward(device, &x, 1, line, &dy, Some(dx.as_view_mut()))
+    })
 }
 
 fn manifest_in(folder: &Path) -> Value {
@@ -127,6 +142,26 @@ fn the_sample_has_every_part() -> Result<()> {
     assert_eq!(["x", "total", "padded"].map(|it| &accumulate["tensors"][it]["role"]), ["input", "inout", "output"]);
     assert!(programs["collatz"]["overruns"]["messages"][0].as_str().unwrap().contains("`collatz`"));
     assert!(filter["overruns"].is_null() && kinds(&programs["relax"]).len() > 3);
+    Ok(())
+}
+
+#[test]
+fn the_scalars_of_backward_are_those_of_launch() -> Result<()> {
+    let program = recorded(with_gradient)?;
+    let dispatches = program["steps"].as_array().unwrap().iter().filter_map(|step| step.get("dispatch"));
+    let words = Vec::from_iter(dispatches.flat_map(|dispatch| dispatch["uniforms"].as_array().unwrap()));
+    let count = |word: Value| words.iter().filter(|it| ***it == word).count();
+    assert_eq!((count(json!("slope")), count(json!(0.5_f32.to_bits()))), (2, 0));
+
+    let alone = |parameter| {
+        recorded(|it| {
+            let (x, mut dx, line) = (input(it, "x", 4)?, output(it, "dx", 4)?, Line { slope: 0.5, offset: 1 });
+            it.scalars(&[("a", parameter)], || peaks::backward(it.device(), &x, 1, line, &x, Some(dx.as_view_mut())))
+        })
+    };
+    // The gradient does not depend on the offset.
+    assert_eq!(alone("line_offset")?["scalars"], json!({"a": {"dtype": "i32", "bits": 1}}));
+    assert!(alone("radius").is_err_and(|error| error.to_string().contains("no radius")));
     Ok(())
 }
 
