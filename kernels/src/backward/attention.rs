@@ -2,6 +2,7 @@
 
 use super::{of_result, wanted};
 use crate::Attention;
+use crate::product::kernels::attention_weights;
 use crate::product::matmul::Product;
 use crate::product::views::with_optional;
 use tile_core::prelude::*;
@@ -33,11 +34,7 @@ fn attention_backward<T: Float, B: Grid, Q: Grid, K: Whole>(
     weights: Out<T, (B, Q, K)>,
     grad_products: Out<T, (B, Q, K)>,
 ) {
-    let scores = products.load() * scale;
-    let scores = if masked { scores + mask.load() } else { scores };
-    let is_seen = scores.coord::<K>().le(scores.coord::<Q>());
-    let scores = if causal { is_seen.select(scores, f32::NEG_INFINITY) } else { scores };
-    let powers = (scores - scores.max::<K>().maximum(f32::MIN)).exp();
+    let powers = attention_weights(products.load(), mask, masked, causal, scale);
     let (grad, share) = (grad_weights.load(), powers.sum::<K>().maximum(1.0).recip());
     weights.store(powers * share);
     grad_products.store(powers * share * (grad - (powers * grad).sum::<K>() * share) * scale);

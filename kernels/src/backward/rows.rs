@@ -8,11 +8,20 @@ use tile_core::prelude::*;
 use tile_core::{Kernel, Result, Shape, View, ViewMut};
 
 pub(super) fn kernels() -> Vec<&'static Kernel> {
-    let norms = vec![norm_backward::kernel(), norm_weights_backward::kernel()];
+    let norms = vec![norm_backward::kernel(), norm_moments::kernel(), norm_weights_backward::kernel()];
     [kernels::softmax::backward_kernels(), kernels::bias_gelu::backward_kernels(), norms].concat()
 }
 
-/// A norm that `is_centred` takes the mean away. Each row's mean and scale are kept for the weights' gradients.
+/// What a norm takes from a row, which is 0 unless it `is_centred`, and what it then multiplies the row by.
+#[tile_fn]
+fn mean_and_scale<D: Whole>(x: Tile<f32, (D,)>, eps: f32, is_centred: bool) -> (Tile<f32, (One,)>, Tile<f32, (One,)>) {
+    let count = len::<D>() as f32;
+    let mean = if is_centred { x.sum::<D>() / count } else { splat(0.0).to::<(One,)>() };
+    let centred = x - mean;
+    (mean, ((centred * centred).sum::<D>() / count + eps).sqrt().recip())
+}
+
+/// Each row's mean and scale are kept for the weights' gradients.
 #[tile_kernel(T = [f32, f16, bf16])]
 fn norm_backward<T: Float, Row: Grid, Col: Whole>(
     grad: In<T, (Row, Col)>,
@@ -24,12 +33,23 @@ fn norm_backward<T: Float, Row: Grid, Col: Whole>(
     moments: Out<[f32; 2], (Row, One)>,
 ) {
     let (grad, x, count) = (grad.load() * weight.load(), x.load(), len::<Col>() as f32);
-    let mean = if is_centred { x.sum::<Col>() / count } else { moments.full(0.0) };
+    let (mean, scale) = mean_and_scale(x, eps, is_centred);
     let drift = if is_centred { grad.sum::<Col>() / count } else { moments.full(0.0) };
     let centred = x - mean;
-    let scale = ((centred * centred).sum::<Col>() / count + eps).sqrt().recip();
     let along = (grad * centred).sum::<Col>() / count * scale;
     grad_x.store((grad - drift - centred * scale * along) * scale);
+    moments.store(mean.zip(scale).map(|(mean, scale)| [mean, scale]));
+}
+
+/// In place of `norm_backward`, where only the weights' gradients are wanted.
+#[tile_kernel(T = [f32, f16, bf16])]
+fn norm_moments<T: Float, Row: Grid, Col: Whole>(
+    x: In<T, (Row, Col)>,
+    eps: f32,
+    is_centred: bool,
+    moments: Out<[f32; 2], (Row, One)>,
+) {
+    let (mean, scale) = mean_and_scale(x.load(), eps, is_centred);
     moments.store(mean.zip(scale).map(|(mean, scale)| [mean, scale]));
 }
 
@@ -99,11 +119,13 @@ fn norm<T: Float>(
     let (grad_weight, grad_bias) = (wanted("weight", grad_weight, row)?, wanted("bias", grad_bias, row)?);
     let (grad, x) = (of_result("grad", grad, shape)?.group(&rows.groups()), x.group(&rows.groups()));
     let mut moments = Tensor::zeros(device, Shape::new([rows.shape().elements(), 1])?)?;
-    or_scratch(grad_x, (device, shape), |grad_x| {
-        let grad_x = grad_x.group(&rows.groups());
-        norm_backward::launch(device, grad.clone(), x.clone(), weight, eps, is_centred, grad_x, &mut moments)
-    })?;
-    if grad_weight.is_none() && grad_bias.is_none() {
+    let are_weights_wanted = grad_weight.is_some() || grad_bias.is_some();
+    if let Some(grad_x) = grad_x.map(|it| it.group(&rows.groups())) {
+        norm_backward::launch(device, grad.clone(), x.clone(), weight, eps, is_centred, grad_x, &mut moments)?;
+    } else if are_weights_wanted {
+        norm_moments::launch(device, x.clone(), eps, is_centred, &mut moments)?;
+    }
+    if !are_weights_wanted {
         return Ok(());
     }
     or_scratch(grad_weight, (device, row), |grad_weight| {

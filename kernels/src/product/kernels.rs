@@ -37,7 +37,23 @@ pub fn conv<T: Float, N: Grid, O: Grid, C: Whole, D: Grid, H: Grid, W: Grid>(
     out.store(if biased { y + bias.load().to::<(N, O, One, One, One)>() } else { y });
 }
 
-/// The largest weight of a row is 1, unless the row is wholly masked. The two bounds make that one 0.
+/// From the products of queries and keys to weights that are yet to be divided by their sum. The largest of a row is 1,
+/// unless the row is wholly masked, when all are 0. So a caller bounds the sum below by 1.
+#[tile_fn]
+pub fn attention_weights<T: Float, B: Grid, Q: Grid, K: Whole>(
+    products: Tile<f32, (B, Q, K)>,
+    mask: In<T, (B, Q, K)>,
+    masked: bool,
+    causal: bool,
+    scale: f32,
+) -> Tile<f32, (B, Q, K)> {
+    let scores = products * scale;
+    let scores = if masked { scores + mask.load() } else { scores };
+    let is_seen = scores.coord::<K>().le(scores.coord::<Q>());
+    let scores = if causal { is_seen.select(scores, f32::NEG_INFINITY) } else { scores };
+    (scores - scores.max::<K>().maximum(f32::MIN)).exp()
+}
+
 #[tile_kernel(T = [f32, f16, bf16])]
 pub fn attention<T: Float, B: Grid, Q: Grid, K: Whole, D: Whole, E: Grid>(
     query: In<T, (B, Q, D)>,
@@ -49,10 +65,6 @@ pub fn attention<T: Float, B: Grid, Q: Grid, K: Whole, D: Whole, E: Grid>(
     scale: f32,
     out: Out<T, (B, Q, E)>,
 ) {
-    let scores = query.load().dot::<D>(key.load()) * scale;
-    let scores = if masked { scores + mask.load() } else { scores };
-    let is_seen = scores.coord::<K>().le(scores.coord::<Q>());
-    let scores = if causal { is_seen.select(scores, f32::NEG_INFINITY) } else { scores };
-    let weights = (scores - scores.max::<K>().maximum(f32::MIN)).exp();
+    let weights = attention_weights(query.load().dot::<D>(key.load()), mask, masked, causal, scale);
     out.store(weights.dot::<K>(value.load()) / weights.sum::<K>().maximum(1.0));
 }

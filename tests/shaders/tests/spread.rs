@@ -89,6 +89,7 @@ fn add_gradients<T: Float>(launched: &mut Launched, gpu: &Device, layout: Layout
     add(x, &|out| backward::softmax(x, x, -1, out));
     add(x, &|out| backward::cumsum(x, 3, out));
     add(x, &|out| backward::cummax(x, x, x, 1, out));
+    add(x, &|out| backward::layer_norm(x, x, row, 1e-5, Some(out), None, None));
     add(row, &|out| backward::layer_norm(x, x, row, 1e-5, None, Some(out), None));
     add(x, &|out| backward::bias_gelu(x, x, row, Some(out), None));
     add(row, &|out| backward::bias_gelu(x, x, row, None, Some(out)));
