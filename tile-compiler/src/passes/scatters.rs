@@ -110,6 +110,12 @@ impl Grouper<'_> {
     /// One pass finds the greatest magnitude among each element's terms, and the next adds them as `i64` on that scale. A loop
     /// of compare-and-exchange has no bound on its turns, and is slowest where terms meet most.
     fn add_in_fixed_point(&mut self, mut target: Target) {
+        // Each part that is settled would otherwise compute the folds under it again.
+        for store in &mut target.stores {
+            let foreign = self.foreign_values(Some(self.domain_for(store)), vec![store.value]);
+            self.make_known(&foreign);
+            *store = self.reading_known(vec![*store], &Vec::from_iter(foreign.into_iter().map(|(id, _)| id)))[0];
+        }
         self.settle(&mut target, |it| [&it.place[..], &[it.value]].concat());
         self.settle(&mut target, |it| vec![it.wanted]);
         let [tops, low, high] = self.cleared(&target, 0);
@@ -131,10 +137,7 @@ impl Grouper<'_> {
             Vec::from_iter(target.stores.iter().filter_map(|it| graph.as_scatter(it.value)).flat_map(parts));
         unsettled.retain(|&part| {
             let nodes = graph.reachable(&[part], false);
-            let repeats = |&id: &Id| {
-                matches!(graph[id].op, Op::Loop(..))
-                    || (self.nesting.is_some() && matches!(graph[id].op, Op::Fold { .. }))
-            };
+            let repeats = |&id: &Id| matches!(graph[id].op, Op::Loop(..));
             nodes.iter().filter(rounds).count() > 1 || nodes.iter().any(repeats)
         });
         unsettled.sort_unstable();

@@ -200,3 +200,32 @@ fn the_adapters_float_atomics_are_used_unless_the_bins_are_few() -> Result<()> {
     assert!(!uses_them::<f32>(16)?);
     Ok(())
 }
+
+#[tile_kernel]
+fn add_to_nearest<N: Grid, K: Whole, D: Whole>(
+    points: In<f32, (N, D)>,
+    centres: In<f32, (K, D)>,
+    sums: Scatter<f32, (K, D)>,
+    counts: Scatter<u32, (K,)>,
+) {
+    let offsets = points.load().to::<(N, One, D)>() - centres.load();
+    let nearest = (offsets * offsets).sum::<D>().argmin::<K>().to::<(N, One)>();
+    sums.add([nearest, points.coord::<D>()], points.load());
+    counts.add([nearest], 1);
+}
+
+#[test]
+fn a_fold_that_several_scatters_need_is_made_once() {
+    const POINTS: usize = 640;
+    for gpu in gpus() {
+        let points =
+            Tensor::from_vec(gpu, [POINTS, 2], (0..2 * POINTS).map(|at| (at / 2 % 16) as f32).collect()).unwrap();
+        let centres = Tensor::from_vec(gpu, [16, 2], (0..32).map(|at| (at / 2) as f32).collect()).unwrap();
+        let (mut sums, mut counts) = (Tensor::zeros(gpu, [16, 2]).unwrap(), Tensor::zeros(gpu, [16]).unwrap());
+        let (launched, launches) = explain(|| add_to_nearest::launch(gpu, &points, &centres, &mut sums, &mut counts));
+        launched.unwrap();
+        assert_eq!(counts.to_vec().unwrap(), [40; 16]);
+        assert_eq!(sums.to_vec().unwrap(), Vec::from_iter((0..32).map(|at| (at / 2 * 40) as f32)));
+        assert_eq!(launches[0].temporaries.iter().filter(|it| it.bytes >= 4 * POINTS as u64).count(), 1, "on {gpu}");
+    }
+}
