@@ -94,11 +94,8 @@ impl FromStr for Schedule {
     fn from_str(text: &str) -> Result<Self> {
         let (name, settings) = text.split_once(':').map_or((text, None), |(name, settings)| (name, Some(settings)));
         let Some(&lowering) = Lowering::ALL.iter().find(|lowering| lowering.to_string() == name) else {
-            return Err(Error::argument(
-                "the lowering",
-                name,
-                "direct, staged, cooperative, split, contraction, streaming, scan or scatter",
-            ));
+            let names = Vec::from_iter(Lowering::ALL.iter().map(Lowering::to_string));
+            return Err(Error::argument("the lowering", name, format_args!("one of {}", names.join(", "))));
         };
         let Some(settings) = settings else { return Ok(lowering.into()) };
         let mut sizes = Sizes::ONES;

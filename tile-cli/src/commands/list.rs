@@ -22,7 +22,8 @@ pub struct List {
     #[arg(long, value_parser = parse_any_dtype)]
     dtype: Option<DType>,
 
-    /// Keep the instances of this lowering: direct, staged, cooperative, split, contraction, streaming, scan or scatter
+    /// Keep the instances of this lowering: direct, staged, sliding, cooperative, split, contraction, streaming, scan
+    /// or scatter
     #[arg(long, value_parser = parse_lowering, conflicts_with = "operators")]
     lowering: Option<Lowering>,
 
