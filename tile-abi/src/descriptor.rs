@@ -246,6 +246,11 @@ impl Pass {
         }
     }
 
+    /// Whether it stores along the folded dimensions, as softmax does.
+    pub fn stores_elements(&self) -> bool {
+        self.accesses.iter().any(|access| (access.usage, access.by) == (Usage::Store, IndexedBy::Input))
+    }
+
     /// Whether it is a softmax between two contractions.
     pub fn streams(&self) -> bool {
         self.contraction.as_ref().is_some_and(|contraction| !contraction.inner.is_empty())

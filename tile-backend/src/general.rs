@@ -128,7 +128,12 @@ fn set_lowering(settings: &mut Settings, pass: &Pass, rank: usize) -> &'static s
             let choices = Choices { duty: Duty::Scans, has_parts: false, is_striped: false, spares_masks: false };
             settings.set(Scanning::new(choices, Walk::plain(THREADS), 1));
             settings.set(Lanes::ALONE);
-            settings.set(Parts { first_part: Number::fixed(0), part_count: unused, output_count: unused });
+            settings.set(Parts {
+                first_part: Number::fixed(0),
+                piece_parts: Uniform(1),
+                part_count: unused,
+                output_count: unused,
+            });
             settings.set_axes((0..rank).map(|_| Numbering { apart_in_piece: Number::fixed(0) }));
             settings.set(Merging::of(1, 1));
             scan::NAME

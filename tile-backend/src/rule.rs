@@ -76,7 +76,8 @@ pub fn starting_points(problem: &Problem) -> Vec<Exact> {
     let best = |lowering, sizes| fit(problem, lowering, sizes).map(|mapping| (lowering, mapping.sizes));
     let mut points: Vec<_> = Lowering::ALL.iter().filter_map(|&lowering| best(lowering, None)).collect();
     if let Some(&(Lowering::Direct, sizes)) = points.first() {
-        points.extend(best(Lowering::Direct, Some(Sizes { rows: sizes.rows.max(h100::ROWS), ..sizes })));
+        let depth = if sizes.rows > 1 { sizes.depth } else { 1 };
+        points.extend(best(Lowering::Direct, Some(Sizes { rows: sizes.rows.max(h100::ROWS), depth, ..sizes })));
     }
     points
 }

@@ -61,7 +61,7 @@ pub fn min_pool<T: Float, N: Grid, C: Grid, S: Grid, D: Grid, H: Grid, W: Grid>(
 #[tile_fn]
 fn index_within(position: i32, plane: Option<i32>) -> i32 {
     let Some(plane) = plane else { return position };
-    if position < 0 { position } else { position % plane }
+    if position < 0 { position } else { (position as u32 % plane as u32) as i32 }
 }
 
 #[tile_kernel(T = [f32, f16, bf16])]

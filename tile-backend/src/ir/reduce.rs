@@ -133,22 +133,10 @@ impl Graph {
             return [FoldKind::Extreme(extreme), fold.kind].map(|kind| plain(self, kind));
         }
         // Ties go to the lower unsigned order, so the identity's -1 loses them all.
-        let reorder = |graph: &mut Self, value: Id, order: Id| {
-            if ty != Type::F32 || !in_window {
-                return order;
-            }
-            let (last, is_nan) = (graph.constant(Type::U32, i32::MAX.into()), graph.unary(Unary::IsNan, value));
-            let reversed = graph.binary(Binary::Sub, last, order);
-            graph.select(is_nan, reversed, order)
-        };
-        let order = self.convert(position, Type::U32);
-        let key = self.search_key(extreme, value, propagate);
-        let mut values = vec![key, reorder(self, value, order)];
-        let mut identities = vec![self.constant(self[key].ty, self[key].ty.range().0), self.constant(Type::U32, -1)];
-        if ty == Type::F32 && in_window {
-            values.push(value);
-            identities.push(self.float(if extreme == Extreme::Max { f32::NEG_INFINITY } else { f32::INFINITY }));
-        }
+        let (key, order) = (self.search_key(extreme, value, propagate), self.convert(position, Type::U32));
+        let is_signed = ty == Type::F32 && in_window;
+        let values = [key, if is_signed { self.signed_order(value, order) } else { order }];
+        let identities = [self.constant(self[key].ty, self[key].ty.range().0), self.constant(Type::U32, -1)];
 
         let [a, b] = self.combiner_arguments(&values);
         let (is_greater, is_equal) = (self.binary(Binary::Lt, a[0], b[0]), self.binary(Binary::Eq, a[0], b[0]));
@@ -159,10 +147,42 @@ impl Graph {
         let values = self.leave_out(fold, inside, &values, &identities);
         let found = self.fold(fold, &values, &identities, &combined);
 
-        let best = found.get(2).copied().unwrap_or_else(|| self.integer_key(extreme, found[0]));
-        let order = reorder(self, best, found[1]);
+        let [best, order] = match is_signed {
+            true => self.found_float(extreme, [found[0], found[1]]),
+            false => [self.integer_key(extreme, found[0]), found[1]],
+        };
         let best = if self.is_for_gradient { plain(self, FoldKind::Extreme(extreme)) } else { best };
         [best, self.convert(order, Type::I32)]
+    }
+
+    /// Later NaNs come first.
+    fn reordered(&mut self, is_nan: Id, order: Id) -> Id {
+        let reversed = self.with_constant(Binary::Xor, order, i32::MAX.into());
+        self.select(is_nan, reversed, order)
+    }
+
+    /// The lowest bit is the value's sign, which the key of a zero lacks. So a total needs no word for the value.
+    fn signed_order(&mut self, value: Id, order: Id) -> Id {
+        let (is_nan, bits) = (self.unary(Unary::IsNan, value), self.bitcast(value, Type::U32));
+        let order = self.reordered(is_nan, order);
+        let (order, sign) = (self.with_constant(Binary::Shl, order, 1), self.with_constant(Binary::Shr, bits, 31));
+        self.binary(Binary::Or, order, sign)
+    }
+
+    /// The value and the position that a key and a signed order stand for. The size of a NaN's key is a NaN's.
+    fn found_float(&mut self, extreme: Extreme, [key, order]: [Id; 2]) -> [Id; 2] {
+        let (size, sign) = (self.unary(Unary::Abs, key), self.with_constant(Binary::Shl, order, 31));
+        let size = self.bitcast(size, Type::U32);
+        let bits = self.binary(Binary::Or, size, sign);
+        let (value, order) = (self.bitcast(bits, Type::F32), self.with_constant(Binary::Shr, order, 1));
+        let is_nan = self.unary(Unary::IsNan, value);
+        let order = self.reordered(is_nan, order);
+        let worst = self.float(if extreme == Extreme::Max { f32::NEG_INFINITY } else { f32::INFINITY });
+        let is_empty = self.with_constant(Binary::Eq, key, i32::MIN.into());
+        // What is left of a position of -1.
+        let (is_nowhere, nowhere) =
+            (self.with_constant(Binary::Eq, order, i32::MAX.into()), self.constant(Type::U32, -1));
+        [self.select(is_empty, worst, value), self.select(is_nowhere, nowhere, order)]
     }
 
     /// Greater for a better value. Both zeros have one key, as all NaNs have.

@@ -32,9 +32,10 @@ impl<'a> Phase<'a> {
         }
         let piece = &Piece { outputs: &ranges, ..*piece };
         let lengths = |ranges: &Ranges| std::array::from_fn(|axis| ranges.get(axis).map_or(1, ExactSizeIterator::len));
-        let tile_counts = |mut outputs: PerAxis| {
-            outputs[0] += draft.spare_outputs;
-            std::array::from_fn(|axis| outputs[axis].div_ceil(draft.tile[axis].bits as usize))
+        let tile_counts = |outputs: PerAxis| {
+            std::array::from_fn(|axis| {
+                (outputs[axis] + draft.spare_outputs[axis]).div_ceil(draft.tile[axis].bits as usize)
+            })
         };
         let is_whole_channels =
             |axis: usize| axis == 0 && problem.has_fixed_channels() && cut.outputs[0] == problem.window(0).outputs;

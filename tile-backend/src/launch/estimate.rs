@@ -13,7 +13,7 @@ pub fn quickest_first(sides: &Sides, costs: &Costs) -> Vec<(Shape, usize)> {
         let parts = halvings(most).map(|parts| parts.min(rounds).max(rounds.div_ceil(h100::PART_ROUNDS)));
         parts.map(|parts| (nanoseconds(sides, costs, shape, parts), shape, parts)).min_by(|a, b| a.0.total_cmp(&b.0))
     };
-    let is_light = |&&shape: &&Shape| loads(sides, shape, 1) <= shape.threads * h100::MOST_LOADS;
+    let is_light = |&&shape: &&Shape| loads(sides, shape, 1) <= shape.threads * costs.most_loads;
     let mut timed = Vec::from_iter(costs.shapes.iter().filter(is_light).filter_map(best));
     timed.sort_by(|a, b| a.0.total_cmp(&b.0));
     timed.into_iter().map(|(_, shape, parts)| (shape, parts)).collect()

@@ -49,16 +49,26 @@ pub const LONG_FOLD_BYTES: usize = 8;
 pub const WIDE_ROW: usize = 256;
 /// The outputs of a thread that all fold the same inputs. A vector takes as long to load as some 16 operations do.
 pub const PAIRS_RUN: usize = 4;
+/// What a thread must have in flight to keep memory busy. One that loads less takes up to this many runs, if that leaves
+/// this many threads with at most this many taps each.
+pub const BYTES_IN_FLIGHT: usize = 16;
+pub const MOST_RUNS: usize = 4;
+pub const DEEP_FILL: usize = 2 * FILL;
+pub const DEEP_TAPS: usize = 80;
 /// A window of more taps along the inner axis is walked as a row is. So is a shorter one that overlaps no other.
 pub const ROW_TAPS: usize = 64;
 pub const SEPARATE_ROW_TAPS: usize = 16;
 /// A row of this many vectors is loaded in vectors, even if it ends inside one.
 pub const ROW_VECTORS: usize = 8;
-/// A fold over several axes must work out where each step is. With rows this long it takes steps of two vectors.
+/// One that starts anywhere takes a vector more, which pays from this many on.
+pub const PEELED_VECTORS: usize = 4;
+/// A fold over several axes must work out where each step is. With rows this long, or large tensors, a step is two vectors.
 pub const JAGGED_ROW: usize = 1024;
 /// An input whose elements are further apart than this along the inner axis is read in blocks, of axes this long.
 pub const TRANSPOSED_STRIDE: usize = 4;
 pub const TRANSPOSED_SIDE: usize = 8;
+/// The runs of a thread in such a block.
+pub const TRANSPOSED_RUNS: usize = 2;
 /// The width of the patch that a warp covers where its loops can end early.
 pub const PATCH: usize = 8;
 
@@ -71,9 +81,10 @@ pub const COLUMN_STEPS: usize = 128;
 /// The fewest steps that are worth a lane, and worth a part or a lane that walks several times.
 pub const LEAST_STEPS: usize = 2;
 pub const LEAST_PART_STEPS: usize = 4;
-/// The elements of a lane that walks several times, so that they stay in registers.
+/// The elements of a lane that walks several times, so that they stay in registers. It gets fewer if it has this many vectors.
 pub const KEPT_ELEMENTS: usize = 16;
-/// The lanes that it takes for a row's loads to fill a sector of the cache.
+pub const KEPT_VECTORS: usize = 3;
+/// The lanes that it takes for a row's loads to fill a sector of the cache. A peeled row wants twice as many.
 pub const SECTOR_LANES: usize = 4;
 /// A window of at most this many steps is one thread's.
 pub const SMALL_WINDOW_STEPS: usize = 32;
@@ -148,6 +159,14 @@ pub const ROWS_THREADS: usize = 128;
 pub const WEIGHTED_ROWS: usize = 16;
 pub const WEIGHTED_ROUND: usize = 2048;
 pub const BAND_TAPS: usize = 13;
+/// Windows up to this size that overlap along two axes take a patch: the most columns, and the most outputs in a row.
+pub const PATCH_WINDOW: usize = 5;
+pub const PATCH_COLUMNS: usize = 4;
+pub const PATCH_ROW: usize = 8;
+/// Lines as short as a pixel take an odd number of rows, which keeps neighbouring threads in different banks of the
+/// cache: the second if they have several bands, which are longer.
+pub const SHORT_LINE_ROWS: (usize, usize) = (3, 5);
+pub const SHORT_LINE_TAPS: usize = 22;
 /// What neighbouring threads had best load together: a line of the cache.
 pub const LINE_BYTES: usize = 128;
 
@@ -233,9 +252,6 @@ pub struct Shape {
     pub finish: f64,
 }
 
-/// A thread's loads in a round. With more, the driver takes over a second to build a pipeline.
-pub const MOST_LOADS: usize = 48;
-
 /// The terms of `estimate`, in nanoseconds: a least-squares fit to each shape's times over the benchmarks' products.
 pub struct Costs {
     /// Of a round, and of each load in it.
@@ -245,6 +261,8 @@ pub struct Costs {
     pub merge: f64,
     pub part: f64,
     pub saved: f64,
+    /// A thread's loads in a round. With more, the driver takes about a second to build a pipeline.
+    pub most_loads: usize,
     pub shapes: &'static [Shape],
 }
 
@@ -255,6 +273,7 @@ pub const IN_REGISTERS: Costs = Costs {
     merge: 2570.0,
     part: 71.0,
     saved: 0.15,
+    most_loads: 48,
     shapes: &[
         Shape { threads: 128, block: [64, 128], tile: [8, 8], depth: 8, round: 351.0, finish: 1328.0 },
         Shape { threads: 128, block: [128, 64], tile: [8, 8], depth: 8, round: 361.0, finish: 1322.0 },
@@ -276,6 +295,7 @@ pub const IN_FRAGMENTS: Costs = Costs {
     merge: 4690.0,
     part: 42.0,
     saved: 0.094,
+    most_loads: 32,
     shapes: &[
         Shape { threads: 128, block: [128, 128], tile: [64, 64], depth: 32, round: 482.0, finish: 2208.0 },
         Shape { threads: 256, block: [128, 128], tile: [32, 64], depth: 64, round: 1012.0, finish: 2439.0 },

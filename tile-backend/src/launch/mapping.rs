@@ -5,7 +5,7 @@ use super::vectors::{self, Lines, alignment};
 use super::{Cut, PerAxis, Piece, Problem, Sizes, halvings, peel};
 use crate::layout::{Thread, Unrolling};
 use crate::numbers::{Number, Settings};
-use tile_abi::{Lowering, MAX_RANK, Module};
+use tile_abi::{Lowering, MAX_RANK, Module, Usage};
 
 /// The most turns of all a thread's loops. lavapipe silently ends them after 65,535.
 pub const MAX_TURNS: u64 = 60_000;
@@ -80,11 +80,9 @@ pub(crate) struct Draft<'a> {
     pub parts: usize,
     /// The axes whose taps a thread does not take in steps, one bit for each.
     pub unstepped: usize,
-    /// The elements of a word whose rows are peeled, or 1.
-    pub peel: usize,
-    /// What tiles must then cover beyond the outputs along axis 0, or steps beyond the taps.
-    pub spare_outputs: usize,
-    pub spare_taps: usize,
+    pub peel: Option<peel::Peel>,
+    /// What tiles must cover beyond the outputs.
+    pub spare_outputs: PerAxis,
     /// An axis that a later dispatch folds. This one has an output for each of the lines under its windows.
     pub unfolded: Option<usize>,
     pub subgroups: bool,
@@ -108,9 +106,8 @@ impl<'a> Draft<'a> {
             tiles_per_group: threads,
             parts: 1,
             unstepped: 0,
-            peel: 1,
-            spare_outputs: 0,
-            spare_taps: 0,
+            peel: None,
+            spare_outputs: [0; MAX_RANK],
             unfolded: None,
             subgroups: false,
             walks: true,
@@ -120,7 +117,8 @@ impl<'a> Draft<'a> {
 
     /// The steps along each axis.
     pub fn step_counts(&self, taps: PerAxis) -> PerAxis {
-        let along = |axis: usize| if axis == 0 { (taps[0] + self.spare_taps).div_ceil(self.chunk) } else { taps[axis] };
+        let along =
+            |axis: usize| if axis == 0 { (taps[0] + self.spare_taps()).div_ceil(self.chunk) } else { taps[axis] };
         std::array::from_fn(|axis| if self.unstepped >> axis & 1 == 1 { 1 } else { along(axis) })
     }
 
@@ -129,7 +127,8 @@ impl<'a> Draft<'a> {
         let peeled = peel::set(&mut self.settings, problem, self.peel);
         let (widths, lines) =
             (self.blocks.as_ref().map_or(&peeled, |blocks| &blocks.widths), [self.inputs, self.outputs]);
-        let atomics = vectors::set(&mut self.settings, problem, self.chunk, lines, widths, self.peel > 1);
+        let is_peeled = self.peel.is_some_and(|peel| problem.pass.accesses[peel.leader].usage == Usage::Store);
+        let atomics = vectors::set(&mut self.settings, problem, self.chunk, lines, widths, is_peeled);
         self.settings.set(self.thread(problem));
         let is_wanted = |it: &&Module| (&*it.lowering, it.subgroups, it.atomics) == (lowering, self.subgroups, atomics);
         let module = problem.pass.modules.iter().find(is_wanted)?;

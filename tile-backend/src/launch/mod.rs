@@ -19,6 +19,7 @@ mod pieces;
 mod problem;
 pub(crate) mod registers;
 mod residues;
+pub(crate) mod rows;
 pub(crate) mod scan;
 pub(crate) mod scatter;
 pub(crate) mod sides;

@@ -11,8 +11,9 @@ pub const MAX_PARTS: usize = 65_535;
 numbers! {
     /// Where the parts are.
     pub struct Parts {
-        /// Those that earlier pieces of the fold made, and those of all pieces.
+        /// Those that earlier pieces of the fold made, those of this piece, and those of all.
         first_part: Number,
+        piece_parts: Uniform,
         part_count: Uniform,
         /// The outputs of this piece of the grid.
         output_count: Uniform,
@@ -68,6 +69,7 @@ pub fn set(settings: &mut Settings, problem: &Problem, mapping: &Mapping, piece:
     let inside = |axis: usize| piece.outputs[..axis].iter().map(ExactSizeIterator::len).product();
     settings.set(Parts {
         first_part: Number::fixed_if(folds == 1, piece.index * parts),
+        piece_parts: Uniform(parts),
         part_count: Uniform(folds * parts),
         output_count: Uniform(inside(piece.outputs.len())),
     });

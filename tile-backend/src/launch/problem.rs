@@ -4,7 +4,7 @@ use super::{Axis, PerAxis, h100};
 use crate::layout::Rounding;
 use crate::numbers::{Format, Number, Settings};
 use std::ops::Range;
-use tile_abi::{Access, DType, IndexedBy, Pass, Target, Usage, WindowAxis};
+use tile_abi::{Access, DType, Pass, Target, WindowAxis};
 
 /// What may be asked of a device.
 #[derive(Clone, Copy, Debug)]
@@ -182,14 +182,9 @@ impl Problem<'_> {
         self.operand_of(self.lead).is_some_and(Operand::is_texture)
     }
 
-    /// Whether it stores along the folded dimensions, as softmax does.
-    pub(crate) fn stores_elements(&self) -> bool {
-        self.pass.accesses.iter().any(|access| (access.usage, access.by) == (Usage::Store, IndexedBy::Input))
-    }
-
     /// How often a thread goes over the fold's space.
     pub(crate) fn walks(&self) -> usize {
-        self.pass.levels.len() + usize::from(self.stores_elements())
+        self.pass.levels.len() + usize::from(self.pass.stores_elements())
     }
 
     /// Whether an input is read through a border that moves its taps.

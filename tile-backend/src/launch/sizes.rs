@@ -27,7 +27,7 @@ impl Sizes {
 macro_rules! sizes {
     ($visibility:vis struct $name:ident { $($(#[$doc:meta])* $field:ident,)* }) => {
         #[derive(Clone, Copy)]
-        $visibility struct $name { $($(#[$doc])* $field: usize,)* }
+        $visibility struct $name { $($(#[$doc])* $visibility $field: usize,)* }
 
         impl From<$name> for Sizes {
             fn from($name { $($field),* }: $name) -> Self {

@@ -180,6 +180,11 @@ impl Axis {
         self.transposed.as_ref().filter(|it| matches!(it.form, Form::Strided | Form::Searched))
     }
 
+    /// Whether it is the transpose of a strided window, and so has several outputs for each source.
+    pub(super) fn is_spread(&self) -> bool {
+        self.transposed.is_some_and(|it| it.form == Form::Strided && it.forward.stride > 1)
+    }
+
     pub(super) fn transposing(&self) -> Transposing {
         let Some(transposed @ Transposed { forward, form, border }) = self.transposed else {
             return Transposing::PLAIN;

@@ -2,13 +2,13 @@
 
 use super::transposed::Form;
 use super::vectors::Lines;
-use super::{Cut, Draft, MAX_REGISTERS, PerAxis, Problem, floor_power, h100};
+use super::{Axis, Cut, Draft, MAX_REGISTERS, PerAxis, Problem, floor_power, h100};
 use crate::layout::{Lanes, Steps};
 use crate::numbers::Number;
 use tile_abi::{MAX_ELEMENTS, MAX_RANK, gcd};
 
 /// The most taps in one round, for all of a thread's outputs. A round is unrolled.
-const MAX_ROUND: usize = 512;
+pub const MAX_ROUND: usize = 512;
 /// The most steps of a thread. Its rounds are added one after another, which loses accuracy over many.
 const MAX_STEPS: usize = 2048;
 /// From this many steps on, one pipeline for the lengths that divide evenly is worth its build.
@@ -59,7 +59,7 @@ impl Walk {
             && (run == 1 || ((!inner.adaptive || whole_strides.is_some()) && inner.outputs > 1))
             && (chunk == 1 || uneven.is_none() || strided.is_some())
             && (chunk == 1 || (inner.size != 1 && !problem.pass.levels.is_empty()))
-            && !(strays && problem.stores_elements())
+            && !(strays && problem.pass.stores_elements())
             && span <= MAX_REGISTERS
             // One output's totals have to fit, however many they are.
             && (run == 1 || run * problem.words() <= MAX_REGISTERS)
@@ -130,7 +130,10 @@ impl Walk {
             Some(first) if sharing == 1 && is_fixed(first) && is_short(counts[first]) => counts[first],
             _ => {
                 let most = if each <= h100::SHORT_UNROLL { h100::SHORT_UNROLL } else { h100::UNROLL };
-                each.next_power_of_two().min(most).min(floor_power(MAX_ROUND / 4 / taps))
+                let most = each.next_power_of_two().min(most).min(floor_power(MAX_ROUND / 4 / taps));
+                // A step past the end takes as much arithmetic as any other.
+                let shorter = most - most / 4;
+                if each.next_multiple_of(shorter) < each.next_multiple_of(most) * 7 / 8 { shorter } else { most }
             }
         };
         // Several walks lose more by shorter rounds than they gain.
@@ -141,18 +144,22 @@ impl Walk {
         }
         let rounds = each.div_ceil(unroll);
         // The total of one tap is that tap. A driver that saw so would take `x - total` for 0, even where `x` is NaN.
-        let is_one_tap = each * self.chunk * self.lanes == 1;
+        // The tap of a window that is spread is no element that the kernel could load in another way.
+        let is_spread = problem.axes.iter().any(Axis::is_spread);
+        let is_one_tap = each * self.chunk * self.lanes == 1 && (problem.walks() > 1 || !is_spread);
         let is_known = !is_one_tap && (rounds == 1 || (0..problem.axes.len()).all(is_fixed));
         let round_fills_axis = folded().next().is_some_and(|first| is_fixed(first) && unroll == counts[first]);
         (each <= MAX_STEPS).then(|| Steps {
             unroll,
             keep,
             ahead,
-            separable: folded().count() <= 1 || (sharing == 1 && (rounds == 1 || round_fills_axis)),
+            // Peeled rows start at different places in their vectors, so they are no whole number of those apart.
+            separable: folded().count() <= 1
+                || (sharing == 1 && draft.spare_taps() == 0 && (rounds == 1 || round_fills_axis)),
             even: cut.fold_pieces(problem) == 1
                 && total == sharing * rounds * unroll
                 && (folded().all(is_fixed) || total >= EVEN_STEPS),
-            ragged: draft.spare_taps > 0 || self.is_ragged(problem),
+            ragged: draft.spare_taps() > 0 || self.is_ragged(problem),
             ..self.single_steps(problem, Number::fixed_if(is_known, rounds))
         })
     }

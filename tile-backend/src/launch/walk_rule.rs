@@ -35,7 +35,7 @@ pub fn shares_inputs(problem: &Problem, axis: &Axis) -> bool {
     shares
         && matches!(problem.pass.space, Space::Dims(_))
         && is_input(&problem.pass.accesses[problem.lead])
-        && !problem.stores_elements()
+        && !problem.pass.stores_elements()
         && !problem.pass.streams()
 }
 
@@ -51,8 +51,12 @@ pub fn alone(problem: &Problem, will_share: bool) -> Walk {
         let chunk = if problem.pass.levels.is_empty() { 1 } else { taps.max(1) };
         return Walk { chunk, run: run(problem, width, will_share), ..plain };
     }
-    let width = if problem.stores_elements() { width.max(peel::word(problem)) } else { width };
-    let is_jagged = problem.taps() > taps && taps >= h100::JAGGED_ROW && taps.is_multiple_of(2 * width);
+    if let chunk @ 2.. = peel::vector(problem) {
+        return Walk { chunk, ..plain };
+    }
+    let width = if problem.pass.stores_elements() { width.max(peel::word(problem)) } else { width };
+    let is_jagged =
+        problem.taps() > taps && (taps >= h100::JAGGED_ROW || problem.is_large()) && taps.is_multiple_of(2 * width);
     let chunk = if taps >= h100::ROW_VECTORS * width || taps.is_multiple_of(width) { width } else { 1 };
     Walk { chunk: if is_jagged { (2 * chunk).min(h100::WIDEST_MOVE) } else { chunk }, ..plain }
 }
@@ -70,7 +74,7 @@ fn run(problem: &Problem, width: usize, will_share: bool) -> usize {
         1 if window.outputs <= h100::PIXEL_CHANNELS && window.is_plain() => window.outputs,
         1 if taps <= 1 && is_dense => h100::UNALIGNED_RUN * peel::word(problem),
         1 => h100::UNALIGNED_RUN.max(peel::word(problem)),
-        _ if taps <= 1 => width,
+        _ if taps <= 1 || problem.axes.iter().any(Axis::is_spread) => width,
         _ if is_long && problem.pass.sharing == Sharing::Loads => width.min(h100::WINDOW_RUN),
         _ if is_long => width.min(h100::LONG_FOLD_BYTES / if window.outputs < h100::WARP { 2 } else { 1 } / bytes),
         // Weighted taps are bound by arithmetic, of which a longer run leaves less to its loads.
@@ -129,8 +133,9 @@ pub fn shared(problem: &Problem, may_split: bool) -> Walk {
     // A stretch that starts anywhere wastes a sector. Longer ones leave few workgroups, so parts make up the threads.
     let is_loose = !is_row && width(problem) == 1 && problem.is_large();
     let stretch = if is_loose { 2 * stretch } else { stretch };
-    let side_by_side =
-        if is_row { 1 } else { problem.window(0).outputs.div_ceil(alone.run).next_power_of_two().min(stretch) };
+    let side =
+        |most| if is_row { 1 } else { problem.window(0).outputs.div_ceil(alone.run).next_power_of_two().min(most) };
+    let side_by_side = side(stretch);
 
     let mut walk = alone;
     if lanes * side_by_side > alone.threads
@@ -141,9 +146,13 @@ pub fn shared(problem: &Problem, may_split: bool) -> Walk {
     walk.lanes = lanes.min(walk.threads / side_by_side).max(1);
     if may_split && problem.bytes() >= h100::SPLIT_BYTES && tiles * walk.lanes < h100::BUSY {
         walk.threads = alone.threads;
+        // Threads that load vectors do best in half the number, and twice as many side by side.
+        let has_vectors = problem.is_large() && width(problem).max(peel::vector(problem)) > 1;
+        let (fill, side_by_side) =
+            if has_vectors { (h100::FILL, side(2 * stretch)) } else { (2 * h100::FILL, side_by_side) };
         walk.lanes = walk.lanes.min(alone.threads / side_by_side).max(1);
         let most = floor_power(steps / walk.lanes / h100::LEAST_PART_STEPS);
-        walk.parts = floor_power(2 * h100::FILL / (tiles * walk.lanes)).min(most);
+        walk.parts = floor_power(fill / (tiles * walk.lanes)).min(most);
     }
     walk
 }
@@ -155,9 +164,15 @@ fn lanes(problem: &Problem, chunk: usize, steps: usize) -> usize {
         steps.div_ceil(h100::COLUMN_STEPS).next_power_of_two()
     } else if problem.walks() > 1 {
         let to_keep = floor_power(steps * chunk / h100::KEPT_ELEMENTS);
+        let to_keep =
+            if chunk * bytes == VECTOR_BYTES { to_keep.max(floor_power(steps / h100::KEPT_VECTORS)) } else { to_keep };
         to_keep.max(floor_power(steps * peel::word(problem).min(chunk) / h100::LEAST_PART_STEPS).min(h100::WARP))
     } else {
-        let to_coalesce = floor_power(problem.axes[0].taps.len() * bytes / VECTOR_BYTES).min(h100::SECTOR_LANES);
+        let vectors = problem.axes[0].taps.len() * bytes / VECTOR_BYTES;
+        let to_coalesce = match peel::vector(problem) {
+            1 => floor_power(vectors).min(h100::SECTOR_LANES),
+            _ => floor_power(vectors / 2 + 1).min(2 * h100::SECTOR_LANES),
+        };
         let each = if chunk * bytes < WORD_BYTES { h100::NARROW_ROW_STEPS } else { h100::ROW_STEPS };
         floor_power(steps / each).max(to_coalesce)
     }

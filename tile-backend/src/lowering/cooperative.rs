@@ -62,7 +62,8 @@ impl Lower for Cooperative {
         let walk = Walk { threads, run, chunk, lanes, parts: 1 };
         let (mut draft, cut) =
             (walk.draft(problem, walk.tile()).filter(|_| lanes > 1)?, Walk::cut(problem, walk.tile())?);
-        draft.peel(problem);
+        draft.peel_stores(problem);
+        draft.peel_loads(problem);
         draft.settings.set(walk.steps(problem, &cut, &draft, true)?);
         walk.share_lanes(problem, &mut draft, problem.limits.subgroup);
         in_one_phase(self, problem, cut, draft)

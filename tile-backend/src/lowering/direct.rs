@@ -12,11 +12,12 @@
 //! ```
 
 use super::{Lower, Sizes, in_one_phase};
+use crate::launch::vectors::WORD_BYTES;
 use crate::launch::walk::Walk;
-use crate::launch::{Mapping, Problem, h100, peel, walk_rule};
+use crate::launch::{Cut, Draft, Mapping, PerAxis, Problem, h100, walk_rule};
 #[cfg(feature = "write")]
 use crate::{layout, loops, write};
-use tile_abi::{Access, IndexedBy, Lowering, Pass, Usage};
+use tile_abi::{Access, IndexedBy, Lowering, MAX_RANK, Pass, Usage};
 
 pub const NAME: &str = "direct";
 
@@ -46,44 +47,18 @@ impl Lower for Direct {
 
     #[cfg(feature = "write")]
     fn write(b: &mut loops::Builder, w: write::Writer) {
-        use layout::{Axis, Piece, Thread};
-        use loops::{Expr, select};
-        use write::{Share, Tiles};
-
-        let (Tiles { group, thread, .. }, block, w) = (Tiles::new(b, None), Numbers::block(), w.peeling());
-        let tile = b.var("tile", select(block.gt(1), group, group * Thread::threads() + thread));
-        let live = b.var("live", tile.below(Piece::tile_count()));
-        let output = Tiles::output_within(b, tile, |b, axis, output| {
-            b.when(block.gt(1).and(axis.lt(2)), |b| {
-                b.update(
-                    output,
-                    "+",
-                    select(axis.eq(0), thread.low_digit(block) * Thread::run(), thread.quotient(block)),
-                );
-                b.assign(
-                    live,
-                    live.and(output.below(Axis::end().along(axis) + (w.peel() - 1) * (Expr::from(1) - axis))),
-                );
-            });
-        });
-        b.when(!live, loops::Builder::stop);
-
-        let place = w.place(b, output, true.into());
-        let mut walk = write::Walk::new(b, w, place, Share::all());
+        let w = w.peeling_stores();
+        let place = first_place(b, w, |_, _| None);
+        let mut walk = write::Walk::new(b, w, place, write::Share::all());
         walk.each_level(b, |b, walk, _, level, totals| walk.fold(b, level, totals));
         walk.finish(b, true.into());
     }
 
     fn candidates(problem: &Problem) -> Vec<Self> {
-        let of = |Walk { threads, run, chunk, .. }| Self { threads, run, chunk, block: 1 };
         let wanted = walk_rule::alone(problem, false);
-        let blocked = block(problem, wanted.run).map(|block| Self { block, ..of(wanted) });
-        walk_rule::sliding(problem)
-            .map(of)
-            .into_iter()
-            .chain(blocked)
-            .chain(walk_rule::fallbacks(wanted, false).map(of))
-            .collect()
+        let blocked = block(problem, wanted.run).map(|block| Self { block, ..Self::of(wanted) });
+        let plainer = walk_rule::fallbacks(wanted, false).map(Self::of);
+        walk_rule::sliding(problem).map(Self::of).into_iter().chain(blocked).chain(plainer).collect()
     }
 
     fn neighbours(self, problem: &Problem) -> Vec<Sizes> {
@@ -95,21 +70,66 @@ impl Lower for Direct {
     }
 
     fn map<'a>(self, problem: &Problem<'a>) -> Option<Mapping<'a>> {
-        let Self { threads, run, chunk, block } = self;
-        let walk = Walk { run, chunk, ..Walk::plain(threads) };
-        let mut tile = walk.tile();
+        let (mut draft, cut) = self.draft(problem, [1; MAX_RANK])?;
+        draft.settings.set(self.walk().steps(problem, &cut, &draft, true)?);
+        in_one_phase(self, problem, cut, draft)
+    }
+}
+
+impl Direct {
+    fn of(Walk { threads, run, chunk, .. }: Walk) -> Self {
+        Self { threads, run, chunk, block: 1 }
+    }
+
+    pub(super) fn walk(self) -> Walk {
+        Walk { run: self.run, chunk: self.chunk, ..Walk::plain(self.threads) }
+    }
+
+    /// All but the rounds, for threads that each make so many `runs` along each axis.
+    pub(super) fn draft<'a>(self, problem: &Problem<'a>, runs: PerAxis) -> Option<(Draft<'a>, Cut)> {
+        let (Self { threads, run, block, .. }, mut tile) = (self, self.walk().tile());
         if !block.is_power_of_two() || block > threads || (block > 1 && problem.axes.len() < 2) {
             return None;
         } else if block > 1 {
             tile[..2].copy_from_slice(&[run * block, threads / block]);
         }
-        let (mut draft, cut) = (walk.draft(problem, tile)?, Walk::cut(problem, tile)?);
-        draft.peel(problem);
+        let tile = std::array::from_fn(|axis| tile[axis] * runs[axis]);
+        let mut draft = self.walk().draft(problem, tile)?;
+        draft.peel_stores(problem);
         draft.tiles_per_group = if block > 1 { 1 } else { threads };
-        draft.settings.set(walk.steps(problem, &cut, &draft, true)?);
         draft.settings.set(Numbers { block });
-        in_one_phase(self, problem, cut, draft)
+        Some((draft, Walk::cut(problem, tile)?))
     }
+}
+
+/// The place of a thread's first run. A thread that has none stops. Outside a block, `shift` is given an axis and the
+/// tile's number along it, and may give whether that axis moves the run, and how far.
+#[cfg(feature = "write")]
+pub(super) fn first_place(
+    b: &mut loops::Builder,
+    w: write::Writer,
+    shift: impl FnOnce(loops::Expr, loops::Expr) -> Option<[loops::Expr; 2]>,
+) -> write::Place {
+    use layout::{Axis, Piece, Thread};
+    use loops::select;
+
+    let (write::Tiles { group, thread, .. }, block) = (write::Tiles::new(b, None), Numbers::block());
+    let tile = b.var("tile", select(block.gt(1), group, group * Thread::threads() + thread));
+    let live = b.var("live", tile.below(Piece::tile_count()));
+    let output = write::Tiles::output_within(b, tile, |b, axis, index, output| {
+        let in_block = select(axis.eq(0), thread.low_digit(block) * Thread::run(), thread.quotient(block));
+        let [is_moved, further] = match shift(axis, index) {
+            Some([is_moved, by]) => [select(block.gt(1), axis.lt(2), is_moved), select(block.gt(1), in_block, by)],
+            None => [block.gt(1).and(axis.lt(2)), in_block],
+        };
+        b.when(is_moved, |b| {
+            b.update(output, "+", further);
+            let end = Axis::end().along(axis) + w.most_skew(IndexedBy::Output) * loops::Type::I32.of([axis.eq(0)]);
+            b.assign(live, live.and(output.below(end)));
+        });
+    });
+    b.when(!live, loops::Builder::stop);
+    w.place(b, output, true.into())
 }
 
 /// The width of a block, if a warp had best cover a patch and not a line: where an input runs along axis 1, and where
@@ -126,7 +146,12 @@ fn block(problem: &Problem, run: usize) -> Option<usize> {
     } else if problem.pass.has_loops && problem.pass.levels.is_empty() {
         Some(h100::PATCH)
     } else {
-        let vectors = if walk_rule::width(problem).max(peel::word(problem)) > 1 { 2 } else { 1 };
-        problem.pass.accesses.iter().enumerate().any(crosses).then_some(h100::WARP / run.max(2) / vectors)
+        // A warp stores a sector or two of each of its rows.
+        let width = match (problem.element_bytes(), walk_rule::width(problem)) {
+            (WORD_BYTES.., 1) => h100::WARP / run.max(2),
+            (WORD_BYTES.., _) => h100::WARP / run.max(2) / 2,
+            _ => h100::WARP / run.max(4),
+        };
+        problem.pass.accesses.iter().enumerate().any(crosses).then_some(width)
     }
 }

@@ -6,6 +6,7 @@ pub(crate) mod direct;
 mod matrix_contraction;
 mod matrix_streaming;
 mod rows;
+mod runs;
 pub(crate) mod scan;
 pub(crate) mod scatter;
 pub(crate) mod sliding;
@@ -21,11 +22,12 @@ use crate::{loops::Builder, write::Author, write::Writer};
 use tile_abi::{Lowering, Pass};
 
 /// The tuner's winners hold for one version. A change that makes other sizes the fastest takes a new one.
-pub const VERSION: u32 = 3;
+pub const VERSION: u32 = 4;
 
 /// Entries that answer to one name in a schedule are asked in this order.
-pub(crate) const REGISTRY: [Entry; 12] = [
+pub(crate) const REGISTRY: [Entry; 13] = [
     Entry::of::<rows::Rows>(),
+    Entry::of::<runs::Runs>(),
     Entry::of::<direct::Direct>(),
     Entry::of::<staged::Staged>(),
     Entry::of::<sliding::Sliding>(),

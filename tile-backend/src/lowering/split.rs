@@ -73,7 +73,7 @@ impl Lower for Split {
         let (cut, all_parts) = parts::cut(problem, grains, parts)?;
 
         let last = problem.pass.levels.len();
-        let phase = |phase| match phase == last && !problem.stores_elements() {
+        let phase = |phase| match phase == last && !problem.pass.stores_elements() {
             true => self::phase(problem, &cut, merging(problem, threads, all_parts), (phase, false), all_parts),
             false => self::phase(problem, &cut, walk, (phase, true), all_parts),
         };
@@ -92,9 +92,10 @@ fn phase<'a>(
 ) -> Option<Phase<'a>> {
     let mut draft = walk.draft(problem, walk.tile())?;
     // The parts of outputs are saved by their numbers, so only a fold's rows can be moved.
-    if problem.stores_elements() {
-        draft.peel(problem);
+    if problem.pass.stores_elements() {
+        draft.peel_stores(problem);
     }
+    draft.peel_loads(problem);
     (draft.walks, draft.piece_numbers) = (walks, parts::set);
     draft.settings.set(match walks {
         true => walk.steps(problem, cut, &draft, false)?,
@@ -118,7 +119,7 @@ mod text {
         let part = b.bind("part", Type::I32.of([team.workgroup_id.member("z")]));
         let saved = Saved::new(b, w, &team);
 
-        let mut walk = Walk::new(b, w, team.place, Share { part, ..team.share });
+        let mut walk = Walk::new(b, w, team.place, Share { part, parts: Parts::piece_parts(), ..team.share });
         walk.each_level(b, |b, walk, index, level, totals| {
             let is_walked = Numbers::phase().eq(Expr::count(index));
             let is_merged = Numbers::phase().gt(Expr::count(index));

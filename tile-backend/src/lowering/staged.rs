@@ -74,15 +74,20 @@ pub fn is_worthwhile(problem: &Problem, has_rows: impl Fn() -> bool) -> bool {
     let (side, down, is_narrow) =
         (problem.window(across), problem.window(across + 1), problem.element_bytes() < WORD_BYTES);
     let overlap = |window: WindowAxis| window.size as f32 / window.stride as f32;
-    let is_small = down.size.max(side.size) <= h100::SMALL_WINDOW;
+    let (size, is_loose) = (down.size.max(side.size), alignment(problem, problem.lead) == 1);
+    let has_loose_channels = across == 1 && is_loose && problem.window(0).outputs >= h100::WARP;
+    let suits_rows = match across == 1 || other_taps(problem, across) > 1 {
+        true => (is_narrow || has_loose_channels) && size <= h100::PATCH_WINDOW,
+        false => is_narrow && size <= h100::SMALL_WINDOW && (down.stride > 1 || problem.element_bytes() == 2),
+    };
     match across {
         _ if side.outputs == 1 || down.outputs == 1 => false,
-        _ if is_narrow && is_small && problem.is_large() && (across == 1 || down.stride > 1) && has_rows() => false,
-        0 if alignment(problem, problem.lead) == 1 && problem.is_large() && !problem.leads_with_texture() => {
+        _ if suits_rows && problem.is_large() && has_rows() => false,
+        0 if is_loose && problem.is_large() && !problem.leads_with_texture() => {
             overlap(down) >= if is_narrow { h100::NARROW_ODD_OVERLAP } else { h100::ODD_OVERLAP }
         }
-        0 if is_narrow && down.size.max(side.size) <= h100::ROWS_WINDOW && has_rows() => false,
-        0 => down.size > h100::ROWS_OVERLAP && overlap(down) >= h100::STAGED_OVERLAP,
+        0 if is_narrow && size <= h100::ROWS_WINDOW && has_rows() => false,
+        0 => down.size * other_taps(problem, across) > h100::ROWS_OVERLAP && overlap(down) >= h100::STAGED_OVERLAP,
         _ => overlap(down) * overlap(side) > h100::PIXEL_OVERLAP,
     }
 }

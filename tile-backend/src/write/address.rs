@@ -163,7 +163,7 @@ impl Writer<'_> {
                 Thread::tail().or(self.is_padded(0)).implies(lands)
             }
         };
-        let before = (self.peel() - 1) * if access.by == IndexedBy::Input { self.stride(0) } else { 1.into() };
+        let before = if access.by == IndexedBy::Input { self.lead } else { self.peel() - 1 };
         let last = offset + (width - 1);
         let peeled = call("lands", [origin, last, self.pad(0) + before, end + (width - 1)]);
         select(self.peel().gt(1), peeled, reaches)

@@ -156,8 +156,8 @@ pub struct Writer<'a> {
     pub atomics: bool,
     /// Whether a thread loads many lines of inputs, one under another.
     pub loads_columns: bool,
-    /// Whether its rows may be peeled.
-    pub peels: bool,
+    /// The access whose rows may be peeled.
+    pub peeled: Option<usize>,
     /// How far before its first window a thread's inputs can start.
     pub lead: Expr,
 }
@@ -173,7 +173,7 @@ impl<'a> Deref for Writer<'a> {
 /// Only a window has a geometry. Without one these are known, and leave nothing in the text.
 impl<'a> Writer<'a> {
     pub fn new(body: &'a Body<'a>, subgroups: bool, atomics: bool) -> Self {
-        Self { body, subgroups, atomics, loads_columns: false, peels: false, lead: 0.into() }
+        Self { body, subgroups, atomics, loads_columns: false, peeled: None, lead: 0.into() }
     }
 
     pub fn with_columns(self, lead: Expr) -> Self {

@@ -21,7 +21,7 @@ impl Team {
         let lane = b.bind("lane", thread.quotient(apart).remainder(lanes));
         let tile = b.bind("tile", group * (Thread::threads() / lanes) + slot);
         let (output, live) = (Tiles::first_output(b, tile), b.bind("live", tile.below(Piece::tile_count())));
-        Self { place: w.place(b, output, live), share: Share { lanes, lane, part: 0.into() }, workgroup_id, slot }
+        Self { place: w.place(b, output, live), share: Share { lanes, lane, ..Share::all() }, workgroup_id, slot }
     }
 
     /// Combines by shuffles inside a subgroup, then in at most two stages through workgroup memory. Lane 0 gets the

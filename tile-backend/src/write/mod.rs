@@ -25,6 +25,7 @@ mod prefix;
 pub(crate) mod registers;
 mod request;
 mod resources;
+pub(crate) mod rows;
 pub(crate) mod scan;
 pub(crate) mod scatter;
 mod slide;

@@ -1,40 +1,61 @@
-//! Rows whose threads start from the first element of a word. Only a module that stores atomically can peel them.
+//! Rows whose threads start from the first element of a word or a vector. `launch/peel.rs` says when they do.
 
 use super::address::Line;
-use super::{Place, Writer};
-use crate::launch::peel::{Peeling, leading_store};
+use super::{Place, Step, Writer};
+use crate::launch::peel::{Peeling, leader};
 use crate::loops::{Builder, Expr};
-use tile_abi::IndexedBy;
+use tile_abi::{Access, IndexedBy};
 
 impl Writer<'_> {
     /// For a lowering whose threads each go along one row.
     pub fn peeling(mut self) -> Self {
-        self.peels = self.atomics && !self.is_transposed() && leading_store(&self.resources.accesses).is_some();
-        if self.peels && self.elements.is_empty() {
+        self.peeled = leader(&self.resources.accesses, self.atomics).filter(|_| !self.is_transposed());
+        if self.peeled.is_some() {
             self.lead = (self.peel() - 1) * self.stride(0);
         }
         self
     }
 
-    pub fn peel(self) -> Expr {
-        if self.peels { Peeling::peel() } else { 1.into() }
+    /// The same, for one whose threads have no rows to load that are long enough to peel.
+    pub fn peeling_stores(self) -> Self {
+        if self.atomics { self.peeling() } else { self }
     }
 
-    /// Moves a thread's outputs, or the taps of its fold, back to where its row's first word starts.
-    pub fn peeled(self, b: &mut Builder, mut place: Place) -> Place {
-        let Some(store) = leading_store(&self.resources.accesses).filter(|_| self.peels) else { return place };
-        let access = &self.resources.accesses[store];
-        let (start, row) = (self.storage_of(b, access).start, Line::of_outputs(place));
+    pub(super) fn peel(self) -> Expr {
+        if self.peeled.is_some() { Peeling::peel() } else { 1.into() }
+    }
+
+    /// How far before its row a line of outputs, or of a fold's inputs, may start.
+    pub fn most_skew(self, by: IndexedBy) -> Expr {
+        if self.leader(by).is_some() { self.peel() - 1 } else { 0.into() }
+    }
+
+    fn leader(&self, by: IndexedBy) -> Option<&Access> {
+        self.peeled.map(|access| &self.resources.accesses[access]).filter(|access| access.by == by)
+    }
+
+    /// How far into a word or a vector a row starts.
+    fn skew(self, b: &mut Builder, access: &Access, row: Line) -> Expr {
+        let start = self.storage_of(b, access).start;
         let first = self.address(b, access, row, start, 1.into()).first;
-        let skew = b.snapshot("skew", first.low_digit(self.peel()));
-        if access.by == IndexedBy::Input {
-            place.skew = skew;
-        } else {
-            b.update(place.output.at(0), "-", skew);
-        }
+        b.snapshot("skew", first.low_digit(self.peel()))
+    }
+
+    pub(super) fn peel_outputs(self, b: &mut Builder, place: Place) {
+        let Some(access) = self.leader(IndexedBy::Output) else { return };
+        let skew = self.skew(b, access, Line::of_outputs(place));
+        b.update(place.output.at(0), "-", skew);
         if self.domain.over.is_some() {
-            b.update(place.start.at(0), "-", if access.by == IndexedBy::Input { skew } else { skew * self.stride(0) });
+            b.update(place.start.at(0), "-", skew * self.stride(0));
         }
-        place
+    }
+
+    pub(super) fn peel_step(self, b: &mut Builder, step: Step) {
+        let Some(access) = self.leader(IndexedBy::Input) else { return };
+        b.when(self.peel().gt(1), |b| {
+            let skew =
+                self.skew(b, access, Line { origin: step.origin, offset: None, live: true.into(), is_whole: false });
+            b.update(step.origin.at(0), "-", skew);
+        });
     }
 }

@@ -20,14 +20,12 @@ pub struct Place {
     size: Option<Expr>,
     /// Whether it is in the grid.
     pub live: Expr,
-    /// How many of its fold's first taps lie before a peeled row.
-    pub(super) skew: Expr,
 }
 
 impl Place {
     /// In a pass that folds nothing.
     pub fn plain(output: Expr, live: Expr) -> Self {
-        Self { output, start: output, size: None, live, skew: 0.into() }
+        Self { output, start: output, size: None, live }
     }
 
     /// Whether output `r` is in the grid.
@@ -65,16 +63,17 @@ impl Tiles {
     /// The first output of a tile.
     pub fn first_output(b: &mut Builder, tile: Expr) -> Expr {
         let rest = b.var("rest", tile);
-        Self::output_within(b, rest, |_, _, _| {})
+        Self::output_within(b, rest, |_, _, _, _| {})
     }
 
-    /// An output of the tile whose number is in the variable `rest`. `within` is given each axis and the variable to move along it.
-    pub fn output_within(b: &mut Builder, rest: Expr, within: impl FnOnce(&mut Builder, Expr, Expr)) -> Expr {
+    /// An output of the tile whose number is in the variable `rest`. `within` is given each axis, the tile's number
+    /// along it, and the variable to move.
+    pub fn output_within(b: &mut Builder, rest: Expr, within: impl FnOnce(&mut Builder, Expr, Expr, Expr)) -> Expr {
         let output = b.var("output", index_type().zero());
         b.each("axis", Thread::rank(), |b, axis| {
             let index = b.bind("index", digit(rest, Axis::tiles().along(axis), Axis::tiles_inverse().along(axis)));
             b.assign(output.at(axis), index * Axis::tile().along(axis) + Axis::origin().along(axis));
-            within(b, axis, output.at(axis));
+            within(b, axis, index, output.at(axis));
         });
         output
     }
@@ -91,9 +90,13 @@ impl Writer<'_> {
         if self.checks_turns {
             overrun::watch(b, self.resources.bindings.len(), live);
         }
-        if self.domain.over.is_none() {
-            return Place::plain(output, live);
-        }
+        let place =
+            if self.domain.over.is_some() { self.with_window(b, output, live) } else { Place::plain(output, live) };
+        self.peel_outputs(b, place);
+        place
+    }
+
+    fn with_window(self, b: &mut Builder, output: Expr, live: Expr) -> Place {
         let start = b.var("start", index_type().zero());
         let size = (self.is_adaptive(0).as_bool() != Some(false)).then(|| b.var("size", index_type().zero()));
         b.each("axis", Thread::rank(), |b, axis| {
@@ -108,7 +111,22 @@ impl Writer<'_> {
                 b.assign(size.at(axis), select(is_adaptive, end - start.at(axis), Axis::size().along(axis)));
             }
         });
-        Place { output, start, size, live, skew: 0.into() }
+        Place { output, start, size, live }
+    }
+
+    /// The place that lies further along an axis that has no window.
+    pub fn moved(self, b: &mut Builder, place: Place, axis: Expr, further: Expr) -> Place {
+        let mut moved = |name, index| {
+            let index = b.var(name, index);
+            b.update(index.at(axis), "+", further);
+            index
+        };
+        let output = moved("nth_output", place.output);
+        Place {
+            output,
+            start: if self.domain.over.is_some() { moved("nth_start", place.start) } else { output },
+            ..place
+        }
     }
 
     /// The taps of output `r` that are in the input, or in its padding too.

@@ -197,31 +197,45 @@ impl Writer<'_> {
 
     /// The stores that have the grid's dimensions alone. Only an `owner` of the outputs makes them.
     pub fn store_outputs(self, b: &mut Builder, mut place: Place, totals: &[Totals], owner: Expr) {
+        let results = self.results(b, &self.outputs, None);
+        place.live = place.live.and(owner);
+        self.compute_outputs(b, place, totals, &results);
+        self.store_computed(b, place, &results);
+    }
+
+    /// Room for what those stores write at `count` places.
+    pub fn room_for_outputs(self, b: &mut Builder, count: Expr) -> Vec<Expr> {
+        self.results(b, &self.outputs, Some(count))
+    }
+
+    pub fn compute_outputs(self, b: &mut Builder, place: Place, totals: &[Totals], results: &[Expr]) {
         if self.outputs.is_empty() {
             return;
         }
-        let roots: Vec<_> = self.outputs.iter().map(|(store, _)| store.value).collect();
-        let (loaded, results) = (self.load_outputs(b, &roots, place), self.results(b, &self.outputs));
-        place.live = place.live.and(owner);
+        let loaded = self.load_outputs(b, &Vec::from_iter(self.outputs.iter().map(|(store, _)| store.value)), place);
         b.each("r", Thread::run(), |b, r| {
-            self.compute(b, &self.outputs, &results, Point { place, loaded: &loaded, totals, r, tap: None }, r);
+            self.compute(b, &self.outputs, results, Point { place, loaded: &loaded, totals, r, tap: None }, r);
         });
+    }
+
+    pub fn store_computed(self, b: &mut Builder, place: Place, results: &[Expr]) {
         self.store_results(b, &self.outputs, results, Line::of_outputs(place));
     }
 
     /// The stores that have the folded dimensions too, at a step whose inputs are loaded.
     pub(super) fn store_elements(self, b: &mut Builder, point: Point, step: Step) {
-        let results = self.results(b, &self.elements);
+        let results = self.results(b, &self.elements, None);
         self.each_tap(b, step, point, |b, point, _, k| self.compute(b, &self.elements, &results, point, k));
-        self.store_results(b, &self.elements, results, inputs_of(point.place, step));
+        self.store_results(b, &self.elements, &results, inputs_of(point.place, step));
     }
 
-    fn results(self, b: &mut Builder, stores: &[(Store, usize)]) -> Vec<Expr> {
+    fn results(self, b: &mut Builder, stores: &[(Store, usize)], count: Option<Expr>) -> Vec<Expr> {
         let declare = |&(store, access): &(Store, usize)| {
             let access = &self.resources.accesses[access];
+            let line = loop_type(self.graph[store.value].ty).array(self.length(access));
             b.var(
                 &format!("{}_results", access.name),
-                loop_type(self.graph[store.value].ty).array(self.length(access)).zero(),
+                count.into_iter().fold(line, |line, count| line.array(count)).zero(),
             )
         };
         stores.iter().map(declare).collect()
@@ -235,8 +249,8 @@ impl Writer<'_> {
         }
     }
 
-    fn store_results(self, b: &mut Builder, stores: &[(Store, usize)], results: Vec<Expr>, line: Line) {
-        for (&(_, access), results) in stores.iter().zip(results) {
+    fn store_results(self, b: &mut Builder, stores: &[(Store, usize)], results: &[Expr], line: Line) {
+        for (&(_, access), &results) in stores.iter().zip(results) {
             self.store(b, &self.resources.accesses[access], line, results);
         }
     }

@@ -82,7 +82,7 @@ impl<'a> Scanner<'a> {
             self.in_order(self.team.share.lane, lanes),
             self.part * Steps::rounds() + self.in_order(round, Steps::rounds()),
         );
-        let share = Share { lanes: select(is_striped, lanes, 1), lane: select(is_striped, lane, 0), part: 0.into() };
+        let share = Share { lanes: select(is_striped, lanes, 1), lane: select(is_striped, lane, 0), ..Share::all() };
         let (stretch, turn) = (select(is_striped, round, round * lanes + lane), self.in_order(turn, Steps::unroll()));
         self.w.step(b, self.team.place, share, stretch, turn)
     }

@@ -2,21 +2,22 @@
 
 use super::place::{digit, index_type};
 use super::{Level, Place, Writer, transposed};
-use crate::launch::peel::Peeling;
 use crate::layout::{Axis, Piece, Steps, Thread};
 use crate::loops::{Builder, Expr, Type, call, select};
+use tile_abi::IndexedBy;
 
-/// Which steps of a fold are a thread's. Neighbouring lanes take neighbouring steps, and a part is a stretch of rounds.
+/// Which steps of a fold are a thread's. Neighbouring lanes take neighbouring steps, and parts take turns at rounds.
 #[derive(Clone, Copy)]
 pub struct Share {
     pub lanes: Expr,
     pub lane: Expr,
+    pub parts: Expr,
     pub part: Expr,
 }
 
 impl Share {
     pub fn all() -> Self {
-        Self { lanes: 1.into(), lane: 0.into(), part: 0.into() }
+        Self { lanes: 1.into(), lane: 0.into(), parts: 1.into(), part: 0.into() }
     }
 }
 
@@ -33,6 +34,8 @@ pub struct Step {
     pub counts: Expr,
     /// Whether it is known to have all of its taps.
     pub is_whole: bool,
+    /// How far before a peeled row it may start.
+    pub most_skew: Expr,
 }
 
 impl Step {
@@ -45,10 +48,10 @@ impl Step {
 
     /// Whether tap `c` is within the window's length on axis 0.
     pub fn has_tap(self, place: Place, c: Expr) -> Expr {
-        let is_within = match place.skew.as_integer() {
-            Some(0) => c.lt(place.size(0) - self.tap.at(0)),
-            _ => call("lands", [self.origin.at(0), self.offset.at(0) + c, Peeling::peel() - 1, place.size(0)]),
-        };
+        let peeled = || call("lands", [self.origin.at(0), self.offset.at(0) + c, self.most_skew, place.size(0)]);
+        let plain = c.lt(place.size(0) - self.tap.at(0));
+        let is_within =
+            if self.most_skew.as_integer() == Some(0) { plain } else { select(self.most_skew.gt(0), peeled(), plain) };
         Steps::ragged().and(Expr::from(!self.is_whole)).implies(is_within)
     }
 }
@@ -56,13 +59,13 @@ impl Step {
 impl Writer<'_> {
     /// Step `turn` of a round.
     pub fn step(self, b: &mut Builder, place: Place, share: Share, round: Expr, turn: Expr) -> Step {
-        let first = (share.part * Steps::rounds() + round) * Steps::unroll() * share.lanes + share.lane;
+        let first = (round * share.parts + share.part) * Steps::unroll() * share.lanes + share.lane;
         let further = turn * share.lanes;
         let near = b.var("near", first + select(Steps::separable(), 0, further));
         let far = b.var("far", select(Steps::separable(), further, 0));
         let counts = b.var("counts", Steps::even().or(far.lt(Piece::step_count() - near)));
         let [tap, origin, offset] = ["tap", "origin", "offset"].map(|name| b.var(name, index_type().zero()));
-        let step = Step { tap, origin, offset, counts, is_whole: false };
+        let step = Step { tap, origin, offset, counts, is_whole: false, most_skew: self.most_skew(IndexedBy::Input) };
         b.each("axis", Thread::rank(), |b, axis| {
             let (steps, inverse) = (Axis::steps().along(axis), Axis::steps_inverse().along(axis));
             let taps = select(axis.eq(0), Steps::chunk(), 1);
@@ -74,6 +77,7 @@ impl Writer<'_> {
             b.when(self.is_adaptive(axis), |b| b.assign(counts, counts.and(tap.at(axis).lt(place.size(axis)))));
             b.when(self.is_transposed().into(), |b| transposed::find_sources(b, place, step, axis));
         });
+        self.peel_step(b, step);
         step
     }
 

@@ -154,7 +154,8 @@ impl Writer<'_> {
         let (unit, units) = dtypes[0].units();
         let may_be_half = dtypes.iter().any(|dtype| dtype.units().0.size() == 2);
         let is_single = is_atomic || described.gathered;
-        let single = if is_atomic && self.peels && units == 1 { Peeled::atomic_width().of(name) } else { 1.into() };
+        let single =
+            if is_atomic && self.peeled.is_some() && units == 1 { Peeled::atomic_width().of(name) } else { 1.into() };
         let pack = if is_narrow { Buffer::pack().of(name) } else { 1.into() };
         let array = b.storage(&format!("{name}_buffer"), binding + 1, element, described.written);
         if let Some(port) = self.port(binding).filter(|_| !is_atomic) {

@@ -21,7 +21,6 @@ pub struct Walk<'a> {
 
 impl<'a> Walk<'a> {
     pub fn new(b: &mut Builder, w: Writer<'a>, place: Place, share: Share) -> Self {
-        let place = w.peeled(b, place);
         let mut walks: Vec<_> = w.levels.iter().map(|level| level.values.clone()).collect();
         walks.push(w.elements.iter().map(|(store, _)| store.value).collect());
         let loaded = w.load_outputs(b, &walks.concat(), place);
@@ -54,9 +53,10 @@ impl<'a> Walk<'a> {
         loaded
     }
 
-    /// Every other walk goes backwards, and so starts on what the one before left in the cache.
+    /// Every other walk goes backwards, and so starts on what the one before left in the cache. Parts go through a whole
+    /// tensor together, so their first does, after whatever launch made or read that.
     fn each_round(&self, b: &mut Builder, body: impl FnOnce(&mut Builder, Expr)) {
-        let is_backwards = self.totals.len() % 2 == 1;
+        let is_backwards = (self.totals.len() % 2 == 1) == self.share.parts.as_integer().is_some();
         b.repeat("round", Steps::rounds(), |b, round| {
             body(b, if is_backwards { Steps::rounds() - 1 - round } else { round })
         });
@@ -127,5 +127,10 @@ impl<'a> Walk<'a> {
             });
         }
         self.w.store_outputs(b, self.place, &self.totals, owner);
+    }
+
+    /// For a caller that makes the stores itself.
+    pub fn into_totals(self) -> Vec<Totals> {
+        self.totals
     }
 }

@@ -19,6 +19,7 @@ mod names;
 mod nested_folds;
 mod products;
 mod rows;
+mod runs;
 mod rust;
 mod scans;
 mod scatter;

@@ -77,6 +77,55 @@ fn the_first_word_of_a_row_gets_inputs_that_all_its_outputs_share() {
     check_rows(13, "direct:threads=64,run=4", launch, |_, at| 2.0 * at as f64);
 }
 
+#[tile_kernel(T = [u8, f16])]
+fn summarise<T: Element, A: Whole, Row: Grid, Col: Whole>(
+    x: In<T, (A, Row, Col)>,
+    other: In<T, (A, Row, Col)>,
+    out: Out<[f32; 2], (Row,)>,
+) {
+    let (x, other) = (x.load().cast::<f32>(), other.load().cast::<f32>());
+    let total = (x * (other + x.coord::<Col>().cast::<f32>())).sum::<Col>().sum::<A>();
+    out.store(total.zip(x.max::<Col>().max::<A>()).map(|(total, largest)| [total, largest]));
+}
+
+fn check_peeled_loads<T: Element>([planes, width]: [usize; 2], other_start: usize, schedule: &str) {
+    let shape = [planes, 5, width + 4];
+    let value = |at: usize| if (1..=width).contains(&(at % shape[2])) { (at * 37 % 11) as f64 } else { GUARD };
+    let summary = |row: usize| {
+        let places = (0..planes * width).map(|at| ((at / width * 5 + row) * shape[2] + at % width, at % width));
+        let term = |(at, column): (usize, usize)| value(at + 1) * (value(at + other_start) + column as f64);
+        [places.clone().map(term).sum(), places.map(|(at, _)| value(at + 1)).fold(0.0, f64::max)].map(|it| it as f32)
+    };
+    for gpu in gpus() {
+        let values = (0..shape.iter().product()).map(|at| T::from_f64(value(at)));
+        let (x, mut out) = (Tensor::from_vec(gpu, shape, values.collect()).unwrap(), Tensor::zeros(gpu, [5]).unwrap());
+        let launch =
+            || summarise::launch(gpu, x.slice(2, 1..=width), x.slice(2, other_start..other_start + width), &mut out);
+        let (launched, launches) = explain(|| schedule.parse::<Schedule>().unwrap().pin(launch));
+        launched.unwrap();
+        save_launches(&launches);
+        assert!(
+            launches[0].modules.iter().any(|text| text.contains("x_buffer: array<vec")),
+            "{schedule} peels nothing"
+        );
+        assert_eq!(out.to_vec().unwrap(), Vec::from_iter((0..5).map(summary)), "on {gpu} under {schedule}");
+    }
+}
+
+#[test]
+fn a_fold_loads_whole_vectors_of_rows_that_start_anywhere() {
+    let schedules = [
+        "split:threads=64,chunk=8",
+        "cooperative:threads=64,chunk=8,lanes=4",
+        "split:threads=64,chunk=8,lanes=2,parts=3",
+    ];
+    for schedule in schedules {
+        check_peeled_loads::<u8>([3, 35], 1, schedule);
+        check_peeled_loads::<f16>([1, 67], 1, schedule);
+        check_peeled_loads::<f16>([4, 37], 2, schedule);
+    }
+}
+
 #[tile_kernel]
 fn statistics<Row: Grid, Col: Whole>(x: In<f32, (Row, Col)>, out: Out<[f32; 3], (Row,)>) {
     let x = x.load();

@@ -1,0 +1,55 @@
+//! The numbers of a thread that has several rows of outputs.
+
+use super::Problem;
+use tile_abi::WindowAxis;
+
+/// The two sides of a thread's tile.
+pub const ROWS: &str = "rows";
+pub const COLUMNS: &str = "columns";
+
+numbers! {
+    /// For each side.
+    pub struct Side {
+        side_axis: usize,
+        side_outputs: usize,
+        /// The lines under those, and their windows, or a band of them.
+        side_lines: usize,
+        side_taps: usize,
+        side_stride: usize,
+        /// Whether every one of them is in the grid.
+        side_is_whole: bool,
+    }
+}
+
+numbers! {
+    pub struct Bands {
+        bands: usize,
+        /// The taps of the whole window, and how many of a band's are among them in every band.
+        all_taps: usize,
+        whole_taps: usize,
+    }
+}
+
+impl Side {
+    /// A side of one output, whose taps are left to the steps.
+    pub const NONE: Self =
+        Self { side_axis: 0, side_outputs: 1, side_lines: 1, side_taps: 1, side_stride: 1, side_is_whole: true };
+
+    pub fn new(problem: &Problem, axis: usize, outputs: usize, bands: usize) -> Self {
+        let window = problem.window(axis);
+        let band = WindowAxis { size: window.size.div_ceil(bands), ..window };
+        Self {
+            side_axis: axis,
+            side_outputs: outputs,
+            side_lines: band.reach(outputs),
+            side_taps: band.size,
+            side_stride: window.stride,
+            side_is_whole: window.outputs.is_multiple_of(outputs),
+        }
+    }
+
+    /// The taps of all its outputs.
+    pub fn uses(&self) -> usize {
+        self.side_outputs * self.side_taps
+    }
+}

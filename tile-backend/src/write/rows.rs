@@ -1,0 +1,117 @@
+//! The module of `lowering/rows.rs`, which has its loop nest.
+
+use super::{Place, Point, Share, Step, Tiles, Totals, Writer};
+use crate::launch::rows::{Bands, COLUMNS, ROWS, Side};
+use crate::layout::{Axis, Piece, Steps, Thread};
+use crate::loops::{Builder, Expr, select};
+use tile_abi::Sharing;
+
+pub fn module(b: &mut Builder, w: Writer) {
+    let Tiles { group, thread, .. } = Tiles::new(b, None);
+    let tile = b.bind("tile", group * Thread::threads() + thread);
+    b.when(!tile.below(Piece::tile_count()), Builder::stop);
+    let output = Tiles::first_output(b, tile);
+    let place = w.place(b, output, true.into());
+
+    let [rows, columns] = [ROWS, COLUMNS].map(|side| Side::side_outputs().of(side));
+    let totals = w.levels[0].identities(b, w, "total", rows * columns * Thread::run());
+    b.repeat("round", Steps::rounds(), |b, round| {
+        let top = w.step(b, place, Share::all(), round, 0.into());
+        if w.sharing == Sharing::Totals {
+            return share_totals(b, w, place, top, &totals);
+        }
+        b.repeat("band", Bands::bands(), |b, band| {
+            let first = b.bind("first_tap", select(Bands::bands().gt(1), band * Side::side_taps().of(ROWS), 0));
+            let [tap, origin] = [("band_tap", top.tap), ("band_origin", top.origin)].map(|(name, it)| b.var(name, it));
+            [tap, origin].into_iter().for_each(|index| b.update(index.at(axis_of(ROWS)), "+", first));
+            share_loads(b, w, place, Step { tap, origin, ..top }, &totals);
+        });
+    });
+    b.each("row", rows, |b, row| {
+        b.each("column", columns, |b, column| {
+            let place = place_of(b, w, place, [row, column]);
+            w.store_outputs(b, place, &[totals_of(&totals, [row, column])], true.into());
+        });
+    });
+}
+
+fn axis_of(side: &str) -> Expr {
+    Side::side_axis().of(side)
+}
+
+fn totals_of(totals: &Totals, [row, column]: [Expr; 2]) -> Totals {
+    totals.from((row * Side::side_outputs().of(COLUMNS) + column) * Thread::run())
+}
+
+fn place_of(b: &mut Builder, w: Writer, first: Place, indices: [Expr; 2]) -> Place {
+    let (output, mut live) = (b.var("own_output", first.output), Expr::from(true));
+    for (side, index) in [ROWS, COLUMNS].into_iter().zip(indices) {
+        let (own, end) = (output.at(axis_of(side)), Axis::end().along(axis_of(side)));
+        b.update(own, "+", index);
+        live = live.and(Side::side_is_whole().of(side).or(index.eq(0)).or(own.below(end)));
+    }
+    let live = b.bind("live", live);
+    w.place(b, output, live)
+}
+
+fn each_line(b: &mut Builder, side: &str, first: Step, body: impl FnOnce(&mut Builder, Step, Expr)) {
+    b.each("line", Side::side_lines().of(side), |b, line| {
+        let step = first.moved(b, axis_of(side), line);
+        body(b, step, line);
+    });
+}
+
+/// The outputs along a side whose windows hold a line, each with the tap that the line is to it.
+fn each_holder(b: &mut Builder, side: &str, line: Expr, body: impl FnOnce(&mut Builder, Expr, Expr)) {
+    b.each("holder", Side::side_outputs().of(side), |b, holder| {
+        let tap = b.bind("holder_tap", line - holder * Side::side_stride().of(side));
+        b.when(tap.below(Side::side_taps().of(side)), |b| body(b, holder, tap));
+    });
+}
+
+fn share_totals(b: &mut Builder, w: Writer, place: Place, top: Step, totals: &Totals) {
+    let (level, [rounds, _]) = (&w.levels[0], Steps::rounds().halves());
+    let length = Side::side_outputs().of(COLUMNS) * Thread::run();
+    each_line(b, ROWS, top, |b, step, row_line| {
+        let along = level.blank(b, w, "along", length);
+        each_line(b, COLUMNS, step, |b, step, line| {
+            let loaded = w.load_inputs(b, &level.values, |b, id| w.load_input(b, id, place, step));
+            b.each("r", Thread::run(), |b, r| {
+                let inner = level.variable(b, w, "inner");
+                b.each("c", Steps::chunk(), |b, c| {
+                    let k = b.bind("k", w.input_of(r, c));
+                    let value = w.input_total(b, level, Point::input(place, &loaded, step, k));
+                    b.when(c.eq(0).or(step.has_tap(place, c)), |b| level.set_or_add(b, w, c.eq(0), &inner, &value));
+                });
+                each_holder(b, COLUMNS, line, |b, column, tap| {
+                    level.set_or_add(b, w, tap.eq(0), &along.at(column * Thread::run() + r), &inner);
+                });
+            });
+        });
+        each_holder(b, ROWS, row_line, |b, row, tap| {
+            b.each("r", length, |b, r| {
+                level.set_or_add(b, w, rounds.eq(1).and(tap.eq(0)), &totals.at(row * length + r), &along.at(r));
+            });
+        });
+    });
+}
+
+fn share_loads(b: &mut Builder, w: Writer, first: Place, top: Step, totals: &Totals) {
+    let level = &w.levels[0];
+    each_line(b, ROWS, top, |b, step, row_line| {
+        each_line(b, COLUMNS, step, |b, step, line| {
+            let loaded = w.load_inputs(b, &level.values, |b, id| w.load_input(b, id, first, step));
+            each_holder(b, ROWS, row_line, |b, row, row_tap| {
+                each_holder(b, COLUMNS, line, |b, column, column_tap| {
+                    let (place, tap) = (place_of(b, w, first, [row, column]), b.var("own_tap", step.tap));
+                    b.update(tap.at(axis_of(ROWS)), "+", row_tap);
+                    b.update(tap.at(axis_of(COLUMNS)), "+", column_tap);
+                    let exists = row_tap.lt(Bands::whole_taps()).or(tap.at(axis_of(ROWS)).lt(Bands::all_taps()));
+                    let own = Step { tap, counts: step.counts.and(exists), ..step };
+                    let point = Point::input(place, &loaded, step, 0.into());
+                    w.take_taps(b, level, point, own, &totals_of(totals, [row, column]));
+                });
+            });
+        });
+    });
+}
