@@ -33,13 +33,15 @@ fn input<T: Element>(device: &Device, shape: &[usize], layout: Layout) -> Result
     Tensor::from_slice_in(device, shape, layout, &values)
 }
 
-/// Compares the cramped device with the CPU, by rule and under each lowering that fits.
+/// Compares the cramped device with the CPU, by rule, under each lowering that fits, and with several runs a thread.
 fn check<T: Element, U: Element>(shape: &[usize], layout: Layout, operator: impl Fn(&Tensor<T>) -> Result<Tensor<U>>) {
     let expected = operator(&input(&Device::cpu(), shape, layout).unwrap()).unwrap().to_vec().unwrap();
     assert!(expected.iter().any(|value| value.to_f64() != 0.0));
     let Some(device) = cramped() else { return };
     let x = input(device, shape, layout).unwrap();
-    for schedule in [None].into_iter().chain(Lowering::ALL.iter().map(|&lowering| Some(Schedule::from(lowering)))) {
+    let several = ["direct:threads=64,depth=3", "direct:threads=64,rows=3,width=2"].map(|it| it.parse().unwrap());
+    let schedules = Lowering::ALL.iter().map(|&lowering| Schedule::from(lowering)).chain(several);
+    for schedule in [None].into_iter().chain(schedules.map(Some)) {
         let (found, launches) = match explain(|| pinned(schedule, || operator(&x))) {
             (Err(Error::Schedule { .. }), _) => continue,
             (found, launches) => (found.unwrap().to_vec().unwrap(), launches),
@@ -59,6 +61,7 @@ fn a_plane_or_a_row_may_be_larger_than_a_binding() {
     check::<f32, _>(&[1, 2, 90, 101], Layout::ChannelsFirst, |x| avg_pool2d(x, pool));
     check::<f32, _>(&[1, 4, 60, 32], Layout::ChannelsLast, |x| avg_pool2d(x, pool));
     let pool = MaxPool::new([3]).stride(1).padding(1);
+    check::<f16, _>(&[7, 11, 301], Layout::ChannelsFirst, |x| max_pool1d(x, pool));
     check::<f16, _>(&[1, 2, 20_001], Layout::ChannelsFirst, |x| max_pool1d(x, pool));
     check::<f32, _>(&[1, 2, 9000], Layout::ChannelsFirst, |x| Ok(max_pool1d_with_indices(x, pool)?.1));
 }
