@@ -3,7 +3,7 @@
 
 use crate::harness::agrees;
 use crate::reference::{Answer, noise};
-use tile_core::{Element, Result, Tensor, bf16, f16};
+use tile_core::{Element, Result, Schedule, Tensor, bf16, explain, f16};
 use tile_kernels::onnx::{self, AutoPad, AveragePool, LpPool, ReduceMean, StorageOrder};
 use tile_kernels::*;
 use tile_test_support::devices;
@@ -173,6 +173,21 @@ fn rows_of_odd_length_keep_their_last_element() {
     on_each_device::<f16>(&[1, 3, 5], &[0.0, 0.0, 0.0, 0.0, 15.0], |x| {
         assert_close(mean(x, -1), &[3.0; 3]);
         assert_close(avg_pool1d(x, AvgPool::new([3]).stride(1)), &[0.0, 0.0, 5.0].repeat(3));
+    });
+}
+
+/// NVIDIA's driver 580 gave the eighth element of each row a wrong weight, where the shader chose a half of each word.
+#[test]
+fn a_half_is_shifted_out_of_its_word() {
+    let weights = Vec::from_iter((0..25).map(|at| 1.0 + f64::from(at) / 32.0));
+    on_each_device::<f16>(&[25], &weights, |weight| {
+        let x = Tensor::from_vec(weight.device(), [180, 24], vec![f16::from_f64(2.0); 180 * 24]).unwrap();
+        let plain: Schedule = "direct:threads=256".parse().unwrap();
+        for first in [0, 1] {
+            let (normed, launches) = explain(|| plain.pin(|| rms_norm(&x, weight.slice(0, first..first + 24), 0.0)));
+            assert_close(normed, &weights[first..first + 24].repeat(180));
+            assert!(launches.iter().all(|launch| !launch.wgsl.contains(".y")), "on {}", x.device());
+        }
     });
 }
 

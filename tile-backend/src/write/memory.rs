@@ -50,7 +50,7 @@ impl Writer<'_> {
                 };
                 // A step past the end of the fold would fetch memory that nobody wants.
                 let at = select(Expr::from(is_unguarded).or(storage.halves).implies(line.live), at, 0);
-                let (word, slot) = fetch(b, storage, (at, exists), is_unguarded, |b, words| {
+                let word = fetch(b, storage, (at, exists), is_unguarded, |b, words| {
                     // Under a border, larger elements are moved one at a time.
                     if access.usage.has_border() && storage.units == 1 {
                         let is_wanted = width.gt(1).and(self.is_padded(0)).and(address.present);
@@ -58,7 +58,7 @@ impl Writer<'_> {
                     }
                 });
                 b.each("e", width, |b, e| {
-                    let value = storage.element(&word, slot, e);
+                    let value = storage.element(&word, e);
                     b.when((k + e).below(length), |b| b.assign(values.at(k + e), value));
                 });
             });
@@ -103,8 +103,8 @@ impl Writer<'_> {
             let (distance, wanted) = (b.parameter("distance", Type::I32), b.parameter("wanted", Type::BOOL));
             let from_own = |b: &mut Builder| {
                 let at = b.bind("at", storage.start + distance);
-                let (word, slot) = fetch(b, storage, (at, wanted), false, |_, _| {});
-                storage.element(word, slot, 0.into())
+                let word = fetch(b, storage, (at, wanted), false, |_, _| {});
+                storage.element(word, 0.into())
             };
             if banks.is_empty() || banks.contains(&binding) || !banks::is_table(described) {
                 let element = from_own(b);

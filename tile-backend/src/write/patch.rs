@@ -133,10 +133,9 @@ impl Factor {
             let (moves, words) = (b.parameter("moves", from), b.var("loaded", ty.zero()));
             for Load { storage, first_move, first_word, .. } in loads {
                 b.each("v", self.size() / storage.width, |b, v| {
-                    let (word, slot) = fetch(b, storage, (moves.at(first_move + v), true.into()), true, |_, _| {});
+                    let word = fetch(b, storage, (moves.at(first_move + v), true.into()), true, |_, _| {});
                     b.each("w", storage.words_of_move(), |b, own| {
-                        let bits = word(own).binary(">>", storage.field(slot)[0]);
-                        b.assign(words.at(first_word + v * storage.words_of_move() + own), bits);
+                        b.assign(words.at(first_word + v * storage.words_of_move() + own), word(own));
                     });
                 });
             }
@@ -154,7 +153,7 @@ impl Factor {
             let lane = |id: Id, n: Expr| {
                 let &Load { storage, first_word, .. } = loads.iter().find(|load| load.id == id)?;
                 let (v, e) = (n / storage.width, n % storage.width);
-                Some(storage.element(|own| words.at(first_word + v * storage.words_of_move() + own), 0.into(), e))
+                Some(storage.element(|own| words.at(first_word + v * storage.words_of_move() + own), e))
             };
             let result = b.var("result", self.patch_type().zero());
             b.each("n", self.size(), |b, n| {

@@ -98,12 +98,12 @@ impl Storage {
     }
 
     /// Element `e` of a move, from what [`fetch`] gives.
-    pub(super) fn element(self, word: impl Fn(Expr) -> Expr, first_slot: Expr, e: Expr) -> Expr {
+    pub(super) fn element(self, word: impl Fn(Expr) -> Expr, e: Expr) -> Expr {
         // Where a vector is less than a word, each has a word to itself here.
         let slots = if self.vectors == 1 { self.pack } else { self.pack / self.sharers };
         self.join(|unit| {
             let index = e * Expr::count(self.units) + unit;
-            self.decode(word(index / slots), index % slots + first_slot)
+            self.decode(word(index / slots), index % slots)
         })
     }
 
@@ -186,7 +186,7 @@ impl Writer<'_> {
     }
 }
 
-/// Loads move `at` if it `exists`. Gives the bits of each of its words, and the slot of its first element.
+/// Loads move `at` if it `exists`. Gives the bits of each of its words, with its first element lowest.
 /// `otherwise` may fill a move that does not exist, and is not called for one of several vectors.
 pub(super) fn fetch(
     b: &mut Builder,
@@ -194,19 +194,16 @@ pub(super) fn fetch(
     (at, exists): (Expr, Expr),
     is_unguarded: bool,
     otherwise: impl FnOnce(&mut Builder, Expr),
-) -> (Box<dyn Fn(Expr) -> Expr>, Expr) {
+) -> Box<dyn Fn(Expr) -> Expr> {
     if storage.vectors == 1 {
         return fetch_vector(b, storage, (at, exists), is_unguarded, otherwise);
     }
     let joined = b.var("joined", Type::U32.array(storage.words_of_move()).zero());
     for index in 0..storage.vectors {
-        let (word, slot) = fetch_vector(b, storage, (storage.nth_vector(at, index), exists), is_unguarded, |_, _| {});
-        b.each("w", storage.words, |b, w| {
-            let bits = word(w).binary(">>", storage.field(slot)[0]);
-            b.assign(joined.at(Expr::count(index) * storage.words + w), bits);
-        });
+        let word = fetch_vector(b, storage, (storage.nth_vector(at, index), exists), is_unguarded, |_, _| {});
+        b.each("w", storage.words, |b, w| b.assign(joined.at(Expr::count(index) * storage.words + w), word(w)));
     }
-    (Box::new(move |w| joined.at(w)), 0.into())
+    Box::new(move |w| joined.at(w))
 }
 
 fn fetch_vector(
@@ -215,7 +212,7 @@ fn fetch_vector(
     (at, exists): (Expr, Expr),
     is_unguarded: bool,
     otherwise: impl FnOnce(&mut Builder, Expr),
-) -> (Box<dyn Fn(Expr) -> Expr>, Expr) {
+) -> Box<dyn Fn(Expr) -> Expr> {
     let at = select(Expr::from(is_unguarded).and(Thread::clamps_loads()), call("max", [at, 0.into()]), at);
     // Under a branch, drivers widen each half before they start the next few loads. So those are never guarded.
     let is_unguarded = Expr::from(is_unguarded).or(storage.halves);
@@ -235,5 +232,7 @@ fn fetch_vector(
     let word = move |w| {
         if storage.is_atomic { words } else { select(is_masked, Expr::literal("0u"), storage.as_bits(words.at(w))) }
     };
-    (Box::new(word), slot)
+    // NVIDIA's driver 580 can get a choice between the two halves of an unpacked word wrong, unless that is constant.
+    let is_alone = slot.as_integer() == Some(0);
+    Box::new(move |w| if is_alone { word(w) } else { word(w).binary(">>", storage.field(slot)[0]) })
 }
