@@ -185,12 +185,14 @@ impl Grouper<'_> {
         foreign
     }
 
+    /// Whether a foreign value is to be run as a loop, and not saved.
+    fn nests(&self, (id, is_inside): (Id, bool)) -> bool {
+        let takes = |it: &Nesting| it.takes(self.graph.dims(id), is_inside) && it.can_loop(self.home_of_result(id));
+        self.nesting.is_some_and(takes) && !self.needs_scan(id)
+    }
+
     fn make_known(&mut self, foreign: &[(Id, bool)]) {
-        let nests = |&&(id, is_inside): &&(Id, bool)| {
-            let takes = |it: &Nesting| it.takes(self.graph.dims(id), is_inside) && it.can_loop(self.home_of_result(id));
-            self.nesting.is_some_and(takes) && !self.needs_scan(id)
-        };
-        let (nested, saved): (Vec<_>, Vec<_>) = foreign.iter().partition(nests);
+        let (nested, saved): (Vec<_>, Vec<_>) = foreign.iter().partition(|&&value| self.nests(value));
         self.save(&Vec::from_iter(saved.into_iter().map(|(id, _): (Id, bool)| id)));
         nested.into_iter().for_each(|(id, _)| self.nest(id));
     }

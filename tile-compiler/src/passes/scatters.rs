@@ -111,11 +111,10 @@ impl Grouper<'_> {
     /// of compare-and-exchange has no bound on its turns, and is slowest where terms meet most.
     fn add_in_fixed_point(&mut self, mut target: Target) {
         // Each part that is settled would otherwise compute the folds under it again.
-        for store in &mut target.stores {
-            let foreign = self.foreign_values(Some(self.domain_for(store)), vec![store.value]);
-            self.make_known(&foreign);
-            *store = self.reading_known(vec![*store], &Vec::from_iter(foreign.into_iter().map(|(id, _)| id)))[0];
-        }
+        let foreign = |store: &Store| self.foreign_values(Some(self.domain_for(store)), vec![store.value]);
+        let folds = target.stores.iter().flat_map(foreign).filter(|&value| !self.nests(value));
+        let folds = Vec::from_iter(folds.map(|(id, _)| id));
+        self.read_from_memory(&mut target, folds);
         self.settle(&mut target, |it| [&it.place[..], &[it.value]].concat());
         self.settle(&mut target, |it| vec![it.wanted]);
         let [tops, low, high] = self.cleared(&target, 0);
@@ -137,13 +136,22 @@ impl Grouper<'_> {
             Vec::from_iter(target.stores.iter().filter_map(|it| graph.as_scatter(it.value)).flat_map(parts));
         unsettled.retain(|&part| {
             let nodes = graph.reachable(&[part], false);
-            let repeats = |&id: &Id| matches!(graph[id].op, Op::Loop(..));
+            let repeats = |&id: &Id| {
+                matches!(graph[id].op, Op::Loop(..))
+                    || (self.nesting.is_some() && matches!(graph[id].op, Op::Fold { .. }))
+            };
             nodes.iter().filter(rounds).count() > 1 || nodes.iter().any(repeats)
         });
-        unsettled.sort_unstable();
-        unsettled.dedup();
-        self.save(&unsettled);
-        target.stores = self.reading_known(std::mem::take(&mut target.stores), &unsettled);
+        self.read_from_memory(target, unsettled);
+    }
+
+    fn read_from_memory(&mut self, target: &mut Target, mut values: Vec<Id>) {
+        values.sort_unstable();
+        values.dedup();
+        self.save(&values);
+        // One that another folds over may have become a loop, which also has the dimensions of the loops inside it.
+        values.retain(|value| self.saved.contains(value));
+        target.stores = self.reading_known(std::mem::take(&mut target.stores), &values);
     }
 
     /// Temporaries of the target's shape that hold `bits`. Each has a buffer to itself, which must fit a binding.

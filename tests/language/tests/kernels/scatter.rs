@@ -229,3 +229,28 @@ fn a_fold_that_several_scatters_need_is_made_once() {
         assert_eq!(launches[0].temporaries.iter().filter(|it| it.bytes >= 4 * POINTS as u64).count(), 1, "on {gpu}");
     }
 }
+
+/// `totals` is wanted as it is, and inside another fold, where it runs as two loops.
+#[tile_kernel]
+fn add_totals<N: Whole, M: Whole, A: Whole, B: Whole, Bins: Whole>(
+    x: In<f32, (N, A)>,
+    y: In<f32, (M, B)>,
+    index: In<i32, (N, M)>,
+    sums: Scatter<f32, (Bins,)>,
+) {
+    let products = x.load().to::<(N, M, A, B)>() * y.load().to::<(N, M, A, B)>();
+    let totals = products.max::<B>().sum::<A>().to::<(N, M)>();
+    sums.add([index.load()], totals * totals.max::<M>() + 1.0);
+}
+
+#[test]
+fn a_scattered_fold_may_also_run_inside_another() {
+    for device in devices() {
+        let x = Tensor::from_slice(device, [2, 2], &[1.0, 2.0, 3.0, 1.0]).unwrap();
+        let y = Tensor::from_slice(device, [2, 2], &[1.0, 2.0, 0.0, 1.0]).unwrap();
+        let index = Tensor::from_slice(device, [2, 2], &[1, 0, 2, 2]).unwrap();
+        let mut sums = Tensor::zeros(device, [3]).unwrap();
+        add_totals::launch(device, &x, &y, &index, &mut sums).unwrap();
+        assert_eq!(sums.to_vec().unwrap(), [19.0, 37.0, 98.0], "on {device}");
+    }
+}
