@@ -80,6 +80,7 @@ pub fn vector(problem: &Problem) -> usize {
         && operand.dtype.units().1 == 1
         && inner.numbered.is_none()
         && !pass.has_loops
+        && !problem.has_border()
         && problem.tap_axes.iter().all(|&axes| axes == 0)
         && pass.accesses.iter().all(|access| access.by != IndexedBy::Tap)
         && pass.bindings.iter().zip(&problem.operands).all(is_stored_alone)

@@ -154,8 +154,10 @@ impl Walk {
             keep,
             ahead,
             // Peeled rows start at different places in their vectors, so they are no whole number of those apart.
-            separable: folded().count() <= 1
-                || (sharing == 1 && draft.spare_taps() == 0 && (rounds == 1 || round_fills_axis)),
+            separable: match draft.spare_taps() {
+                0 => folded().count() <= 1 || (sharing == 1 && (rounds == 1 || round_fills_axis)),
+                _ => folded().all(|axis| axis == 0),
+            },
             even: cut.fold_pieces(problem) == 1
                 && total == sharing * rounds * unroll
                 && (folded().all(is_fixed) || total >= EVEN_STEPS),

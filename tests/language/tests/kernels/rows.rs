@@ -117,12 +117,35 @@ fn a_fold_loads_whole_vectors_of_rows_that_start_anywhere() {
     let schedules = [
         "split:threads=64,chunk=8",
         "cooperative:threads=64,chunk=8,lanes=4",
+        "cooperative:threads=64,chunk=48,lanes=2",
         "split:threads=64,chunk=8,lanes=2,parts=3",
     ];
     for schedule in schedules {
         check_peeled_loads::<u8>([3, 35], 1, schedule);
         check_peeled_loads::<f16>([1, 67], 1, schedule);
         check_peeled_loads::<f16>([4, 37], 2, schedule);
+    }
+}
+
+#[tile_kernel]
+fn bands<Row: Grid, Col: Grid>(x: In<u8, Rank<2>>, window: Window<(Row, Col)>, out: Out<u32, (Row, Col)>) {
+    let inside = x.windows(window).border(Border::Constant(0));
+    out.store(inside.zip(x.windows(window).border(Border::Clamp)).map(|(a, b)| a + 100 * b).sum());
+}
+
+#[test]
+fn a_border_moves_taps_to_rows_that_start_elsewhere_in_a_vector() {
+    let (rows, width) = (4, 35);
+    let value = |at: usize| (at * 37 % 11) as u32;
+    let total = |row: usize| (row * width..(row + 1) * width).map(value).sum::<u32>();
+    let tap = |padded: usize| (100 + u32::from((1..=rows).contains(&padded))) * total(padded.clamp(1, rows) - 1);
+    let expected = Vec::from_iter((0..rows).map(|row| (row..row + 3).map(tap).sum::<u32>()));
+    for gpu in gpus() {
+        let x = Tensor::from_vec(gpu, [rows, width], (0..rows * width).map(|at| value(at) as u8).collect()).unwrap();
+        let (window, mut out) = (Geometry::sliding([3, width]).pad([1, 0]), Tensor::zeros(gpu, [rows, 1]).unwrap());
+        let schedule: Schedule = "cooperative:threads=64,chunk=8,lanes=4".parse().unwrap();
+        schedule.pin(|| bands::launch(gpu, &x, window, &mut out)).unwrap();
+        assert_eq!(out.to_vec().unwrap(), expected, "on {gpu}");
     }
 }
 
