@@ -23,6 +23,17 @@ pub struct Descriptor {
     pub variants: List<Variant>,
 }
 
+impl Descriptor {
+    /// The number parameters that are radii of windows.
+    pub fn radii(&self) -> impl Iterator<Item = usize> {
+        let radii = self.windows.iter().flat_map(|window| match &window.source {
+            WindowSource::Around(radii) => &**radii,
+            WindowSource::Param(_) => &[],
+        });
+        radii.filter_map(|radius| if let Radius::Param(param, _) = *radius { Some(param) } else { None })
+    }
+}
+
 /// A size that the macro knew, or else left to rustc.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Count {

@@ -172,7 +172,12 @@ impl Problem<'_> {
         self.bytes() >= h100::LARGE_BYTES
     }
 
-    /// Those of an element of the lead access, or of one unit of an array.
+    /// Those of an element of the lead access.
+    pub(crate) fn lead_bytes(&self) -> usize {
+        self.operand_of(self.lead).map_or(4, |operand| operand.dtype.size())
+    }
+
+    /// The same, or of one unit of an array.
     pub(crate) fn element_bytes(&self) -> usize {
         self.operand_of(self.lead).map_or(4, |operand| operand.dtype.units().0.size())
     }

@@ -110,7 +110,7 @@ impl Runs {
 /// A run that is not moved as a vector served to share a thread's set-up. Several do that, so each shrinks to what is
 /// stored at once.
 fn shortened(problem: &Problem, run: usize) -> usize {
-    let (inner, bytes) = (&problem.axes[0], problem.operand_of(problem.lead).map_or(WORD_BYTES, |it| it.dtype.size()));
+    let (inner, bytes) = (&problem.axes[0], problem.lead_bytes());
     let is_whole = run == inner.window.outputs || inner.uneven_transposed().is_some();
     if walk_rule::width(problem) > 1 || walk_rule::shares_inputs(problem, inner) || is_whole {
         run
@@ -130,8 +130,7 @@ fn fresh_bytes(problem: &Problem, run: usize) -> usize {
         None if walk_rule::shares_inputs(problem, &problem.axes[0]) => 1,
         None => run,
     };
-    let bytes = problem.operand_of(problem.lead).map_or(WORD_BYTES, |it| it.dtype.size());
-    problem.axes.iter().map(fresh).fold(outputs * bytes, usize::saturating_mul)
+    problem.axes.iter().map(fresh).fold(outputs * problem.lead_bytes(), usize::saturating_mul)
 }
 
 #[cfg(feature = "write")]

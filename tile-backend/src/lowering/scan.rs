@@ -43,8 +43,7 @@ impl Scan {
         let width = if problem.pass.has_loops { 1 } else { width };
         let is_row = problem.axes[0].is_folded();
         // Narrow elements that no vector can move go in pairs, which halves the totals that lanes exchange.
-        let is_narrow =
-            !problem.pass.has_loops && problem.operand_of(problem.lead).is_some_and(|it| it.dtype.size() < 4);
+        let is_narrow = !problem.pass.has_loops && problem.lead_bytes() < 4;
         let (run, chunk) = match is_row {
             true => (1, width.max(1 + usize::from(is_narrow)).min(floor_power(problem.axes[0].taps.len()))),
             false => (width.min(h100::SCAN_RUN).min(floor_power(problem.window(0).outputs)), 1),

@@ -119,7 +119,9 @@ mod text {
         let part = b.bind("part", Type::I32.of([team.workgroup_id.member("z")]));
         let saved = Saved::new(b, w, &team);
 
-        let mut walk = Walk::new(b, w, team.place, Share { part, parts: Parts::piece_parts(), ..team.share });
+        // Parts go through a whole tensor together, so they start on what the launch that made or read it left in the cache.
+        let share = Share { part, parts: Parts::piece_parts(), starts_backwards: true, ..team.share };
+        let mut walk = Walk::new(b, w, team.place, share);
         walk.each_level(b, |b, walk, index, level, totals| {
             let is_walked = Numbers::phase().eq(Expr::count(index));
             let is_merged = Numbers::phase().gt(Expr::count(index));

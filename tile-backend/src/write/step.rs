@@ -13,11 +13,13 @@ pub struct Share {
     pub lane: Expr,
     pub parts: Expr,
     pub part: Expr,
+    /// Whether the first walk takes its rounds from the last.
+    pub starts_backwards: bool,
 }
 
 impl Share {
     pub fn all() -> Self {
-        Self { lanes: 1.into(), lane: 0.into(), parts: 1.into(), part: 0.into() }
+        Self { lanes: 1.into(), lane: 0.into(), parts: 1.into(), part: 0.into(), starts_backwards: false }
     }
 }
 

@@ -53,10 +53,9 @@ impl<'a> Walk<'a> {
         loaded
     }
 
-    /// Every other walk goes backwards, and so starts on what the one before left in the cache. Parts go through a whole
-    /// tensor together, so their first does, after whatever launch made or read that.
+    /// Every other walk goes backwards, and so starts on what the one before left in the cache.
     fn each_round(&self, b: &mut Builder, body: impl FnOnce(&mut Builder, Expr)) {
-        let is_backwards = (self.totals.len() % 2 == 1) == self.share.parts.as_integer().is_some();
+        let is_backwards = (self.totals.len() % 2 == 1) != self.share.starts_backwards;
         b.repeat("round", Steps::rounds(), |b, round| {
             body(b, if is_backwards { Steps::rounds() - 1 - round } else { round })
         });

@@ -7,7 +7,7 @@ use crate::gpu::{Captured, Gpu};
 use crate::plan::Request;
 use crate::{DType, Result};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use tile_abi::{Descriptor, ParamKind, Radius, WindowSource};
+use tile_abi::{Descriptor, ParamKind};
 
 /// What a kernel's author calls each of its parameters. A derived kernel has other names for them.
 pub(crate) type Names<'a> = &'a dyn Fn(usize) -> &'static str;
@@ -40,13 +40,8 @@ impl Tape {
 
     /// Adds a launch of no work that has all the parameters of a `backward`, as its steps have only those that they read.
     pub fn add_signature(&self, signature: &'static Descriptor, arguments: &[Argument]) {
-        let radii = signature.windows.iter().flat_map(|window| match &window.source {
-            WindowSource::Around(radii) => &**radii,
-            WindowSource::Param(_) => &[],
-        });
-        let radii = radii.filter_map(|radius| if let Radius::Param(param, _) = *radius { Some(param) } else { None });
         let names = |param: usize| &*signature.params[param].name;
-        self.push(signature, arguments, &names, &Vec::from_iter(radii), Captured::default());
+        self.push(signature, arguments, &names, &Vec::from_iter(signature.radii()), Captured::default());
     }
 
     fn push(

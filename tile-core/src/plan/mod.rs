@@ -27,7 +27,7 @@ use blueprint::Step;
 use shader::{Shader, shader};
 use std::sync::Arc;
 use textures::Textures;
-use tile_abi::{Control, ParamKind, Radius, Role, Scalar, Variant, WindowSource};
+use tile_abi::{Control, ParamKind, Role, Scalar, Variant};
 use tile_backend::control::OVERRUN_WORD;
 
 const PIPELINE_BYTES: usize = 1 << 30;
@@ -172,12 +172,7 @@ impl<'a> Request<'a> {
 
     /// The number parameters that pipelines or dispatches depend on: radii, and those that decide how often passes repeat.
     pub fn shaping_numbers(self) -> impl Iterator<Item = usize> {
-        let radii = self.kernel.descriptor.windows.iter().flat_map(|window| match &window.source {
-            WindowSource::Around(radii) => &**radii,
-            WindowSource::Param(_) => &[],
-        });
-        let radii = radii.filter_map(|radius| if let Radius::Param(param, _) = *radius { Some(param) } else { None });
-        radii.chain(self.variant.programs[0].repeat_controls().flat_map(Control::params))
+        self.kernel.descriptor.radii().chain(self.variant.programs[0].repeat_controls().flat_map(Control::params))
     }
 
     /// Those, and the ones that a plan checks against the limit on turns.

@@ -6,6 +6,7 @@ use super::turns::{Stretch, stretches};
 use crate::call::Call;
 use crate::tensor::merged;
 use crate::{Error, Result, Schedule};
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use tile_abi::{Lowering, MAX_ELEMENTS, Program, Role, Scalar, Space, Temporary};
 use tile_backend::launch::{Limits, Placement, Problem};
@@ -39,17 +40,18 @@ impl Work {
         };
         let room = call.tensors().map(bytes).sum::<u128>().min(largest_temporary(limits).into());
         let is_wasteful = |program: &Program| program.temporaries.iter().any(|it| bytes_of(it, call) > room);
+        let plain = OnceCell::new();
         // A running maximum saves a walk, which is worth its arithmetic only where that walk would load again.
         let pays = |fused: &Program| {
             fused.passes.iter().any(|pass| pass.contraction.is_some())
-                || of(stored).is_ok_and(|work| work.problems.iter().any(rule::reloads))
+                || plain.get_or_init(|| of(stored)).as_ref().is_ok_and(|work| work.problems.iter().any(rule::reloads))
         };
         let fused = request.variant.fused.iter();
         let fused = fused.filter(|fused| !is_wasteful(fused) && has_plain_channels(fused, call) && pays(fused));
         let atomic = request.variant.atomic.iter().filter(|program| limits.float_atomics && !is_wasteful(program));
         let mut wanted = atomic.chain(fused).chain(nested.iter().filter(|_| is_wasteful(stored)));
         let runnable = wanted.find_map(|program| of(program).ok().filter(|work| work.can_run(call, pin)));
-        match (runnable.map_or_else(|| of(stored), Ok)?, &request.variant.banked) {
+        match (runnable.map(Ok).or(plain.into_inner()).unwrap_or_else(|| of(stored))?, &request.variant.banked) {
             (work, Some(banked)) if work.problems.iter().any(needs_banks) => of(banked),
             (work, _) => Ok(work),
         }
