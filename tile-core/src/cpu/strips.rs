@@ -12,6 +12,8 @@ use std::sync::Arc;
 
 /// The most lanes that are made at once.
 pub(crate) const STRIP_LANES: usize = 512;
+/// Those that are converted at once. A processor stalls if it is asked for many more before it has work to do meanwhile.
+const CONVERTED_LANES: usize = 256;
 /// Fewer adjacent elements are not worth a strip of their own.
 pub(crate) const LONG_STRETCH: usize = 64;
 /// How far ahead an input is asked for. A processor does not look past the end of a page by itself.
@@ -59,7 +61,9 @@ impl<V, U: Item> Converted<V, U> {
 impl<V, U: Item> Strips<U> for Converted<V, U> {
     fn take(&mut self, len: usize) -> &[U] {
         let strip = &mut self.strip[..len];
-        (self.convert)(self.from.take(len), strip);
+        for part in strip.chunks_mut(CONVERTED_LANES) {
+            (self.convert)(self.from.take(part.len()), part);
+        }
         strip
     }
 }
