@@ -39,7 +39,8 @@ fn check<T: Element, U: Element>(shape: &[usize], layout: Layout, operator: impl
     assert!(expected.iter().any(|value| value.to_f64() != 0.0));
     let Some(device) = cramped() else { return };
     let x = input(device, shape, layout).unwrap();
-    let several = ["direct:threads=64,depth=3", "direct:threads=64,rows=3,width=2"].map(|it| it.parse().unwrap());
+    let several = ["depth=3", "rows=3,width=2", "run=4,width=32,height=8"];
+    let several = several.map(|sizes| format!("direct:threads=64,{sizes}").parse().unwrap());
     let schedules = Lowering::ALL.iter().map(|&lowering| Schedule::from(lowering)).chain(several);
     for schedule in [None].into_iter().chain(schedules.map(Some)) {
         let (found, launches) = match explain(|| pinned(schedule, || operator(&x))) {

@@ -69,6 +69,8 @@ pub const TRANSPOSED_STRIDE: usize = 4;
 pub const TRANSPOSED_SIDE: usize = 8;
 /// The runs of a thread in such a block.
 pub const TRANSPOSED_RUNS: usize = 2;
+/// The runs across and down a tile that goes through workgroup memory.
+pub const CROSSED_TILE: [usize; 2] = [64, 32];
 /// The width of the patch that a warp covers where its loops can end early.
 pub const PATCH: usize = 8;
 

@@ -6,6 +6,7 @@ mod sizes;
 mod axis;
 pub mod banks;
 pub(crate) mod blocks;
+pub(crate) mod crossed;
 mod dispatch;
 pub(crate) mod estimate;
 pub(crate) mod fragments;

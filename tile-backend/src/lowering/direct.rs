@@ -11,6 +11,7 @@
 //!     store
 //! ```
 
+use super::crossed::Crossed;
 use super::{Lower, Sizes, in_one_phase};
 use crate::launch::vectors::WORD_BYTES;
 use crate::launch::walk::Walk;
@@ -66,6 +67,7 @@ impl Lower for Direct {
         if block(problem, self.run).is_some() {
             changed.extend(Sizes::SCALINGS.map(|scale| Sizes { block: scale(self.block), ..self.into() }));
         }
+        changed.extend(Crossed::usual(problem).map(Sizes::from));
         changed
     }
 
@@ -132,26 +134,30 @@ pub(super) fn first_place(
     w.place(b, output, true.into())
 }
 
+fn has_sides(problem: &Problem) -> bool {
+    matches!(&problem.axes[..], [first, second, ..] if first.window.outputs.min(second.window.outputs) >= h100::TRANSPOSED_SIDE)
+}
+
+/// Whether an input runs along axis 1.
+pub(super) fn crosses(problem: &Problem) -> bool {
+    let crosses = |(index, access): (usize, &Access)| {
+        matches!((access.usage, access.by), (Usage::Load(_), IndexedBy::Output))
+            && problem.axes[0].strides[index] > h100::TRANSPOSED_STRIDE
+            && problem.axes[1].strides[index] == 1
+    };
+    has_sides(problem) && problem.pass.accesses.iter().enumerate().any(crosses)
+}
+
 /// The width of a block, if a warp had best cover a patch and not a line: where an input runs along axis 1, and where
 /// loops can end early, since neighbours tend to take as many turns as each other.
 fn block(problem: &Problem, run: usize) -> Option<usize> {
-    let [first, second, ..] = &problem.axes[..] else { return None };
-    let crosses = |(index, access): (usize, &Access)| {
-        matches!((access.usage, access.by), (Usage::Load(_), IndexedBy::Output))
-            && first.strides[index] > h100::TRANSPOSED_STRIDE
-            && second.strides[index] == 1
-    };
-    if first.window.outputs.min(second.window.outputs) < h100::TRANSPOSED_SIDE {
-        None
-    } else if problem.pass.has_loops && problem.pass.levels.is_empty() {
-        Some(h100::PATCH)
-    } else {
-        // A warp stores a sector or two of each of its rows.
-        let width = match (problem.element_bytes(), walk_rule::width(problem)) {
-            (WORD_BYTES.., 1) => h100::WARP / run.max(2),
-            (WORD_BYTES.., _) => h100::WARP / run.max(2) / 2,
-            _ => h100::WARP / run.max(4),
-        };
-        problem.pass.accesses.iter().enumerate().any(crosses).then_some(width)
+    if problem.pass.has_loops && problem.pass.levels.is_empty() {
+        return has_sides(problem).then_some(h100::PATCH);
     }
+    // A warp stores a sector or two of each of its rows.
+    crosses(problem).then(|| match (problem.element_bytes(), walk_rule::width(problem)) {
+        (WORD_BYTES.., 1) => h100::WARP / run.max(2),
+        (WORD_BYTES.., _) => h100::WARP / run.max(2) / 2,
+        _ => h100::WARP / run.max(4),
+    })
 }

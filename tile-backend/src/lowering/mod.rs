@@ -2,6 +2,7 @@
 
 pub(crate) mod contraction;
 mod cooperative;
+mod crossed;
 pub(crate) mod direct;
 mod matrix_contraction;
 mod matrix_streaming;
@@ -22,10 +23,11 @@ use crate::{loops::Builder, write::Author, write::Writer};
 use tile_abi::{Lowering, Pass};
 
 /// The tuner's winners hold for one version. A change that makes other sizes the fastest takes a new one.
-pub const VERSION: u32 = 4;
+pub const VERSION: u32 = 5;
 
 /// Entries that answer to one name in a schedule are asked in this order.
-pub(crate) const REGISTRY: [Entry; 13] = [
+pub(crate) const REGISTRY: [Entry; 14] = [
+    Entry::of::<crossed::Crossed>(),
     Entry::of::<rows::Rows>(),
     Entry::of::<runs::Runs>(),
     Entry::of::<direct::Direct>(),

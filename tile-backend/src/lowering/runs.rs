@@ -65,7 +65,8 @@ impl Lower for Runs {
     }
 
     fn neighbours(self, problem: &Problem) -> Vec<Sizes> {
-        let alike = self.direct().neighbours(problem).into_iter().map(|sizes| Sizes { depth: self.depth, ..sizes });
+        let deepened = |sizes: Sizes| if sizes.height > 1 { sizes } else { Sizes { depth: self.depth, ..sizes } };
+        let alike = self.direct().neighbours(problem).into_iter().map(deepened);
         alike.chain(Sizes::SCALINGS.map(|scale| Sizes { depth: scale(self.depth), ..self.into() })).collect()
     }
 

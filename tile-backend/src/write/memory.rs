@@ -50,6 +50,12 @@ impl Writer<'_> {
                 };
                 // A step past the end of the fold would fetch memory that nobody wants.
                 let at = select(Expr::from(is_unguarded).or(storage.halves).implies(line.live), at, 0);
+                // Nothing is made of what is loaded for an output that does not exist, so a half needs no mask.
+                let exists = if access.by == IndexedBy::Output && !self.checks_turns {
+                    storage.halves.or(exists)
+                } else {
+                    exists
+                };
                 let word = fetch(b, storage, (at, exists), is_unguarded, |b, words| {
                     // Under a border, larger elements are moved one at a time.
                     if access.usage.has_border() && storage.units == 1 {

@@ -7,6 +7,7 @@ mod address;
 pub(crate) mod block;
 mod body;
 mod cells;
+pub(crate) mod crossed;
 mod factor;
 pub(crate) mod fragments;
 mod items;

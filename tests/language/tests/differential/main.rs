@@ -124,6 +124,9 @@ fn check_schedules(seed: u64, program: &Program, device: &Device, tally: &Tally)
         attempt(Some(schedule), true)?;
         done.push(schedule);
     }
+    // Few programs have an input that would have it listed.
+    let crossed = format!("direct:threads=16,run={},width=16,height=4", 1 << rng.u8(..3));
+    done.extend(attempt(Some(crossed.parse().unwrap()), false)?.map(|explanation| explanation.instance.schedule()));
     tally.launches.fetch_add(done.len(), Ordering::Relaxed);
     Ok(())
 }

@@ -8,6 +8,7 @@ mod conditions;
 mod constants;
 mod contraction;
 mod convolutions;
+mod crossed;
 mod data;
 mod functions;
 mod helpers;
