@@ -42,7 +42,7 @@ pub const PIXEL_CHANNELS: usize = 4;
 /// From this many outputs on, narrow ones fill a word even if that leaves threads idle.
 pub const WORD_RUN_OUTPUTS: usize = 4096;
 /// A fold of more taps, along outer axes, is one whose threads should share it. Each then loads this many bytes a step,
-/// or half as many if the inner axis is shorter than a warp.
+/// or half as many if the inner axis is shorter than a warp, unless the tensor is large and its elements narrow.
 pub const LONG_FOLD: usize = 32;
 pub const LONG_FOLD_BYTES: usize = 8;
 /// Narrow elements that are loaded one at a time fill a word, or those bytes if the inner axis is this long.
@@ -86,6 +86,8 @@ pub const LEAST_PART_STEPS: usize = 4;
 /// The elements of a lane that walks several times, so that they stay in registers. It gets fewer if it has this many vectors.
 pub const KEPT_ELEMENTS: usize = 16;
 pub const KEPT_VECTORS: usize = 3;
+/// A row that is within this fraction of having twice the lanes gets them.
+pub const KEPT_SLACK: usize = 8;
 /// The lanes that it takes for a row's loads to fill a sector of the cache. A peeled row wants twice as many.
 pub const SECTOR_LANES: usize = 4;
 /// A window of at most this many steps is one thread's.
@@ -351,3 +353,6 @@ pub const BIN_USES: usize = 8;
 pub const BIN_WORDS: usize = 2048;
 /// The points of a thread's round then.
 pub const BINNED_POINTS: usize = 16;
+/// Between these sizes the device is full, yet adding each workgroup's totals to the target takes much of the time. So
+/// workgroups are as large as can be.
+pub const BRIEF_SCATTER_POINTS: std::ops::Range<usize> = FILL * BINNED_POINTS..16 << 20;

@@ -76,7 +76,10 @@ fn run(problem: &Problem, width: usize, will_share: bool) -> usize {
         1 => h100::UNALIGNED_RUN.max(peel::word(problem)),
         _ if taps <= 1 || problem.axes.iter().any(Axis::is_spread) => width,
         _ if is_long && problem.pass.sharing == Sharing::Loads => width.min(h100::WINDOW_RUN),
-        _ if is_long => width.min(h100::LONG_FOLD_BYTES / if window.outputs < h100::WARP { 2 } else { 1 } / bytes),
+        _ if is_long && (window.outputs >= h100::WARP || (bytes < WORD_BYTES && problem.is_large())) => {
+            width.min(h100::LONG_FOLD_BYTES / bytes)
+        }
+        _ if is_long => width.min(h100::LONG_FOLD_BYTES / 2 / bytes),
         // Weighted taps are bound by arithmetic, of which a longer run leaves less to its loads.
         _ if problem.pass.sharing == Sharing::Loads
             && taps > h100::FEW_TAPS
@@ -163,7 +166,7 @@ fn lanes(problem: &Problem, chunk: usize, steps: usize) -> usize {
     if !is_row(problem) {
         steps.div_ceil(h100::COLUMN_STEPS).next_power_of_two()
     } else if problem.walks() > 1 {
-        let to_keep = floor_power(steps * chunk / h100::KEPT_ELEMENTS);
+        let to_keep = floor_power((steps + steps / h100::KEPT_SLACK) * chunk / h100::KEPT_ELEMENTS);
         let to_keep =
             if chunk * bytes == VECTOR_BYTES { to_keep.max(floor_power(steps / h100::KEPT_VECTORS)) } else { to_keep };
         to_keep.max(floor_power(steps * peel::word(problem).min(chunk) / h100::LEAST_PART_STEPS).min(h100::WARP))

@@ -70,6 +70,12 @@ impl Lower for Scatter {
         }
         let spread = Self { depth: floor_power(h100::SCATTER_DEPTH / calls), ..plain };
         let private = room(problem, targets.len()).into_iter().flat_map(|width| {
+            let is_brief = h100::BRIEF_SCATTER_POINTS.contains(&problem.outputs());
+            let threads = if is_brief {
+                floor_power(problem.limits.max_threads).min(h100::MAX_THREADS).min(width)
+            } else {
+                threads
+            };
             let run = vectors::alignment(problem, problem.lead).min(floor_power(problem.window(0).outputs));
             let depth = floor_power(h100::BINNED_POINTS / run / calls).min(h100::SCATTER_DEPTH);
             let each = problem.outputs().div_ceil(h100::FILL).max(h100::BIN_USES * target(problem).span / threads);

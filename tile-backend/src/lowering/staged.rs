@@ -75,13 +75,17 @@ pub fn is_worthwhile(problem: &Problem, has_rows: impl Fn() -> bool) -> bool {
         (problem.window(across), problem.window(across + 1), problem.element_bytes() < WORD_BYTES);
     let overlap = |window: WindowAxis| window.size as f32 / window.stride as f32;
     let (size, is_loose) = (down.size.max(side.size), alignment(problem, problem.lead) == 1);
-    let has_loose_channels = across == 1 && is_loose && problem.window(0).outputs >= h100::WARP;
-    let suits_rows = match across == 1 || other_taps(problem, across) > 1 {
+    let is_flat = other_taps(problem, across) == 1;
+    let has_loose_channels = across == 1 && is_flat && is_loose && problem.window(0).outputs >= h100::WARP;
+    // Too few threads share a line of the cache for a volume's many taps to be loaded again.
+    let has_short_pixels = problem.is_large() && problem.window(0).outputs * problem.element_bytes() <= VECTOR_BYTES;
+    let suits_rows = match across == 1 || !is_flat {
         true => (is_narrow || has_loose_channels) && size <= h100::PATCH_WINDOW,
         false => is_narrow && size <= h100::SMALL_WINDOW && (down.stride > 1 || problem.element_bytes() == 2),
     };
     match across {
         _ if side.outputs == 1 || down.outputs == 1 => false,
+        1 if !is_flat && has_short_pixels && overlap(down) > 1.0 => true,
         _ if suits_rows && problem.is_large() && has_rows() => false,
         0 if is_loose && problem.is_large() && !problem.leads_with_texture() => {
             overlap(down) >= if is_narrow { h100::NARROW_ODD_OVERLAP } else { h100::ODD_OVERLAP }
@@ -115,7 +119,7 @@ impl Lower for Staged {
         let rows = match (across, chunk) {
             (1, _) | (_, 1) => h100::ITEM_OUTPUTS * if is_dense { 2 } else { 1 } / chunk,
             (_, 2) => down.size.clamp(least, h100::TALL_WINDOW).max(down.size / 3).min(most),
-            _ => h100::ITEM_OUTPUTS / chunk,
+            _ => h100::ITEM_OUTPUTS * if is_dense { down.stride.min(2) } else { 1 } / chunk,
         };
         let rows = (rows / down.stride).max(1);
         let is_halved =

@@ -12,7 +12,7 @@ use tile_backend::launch::{Arguments, Axis, Limits, Operand, Placement, Problem,
 use tile_backend::numbers::Number;
 
 /// A loop along a dimension of at most this extent has pipelines of its own, in which the driver can unroll it.
-const MAX_FIXED_TURNS: usize = 8;
+const MAX_FIXED_TURNS: usize = 32;
 
 /// The buffers of a launch: its tensors, and then its temporaries, with their lengths.
 pub(super) struct Buffers<'a> {
