@@ -81,3 +81,19 @@ fn they_print_with_their_type() {
     let x = Tensor::from_slice(&Device::cpu(), [2], &[-128_i8, 5]).unwrap();
     assert_eq!(format!("{x:?}"), "Tensor([-128,    5], shape=[2], dtype=i8, device=CPU)");
 }
+
+#[tile_kernel(T = [i8, i16, i32])]
+fn wrapped_float<T: Element, N: Grid>(x: In<T, (N,)>, out: Out<f32, (N,)>) {
+    out.store(x.load().cast::<i32>().cast::<u32>().cast::<f32>());
+}
+
+/// NVIDIA's driver 580 gave the narrow ones' own values.
+#[test]
+fn a_negative_integer_wraps_on_its_way_through_u32() {
+    let wrapped = |value: i32| value as u32 as f32;
+    let (bytes, halves) = ([-2_i8, -128, 127], [-6_i16, -129, -32_768, 32_767]);
+    crate::check(&bytes, |device, x, out| wrapped_float::launch(device, x, out), &bytes.map(|it| wrapped(it.into())));
+    crate::check(&halves, |device, x, out| wrapped_float::launch(device, x, out), &halves.map(|it| wrapped(it.into())));
+    let words = [i32::MIN, -385, -384, 0x0100_0001, 0x0100_0003, i32::MAX];
+    crate::check(&words, |device, x, out| wrapped_float::launch(device, x, out), &words.map(wrapped));
+}
