@@ -248,6 +248,11 @@ impl Pass {
         self.bindings.len() + usize::from(self.checks_turns)
     }
 
+    /// Those under any schedule. A scan always binds one for its parts.
+    pub fn fewest_buffers(&self) -> usize {
+        self.buffers() + usize::from(matches!(self.space, Space::Scan(_)))
+    }
+
     /// If no other can run it.
     pub fn only_lowering(&self) -> Option<Lowering> {
         match self.space {

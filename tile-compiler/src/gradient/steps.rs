@@ -126,7 +126,7 @@ impl Deriver<'_> {
                 })?;
             let variant = &kernel.descriptor.variants[0];
             let mut passes = variant.programs.iter().chain(&variant.fused).flat_map(|program| program.passes.iter());
-            if passes.all(|pass| pass.buffers() <= BUFFERS) || !self.cut(&mut work) {
+            if passes.all(|pass| pass.fewest_buffers() <= BUFFERS) || !self.cut(&mut work) {
                 break (printed, kernel, item);
             }
         };

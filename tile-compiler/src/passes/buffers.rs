@@ -70,9 +70,14 @@ impl Grouper<'_> {
     /// If a pass would bind too many buffers, its loads from some temporaries that one buffer can replace.
     pub(super) fn loads_to_join(&self, domain: Domain, stores: &[Store]) -> Option<Vec<Id>> {
         let mut buffers: Vec<(_, Vec<Id>)> = Vec::new();
+        // A scalar that a loop carries is read by its place, which is 0 in any buffer with no dimensions.
+        let is_scalar = |memory| self.temporaries.buffer_of(memory, Dims::default()).1 == Dims::default();
         let reads =
             self.graph.reachable(&values_of(stores), true).into_iter().filter_map(|id| match self.graph[id].op {
                 Op::Load(memory @ Memory::Temporary(_), dims) => Some((memory, dims, Some(id))),
+                Op::Read(memory @ Memory::Temporary(_)) if is_scalar(memory) => {
+                    Some((memory, Dims::default(), Some(id)))
+                }
                 op => Some((op.memory()?, Dims::default(), None)),
             });
         for (memory, dims, load) in reads.chain(stores.iter().map(|store| (store.memory, store.dims, None))) {
@@ -86,16 +91,18 @@ impl Grouper<'_> {
             return None;
         }
         buffers.retain(|(_, loads)| !loads.is_empty());
-        let largest_group = |are_alike: &dyn Fn(Dims, Dims) -> bool| {
+        let largest_group = |buffers: &[((_, Dims), Vec<Id>)], are_alike: &dyn Fn(Dims, Dims) -> bool| {
             let group =
                 |dims| buffers.iter().filter(|((_, other), _)| are_alike(dims, *other)).take(BINDINGS - 1).collect();
             let groups = buffers.iter().map(|((_, dims), _)| group(*dims));
-            groups.filter(|group: &Vec<_>| group.len() > 1).max_by_key(Vec::len)
+            let largest = groups.filter(|group: &Vec<_>| group.len() > 1).max_by_key(Vec::len)?;
+            Some(largest.into_iter().flat_map(|(_, loads)| loads).copied().collect())
         };
-        // Failing that, values are repeated along more dimensions, but not newly along those that are folded.
-        let group = largest_group(&|a, b| a == b)
-            .or_else(|| largest_group(&|a, b| domain.grid.includes(a) == domain.grid.includes(b)))?;
-        Some(group.into_iter().flat_map(|(_, loads)| loads).copied().collect())
+        largest_group(&buffers, &|a, b| a == b).or_else(|| {
+            // Failing that, loads are repeated along more dimensions, but not newly along those that are folded.
+            buffers.retain(|(_, loads)| loads.iter().all(|&load| matches!(self.graph[load].op, Op::Load(..))));
+            largest_group(&buffers, &|a, b| domain.grid.includes(a) == domain.grid.includes(b))
+        })
     }
 
     /// Adds a pass that copies what `loads` read into one buffer, and has `stores` read that.
@@ -105,7 +112,9 @@ impl Grouper<'_> {
         for &load in loads {
             let memory = self.temporaries.fresh(1)[0];
             copies.push(Store { memory, dims, value: load, line: self.graph.line_of(load) });
-            moved.insert(load, self.graph.add(Op::Load(memory, dims), Type::U32, &[]));
+            let op = if matches!(self.graph[load].op, Op::Read(_)) { Op::Read(memory) } else { Op::Load(memory, dims) };
+            let operands = self.graph[load].operands.clone();
+            moved.insert(load, self.graph.add(op, Type::U32, &operands));
         }
         self.add_passes(copies);
         if loads.iter().all(|&load| self.graph.dims(load) == dims) {

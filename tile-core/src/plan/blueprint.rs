@@ -171,7 +171,7 @@ impl<'a> Blueprint<'a> {
 }
 
 fn by_rule(problem: &Problem<'static>) -> Result<Mapping<'static>> {
-    let (buffers, limit) = (problem.pass.buffers(), problem.limits.storage_buffers);
+    let (buffers, limit) = (problem.pass.fewest_buffers(), problem.limits.storage_buffers);
     Error::check_limit("the number of buffers in one dispatch", buffers as u128, limit as u64)?;
     rule::choose(problem).ok_or_else(|| {
         Error::Unsupported(match problem.pass.has_loops {

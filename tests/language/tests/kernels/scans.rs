@@ -182,3 +182,37 @@ fn a_long_sum_stays_accurate_and_has_the_same_bits_on_every_run() -> Result<()> 
     }
     Ok(())
 }
+
+/// Each loop leaves a scalar in a buffer of its own.
+#[tile_kernel]
+fn after_many_loops<N: Whole>(x: In<i32, (N,)>, out: Out<i32, (N,)>) {
+    let x = x.load();
+    let (mut a, mut b, mut c) = (splat(0), splat(1), splat(2));
+    let (mut d, mut e, mut f) = (splat(3), splat(4), splat(5));
+    for _ in 0..40 {
+        a = (x + a).max::<N>().to::<()>();
+    }
+    for _ in 0..41 {
+        b = (x + b).max::<N>().to::<()>();
+    }
+    for _ in 0..42 {
+        c = (x + c).max::<N>().to::<()>();
+    }
+    for _ in 0..43 {
+        d = (x + d).max::<N>().to::<()>();
+    }
+    for _ in 0..44 {
+        e = (x + e).max::<N>().to::<()>();
+    }
+    for _ in 0..45 {
+        f = (x + f).max::<N>().to::<()>();
+    }
+    out.store(x.cumsum::<N>() + (((((a * 10 + b) * 10 + c) * 10 + d) * 10 + e) * 10 + f));
+}
+
+#[test]
+fn scalars_that_loops_carried_leave_a_scan_its_buffer() {
+    let total = (0..6).fold(0, |total, nth| total * 10 + nth + 2 * (40 + nth));
+    let expected = [1, 3, 2].map(|sum| sum + total);
+    crate::check(&[1, 2, -1], |device, x, out| after_many_loops::launch(device, x, out), &expected);
+}
