@@ -32,8 +32,8 @@ pub fn indices(extents: &[usize]) -> impl Iterator<Item = Index> + use<> {
     })
 }
 
-/// A number for each axis or dimension, and then zeros.
-pub type Index = [usize; 6];
+/// A number for each axis or dimension, and for an item of an array, and then zeros.
+pub type Index = [usize; 7];
 
 pub fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")

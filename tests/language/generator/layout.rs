@@ -25,7 +25,7 @@ pub struct Axis {
 /// One tap of a window: its number along each axis, and where that is in the input.
 pub struct Tap {
     pub number: Index,
-    pub place: [i64; 6],
+    pub place: [i64; 7],
 }
 
 impl Axis {
