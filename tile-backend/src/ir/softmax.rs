@@ -1,6 +1,6 @@
 //! Puts the sums of a softmax in a form that one walk over its keys computes, along with the greatest score.
 //!
-//! With `top` the greatest score, or the lowest finite float if that is more:
+//! With `top` the greatest score, or the nearest finite float:
 //!
 //! ```text
 //! sum(c * exp(score - shift) * value)  =  c * exp(top - shift) * sum(exp(score - top) * value)
@@ -118,7 +118,7 @@ impl Graph {
         })
     }
 
-    /// `roots` with one fold for each maximum of scores and the sums of their weights, if there are any such.
+    /// `roots` with sums of weights that do not wait for the maximum of their scores, if there are any such.
     pub fn with_running_maxima(&mut self, roots: &[Id]) -> Option<Vec<Id>> {
         let mut folds = self.reachable(roots, true);
         folds.retain(|&id| matches!(self[id].op, Op::Fold(_)) && self.regions(id).is_empty());
@@ -135,37 +135,29 @@ impl Graph {
         let (greatest, keys, score, sums) = found?;
 
         self.line = self.line_of(greatest);
-        let key = self[greatest].operands[0];
         let values = Vec::from_iter(sums.iter().map(|(_, form)| self.product(&form.values)));
-        let running = self.running_maximum(keys, [key, score], &values);
-        let mut rewritten = HashMap::from([(self.add(Op::Field(0), Type::I32, &[greatest]), running[0])]);
-        for ((sum, form), &total) in sums.into_iter().zip(&running[2..]) {
-            self.put_right(sum, &form, [running[1], total], &mut rewritten);
+        let (running, mut rewritten) = (self.running_maximum(keys, score, &values), HashMap::new());
+        for ((sum, form), &total) in sums.into_iter().zip(&running[1..]) {
+            self.put_right(sum, &form, [running[0], total], &mut rewritten);
         }
         let roots = self.substitute(roots, rewritten, true);
         Some(self.with_running_maxima(&roots).unwrap_or(roots))
     }
 
-    /// The greatest key, `top`, and the sum of each of the values under it.
-    fn running_maximum(&mut self, keys: Dims, [key, score]: [Id; 2], values: &[Id]) -> Vec<Id> {
-        let [zero, one, lowest, removed] = [0.0, 1.0, f32::MIN, f32::NEG_INFINITY].map(|value| self.float(value));
-        let bits = [score, removed].map(|value| self.bitcast(value, Type::U32));
-        let is_removed = self.binary(Binary::Eq, bits[0], bits[1]);
-        let weight = self.select(is_removed, zero, one);
-        let mut taps = vec![key, self.select(is_removed, lowest, score)];
-        taps.extend(values.iter().map(|&value| self.binary(Binary::Mul, weight, value)));
-        let mut identities = vec![self.constant(Type::I32, i32::MIN.into()), lowest];
+    /// `top`, and the sum of each of the values under it. Both sides of a sum are scaled, which takes less than a choice
+    /// between them. A finite `top` leaves an infinite score its weight, and a NaN is found in the sums.
+    fn running_maximum(&mut self, keys: Dims, score: Id, values: &[Id]) -> Vec<Id> {
+        let [zero, lowest, highest] = [0.0, f32::MIN, f32::MAX].map(|value| self.float(value));
+        let (taps, mut identities) = ([&[score], values].concat(), vec![lowest]);
         identities.resize(taps.len(), zero);
 
         let [a, b] = self.combiner_arguments(&taps);
-        let rises = self.binary(Binary::Lt, a[0], b[0]);
-        let ordered =
-            Vec::from_iter(a.iter().zip(&b).map(|(&a, &b)| [self.select(rises, b, a), self.select(rises, a, b)]));
-        let shrinking = self.exp_of_difference(ordered[1][1], ordered[1][0]);
-        let mut combined = vec![ordered[0][0], ordered[1][0]];
-        for &[higher, lower] in &ordered[2..] {
-            let lower = self.binary(Binary::Mul, lower, shrinking);
-            combined.push(self.binary(Binary::Add, higher, lower));
+        let higher = self.named("max", &[a[0], b[0]]);
+        let top = self.named("clamp", &[higher, lowest, highest]);
+        let (scales, mut combined) = ([a[0], b[0]].map(|own| self.exp_of_difference(own, top)), vec![top]);
+        for (&a, &b) in a.iter().zip(&b).skip(1) {
+            let [a, b] = [(a, scales[0]), (b, scales[1])].map(|(total, scale)| self.binary(Binary::Mul, total, scale));
+            combined.push(self.binary(Binary::Add, a, b));
         }
         self.fold(Fold { over: Over::Dims(keys), skips: false, kind: FoldKind::Custom }, &taps, &identities, &combined)
     }
