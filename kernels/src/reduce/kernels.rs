@@ -15,14 +15,15 @@ pub fn all() -> Vec<&'static tile_core::Kernel> {
 }
 
 /// Huge values are summed apart and scaled down, so that the mean of finite values is finite and
-/// tiny ones still count. Infinities and NaN go with the huge.
+/// tiny ones still count. Infinities and NaN go with the huge, where the type has any.
 #[tile_kernel(T = [f32, f16, bf16])]
-pub fn mean<T: Num, Keep: Grid, Reduce: Whole>(x: In<T, (Keep, Reduce)>, out: Out<T, (Keep,)>) {
+pub fn mean<T: Num, Keep: Grid, Reduce: Whole>(x: In<T, (Keep, Reduce)>, may_be_huge: bool, out: Out<T, (Keep,)>) {
     // 2⁶⁴
     const HUGE: f32 = 1.844_674_4e19;
     const HUGE_BITS: u32 = (127 + 64) << 23;
     let x = x.load().cast::<f32>();
-    let parts = x.map(|v| if v.to_bits() & 0x7fff_ffff < HUGE_BITS { (v, 0.0) } else { (0.0, v * (1.0 / HUGE)) });
+    let is_huge = move |v: f32| may_be_huge & (v.to_bits() << 1 >= HUGE_BITS << 1);
+    let parts = x.map(move |v| if is_huge(v) { (0.0, v * (1.0 / HUGE)) } else { (v, 0.0) });
     let (ordinary, huge) = parts.reduce::<Reduce>((0.0, 0.0), |a, b| (a.0 + b.0, a.1 + b.1)).unzip();
     let count = len::<Reduce>() as f32;
     // Rounding can carry the mean of values near `f32::MAX` past it.

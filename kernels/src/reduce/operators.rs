@@ -56,6 +56,6 @@ pub(crate) fn launch_mean<T: Num, O>(x: View<T>, _options: &O, reduction: &Reduc
         kernels::integer_mean::launch(x.device(), x, out)
     } else {
         let (x, out) = reduction.views(x, out)?;
-        kernels::mean::launch(x.device(), x, out)
+        kernels::mean::launch(x.device(), x, T::DTYPE != DType::F16, out)
     }
 }

@@ -220,6 +220,8 @@ fn the_mean_of_finite_values_is_finite_and_keeps_tiny_ones() {
     let values = [top, top, top, -top, -top, 0.0, tiny, tiny, 4.0 * tiny, 1e30, -1e30, 9.0, top, INF, top];
     on_each_device::<f32>(&[5, 3], &values, |x| assert_close(mean(x, 1), &[top, -top / 1.5, 2.0 * tiny, 3.0, INF]));
     on_each_device::<bf16>(&[500], &[2f64.powi(127)], |x| assert_close(mean(x, 0), &[2f64.powi(127)]));
+    let values = [65504.0, 65504.0, INF, 1.0, INF, -INF, NAN, 1.0];
+    on_each_device::<f16>(&[4, 2], &values, |x| assert_exact(mean(x, 1), &[65504.0, INF, NAN, NAN]));
 }
 
 #[test]
