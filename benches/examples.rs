@@ -30,6 +30,13 @@ fn mix_colours<N: Grid, O: Grid, C: Whole>(picture: In<u8, (N, C)>, matrix: In<f
     out.store((picture.load().cast::<f32>().dot::<C>(matrix.load()) + 0.5).cast::<u8>());
 }
 
+/// The first pass of a k-means step.
+#[tile_kernel]
+fn nearest_centre<N: Grid, K: Whole, D: Whole>(points: In<f32, (N, D)>, centres: In<f32, (K, D)>, out: Out<i32, (N,)>) {
+    let offsets = points.load().to::<(N, One, D)>() - centres.load();
+    out.store((offsets * offsets).sum::<D>().argmin::<K>());
+}
+
 /// What a kernel must do besides reading its input and writing its output.
 #[derive(Clone, Copy)]
 struct Work {
@@ -219,6 +226,9 @@ impl Bench {
         let (points, centres) = (|| self.noise(&[1 << 20, 16], 100), self.noise(&[32, 16], 100)?);
         self.case_of("k-means step f32", points, &[32, 16], products(&[1 << 20, 16], 32), |x, y| {
             kmeans::assign_points::launch(device, x, &centres, y, &mut Tensor::zeros(device, [32])?)
+        })?;
+        self.case_of("its nearest centres", points, &[1 << 20], products(&[1 << 20, 16], 32), |x, y| {
+            nearest_centre::launch(device, x, &centres, y)
         })?;
         let (steps, decay) = (&[8192, 4096], self.noise(&[8192, 4096], 2)?);
         self.case::<f32, f32>("recurrence f32", [steps, steps], reading(bytes(&decay)), |x, y| {
