@@ -1,7 +1,7 @@
 //! Packs temporaries into buffers, so that no pass binds more than WebGPU promises.
 
 use super::Grouper;
-use crate::ir::{Dims, Domain, Home, Id, Op, Store, Type, values_of};
+use crate::ir::{Dims, Domain, Graph, Home, Id, Op, Store, Type, values_of};
 use std::collections::HashMap;
 use tile_abi::Memory;
 
@@ -66,6 +66,18 @@ impl Temporaries {
     }
 }
 
+/// A value of the type of `like`. A scalar is read by its place, which code can do wherever it stands.
+pub(super) fn load_words(graph: &mut Graph, words: &[Memory], dims: Dims, like: Id) -> Id {
+    let load = |graph: &mut Graph, word: usize| {
+        if dims != Dims::default() {
+            return graph.add(Op::Load(words[word], dims), Type::U32, &[]);
+        }
+        let operands = [graph.constant(Type::I32, 0), graph.boolean(true)];
+        graph.add(Op::Read(words[word]), Type::U32, &operands)
+    };
+    graph.join_words(&[graph[like].ty], load)[0]
+}
+
 impl Grouper<'_> {
     /// If a pass would bind too many buffers, its loads from some temporaries that one buffer can replace.
     pub(super) fn loads_to_join(&self, domain: Domain, stores: &[Store]) -> Option<Vec<Id>> {
@@ -112,9 +124,7 @@ impl Grouper<'_> {
         for &load in loads {
             let memory = self.temporaries.fresh(1)[0];
             copies.push(Store { memory, dims, value: load, line: self.graph.line_of(load) });
-            let op = if matches!(self.graph[load].op, Op::Read(_)) { Op::Read(memory) } else { Op::Load(memory, dims) };
-            let operands = self.graph[load].operands.clone();
-            moved.insert(load, self.graph.add(op, Type::U32, &operands));
+            moved.insert(load, load_words(self.graph, &[memory], dims, load));
         }
         self.add_passes(copies);
         if loads.iter().all(|&load| self.graph.dims(load) == dims) {

@@ -3,6 +3,7 @@
 //! What the loop carries has two sets of temporaries, which change places before each turn. A turn reads the first and
 //! writes the second, so the second also takes the initial values, and in the end holds the results.
 
+use super::buffers::load_words;
 use super::{Grouper, store_words};
 use crate::ir::{Binary, Dims, Graph, Id, LoopParts, Op, Store, Type, Unary, values_of};
 use std::collections::HashMap;
@@ -101,16 +102,4 @@ fn without_stop(graph: &mut Graph, id: Id, parts: LoopParts) -> [Vec<Id>; 3] {
         carried.push(is_running);
     }
     [carried, initial, next]
-}
-
-/// A value of the type of `like`. A scalar is read by its place, which code can do wherever it stands.
-fn load_words(graph: &mut Graph, words: &[Memory], dims: Dims, like: Id) -> Id {
-    let load = |graph: &mut Graph, word: usize| {
-        if dims != Dims::default() {
-            return graph.add(Op::Load(words[word], dims), Type::U32, &[]);
-        }
-        let operands = [graph.constant(Type::I32, 0), graph.boolean(true)];
-        graph.add(Op::Read(words[word]), Type::U32, &operands)
-    };
-    graph.join_words(&[graph[like].ty], load)[0]
 }
