@@ -60,6 +60,7 @@ pub fn general_module(kernel: &Descriptor, pass: &Pass, types: &[DType]) -> Stri
         rounds: any,
         ragged: false,
         even: true,
+        whole: 0,
         separable: true,
         keep: false,
         ahead: false,
@@ -93,6 +94,7 @@ pub fn general_module(kernel: &Descriptor, pass: &Pass, types: &[DType]) -> Stri
             padding: 2 * pad,
             padded: own(axis).is_some(),
             overhangs: own(axis).is_some(),
+            repeats_edges: false,
             adaptive: false,
             numbered: own(axis).map_or(0, |own| own + 1),
         }

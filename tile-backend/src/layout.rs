@@ -47,6 +47,8 @@ numbers! {
         ragged: bool,
         /// Whether every step of every round is part of the fold.
         even: bool,
+        /// If there is one round: how many of its steps end inside the row, for every lane.
+        whole: usize,
         /// Whether a round's steps add to the taps of its first with no carry between axes.
         separable: bool,
         /// Whether the inputs that several walks need are loaded once.
@@ -123,6 +125,8 @@ numbers! {
         padded: bool,
         /// Whether they can be outside the padding too.
         overhangs: bool,
+        /// Whether those of an extreme are moved onto the input's edge.
+        repeats_edges: bool,
         adaptive: bool,
         /// Which of the axes of the kernel's window it is, counting from 1, if the body numbers its taps.
         numbered: usize,

@@ -71,13 +71,13 @@ pub fn reloads(problem: &Problem) -> bool {
     problem.walks() > 1 && choose(problem).is_some_and(|mapping| !mapping.phases[0].keeps_inputs())
 }
 
-/// The best sizes of each lowering that fits, and the direct one with several rows.
+/// The best sizes of each lowering that fits, and then their rivals.
 pub fn starting_points(problem: &Problem) -> Vec<Exact> {
     let best = |lowering, sizes| fit(problem, lowering, sizes).map(|mapping| (lowering, mapping.sizes));
     let mut points: Vec<_> = Lowering::ALL.iter().filter_map(|&lowering| best(lowering, None)).collect();
-    if let Some(&(Lowering::Direct, sizes)) = points.first() {
-        let depth = if sizes.rows > 1 { sizes.depth } else { 1 };
-        points.extend(best(Lowering::Direct, Some(Sizes { rows: sizes.rows.max(h100::ROWS), depth, ..sizes })));
+    for (lowering, sizes) in points.clone() {
+        let rivals = entries(problem.pass, lowering).filter_map(|entry| (entry.rival)(problem, sizes));
+        points.extend(rivals.filter(|&rival| rival != sizes).filter_map(|rival| best(lowering, Some(rival))));
     }
     points
 }

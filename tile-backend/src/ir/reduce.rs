@@ -109,6 +109,15 @@ impl Graph {
         self.bitcast(negated, Type::F32)
     }
 
+    /// What [`upright`](Self::upright) made a value from, if it did.
+    pub fn with_other_sign(&self, value: Id) -> Option<Id> {
+        let (Op::Bitcast, &[negated]) = (self[value].op, &self[value].operands[..]) else { return None };
+        let (Op::Binary(Binary::Xor), &[bits, sign]) = (self[negated].op, &self[negated].operands[..]) else {
+            return None;
+        };
+        (self[bits].op == Op::Bitcast && self.as_constant(sign) == Some(1 << 31)).then(|| self[bits].operands[0])
+    }
+
     /// The one tap at which `chosen` holds, or zero.
     pub fn pick(&mut self, fold: Fold, values: &[Id], chosen: Id) -> Vec<Id> {
         if self.is_for_gradient {

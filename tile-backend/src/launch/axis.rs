@@ -67,6 +67,14 @@ impl Axis {
         window.pad_begin > 0 || last >= window.extent
     }
 
+    /// Whether each window that reaches outside the input also holds the input that is nearest.
+    pub fn has_edge_in_cut_windows(&self) -> bool {
+        let window = &self.window;
+        (window.dilation == 1 && !window.adaptive && window.extent > 0)
+            && window.pad_begin < window.size
+            && window.start(window.outputs - 1) < window.extent as i64
+    }
+
     /// How far the last window reaches past the input.
     pub fn excess(&self) -> usize {
         let window = &self.window;

@@ -1,6 +1,6 @@
 //! The numbers of one dispatch.
 
-use super::{Mapping, PerAxis, Phase, Problem, Ranges};
+use super::{Mapping, PerAxis, Phase, Problem, Ranges, h100};
 use crate::layout::{self, Bound, Motion};
 use crate::numbers::{Number, Settings, Uniform};
 
@@ -65,6 +65,10 @@ impl<'a> Phase<'a> {
                 padding: window.pad_begin + window.pad_end,
                 padded: axis.is_padded(),
                 overhangs: axis.overhangs(),
+                repeats_edges: draft.may_repeat_edges
+                    && draft.inputs.length >= h100::REPEATED_SPAN
+                    && axis.is_padded()
+                    && axis.has_edge_in_cut_windows(),
                 adaptive: axis.is_adaptive(),
                 numbered: axis.numbered.map_or(0, |own| own + 1),
             }

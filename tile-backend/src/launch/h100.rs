@@ -64,6 +64,8 @@ pub const ROW_VECTORS: usize = 8;
 pub const PEELED_VECTORS: usize = 4;
 /// A fold over several axes must work out where each step is. With rows this long, or large tensors, a step is two vectors.
 pub const JAGGED_ROW: usize = 1024;
+/// A line of this many inputs takes less to move onto the edge of its tensor than to mask.
+pub const REPEATED_SPAN: usize = 2;
 /// An input whose elements are further apart than this along the inner axis is read in blocks, of axes this long.
 pub const TRANSPOSED_STRIDE: usize = 4;
 pub const TRANSPOSED_SIDE: usize = 8;
@@ -80,12 +82,15 @@ pub const PATCH: usize = 8;
 pub const ROW_STEPS: usize = 8;
 pub const NARROW_ROW_STEPS: usize = 12;
 pub const COLUMN_STEPS: usize = 128;
-/// The fewest steps that are worth a lane, and worth a part or a lane that walks several times.
+/// The fewest steps that are worth a lane, and worth a part.
 pub const LEAST_STEPS: usize = 2;
 pub const LEAST_PART_STEPS: usize = 4;
-/// The elements of a lane that walks several times, so that they stay in registers. It gets fewer if it has this many vectors.
+/// The elements of a lane that walks several times, so that they stay in registers. It gets fewer if that leaves it this
+/// many steps: of whole vectors, or of any size while its lanes fit a warp.
 pub const KEPT_ELEMENTS: usize = 16;
-pub const KEPT_VECTORS: usize = 3;
+pub const KEPT_STEPS: usize = 3;
+/// The most loads of such a lane, while its lanes fit a workgroup of the usual size.
+pub const KEPT_LOADS: usize = 8;
 /// A row that is within this fraction of having twice the lanes gets them.
 pub const KEPT_SLACK: usize = 8;
 /// The lanes that it takes for a row's loads to fill a sector of the cache. A peeled row wants twice as many.
@@ -108,9 +113,13 @@ pub const COLLECTED: usize = 8;
 
 // Rounds
 
-/// The most inputs that a thread keeps between walks. A workgroup larger than this leaves it room for half.
+/// The most inputs that a thread keeps between walks. A workgroup larger than this leaves it room for half, and has a
+/// multiprocessor to itself, so that no other loads while it computes.
 pub const KEPT: usize = 64;
 pub const ROOMY_THREADS: usize = 512;
+/// The classes of kept steps between two powers of two: in a large launch, and in a small one with long rows.
+pub const FINE_CLASSES: usize = 4;
+pub const COARSE_CLASSES: usize = 2;
 /// The most inputs that a thread loads ahead of a round. A driver that is left to order them keeps too few in flight.
 pub const AHEAD: usize = 32;
 /// The most steps of a round: for a fold of fixed size, for a short one, and for any other.

@@ -81,8 +81,11 @@ pub(crate) struct Draft<'a> {
     /// The axes whose taps a thread does not take in steps, one bit for each.
     pub unstepped: usize,
     pub peel: Option<peel::Peel>,
-    /// What tiles must cover beyond the outputs.
+    /// What tiles must cover beyond the outputs, and steps beyond the taps of a row.
     pub spare_outputs: PerAxis,
+    pub spare_taps: usize,
+    /// Whether one thread or workgroup loads all of a window, so that one of its inputs can stand in for another.
+    pub may_repeat_edges: bool,
     /// An axis that a later dispatch folds. This one has an output for each of the lines under its windows.
     pub unfolded: Option<usize>,
     pub subgroups: bool,
@@ -108,6 +111,8 @@ impl<'a> Draft<'a> {
             unstepped: 0,
             peel: None,
             spare_outputs: [0; MAX_RANK],
+            spare_taps: 0,
+            may_repeat_edges: false,
             unfolded: None,
             subgroups: false,
             walks: true,
@@ -117,8 +122,7 @@ impl<'a> Draft<'a> {
 
     /// The steps along each axis.
     pub fn step_counts(&self, taps: PerAxis) -> PerAxis {
-        let along =
-            |axis: usize| if axis == 0 { (taps[0] + self.spare_taps()).div_ceil(self.chunk) } else { taps[axis] };
+        let along = |axis: usize| if axis == 0 { (taps[0] + self.spare_taps).div_ceil(self.chunk) } else { taps[axis] };
         std::array::from_fn(|axis| if self.unstepped >> axis & 1 == 1 { 1 } else { along(axis) })
     }
 

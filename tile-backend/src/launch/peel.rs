@@ -94,7 +94,6 @@ pub fn vector(problem: &Problem) -> usize {
 pub struct Peel {
     pub elements: usize,
     pub leader: usize,
-    pub is_fold: bool,
 }
 
 impl Draft<'_> {
@@ -106,9 +105,9 @@ impl Draft<'_> {
         if elements == 1 || !length.is_multiple_of(elements) {
             return;
         }
-        (self.peel, self.tail) = (Some(Peel { elements, leader, is_fold }), true);
+        (self.peel, self.tail) = (Some(Peel { elements, leader }), true);
         if is_fold {
-            self.inputs.spacing = 1;
+            (self.spare_taps, self.inputs.spacing) = (elements - 1, 1);
         } else {
             (self.spare_outputs[0], self.outputs.spacing) = (elements - 1, 1);
             self.inputs.spacing = gcd(self.inputs.spacing, problem.window(0).stride);
@@ -120,13 +119,9 @@ impl Draft<'_> {
         let Some(leader) = leader(&problem.pass.accesses, false) else { return };
         let elements = gcd(vector(problem), self.chunk);
         if elements > alignment(problem, leader) && elements * problem.element_bytes() >= WORD_BYTES {
-            (self.peel, self.tail, self.inputs.spacing) = (Some(Peel { elements, leader, is_fold: true }), true, 1);
+            (self.peel, self.tail) = (Some(Peel { elements, leader }), true);
+            (self.spare_taps, self.inputs.spacing) = (elements - 1, 1);
         }
-    }
-
-    /// The taps that steps must cover beyond a row's own.
-    pub fn spare_taps(&self) -> usize {
-        self.peel.filter(|peel| peel.is_fold).map_or(0, |peel| peel.elements - 1)
     }
 }
 
@@ -134,7 +129,7 @@ impl Draft<'_> {
 pub fn set<'a>(settings: &mut Settings<'a>, problem: &Problem<'a>, peel: Option<Peel>) -> Vec<Option<usize>> {
     set_none(settings, problem.pass);
     let accesses = &problem.pass.accesses;
-    let Some(Peel { elements: peel, leader, .. }) = peel else { return Vec::new() };
+    let Some(Peel { elements: peel, leader }) = peel else { return Vec::new() };
     let phase = |access: usize| {
         let strides = problem.axes[1..].iter().map(|axis| axis.strides[access]);
         let phases = strides.chain([problem.operand_of(access)?.placement.offset]).map(|elements| elements % peel);

@@ -4,7 +4,7 @@ use super::{Axis, PerAxis, h100};
 use crate::layout::Rounding;
 use crate::numbers::{Format, Number, Settings};
 use std::ops::Range;
-use tile_abi::{Access, DType, Pass, Target, WindowAxis};
+use tile_abi::{Access, DType, Pass, Scalar, Target, WindowAxis};
 
 /// What may be asked of a device.
 #[derive(Clone, Copy, Debug)]
@@ -140,6 +140,13 @@ impl Problem<'_> {
     /// In the totals of all levels.
     pub fn words(&self) -> usize {
         self.pass.levels.iter().sum()
+    }
+
+    /// Whether it has inner folds, all of lengths that a pipeline is built for, and no checked loop.
+    pub(crate) fn has_short_inner_folds(&self) -> bool {
+        let scalars = self.pass.scalars.iter().zip(&self.arguments.scalars);
+        let mut counts = scalars.filter(|((_, scalar), _)| matches!(scalar, Scalar::Turns(_))).peekable();
+        counts.peek().is_some() && counts.all(|(_, count)| count.is_fixed) && !self.pass.checks_turns
     }
 
     pub(crate) fn moves_by_tap(&self, access: usize, axis: usize) -> bool {

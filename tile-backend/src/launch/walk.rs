@@ -14,6 +14,17 @@ const MAX_STEPS: usize = 2048;
 /// From this many steps on, one pipeline for the lengths that divide evenly is worth its build.
 const EVEN_STEPS: usize = 1024;
 
+/// The counts of kept steps, around this one, that share a pipeline. A step past the end takes as much arithmetic as any
+/// other, which matters in a large launch.
+fn class_width(problem: &Problem, steps: usize) -> usize {
+    let classes = match problem.is_large() {
+        true => h100::FINE_CLASSES,
+        false if steps > h100::UNROLL => h100::COARSE_CLASSES,
+        false => 1,
+    };
+    floor_power(steps).div_ceil(classes)
+}
+
 #[derive(Clone, Copy)]
 pub struct Walk {
     pub threads: usize,
@@ -102,6 +113,7 @@ impl Walk {
             rounds,
             ragged: self.is_ragged(problem),
             even: true,
+            whole: 0,
             separable: true,
             keep: false,
             ahead: false,
@@ -118,8 +130,7 @@ impl Walk {
         let folded = || (0..problem.axes.len()).filter(|&axis| counts[axis] > 1);
         let (total, sharing, taps) = (counts.iter().product::<usize>(), self.lanes * self.parts, self.run * self.chunk);
         let each = total.div_ceil(sharing).max(1);
-        // Lengths fall into few classes, each with one pipeline.
-        let kept = each.next_multiple_of(each.next_power_of_two() / if each > h100::UNROLL { 4 } else { 1 });
+        let kept = each.next_multiple_of(class_width(problem, each));
         let room = if self.threads > h100::ROOMY_THREADS { h100::KEPT / 2 } else { h100::KEPT };
         let keep = may_keep && problem.walks() > 1 && kept * span <= room;
         let is_short = |steps: usize| steps <= h100::FIXED_UNROLL && steps * taps <= MAX_ROUND;
@@ -153,17 +164,26 @@ impl Walk {
             unroll,
             keep,
             ahead,
+            whole: if keep { self.whole_steps(problem, cut) } else { 0 },
             // Peeled rows start at different places in their vectors, so they are no whole number of those apart.
-            separable: match draft.spare_taps() {
+            separable: match draft.spare_taps {
                 0 => folded().count() <= 1 || (sharing == 1 && (rounds == 1 || round_fills_axis)),
                 _ => folded().all(|axis| axis == 0),
             },
             even: cut.fold_pieces(problem) == 1
                 && total == sharing * rounds * unroll
                 && (folded().all(is_fixed) || total >= EVEN_STEPS),
-            ragged: draft.spare_taps() > 0 || self.is_ragged(problem),
+            ragged: draft.spare_taps > 0 || self.is_ragged(problem),
             ..self.single_steps(problem, Number::fixed_if(is_known, rounds))
         })
+    }
+
+    /// Rounded down to the end of a class.
+    fn whole_steps(self, problem: &Problem, cut: &Cut) -> usize {
+        let (inner, outer) = (&problem.axes[0], &problem.axes[1..]);
+        let is_row = inner.window.is_spanning() && !outer.iter().any(Axis::is_folded) && cut.fold_pieces(problem) == 1;
+        let whole = inner.taps.len() / (self.chunk * self.lanes * self.parts);
+        if is_row { whole - whole % class_width(problem, whole) } else { 0 }
     }
 
     /// Where the threads of an output sit in the workgroup, and how they combine their totals. A `subgroup` of 0

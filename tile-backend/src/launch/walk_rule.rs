@@ -24,6 +24,7 @@ pub fn shares_inputs(problem: &Problem, axis: &Axis) -> bool {
     let accesses = || problem.pass.accesses.iter().zip(&axis.strides);
     let is_input = |access: &Access| matches!((access.usage, access.by), (Usage::Load(_), IndexedBy::Input));
     let shares = match problem.taps() {
+        _ if shares_inner_folds(problem, axis) => true,
         taps if taps > h100::LONG_FOLD => {
             axis.window.outputs >= h100::WARP && accesses().all(|(access, &stride)| stride == 0 || !is_input(access))
         }
@@ -39,12 +40,21 @@ pub fn shares_inputs(problem: &Problem, axis: &Axis) -> bool {
         && !problem.pass.streams()
 }
 
+/// Inner folds find their elements by coordinates, so they are the same all along an axis that changes none. A driver
+/// that unrolls them then makes each once for a run.
+fn shares_inner_folds(problem: &Problem, axis: &Axis) -> bool {
+    let mut accesses = problem.pass.accesses.iter().zip(&axis.strides);
+    let is_still = accesses.all(|(access, &stride)| stride == 0 || !matches!(access.usage, Usage::Address(_)));
+    problem.has_short_inner_folds() && axis.window.outputs > 1 && is_still
+}
+
 /// For a thread that has its outputs to itself, or that `will_share` them.
 pub fn alone(problem: &Problem, will_share: bool) -> Walk {
     let (taps, width) = (problem.axes[0].taps.len(), width(problem));
     let plain = Walk::plain(h100::THREADS.min(floor_power(problem.limits.max_threads)));
     if problem.pass.has_loops {
-        return plain;
+        let shares = shares_inner_folds(problem, &problem.axes[0]) && !problem.pass.stores_elements();
+        return Walk { run: if shares { h100::PAIRS_RUN.min(problem.window(0).outputs) } else { 1 }, ..plain };
     } else if let Some(transposed) = problem.axes[0].uneven_transposed() {
         return transposed.walk(problem, plain);
     } else if !is_row(problem) {
@@ -136,8 +146,13 @@ pub fn shared(problem: &Problem, may_split: bool) -> Walk {
     // A stretch that starts anywhere wastes a sector. Longer ones leave few workgroups, so parts make up the threads.
     let is_loose = !is_row && width(problem) == 1 && problem.is_large();
     let stretch = if is_loose { 2 * stretch } else { stretch };
-    let side =
-        |most| if is_row { 1 } else { problem.window(0).outputs.div_ceil(alone.run).next_power_of_two().min(most) };
+    let neighbours = match problem.axes.get(1) {
+        _ if !is_row => problem.window(0).outputs.div_ceil(alone.run),
+        // A row is one step, and the next in memory is another output's.
+        Some(next) if problem.axes[0].taps.len() <= alone.chunk => next.window.outputs,
+        _ => 1,
+    };
+    let side = |most| neighbours.next_power_of_two().min(most);
     let side_by_side = side(stretch);
 
     let mut walk = alone;
@@ -166,10 +181,7 @@ fn lanes(problem: &Problem, chunk: usize, steps: usize) -> usize {
     if !is_row(problem) {
         steps.div_ceil(h100::COLUMN_STEPS).next_power_of_two()
     } else if problem.walks() > 1 {
-        let to_keep = floor_power((steps + steps / h100::KEPT_SLACK) * chunk / h100::KEPT_ELEMENTS);
-        let to_keep =
-            if chunk * bytes == VECTOR_BYTES { to_keep.max(floor_power(steps / h100::KEPT_VECTORS)) } else { to_keep };
-        to_keep.max(floor_power(steps * peel::word(problem).min(chunk) / h100::LEAST_PART_STEPS).min(h100::WARP))
+        lanes_to_keep(problem, chunk, steps)
     } else {
         let vectors = problem.axes[0].taps.len() * bytes / VECTOR_BYTES;
         let to_coalesce = match peel::vector(problem) {
@@ -179,6 +191,15 @@ fn lanes(problem: &Problem, chunk: usize, steps: usize) -> usize {
         let each = if chunk * bytes < WORD_BYTES { h100::NARROW_ROW_STEPS } else { h100::ROW_STEPS };
         floor_power(steps / each).max(to_coalesce)
     }
+}
+
+/// Those of a row that is walked several times.
+fn lanes_to_keep(problem: &Problem, chunk: usize, steps: usize) -> usize {
+    let (slack, has_vectors) = (steps + steps / h100::KEPT_SLACK, chunk * problem.element_bytes() == VECTOR_BYTES);
+    let by_steps = (steps / h100::KEPT_STEPS).min(if has_vectors { steps } else { h100::WARP });
+    let by_loads = (slack / h100::KEPT_LOADS).min(h100::THREADS);
+    let lanes = floor_power((slack * chunk / h100::KEPT_ELEMENTS).max(by_steps).max(by_loads));
+    if steps * chunk < h100::ROOMY_THREADS * h100::KEPT { lanes.min(h100::ROOMY_THREADS) } else { lanes }
 }
 
 /// `wanted`, and then ever plainer walks in ever smaller workgroups. If they `share`, a workgroup has one output.

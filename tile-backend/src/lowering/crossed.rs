@@ -56,6 +56,10 @@ impl Lower for Crossed {
         Vec::from_iter(pays.then_some(usual))
     }
 
+    fn rival(problem: &Problem, _: Sizes) -> Option<Sizes> {
+        Self::usual(problem).map(Sizes::from)
+    }
+
     fn neighbours(self, _: &Problem) -> Vec<Sizes> {
         let (Self { threads, width, height, .. }, [double, halve]) = (self, Sizes::SCALINGS);
         let changes = [(double, halve), (halve, double)].into_iter().flat_map(|(scale, inverse)| {
@@ -90,7 +94,7 @@ impl Lower for Crossed {
 
 impl Crossed {
     /// A word a thread, if there is anything to cross.
-    pub(super) fn usual(problem: &Problem) -> Option<Self> {
+    fn usual(problem: &Problem) -> Option<Self> {
         let (threads, run) = (h100::THREADS, (WORD_BYTES / problem.lead_bytes()).max(1));
         let [runs, height] = h100::CROSSED_TILE;
         let threads = threads.min(floor_power(problem.limits.max_threads));

@@ -11,7 +11,6 @@
 //!     store
 //! ```
 
-use super::crossed::Crossed;
 use super::{Lower, Sizes, in_one_phase};
 use crate::launch::vectors::WORD_BYTES;
 use crate::launch::walk::Walk;
@@ -67,7 +66,6 @@ impl Lower for Direct {
         if block(problem, self.run).is_some() {
             changed.extend(Sizes::SCALINGS.map(|scale| Sizes { block: scale(self.block), ..self.into() }));
         }
-        changed.extend(Crossed::usual(problem).map(Sizes::from));
         changed
     }
 
@@ -98,6 +96,7 @@ impl Direct {
         let tile = std::array::from_fn(|axis| tile[axis] * runs[axis]);
         let mut draft = self.walk().draft(problem, tile)?;
         draft.peel_stores(problem);
+        draft.may_repeat_edges = true;
         draft.tiles_per_group = if block > 1 { 1 } else { threads };
         draft.settings.set(Numbers { block });
         Some((draft, Walk::cut(problem, tile)?))

@@ -23,7 +23,7 @@ use crate::{loops::Builder, write::Author, write::Writer};
 use tile_abi::{Lowering, Pass};
 
 /// The tuner's winners hold for one version. A change that makes other sizes the fastest takes a new one.
-pub const VERSION: u32 = 5;
+pub const VERSION: u32 = 6;
 
 /// Entries that answer to one name in a schedule are asked in this order.
 pub(crate) const REGISTRY: [Entry; 14] = [
@@ -59,6 +59,11 @@ trait Lower: Copy + Into<Sizes> + TryFrom<Sizes> {
     /// Best first. They need not fit.
     fn candidates(problem: &Problem) -> Vec<Self>;
 
+    /// Its sizes to time against the `best` under its name in a schedule, which may be another lowering's.
+    fn rival(_problem: &Problem, _best: Sizes) -> Option<Sizes> {
+        None
+    }
+
     /// What is worth timing beside these sizes.
     fn neighbours(self, problem: &Problem) -> Vec<Sizes>;
 
@@ -75,6 +80,7 @@ pub(crate) struct Entry {
     #[cfg(feature = "write")]
     pub write: fn(&mut Builder, Writer),
     pub candidates: fn(&Problem) -> Vec<Sizes>,
+    pub rival: fn(&Problem, Sizes) -> Option<Sizes>,
     pub neighbours: fn(&Problem, Sizes) -> Vec<Sizes>,
     pub map: for<'a> fn(&Problem<'a>, Sizes) -> Option<Mapping<'a>>,
 }
@@ -89,6 +95,7 @@ impl Entry {
             #[cfg(feature = "write")]
             write: L::write,
             candidates: |problem| L::candidates(problem).into_iter().map(L::into).collect(),
+            rival: L::rival,
             neighbours: |problem, sizes| L::try_from(sizes).map(|own| own.neighbours(problem)).unwrap_or_default(),
             map: |problem, sizes| L::try_from(sizes).ok()?.map(problem),
         }

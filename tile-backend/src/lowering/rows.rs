@@ -139,21 +139,33 @@ impl Rows {
     fn patches(self, problem: &Problem, down: WindowAxis) -> impl Iterator<Item = Self> {
         let side = beside(problem).map(|axis| problem.window(axis));
         let side = side.filter(|side| side.size.max(down.size) <= h100::PATCH_WINDOW && !problem.leads_with_texture());
-        let is_light = problem.element_bytes() == WORD_BYTES;
-        // A wide window gains most by its neighbours' loads, so it takes the registers of a longer run.
-        let is_wide = down.size > h100::SMALL_WINDOW && down.stride == 1 && !is_weighted(problem) && !is_light;
-        let (run, rows) = match is_wide {
-            true => (self.run.min(h100::PATCH_ROW / h100::PATCH_COLUMNS), 2 * h100::ROWS),
-            false => (self.run, h100::ROWS),
-        };
-        let (outputs, widest) = side.map_or((1, 1), |side| match is_weighted(problem) {
-            true => (side.outputs, h100::PATCH_COLUMNS),
-            false if problem.words() > 1 || (is_light && down.size <= h100::SMALL_WINDOW) => (1, 1),
-            false => (side.outputs, (h100::PATCH_ROW / run).min(floor_power(side.size - side.stride + 2))),
-        });
+        let (run, rows, widest) = side.map_or((1, 1, 1), |side| self.patch(problem, down, side));
+        let outputs = side.map_or(1, |side| side.outputs);
         let evened =
             halvings(widest.clamp(1, h100::PATCH_COLUMNS)).map(move |width| outputs.div_ceil(outputs.div_ceil(width)));
         evened.filter(|&width| width > 1).map(move |width| Self { run, rows, width, ..self })
+    }
+
+    /// The run, the rows and the most columns of such a tile.
+    fn patch(self, problem: &Problem, down: WindowAxis, side: WindowAxis) -> (usize, usize, usize) {
+        let (is_light, is_small) = (problem.element_bytes() == WORD_BYTES, down.size <= h100::SMALL_WINDOW);
+        let columns = |run: usize| (h100::PATCH_ROW / run).min(floor_power(side.size - side.stride + 2));
+        let is_dense = !is_light && down.stride == 1;
+        let longest = alignment(problem, problem.lead).clamp(h100::UNALIGNED_RUN, h100::WIDEST_MOVE);
+        if is_weighted(problem) {
+            (self.run, h100::ROWS, h100::PATCH_COLUMNS)
+        } else if problem.words() > 1 || (is_light && is_small) {
+            (self.run, h100::ROWS, 1)
+        } else if is_dense && !is_small {
+            // A wide window gains most by its neighbours' loads, so it takes the registers of a longer run.
+            let run = self.run.min(h100::PATCH_ROW / h100::PATCH_COLUMNS);
+            (run, 2 * h100::ROWS, columns(run))
+        } else if is_dense && problem.axes[0].is_folded() && longest > self.run {
+            // In a volume a longer run shares loads too, and is worth half the rows.
+            (longest, h100::ROWS / 2, columns(longest / 2))
+        } else {
+            (self.run, h100::ROWS, columns(self.run))
+        }
     }
 }
 
@@ -179,6 +191,10 @@ impl Lower for Rows {
         let evened = |it: Self| Self { rows: down.outputs.div_ceil(down.outputs.div_ceil(it.rows)), ..it };
         let fills = |it: &Self| problem.outputs() / (it.run * it.rows * it.width) >= h100::FILL;
         column.patches(problem, down).chain(lower).map(evened).filter(fills).collect()
+    }
+
+    fn rival(_: &Problem, best: Sizes) -> Option<Sizes> {
+        Some(Sizes { rows: best.rows.max(h100::ROWS), depth: if best.rows > 1 { best.depth } else { 1 }, ..best })
     }
 
     fn neighbours(self, problem: &Problem) -> Vec<Sizes> {
@@ -219,7 +235,8 @@ impl Lower for Rows {
             tile[side.side_axis] = side.side_outputs;
             unstepped |= 1 << side.side_axis;
         }
-        let (mut draft, cut) = (Draft { unstepped, ..walk.draft(problem, tile)? }, Walk::cut(problem, tile)?);
+        let (mut draft, cut) =
+            (Draft { unstepped, may_repeat_edges: true, ..walk.draft(problem, tile)? }, Walk::cut(problem, tile)?);
         let rounds = draft.step_counts(cut.taps).iter().product();
         let is_fixed = rounds == 1 || (0..problem.axes.len()).all(|axis| cut.has_fixed_steps(problem, axis));
         draft.settings.set(walk.single_steps(problem, Number::fixed_if(is_fixed, rounds)));

@@ -65,8 +65,7 @@ impl Lower for Runs {
     }
 
     fn neighbours(self, problem: &Problem) -> Vec<Sizes> {
-        let deepened = |sizes: Sizes| if sizes.height > 1 { sizes } else { Sizes { depth: self.depth, ..sizes } };
-        let alike = self.direct().neighbours(problem).into_iter().map(deepened);
+        let alike = self.direct().neighbours(problem).into_iter().map(|sizes| Sizes { depth: self.depth, ..sizes });
         alike.chain(Sizes::SCALINGS.map(|scale| Sizes { depth: scale(self.depth), ..self.into() })).collect()
     }
 

@@ -122,8 +122,9 @@ impl Lower for Staged {
             _ => h100::ITEM_OUTPUTS * if is_dense { down.stride.min(2) } else { 1 } / chunk,
         };
         let rows = (rows / down.stride).max(1);
-        let is_halved =
-            across == 0 && side.size <= h100::NARROW_WINDOW && (chunk == 2 || (is_dense && down.stride == 1));
+        let is_halved = (across == 0 || other_taps(problem, across) > 1)
+            && side.size <= h100::NARROW_WINDOW
+            && (chunk == 2 || (is_dense && down.stride == 1));
         let mut all = Vec::new();
         for (chunk, rows) in [(chunk, rows), (chunk.min(2), rows.min(least)), (1, 1)] {
             let run = match chunk {
@@ -207,6 +208,7 @@ impl Lower for Staged {
         };
         let mut draft = Draft::new(problem, threads, [inputs, Lines { length: run, first: 0, spacing: run }], tile);
         (draft.tiles_per_group, draft.unstepped) = (1, (1 << (across + 2)) - 1);
+        draft.may_repeat_edges = true;
         // Widths then share a pipeline. A longer run is bound by arithmetic, so its tests would cost too much.
         draft.tail |= run == h100::NARROW_ODD_RUN;
         let is_fixed = |axis: usize| (axis == 0 && problem.has_fixed_channels()) || (axis == 2 && depth == 1);

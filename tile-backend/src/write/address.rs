@@ -15,33 +15,39 @@ pub struct Line {
     /// Nothing is moved unless this holds.
     pub live: Expr,
     /// Whether all of its elements are known to be in the tensor.
-    pub is_whole: bool,
+    pub is_whole: Expr,
 }
 
 impl Line {
     pub(super) fn of_outputs(place: Place) -> Self {
-        Self { origin: place.output, offset: None, live: place.live, is_whole: false }
+        Self { origin: place.output, offset: None, live: place.live, is_whole: false.into() }
     }
 
-    pub(super) fn parameters(b: &mut Builder, access: &Access) -> Self {
+    /// The line that a function is given, whose calls pass it as [`arguments`](Self::arguments).
+    pub(super) fn parameters(b: &mut Builder, w: Writer, access: &Access) -> Self {
         let origin = b.parameter("origin", index_type());
         let offset = (access.by != IndexedBy::Output).then(|| b.parameter("offset", index_type()));
-        let is_moved = !matches!(access.usage, Usage::Address(_));
+        let [has_live, has_whole] = Self::flags(w, access);
+        let live = if has_live { b.parameter("live", Type::BOOL) } else { true.into() };
         Self {
             origin,
             offset,
-            live: if is_moved { b.parameter("live", Type::BOOL) } else { true.into() },
-            is_whole: false,
+            live,
+            is_whole: if has_whole { b.parameter("is_whole", Type::BOOL) } else { false.into() },
         }
     }
 
-    /// That of the function which does `verb` to such a line.
-    pub(super) fn function(self, verb: &str, access: &Access) -> String {
-        format!("{verb}_{}{}", if self.is_whole { "whole_" } else { "" }, access.name)
+    pub(super) fn arguments(self, w: Writer, access: &Access) -> impl Iterator<Item = Expr> {
+        let flags = Self::flags(w, access).into_iter().zip([self.live, self.is_whole]);
+        std::iter::once(self.origin)
+            .chain(self.offset)
+            .chain(flags.filter_map(|(is_passed, it)| is_passed.then_some(it)))
     }
 
-    pub(super) fn indices(self) -> impl Iterator<Item = Expr> {
-        std::iter::once(self.origin).chain(self.offset)
+    /// Whether `live` and `is_whole` mean anything to an access.
+    fn flags(w: Writer, access: &Access) -> [bool; 2] {
+        let is_moved = !matches!(access.usage, Usage::Address(_));
+        [is_moved, is_moved && access.by == IndexedBy::Input && w.has_whole_steps()]
     }
 
     pub(super) fn offset(self, axis: impl Into<Expr>) -> Expr {
@@ -54,20 +60,23 @@ pub(super) fn end_of(access: &Access) -> Expr {
     (if access.by == IndexedBy::Input { Axis::extent() } else { Axis::end() }).along(0)
 }
 
-/// The border that moves an access's taps, with its function in the library.
-fn border_of(access: &Access) -> Option<(&'static str, Border)> {
-    let (Usage::Load(border) | Usage::Address(border)) = access.usage else { return None };
+/// The library's function for a border that moves taps.
+fn function_of(border: Border) -> Option<&'static str> {
     match border {
         Border::Zero => None,
-        Border::Clamp => Some(("clamped", border)),
-        Border::Reflect => Some(("reflected", border)),
-        Border::Wrap => Some(("wrapped", border)),
+        Border::Clamp => Some("clamped"),
+        Border::Reflect => Some("reflected"),
+        Border::Wrap => Some("wrapped"),
     }
 }
 
+pub(super) fn border_of(access: &Access) -> Border {
+    if let Usage::Load(border) | Usage::Address(border) = access.usage { border } else { Border::Zero }
+}
+
 /// How far from its origin along an axis a line is read, at `offset`.
-pub(super) fn through_border(access: &Access, line: Line, axis: Expr, offset: Expr) -> Expr {
-    border_of(access).map_or(offset, |(name, _)| call(format!("{name}_offset"), [line.origin.at(axis), offset, axis]))
+pub(super) fn through_border(border: Border, line: Line, axis: Expr, offset: Expr) -> Expr {
+    function_of(border).map_or(offset, |name| call(format!("{name}_offset"), [line.origin.at(axis), offset, axis]))
 }
 
 /// The part of an address that the outer axes give, in the two parts of a [`Line`].
@@ -84,8 +93,8 @@ pub(super) struct Address {
 
 impl Writer<'_> {
     /// Defines what [`through_border`] calls.
-    fn define_border(self, b: &mut Builder, access: &Access) {
-        let Some((name, border)) = border_of(access) else { return };
+    fn define_border(self, b: &mut Builder, border: Border) {
+        let Some(name) = function_of(border) else { return };
         b.function(&format!("{name}_offset"), Some(Type::I32), |b| {
             let [origin, offset, axis] = ["origin", "offset", "axis"].map(|name| b.parameter(name, Type::I32));
             let near = (border != Border::Clamp).then(Thread::near);
@@ -107,7 +116,9 @@ impl Writer<'_> {
 
     /// `width` is that of a move.
     pub(super) fn address(self, b: &mut Builder, access: &Access, line: Line, start: Expr, width: Expr) -> Address {
-        self.define_border(b, access);
+        let may_repeat = self.is_idempotent && access.by == IndexedBy::Input;
+        let border = if may_repeat { Border::Clamp } else { border_of(access) };
+        self.define_border(b, border);
         let is_clipped = self.is_unguarded(access) && self.needs_zeros();
         let first = b.var("first", start + Expr::count(access.word));
         let further = if line.offset.is_some() { b.var("further", 0) } else { 0.into() };
@@ -120,7 +131,10 @@ impl Writer<'_> {
             let stride = Motion::stride().of(&access.name).along(axis);
             b.update(first, "+", line.origin.at(axis) * stride);
             if line.offset.is_some() {
-                b.update(further, "+", through_border(access, line, axis, line.offset(axis)) * vectors(stride, width));
+                let moved = through_border(border, line, axis, line.offset(axis));
+                let offset =
+                    if may_repeat { select(self.repeats_edges(axis), moved, line.offset(axis)) } else { moved };
+                b.update(further, "+", offset * vectors(stride, width));
             }
             if is_clipped {
                 let lands = call(
@@ -137,7 +151,7 @@ impl Writer<'_> {
     fn inner(self, access: &Access, line: Line, k: Expr) -> [Expr; 2] {
         let (origin, offset) = (line.origin.at(0), line.offset(0) + k);
         if access.by != IndexedBy::Input || access.usage == Usage::Store || self.has_window() {
-            return [origin, through_border(access, line, 0.into(), offset)];
+            return [origin, through_border(border_of(access), line, 0.into(), offset)];
         }
         // Under a short fold that is run as a window, a tensor without the grid's dimension starts again at each window.
         let (repeats, size) = (Motion::by_tap().of(&access.name).along(0), Axis::size().along(0));
@@ -156,7 +170,6 @@ impl Writer<'_> {
         let reaches = match access.by {
             // The weights of a live output all exist. With no guard their loads can be merged.
             IndexedBy::Tap => return true.into(),
-            _ if line.is_whole => return true.into(),
             IndexedBy::Output => Thread::tail().and(Thread::run().gt(1)).implies(offset.lt(end - origin)),
             IndexedBy::Input => {
                 let lands = call("lands", [origin, offset, self.pad(0) + self.lead, end]);
@@ -166,7 +179,7 @@ impl Writer<'_> {
         let before = if access.by == IndexedBy::Input { self.lead } else { self.peel() - 1 };
         let last = offset + (width - 1);
         let peeled = call("lands", [origin, last, self.pad(0) + before, end + (width - 1)]);
-        select(self.peel().gt(1), peeled, reaches)
+        line.is_whole.or(select(self.peel().gt(1), peeled, reaches))
     }
 
     /// Which of the buffer's moves holds element `k` of a line, where that is `v` moves from its first.

@@ -3,7 +3,7 @@
 use super::factor::{Factor, factors, half_types};
 use super::resources::{Resources, Site};
 use super::{Context, Level};
-use crate::ir::{Domain, Graph, Id, Op, Over, Pass, Scattered, Store, Stream, Tap, Type, values_of};
+use crate::ir::{Domain, Fold, FoldKind, Graph, Id, Op, Over, Pass, Scattered, Store, Stream, Tap, Type, values_of};
 use crate::layout::Axis;
 use crate::loops::Expr;
 use std::collections::HashMap;
@@ -25,6 +25,8 @@ pub struct Body<'a> {
     /// For each node that needs one of the resources, its position in their list of that kind.
     slots: HashMap<Id, usize>,
     pub sharing: Sharing,
+    /// Whether it has one fold over a window, which may take an input twice in place of leaving out a tap.
+    pub is_idempotent: bool,
     /// Those of a contraction, and none for any other pass.
     pub factors: Vec<Factor>,
     pub stream: Option<Stream>,
@@ -73,6 +75,7 @@ impl<'a> Body<'a> {
             resources,
             slots,
             sharing,
+            is_idempotent: false,
             factors,
             stream,
             loads_ahead,
@@ -81,6 +84,7 @@ impl<'a> Body<'a> {
         };
         if let (Some(Over::Window(_)), [level], false) = (domain.over, &body.levels[..], checks_turns) {
             body.sharing = body.sharing_of(level);
+            body.is_idempotent = body.sharing == Sharing::Totals && body.takes_extremes_of_inputs(level);
         }
         body.loads_ahead = !body.levels.is_empty() && !has_loops && body.sharing == Sharing::Nothing;
         body
@@ -102,6 +106,19 @@ impl<'a> Body<'a> {
         } else {
             Sharing::Nothing
         }
+    }
+
+    fn takes_extremes_of_inputs(&self, level: &Level) -> bool {
+        let is_extreme =
+            |&(fold, _): &(Id, _)| matches!(self.graph[fold].op, Op::Fold(Fold { kind: FoldKind::Extreme(_), .. }));
+        let is_plain = |id: Id| match self.graph[id].op {
+            Op::Tap(_, Tap::Input { .. }) => !self.access(id).usage.has_border(),
+            op => !matches!(op, Op::Tap(..)),
+        };
+        level.fields.iter().all(is_extreme)
+            && (level.skips_outside && !level.zero_is_identity)
+            && (self.elements.is_empty() && !self.is_transposed())
+            && self.graph.reachable(&level.values, false).into_iter().all(is_plain)
     }
 
     pub fn scatter(&self) -> Option<Scatter> {
@@ -141,6 +158,14 @@ impl<'a> Body<'a> {
 
     pub fn has_window(&self) -> bool {
         matches!(self.domain.over, Some(Over::Window(_)))
+    }
+
+    /// Whether some steps may be known to need no masks. Those cost most where a row is gone over again.
+    pub fn has_whole_steps(&self) -> bool {
+        match self.domain.over {
+            Some(Over::Dims(_)) => self.levels.len() + usize::from(!self.elements.is_empty()) > 1,
+            over => matches!(over, Some(Over::Scan(_))),
+        }
     }
 
     pub fn is_transposed(&self) -> bool {
@@ -190,6 +215,11 @@ impl<'a> Writer<'a> {
 
     pub fn is_padded(self, axis: impl Into<Expr>) -> Expr {
         self.of_window(Axis::padded(), axis, false)
+    }
+
+    /// Whether a tap that is outside the input along an outer axis takes the nearest input, and so needs no mask.
+    pub fn repeats_edges(self, axis: Expr) -> Expr {
+        Expr::from(self.is_idempotent).and(Axis::repeats_edges().along(axis))
     }
 
     pub fn pad(self, axis: impl Into<Expr>) -> Expr {

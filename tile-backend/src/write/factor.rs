@@ -1,11 +1,11 @@
 //! The factors of a pass that is a contraction.
 
 use super::Context;
-use crate::ir::{Binary, Graph, Id, Op, Pass, Unary};
+use super::exact::source_types;
+use crate::ir::{Graph, Id, Op, Pass};
 use crate::launch::patches::FACTORS;
 use crate::launch::sides::Side;
-use std::collections::HashSet;
-use tile_abi::{DType, Memory, TypeRef};
+use tile_abi::{DType, TypeRef};
 
 /// What a factor is made of.
 #[derive(Clone, Copy)]
@@ -44,23 +44,7 @@ pub(super) fn factors(graph: &mut Graph, pass: &Pass) -> Vec<Factor> {
 /// The types that must be `f16` for every factor that is multiplied to be exact as a half, if they can all be.
 pub(super) fn half_types(graph: &Graph, context: &Context, factors: &[Factor]) -> Option<Vec<TypeRef>> {
     let multiplied = factors.iter().filter(|factor| factor.given.is_none());
-    let (mut types, mut pending) = (Vec::new(), Vec::from_iter(multiplied.map(|factor| factor.value)));
-    let (mut seen, dtype) = (HashSet::new(), |id: Id| match graph[id].op.memory() {
-        Some(Memory::Param(param)) => context.params[param].dtype,
-        _ => None,
-    });
-    while let Some(id) = pending.pop() {
-        match (graph[id].op, &graph[id].operands[..]) {
-            _ if !seen.insert(id) => {}
-            (Op::Constant(bits), _) if is_half(f32::from_bits(bits as u32)) => {}
-            (Op::Select, &[_, a, b]) => pending.extend([a, b]),
-            (Op::Unary(Unary::Neg | Unary::Abs), &[a]) => pending.push(a),
-            (Op::Binary(Binary::Max | Binary::Min) | Op::Named("clamp"), operands) => pending.extend(operands),
-            (Op::Convert, &[a]) if matches!(dtype(a), Some(TypeRef::Fixed(DType::U8 | DType::I8))) => {}
-            (Op::Round(dtype), _) => types.push(dtype),
-            _ => types.push(dtype(id)?),
-        }
-    }
+    let types = source_types(graph, context, multiplied.map(|factor| factor.value), is_half)?;
     types.iter().all(|&dtype| context.dtypes(dtype).contains(&DType::F16)).then_some(types)
 }
 

@@ -4,6 +4,7 @@ use super::Writer;
 use super::operations::loop_type;
 use super::resources::Site;
 use crate::ir::{Dims, Fold, Graph, Id, Op, Over, Tap, Type};
+use crate::layout::Thread;
 use crate::loops::{Builder, Expr, select};
 use std::collections::HashMap;
 use tile_abi::{Border, IndexedBy, Usage};
@@ -121,6 +122,12 @@ impl Level {
     pub fn blank(&self, b: &mut Builder, w: Writer, name: &str, length: Expr) -> Totals {
         let array = |&value: &Id| b.var(name, loop_type(w.graph[value].ty).array(length).zero());
         Totals { fields: self.values.iter().map(array).collect(), first: 0.into() }
+    }
+
+    pub fn copy_of_run(&self, b: &mut Builder, w: Writer, name: &str, totals: &Totals) -> Totals {
+        let copy = self.blank(b, w, name, Thread::run());
+        b.each("r", Thread::run(), |b, r| copy.set(b, r, &totals.at(r)));
+        copy
     }
 
     pub fn identities(&self, b: &mut Builder, w: Writer, name: &str, length: Expr) -> Totals {

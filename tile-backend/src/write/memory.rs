@@ -2,9 +2,9 @@
 //! tensor's layout allows.
 
 use super::Writer;
-use super::address::{Address, Line, end_of, through_border};
+use super::address::{Address, Line, border_of, end_of, through_border};
 use super::operations::loop_type;
-use super::storage::{Storage, fetch};
+use super::storage::{Move, Storage, fetch};
 use crate::launch::banks::{self, Table};
 use crate::layout::{self, Thread};
 use crate::loops::{Builder, Expr, Type, call, select};
@@ -22,10 +22,13 @@ impl Writer<'_> {
 
     /// The elements of a line. Those that are outside the tensor, and that no border brings in, are zero if that matters.
     pub fn load(self, b: &mut Builder, access: &Access, line: Line) -> Expr {
-        let (name, storage, length) = (line.function("load", access), self.storage_of(b, access), self.length(access));
+        let (name, storage, length) =
+            (format!("load_{}", access.name), self.storage_of(b, access), self.length(access));
         let result = loop_type(storage.lane).array(length);
         b.function(&name, Some(result.clone()), |b| {
-            let line = Line { is_whole: line.is_whole, ..Line::parameters(b, access) };
+            let mut line = Line::parameters(b, self, access);
+            // Nothing is made of what is loaded for an output that does not exist, unless it counts a loop's turns.
+            line.live = line.is_whole.and((!self.checks_turns).into()).or(line.live);
             let (address, values) =
                 (self.address(b, access, line, storage.start, storage.width), b.var("values", result.zero()));
             let (lead, width) = (storage.lead(access), storage.width);
@@ -35,7 +38,7 @@ impl Writer<'_> {
                 let (k, at) = (b.bind("k", v * width - lead), self.nth_move(b, access, storage, (line, address), v));
                 let offset = line.offset(0) + k;
                 let offset = match access.usage.has_border() {
-                    true => select(width.eq(1), through_border(access, line, 0.into(), offset), offset),
+                    true => select(width.eq(1), through_border(border_of(access), line, 0.into(), offset), offset),
                     false => offset,
                 };
                 let is_unguarded = self.is_unguarded(access);
@@ -50,13 +53,8 @@ impl Writer<'_> {
                 };
                 // A step past the end of the fold would fetch memory that nobody wants.
                 let at = select(Expr::from(is_unguarded).or(storage.halves).implies(line.live), at, 0);
-                // Nothing is made of what is loaded for an output that does not exist, so a half needs no mask.
-                let exists = if access.by == IndexedBy::Output && !self.checks_turns {
-                    storage.halves.or(exists)
-                } else {
-                    exists
-                };
-                let word = fetch(b, storage, (at, exists), is_unguarded, |b, words| {
+                let needs_zeros = access.by != IndexedBy::Output || self.checks_turns;
+                let word = fetch(b, storage, Move { at, exists, is_unguarded, needs_zeros }, |b, words| {
                     // Under a border, larger elements are moved one at a time.
                     if access.usage.has_border() && storage.units == 1 {
                         let is_wanted = width.gt(1).and(self.is_padded(0)).and(address.present);
@@ -73,7 +71,7 @@ impl Writer<'_> {
             }
             b.give(values);
         });
-        call(name, line.indices().chain([line.live]))
+        call(name, line.arguments(self, access))
     }
 
     /// Makes a vector that lies outside the input of the elements that the border puts there.
@@ -109,7 +107,8 @@ impl Writer<'_> {
             let (distance, wanted) = (b.parameter("distance", Type::I32), b.parameter("wanted", Type::BOOL));
             let from_own = |b: &mut Builder| {
                 let at = b.bind("at", storage.start + distance);
-                let word = fetch(b, storage, (at, wanted), false, |_, _| {});
+                let word =
+                    fetch(b, storage, Move { at, exists: wanted, is_unguarded: false, needs_zeros: true }, |_, _| {});
                 storage.element(word, 0.into())
             };
             if banks.is_empty() || banks.contains(&binding) || !banks::is_table(described) {
@@ -150,18 +149,19 @@ impl Writer<'_> {
     pub fn number(self, b: &mut Builder, access: &Access, line: Line, k: Expr) -> Expr {
         let name = format!("number_{}", access.name);
         b.function(&name, Some(Type::I32), |b| {
-            let (line, k) = (Line::parameters(b, access), b.parameter("k", Type::I32));
+            let (line, k) = (Line::parameters(b, self, access), b.parameter("k", Type::I32));
             let address = self.address(b, access, line, 0.into(), 1.into());
             b.give(self.element(access, line, address, k));
         });
-        call(name, line.indices().chain([k]))
+        call(name, line.arguments(self, access).chain([k]))
     }
 
     pub fn store(self, b: &mut Builder, access: &Access, line: Line, values: Expr) {
-        let (name, storage, length) = (line.function("store", access), self.storage_of(b, access), self.length(access));
+        let (name, storage, length) =
+            (format!("store_{}", access.name), self.storage_of(b, access), self.length(access));
         let (width, units) = (storage.width, Expr::count(storage.units));
         b.function(&name, None, |b| {
-            let line = Line { is_whole: line.is_whole, ..Line::parameters(b, access) };
+            let line = Line::parameters(b, self, access);
             let values = b.parameter("values", loop_type(storage.lane).array(length));
             let address = self.address(b, access, line, storage.start, storage.width);
             b.each("v", length / width, |b, v| {
@@ -181,7 +181,7 @@ impl Writer<'_> {
                 }
             });
         });
-        b.call(name, line.indices().chain([line.live, values]));
+        b.call(name, line.arguments(self, access).chain([values]));
     }
 }
 

@@ -8,6 +8,7 @@ pub(crate) mod block;
 mod body;
 mod cells;
 pub(crate) mod crossed;
+mod exact;
 mod factor;
 pub(crate) mod fragments;
 mod items;

@@ -3,7 +3,7 @@
 use super::address::Line;
 use super::factor::Factor;
 use super::operations::bitcast;
-use super::storage::{Storage, fetch, vectors};
+use super::storage::{Move, Storage, fetch, vectors};
 use super::{Writer, index_type, transposed, values};
 use crate::ir::{self, Id, Op, Tap};
 use crate::launch::blocks::{Digit, Length};
@@ -133,7 +133,7 @@ impl Factor {
             let (moves, words) = (b.parameter("moves", from), b.var("loaded", ty.zero()));
             for Load { storage, first_move, first_word, .. } in loads {
                 b.each("v", self.size() / storage.width, |b, v| {
-                    let word = fetch(b, storage, (moves.at(first_move + v), true.into()), true, |_, _| {});
+                    let word = fetch(b, storage, Move::unguarded(moves.at(first_move + v)), |_, _| {});
                     b.each("w", storage.words_of_move(), |b, own| {
                         b.assign(words.at(first_word + v * storage.words_of_move() + own), word(own));
                     });
@@ -234,7 +234,7 @@ impl Writer<'_> {
                 (origin, Some(offset))
             }
         };
-        Line { origin, offset, live: true.into(), is_whole: false }
+        Line { origin, offset, live: true.into(), is_whole: false.into() }
     }
 
     /// Whether a tap is inside the input.

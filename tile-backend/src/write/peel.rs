@@ -53,8 +53,11 @@ impl Writer<'_> {
     pub(super) fn peel_step(self, b: &mut Builder, step: Step) {
         let Some(access) = self.leader(IndexedBy::Input) else { return };
         b.when(self.peel().gt(1), |b| {
-            let skew =
-                self.skew(b, access, Line { origin: step.origin, offset: None, live: true.into(), is_whole: false });
+            let skew = self.skew(
+                b,
+                access,
+                Line { origin: step.origin, offset: None, live: true.into(), is_whole: false.into() },
+            );
             b.update(step.origin.at(0), "-", skew);
         });
     }

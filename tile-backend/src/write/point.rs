@@ -147,7 +147,8 @@ impl Writer<'_> {
             b.assign(origin.at(axis), select(by_tap, select(axis.eq(0), tap, 0), place.output.at(axis)));
             b.assign(offset.at(axis), select(by_tap.and(axis.gt(0)), tap, 0));
         });
-        let lanes = self.load(b, access, Line { origin, offset: Some(offset), live: true.into(), is_whole: false });
+        let lanes =
+            self.load(b, access, Line { origin, offset: Some(offset), live: true.into(), is_whole: false.into() });
         b.var(&self.name_of_lanes(id), lanes)
     }
 
@@ -164,12 +165,16 @@ impl Writer<'_> {
         let weights = self.loads(&level.values, IndexedBy::Tap);
         let (by_tap, by_step) = if self.is_transposed() { (weights, Vec::new()) } else { (Vec::new(), weights) };
         loaded.extend(by_step.into_iter().map(|id| (id, self.load_weights(b, id, point.place, step, None))));
+        // Without a window a step counts as a whole, so one choice does for all of its taps.
+        let is_undone = !self.has_window() && !level.zero_is_identity && !self.checks_turns;
+        let before = is_undone.then(|| level.copy_of_run(b, self, "before", totals));
         self.each_tap(b, step, point, |b, point, c, k| {
             loaded.extend(
                 by_tap.into_iter().map(|id| (id, self.load_weights(b, id, point.place, step, Some([point.r, c])))),
             );
             let point = Point { loaded: &loaded, ..point };
-            let (value, counts) = (self.evaluate(b, &level.values, point), self.counts(b, level, step, k));
+            let value = self.evaluate(b, &level.values, point);
+            let counts = if is_undone { true.into() } else { self.counts(b, level, step, k) };
             // An input that several windows hold is masked once for all of them.
             let is_shared = Expr::from(self.sharing == Sharing::Totals);
             let value = level.masked(b, self, value, is_shared.implies(counts));
@@ -178,6 +183,9 @@ impl Writer<'_> {
             let is_taken = self.is_tap_of(point.place, step, [point.r, c]).and(is_shared.or(counts));
             b.when(is_taken, |b| level.add(b, self, &totals.at(point.r), &value));
         });
+        if let Some(before) = before {
+            b.when(!step.counts, |b| b.each("r", Thread::run(), |b, r| totals.set(b, r, &before.at(r))));
+        }
     }
 
     pub(super) fn each_tap(

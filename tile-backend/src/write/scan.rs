@@ -106,7 +106,7 @@ impl<'a> Scanner<'a> {
         b.each("turn", Steps::unroll(), |b, turn| {
             let (mut step, mut place) = (self.step(b, round, turn), self.team.place);
             if is_whole {
-                (step.counts, step.is_whole, place.live) = (true.into(), true, true.into());
+                (step.counts, step.is_whole, place.live) = (true.into(), true.into(), true.into());
             }
             body(b, turn, step, place);
         });

@@ -35,7 +35,7 @@ pub struct Step {
     /// False past the end of the fold.
     pub counts: Expr,
     /// Whether it is known to have all of its taps.
-    pub is_whole: bool,
+    pub is_whole: Expr,
     /// How far before a peeled row it may start.
     pub most_skew: Expr,
 }
@@ -54,7 +54,7 @@ impl Step {
         let plain = c.lt(place.size(0) - self.tap.at(0));
         let is_within =
             if self.most_skew.as_integer() == Some(0) { plain } else { select(self.most_skew.gt(0), peeled(), plain) };
-        Steps::ragged().and(Expr::from(!self.is_whole)).implies(is_within)
+        Steps::ragged().and(!self.is_whole).implies(is_within)
     }
 }
 
@@ -65,9 +65,13 @@ impl Writer<'_> {
         let further = turn * share.lanes;
         let near = b.var("near", first + select(Steps::separable(), 0, further));
         let far = b.var("far", select(Steps::separable(), further, 0));
-        let counts = b.var("counts", Steps::even().or(far.lt(Piece::step_count() - near)));
+        let (most_skew, is_early) = (self.most_skew(IndexedBy::Input), turn.lt(Steps::whole()));
+        let is_early = Expr::from(self.has_whole_steps()).and(is_early);
+        // A peeled row starts inside its first step.
+        let is_whole = b.bind("is_whole", is_early.and(most_skew.eq(0).or(turn.gt(0))));
+        let counts = b.var("counts", is_early.or(Steps::even()).or(far.lt(Piece::step_count() - near)));
         let [tap, origin, offset] = ["tap", "origin", "offset"].map(|name| b.var(name, index_type().zero()));
-        let step = Step { tap, origin, offset, counts, is_whole: false, most_skew: self.most_skew(IndexedBy::Input) };
+        let step = Step { tap, origin, offset, counts, is_whole, most_skew };
         b.each("axis", Thread::rank(), |b, axis| {
             let (steps, inverse) = (Axis::steps().along(axis), Axis::steps_inverse().along(axis));
             let taps = select(axis.eq(0), Steps::chunk(), 1);
@@ -88,7 +92,7 @@ impl Writer<'_> {
         (if self.is_transposed() { transposed::advance(r) } else { r * self.stride(0) }) + c * self.dilation(0)
     }
 
-    /// Whether input `k` of a step is in the tensor.
+    /// Whether input `k` of a step is loaded from the tensor.
     pub(super) fn is_inside(self, b: &mut Builder, step: Step, k: Expr) -> Expr {
         b.function("is_inside", Some(Type::BOOL), |b| {
             let [origin, offset] = ["origin", "offset"].map(|name| b.parameter(name, index_type()));
@@ -100,7 +104,7 @@ impl Writer<'_> {
             b.each_from("axis", 1, Thread::rank(), |b, axis| {
                 let outer = [origin.at(axis), offset.at(axis), self.pad(axis), Axis::extent().along(axis)];
                 let lands = call("lands", outer);
-                b.assign(inside, inside.and(self.is_padded(axis).implies(lands)));
+                b.assign(inside, inside.and(self.is_padded(axis).and(!self.repeats_edges(axis)).implies(lands)));
             });
             b.give(inside);
         });

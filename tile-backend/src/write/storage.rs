@@ -4,8 +4,9 @@
 //! elements is one vector, or three for elements of three units.
 
 use super::Writer;
+use super::exact::needs_no_rounding;
 use super::operations::{bitcast, loop_type};
-use crate::ir;
+use crate::ir::{self, Store};
 use crate::launch::peel::Peeled;
 use crate::layout::{self, Bound, Buffer, Thread};
 use crate::loops::{Builder, Expr, Type, call, select};
@@ -31,6 +32,8 @@ pub(super) struct Storage {
     pub halves: Expr,
     /// `None` if no type that it serves is narrow.
     pub format: Option<Expr>,
+    /// Whether what is stored is a `bf16` already, if that is the type.
+    is_rounded: bool,
     pub vector: Expr,
     pub word: Expr,
 }
@@ -123,9 +126,10 @@ impl Storage {
         let (lane, first) = (ir::Type::of_lane(self.unit), Expr::from(0));
         let bits = |slot| if lane == ir::Type::U32 { value(slot) } else { bitcast(ir::Type::U32, value(slot)) };
         match (self.format, lane, self.unit.size()) {
-            (Some(format), ir::Type::F32, _) => {
-                call("encode_floats", [format, value(first), value(self.pack - 1), Thread::exact_pack()])
-            }
+            (Some(format), ir::Type::F32, _) => call(
+                "encode_floats",
+                [format, value(first), value(self.pack - 1), Thread::exact_pack(), self.is_rounded.into()],
+            ),
             (Some(_), _, 2) => call("encode_halves", [bits(first), bits(self.pack - 1)]),
             (Some(_), ..) => {
                 let bytes = (0..4).map(|slot| bits(Expr::from(slot) % self.pack));
@@ -175,6 +179,7 @@ impl Writer<'_> {
             sharers: if is_single || !is_narrow { pack / single } else { Buffer::sharers().of(name) },
             halves: Expr::from(may_be_half && !is_atomic).and(Buffer::halves().of(name)),
             format: is_narrow.then_some(format),
+            is_rounded: false,
             vector,
             word: Buffer::word().of(name),
         }
@@ -182,25 +187,46 @@ impl Writer<'_> {
 
     pub(super) fn storage_of(self, b: &mut Builder, access: &Access) -> Storage {
         let Target::Binding(binding) = access.target else { unreachable!("only tensors are loaded and stored") };
-        self.storage(b, binding)
+        let dtype = self.resources.bindings[binding].dtype;
+        let is_rounded = |&(store, own): &(Store, usize)| {
+            self.resources.accesses[own].name == access.name
+                && needs_no_rounding(self.graph, self.context, store.value, dtype)
+        };
+        Storage { is_rounded: self.outputs.iter().chain(&self.elements).any(is_rounded), ..self.storage(b, binding) }
     }
 }
 
-/// Loads move `at` if it `exists`. Gives the bits of each of its words, with its first element lowest.
+/// One of a buffer's moves, to be loaded.
+#[derive(Clone, Copy)]
+pub(super) struct Move {
+    pub at: Expr,
+    pub exists: Expr,
+    /// Whether it is loaded even if it does not exist.
+    pub is_unguarded: bool,
+    /// Whether it must then give zeros.
+    pub needs_zeros: bool,
+}
+
+impl Move {
+    pub(super) fn unguarded(at: Expr) -> Self {
+        Self { at, exists: true.into(), is_unguarded: true, needs_zeros: false }
+    }
+}
+
+/// Gives the bits of each of a move's words, with its first element lowest.
 /// `otherwise` may fill a move that does not exist, and is not called for one of several vectors.
 pub(super) fn fetch(
     b: &mut Builder,
     storage: Storage,
-    (at, exists): (Expr, Expr),
-    is_unguarded: bool,
+    wanted: Move,
     otherwise: impl FnOnce(&mut Builder, Expr),
 ) -> Box<dyn Fn(Expr) -> Expr> {
     if storage.vectors == 1 {
-        return fetch_vector(b, storage, (at, exists), is_unguarded, otherwise);
+        return fetch_vector(b, storage, wanted, otherwise);
     }
     let joined = b.var("joined", Type::U32.array(storage.words_of_move()).zero());
     for index in 0..storage.vectors {
-        let word = fetch_vector(b, storage, (storage.nth_vector(at, index), exists), is_unguarded, |_, _| {});
+        let word = fetch_vector(b, storage, Move { at: storage.nth_vector(wanted.at, index), ..wanted }, |_, _| {});
         b.each("w", storage.words, |b, w| b.assign(joined.at(Expr::count(index) * storage.words + w), word(w)));
     }
     Box::new(move |w| joined.at(w))
@@ -209,14 +235,13 @@ pub(super) fn fetch(
 fn fetch_vector(
     b: &mut Builder,
     storage: Storage,
-    (at, exists): (Expr, Expr),
-    is_unguarded: bool,
+    Move { at, exists, is_unguarded, needs_zeros }: Move,
     otherwise: impl FnOnce(&mut Builder, Expr),
 ) -> Box<dyn Fn(Expr) -> Expr> {
     let at = select(Expr::from(is_unguarded).and(Thread::clamps_loads()), call("max", [at, 0.into()]), at);
     // Under a branch, drivers widen each half before they start the next few loads. So those are never guarded.
     let is_unguarded = Expr::from(is_unguarded).or(storage.halves);
-    let is_masked = is_unguarded.and(!exists);
+    let is_masked = Expr::from(needs_zeros).and(is_unguarded).and(!exists);
     let (vector, slot) = (b.load(storage.array, vectors(at, storage.sharers)), storage.locate(at).1);
     let words = if storage.is_atomic {
         let word = b.var("word", Expr::literal("0u"));

@@ -49,12 +49,14 @@ fn copies_of_turns(graph: &Graph, nodes: &[Id]) -> HashMap<Id, usize> {
     innermost.into_iter().map(|(id, count)| (id, copies.min(count))).filter(|&(_, copies)| copies > 1).collect()
 }
 
-/// Whether a `u32` is an `i32` under another type, on some side of a choice.
+/// Whether a `u32` may be an `i32` under another type, on some side of a choice or in some turn of a loop.
 fn was_signed(graph: &Graph, id: Id) -> bool {
     let sides = graph.reachable_through(&[id], |id| graph[id].op == Op::Select && graph[id].ty == Type::U32);
-    sides
-        .into_iter()
-        .any(|id| matches!(graph[id].op, Op::Convert | Op::Bitcast) && graph[graph[id].operands[0]].ty == Type::I32)
+    sides.into_iter().any(|id| match graph[id].op {
+        Op::Convert | Op::Bitcast => graph[graph[id].operands[0]].ty == Type::I32,
+        Op::Field(_) => matches!(graph[graph[id].operands[0]].op, Op::Loop(..)),
+        op => matches!(op, Op::Carried(..)),
+    })
 }
 
 enum Written {

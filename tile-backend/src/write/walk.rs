@@ -4,7 +4,7 @@ use super::operations::loop_type;
 use super::{Level, Loaded, Place, Point, Share, Step, Totals, Writer};
 use crate::ir::Id;
 use crate::layout::{Steps, Thread};
-use crate::loops::{Builder, Expr};
+use crate::loops::{Builder, Expr, Type};
 use tile_abi::IndexedBy;
 
 pub struct Walk<'a> {
@@ -17,6 +17,10 @@ pub struct Walk<'a> {
     kept: Loaded,
     /// Those of the levels so far.
     totals: Vec<Totals>,
+}
+
+fn lanes_type(w: Writer, load: Id) -> Type {
+    loop_type(w.graph[load].ty).array(Thread::span())
 }
 
 impl<'a> Walk<'a> {
@@ -37,7 +41,7 @@ impl<'a> Walk<'a> {
     fn load_round(&self, b: &mut Builder, loads: &[Id], round: Expr, name: &str, is_wanted: Expr) -> Loaded {
         let Self { w, place, share, .. } = *self;
         let declare = |&id: &Id| {
-            let ty = loop_type(w.graph[id].ty).array(Thread::span()).array(Steps::unroll());
+            let ty = lanes_type(w, id).array(Steps::unroll());
             (id, b.var(&format!("{}_{name}", w.access(id).name), ty.zero()))
         };
         let loaded: Loaded = loads.iter().map(declare).collect();
@@ -65,25 +69,25 @@ impl<'a> Walk<'a> {
     fn each_step(&self, b: &mut Builder, round: Expr, roots: &[Id], body: impl FnOnce(&mut Builder, Point, Step)) {
         let Self { w, place, share, .. } = *self;
         let loads = w.loads(roots, IndexedBy::Input);
-        let is_kept = |id: Id| Expr::from(self.kept.contains_key(&id)).and(Steps::keep());
         let early = if w.loads_ahead && share.lanes.as_integer().is_none() { &loads[..] } else { &[] };
         let ahead = self.load_round(b, early, round, "ahead", Steps::ahead());
         b.each("turn", Steps::unroll(), |b, turn| {
             let step = w.step(b, place, share, round, turn);
-            let mut loaded = w.load_inputs(b, roots, |b, id| match ahead.get(&id).or(self.kept.get(&id)) {
-                Some(early) => early.at(turn),
-                None => w.load_input(b, id, place, step),
+            let mut loaded = w.load_inputs(b, roots, |b, id| {
+                let fresh = w.load_input(b, id, place, step);
+                if !self.kept.contains_key(&id) && !ahead.contains_key(&id) {
+                    return fresh;
+                }
+                let (lanes, mut is_held) = (b.var("lanes", lanes_type(w, id).zero()), Expr::from(false));
+                for (held, is_used) in [(&self.kept, Steps::keep()), (&ahead, Steps::ahead())] {
+                    if let Some(held) = held.get(&id) {
+                        b.when(is_used, |b| b.assign(lanes, held.at(turn)));
+                        is_held = is_held.or(is_used);
+                    }
+                }
+                b.when(!is_held, |b| b.assign(lanes, fresh));
+                lanes
             });
-            for &id in &loads {
-                let (kept, is_ahead) = (self.kept.get(&id), ahead.contains_key(&id));
-                if let Some(kept) = kept.filter(|_| is_ahead) {
-                    b.when(Steps::keep(), |b| b.assign(loaded[&id], kept.at(turn)));
-                }
-                if kept.is_some() || is_ahead {
-                    let lanes = w.load_input(b, id, place, step);
-                    b.when(!is_kept(id).or(Expr::from(is_ahead).and(Steps::ahead())), |b| b.assign(loaded[&id], lanes));
-                }
-            }
             loaded.extend(&self.loaded);
             body(b, Point { place, loaded: &loaded, totals: &self.totals, r: 0.into(), tap: None }, step);
         });

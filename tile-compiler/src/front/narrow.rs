@@ -46,15 +46,19 @@ impl<'a> Evaluator<'a, '_> {
     /// A float that is brought into range first needs none of the tests of a conversion to 32 bits.
     fn saturated(&mut self, float: Id, to: Narrow, ty: Type) -> Id {
         let [least, most] = [to.least, to.most].map(|bound| self.graph.float(bound as f32));
-        let (gives_zero, within) = if to.least == 0 {
+        let (gives_zero, whole) = if to.least == 0 {
             // The bits of a negative number and of NaN are above those of infinity.
             let infinity = self.graph.constant(Type::U32, f32::INFINITY.to_bits().into());
             let bits = self.graph.bitcast(float, Type::U32);
-            (self.graph.binary(Binary::Lt, infinity, bits), self.graph.named("min", &[float, most]))
+            let within = self.graph.named("min", &[float, most]);
+            let whole = self.graph.add(Op::Named("whole_in_low_bits"), Type::U32, &[within]);
+            let whole = self.graph.with_constant(Binary::And, whole, to.most);
+            (self.graph.binary(Binary::Lt, infinity, bits), self.graph.convert(whole, ty))
         } else {
-            (self.graph.unary(Unary::IsNan, float), self.graph.named("clamp", &[float, least, most]))
+            let within = self.graph.named("clamp", &[float, least, most]);
+            (self.graph.unary(Unary::IsNan, float), self.graph.add(Op::Named(ty.name()), ty, &[within]))
         };
-        let (zero, whole) = (self.graph.constant(ty, 0), self.graph.add(Op::Named(ty.name()), ty, &[within]));
+        let zero = self.graph.constant(ty, 0);
         self.graph.select(gives_zero, zero, whole)
     }
 

@@ -68,6 +68,26 @@ fn two_thousand_widths_of_a_pool_build_at_most_16_pipelines() -> Result<()> {
     Ok(())
 }
 
+#[tile_kernel]
+fn normalised<Row: Grid, Col: Whole>(x: In<f16, (Row, Col)>, out: Out<f16, (Row, Col)>) {
+    let weights = (x.load() - x.load().max::<Col>()).exp();
+    out.store(weights / weights.sum::<Col>());
+}
+
+#[test]
+fn two_thousand_lengths_of_a_softmax_share_pipelines() -> Result<()> {
+    for (rows, most) in [(32, 56), (32_768, 112)] {
+        let device = crate::device::dry_h100()?;
+        for length in 1..=2000 {
+            let zeros = || Tensor::zeros(&device, [rows, length]);
+            normalised::launch(&device, &zeros()?, &mut zeros()?)?;
+        }
+        let (built, _) = device.as_gpu().unwrap().dry_pipelines();
+        assert!(built <= most, "{built} pipelines for {rows} rows");
+    }
+    Ok(())
+}
+
 #[test]
 fn without_the_simplifier_a_launch_runs_the_macros_text_under_a_header_of_constants() -> Result<()> {
     let device = Device::on(Gpu::dry(UNSIMPLIFIED)?);

@@ -10,6 +10,7 @@ mod contraction;
 mod convolutions;
 mod crossed;
 mod data;
+mod extremes;
 mod functions;
 mod helpers;
 mod loops;

@@ -196,3 +196,43 @@ fn a_long_softmax_is_summed_while_its_maximum_is_found() {
         }
     }
 }
+
+#[tile_kernel]
+fn log_sum_exp<Row: Grid, Col: Whole>(x: In<f32, (Row, Col)>, out: Out<f32, (Row,)>) {
+    let (x, top) = (x.load(), x.load().max::<Col>());
+    let shift = top.is_finite().select(top, 0.0);
+    out.store((x - shift).exp().sum::<Col>().ln() + shift);
+}
+
+#[test]
+fn infinite_scores_keep_their_weight_under_a_finite_shift() {
+    const LENGTH: usize = 70_001;
+    let rows: [fn(usize) -> f32; 2] = [|at| if at % 999 == 5 { f32::INFINITY } else { 0.0 }, |_| f32::NEG_INFINITY];
+    let values = Vec::from_iter(rows.iter().flat_map(|row| (0..LENGTH).map(row)));
+    for device in devices() {
+        let x = Tensor::from_slice(device, [2, LENGTH], &values).unwrap();
+        let mut out = Tensor::zeros(device, [2]).unwrap();
+        log_sum_exp::launch(device, &x, &mut out).unwrap();
+        assert_eq!(out.to_vec().unwrap(), [f32::INFINITY, f32::NEG_INFINITY], "on {device}");
+    }
+}
+
+#[test]
+fn a_kept_row_masks_its_ends_at_every_count_of_steps() {
+    for gpu in gpus() {
+        for width in [8, 9, 15, 16, 17, 31, 33, 47, 64, 73, 97] {
+            let value = |row: usize, column: usize| f16::from_f32(((row * 5 + column * 3) % 17 + row) as f32);
+            let rows = 5;
+            let values = Vec::from_iter((0..rows * width).map(|at| value(at / width, at % width)));
+            let mut x = Tensor::from_slice(gpu, [rows, width], &values).unwrap();
+            let bias = Tensor::from_vec(gpu, [width], (0..width).map(|column| column as f32).collect()).unwrap();
+            let schedule: Schedule = "cooperative:threads=64,chunk=2,lanes=4".parse().unwrap();
+            schedule.pin(|| above_least::launch(gpu, &mut x, &bias)).unwrap();
+            let expected = values.chunks(width).flat_map(|row| {
+                let least = row.iter().map(|it| it.to_f32()).fold(f32::MAX, f32::min);
+                row.iter().zip(0u8..).map(move |(it, column)| f16::from_f32(it.to_f32() - least + f32::from(column)))
+            });
+            assert_eq!(x.to_vec().unwrap(), Vec::from_iter(expected), "{width} wide on {gpu}");
+        }
+    }
+}

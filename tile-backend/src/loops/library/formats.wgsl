@@ -17,11 +17,11 @@ fn bf16_nearest(bits: u32) -> u32 {
     return select(bits + 0x7fffu + ((bits >> 16u) & 1u), 0x7fc00000u, (bits & 0x7fffffffu) > 0x7f800000u);
 }
 
-fn encode_floats(format: i32, low: f32, high: f32, exact_pack: bool) -> u32 {
+fn encode_floats(format: i32, low: f32, high: f32, exact_pack: bool, is_rounded: bool) -> u32 {
     let bits = vec2(bitcast<u32>(low), bitcast<u32>(high));
     let halves = select(f16_bits(bits.x) | (f16_bits(bits.y) << 16u), pack2x16float(vec2(low, high)), exact_pack);
-    let tops = (bf16_nearest(bits.x) >> 16u) | (bf16_nearest(bits.y) & 0xffff0000u);
-    return select(select(bits.x, tops, format == BF16), halves, format == F16);
+    let tops = select(vec2(bf16_nearest(bits.x), bf16_nearest(bits.y)), bits, is_rounded);
+    return select(select(bits.x, (tops.x >> 16u) | (tops.y & 0xffff0000u), format == BF16), halves, format == F16);
 }
 
 // By its bits, since NVIDIA's driver takes packing and unpacking again to change nothing.
@@ -38,6 +38,11 @@ fn nearest_f16(value: f32) -> f32 {
 fn nearest(format: i32, value: f32) -> f32 {
     let top = bitcast<f32>(bf16_nearest(bitcast<u32>(value)) & 0xffff0000u);
     return select(select(value, top, format == BF16), nearest_f16(value), format == F16);
+}
+
+// For a value from 0 to 2²³. The sum leaves it in the low bits, in fewer operations than naga's checked conversion.
+fn whole_in_low_bits(value: f32) -> u32 {
+    return bitcast<u32>(trunc(value) + 0x1p23f);
 }
 
 fn encode_bytes(a: u32, b: u32, c: u32, d: u32) -> u32 {

@@ -30,7 +30,7 @@ pub fn method(op: Op) -> Option<&'static str> {
         Op::Binary(Binary::Pow) => "powf",
         Op::Named("angle_of") => "atan2",
         Op::Named("reversed_bits") => "reverse_bits",
-        Op::Named("other_leg" | "min" | "i32" | "u32") => return None,
+        Op::Named("other_leg" | "min" | "i32" | "u32" | "whole_in_low_bits") => return None,
         Op::Named(function) => function.trim_end_matches("_f32"),
         _ => return None,
     })
