@@ -80,7 +80,8 @@ def api(docs: Path, crate: str) -> list[str]:
 def build_docs() -> Path:
     features = "--features=tile-core/ndarray,tile-core/safetensors"
     # An example brings in the features of dev-dependencies. Without them, naga and wgpu would be compiled again.
-    command = ["cargo", "doc", "--workspace", "--no-deps", "--lib", "--example=saxpy", features]
+    # Under the tests' profile, one build of the macro serves both.
+    command = ["cargo", "doc", "--workspace", "--profile=test", "--no-deps", "--lib", "--example=saxpy", features]
     subprocess.run(command, cwd=ROOT, env=os.environ | {"RUSTDOCFLAGS": "-D warnings"}, check=True)
     return ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "doc"
 
