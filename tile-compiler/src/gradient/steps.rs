@@ -1,10 +1,11 @@
 //! Makes the parts of a gradient into steps. Each adds its part to what the one before wrote, and scatters come last.
 
+use super::print::{self, Work};
 use super::tensors::{Tensor, input_axes};
 use super::windows::TapSum;
-use super::{Deriver, Part, print};
+use super::{Deriver, Part};
 use crate::compile::Kernel;
-use crate::ir::{Binary, Dims, Id, Op, Tap, Type};
+use crate::ir::{Binary, Id, Op, Tap, Type};
 use std::collections::HashSet;
 use tile_abi::backward::{Extent, Given, Source, Step};
 use tile_abi::{Axis, Border};
@@ -13,14 +14,6 @@ use tile_abi::{Axis, Border};
 const BUFFERS: usize = 8;
 /// A step may need two more for the gradient so far, and one for a temporary.
 const MAX_TENSORS_IN_PART: usize = BUFFERS - 3;
-
-/// What a step's kernel does.
-pub struct Work {
-    pub output: usize,
-    pub value: Id,
-    /// If it scatters: the indices, and the dimensions of the lanes.
-    pub scatter: Option<(Vec<Id>, Dims)>,
-}
 
 impl Deriver<'_> {
     /// For one of the inputs that have a gradient.

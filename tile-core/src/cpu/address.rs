@@ -2,10 +2,12 @@
 
 use super::block::{Line, PerSlot, SLOTS};
 use super::layout::Layout;
-use super::strips::LONG_STRETCH;
 use crate::Shape;
 use crate::tensor::{Run, Strided, merged};
 use tile_abi::Border;
+
+/// Fewer adjacent elements are not worth reading in place.
+pub(crate) const LONG_STRETCH: usize = 64;
 
 /// A view's place in its buffer, ready for repeated use.
 pub(crate) struct Place {

@@ -1,6 +1,7 @@
 //! Reductions along one slot, in tree order: long sums do not stall, and a combiner that is not
 //! associative and commutative shows it.
 
+use super::address::LONG_STRETCH;
 use super::array::{Array, Draft, broadcast};
 use super::block::{BLOCK_LANES, Block, PerSlot, SLOTS, Span};
 use super::buffer::{Buffer, Item};
@@ -8,7 +9,7 @@ use super::frame::Frame;
 use super::layout::{Layout, update_row};
 use super::node::{Needs, Node};
 use super::simd::vectorised;
-use super::strips::{Computed, LONG_STRETCH, STRIP_LANES, Strips};
+use super::strips::{Computed, STRIP_LANES, Strips};
 
 /// The most values that are combined one after another, on each strand of a fold.
 const LONGEST_STRAND: usize = 16;

@@ -14,8 +14,6 @@ use std::sync::Arc;
 pub(crate) const STRIP_LANES: usize = 512;
 /// Those that are converted at once. A processor stalls if it is asked for many more before it has work to do meanwhile.
 const CONVERTED_LANES: usize = 256;
-/// Fewer adjacent elements are not worth a strip of their own.
-pub(crate) const LONG_STRETCH: usize = 64;
 /// How far ahead an input is asked for. A processor does not look past the end of a page by itself.
 const AHEAD_BYTES: usize = 4096;
 

@@ -5,7 +5,6 @@ mod tiles;
 mod windows;
 
 use super::Deriver;
-use super::steps::Work;
 use super::tensors::{FIRST_OF_INPUT, FIRST_OF_TAPS, names};
 use crate::ir::{Dims, Id, Type};
 use proc_macro2::{Span, TokenStream};
@@ -14,6 +13,14 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use syn::{Ident, ItemFn, Path};
 use tile_abi::backward::{Extent, Given, Take};
 use tile_abi::{Axis, ParamKind, TypeRef};
+
+/// What a step's kernel does.
+pub struct Work {
+    pub output: usize,
+    pub value: Id,
+    /// If it scatters: the indices, and the dimensions of the lanes.
+    pub scatter: Option<(Vec<Id>, Dims)>,
+}
 
 pub struct Printed {
     pub attribute: TokenStream,
