@@ -416,10 +416,15 @@ pub enum Scalar {
     Len(usize),
     /// The same, as the count of a loop.
     Turns(usize),
+    /// The same for an innermost loop, as the product of these two. The second is a constant of the header.
+    Rounds(usize),
+    Unroll(usize),
     /// Of a gathered parameter, along an axis.
     Extent(usize, usize),
     /// Of a gathered parameter, along an axis.
     Stride(usize, usize),
+    /// The same, where an innermost loop goes along that axis. It has the dimension too.
+    Step(usize, usize, usize),
     /// Of one of [`Descriptor::windows`], along an axis.
     Window(usize, usize, Measure),
 }

@@ -36,6 +36,7 @@ pub fn general_module(kernel: &Descriptor, pass: &Pass, types: &[DType]) -> Stri
     let roundings = pass.roundings.iter().map(|(_, dtype)| dtype.resolve(types)).collect();
     let scalar = |(_, scalar): &(_, Scalar)| match *scalar {
         Scalar::Constant(index) => Number::fixed(kernel.constants[index] as usize),
+        Scalar::Unroll(_) => Number::fixed(1),
         _ => any,
     };
     let (scalars, flags) = (pass.scalars.iter().map(scalar).collect(), vec![false; pass.flags.len()]);

@@ -46,7 +46,7 @@ impl Program<'_> {
                 self.unpacked_from(self[first].operands[0], self[first].operands[1])
             }
             _ if ty.lanes > 1 || from.lanes > 1 => None,
-            Op::Convert if is_word(from) && is_word(ty) => Some(self.add(Op::Bitcast, ty, operands)),
+            Op::Convert if from.is_word() && ty.is_word() => Some(self.add(Op::Bitcast, ty, operands)),
             Op::Bitcast if self[first].op == Op::Bitcast => Some(self.add(op, ty, &[self[first].operands[0]])),
             Op::Bitcast => self.bits(first).map(|bits| self.literal(ty.scalar, bits)),
             _ if from.scalar.kind == ScalarKind::Float => None,
@@ -140,6 +140,24 @@ impl Program<'_> {
             (And, _, Some(bits)) if bits == all => Some(a),
             (InclusiveOr, _, Some(bits)) if bits == all => Some(b),
             (ShiftLeft | ShiftRight, _, Some(bits @ 32..)) => again(self, operator, a, bits % 32),
+            // The elements of one vector come to one index, and each to a constant place in it.
+            (And, _, Some(mask)) => {
+                let is_masked_out = |id| self.low_zeros(id) + mask.leading_zeros() >= u32::BITS;
+                match sum {
+                    _ if is_masked_out(a) => Some(self.zero(ty)),
+                    Some((base, offset)) if is_masked_out(base) => again(self, And, offset, mask),
+                    _ => None,
+                }
+            }
+            (ShiftRight, _, Some(bits)) => {
+                let ((base, offset), low) = (sum?, (1 << bits) - 1);
+                let offset = self.bits(offset).filter(|offset| offset & low != 0)?;
+                (self.low_zeros(base) >= bits).then(|| {
+                    let offset = self.literal(ty.scalar, offset & !low);
+                    let first = self.add(Op::Binary(Add), ty, &[base, offset]);
+                    self.add(Op::Binary(ShiftRight), ty, &[first, b])
+                })
+            }
             (Subtract, _, Some(bits)) => again(self, Add, a, bits.wrapping_neg()),
             (Add, _, Some(bits)) => {
                 let (base, earlier) = sum?;
@@ -170,10 +188,6 @@ impl Program<'_> {
             _ => None,
         }
     }
-}
-
-fn is_word(ty: Type) -> bool {
-    matches!(ty.scalar, Scalar::I32 | Scalar::U32)
 }
 
 /// As WGSL has it at run time. The caller wraps the result.

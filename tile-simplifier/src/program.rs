@@ -23,6 +23,10 @@ impl Type {
     pub const fn of(scalar: Scalar) -> Self {
         Self { scalar, lanes: 1, matrix: None }
     }
+
+    pub fn is_word(self) -> bool {
+        matches!(self.scalar, Scalar::I32 | Scalar::U32)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -140,6 +144,7 @@ pub struct Program<'a> {
     /// What the source first called each node.
     pub names: Vec<Option<&'a str>>,
     in_scope: Vec<bool>,
+    low_zeros: Vec<u32>,
     known: HashMap<Node, Id>,
     /// The block that is being written, and in the end the entry point's.
     pub block: Block,
@@ -164,10 +169,28 @@ impl Program<'_> {
         if !node.op.is_global() && node.op != Op::Variable {
             self.block.push(Statement::Let(id));
         }
+        self.low_zeros.push(self.count_low_zeros(&node));
         self.nodes.push(node);
         self.names.push(None);
         self.in_scope.push(true);
         id
+    }
+
+    /// How many of an integer's lowest bits are sure to be 0.
+    pub fn low_zeros(&self, id: Id) -> u32 {
+        self.low_zeros[id.0]
+    }
+
+    fn count_low_zeros(&self, node: &Node) -> u32 {
+        let of = |operand: usize| self.low_zeros(node.operands[operand]);
+        match node.op {
+            _ if !node.ty.is_word() || node.ty.lanes > 1 => 0,
+            Op::Literal(bits) => bits.trailing_zeros(),
+            Op::Binary(BinaryOperator::Add) => of(0).min(of(1)),
+            Op::Binary(BinaryOperator::Multiply) => (of(0) + of(1)).min(u32::BITS),
+            Op::Binary(BinaryOperator::And) => of(0).max(of(1)),
+            _ => 0,
+        }
     }
 
     /// An equal node that is in scope, or else a new one.

@@ -63,6 +63,21 @@ fn floats_are_not_folded_and_what_wgsl_refuses_as_a_constant_is_hidden() {
 }
 
 #[test]
+fn the_elements_of_an_aligned_vector_have_one_index_and_constant_places() {
+    let sum = |start: &str| {
+        left_of(&format!(
+            "var sum = 0.0;
+            for (var i = 4; i < 6; i++) {{ let at = {start} + i; sum += x[at >> 2u] * f32(at & 3); }}
+            y[thread] = sum;"
+        ))
+    };
+    let aligned = sum("(numbers.count & -4) * i32(thread)");
+    assert!(aligned.matches("x[").count() == 1 && aligned.contains("* 1.0f") && !aligned.contains("& 3i"), "{aligned}");
+    let even = sum("(numbers.count & -2) * i32(thread)");
+    assert_eq!((even.matches("x[").count(), even.matches("& 3i").count()), (2, 2), "{even}");
+}
+
+#[test]
 fn only_the_uniforms_that_are_read_are_kept() {
     let body = "y[numbers.pairs[1].second] = f32(numbers.count + nothing(numbers.unread));";
     assert_eq!(simplified(body).uniform_words, [1, 9]);

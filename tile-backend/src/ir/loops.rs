@@ -126,7 +126,8 @@ impl Graph {
         matches!(self[id].op, Op::Loop(..))
             && match self[self[id].operands[0]].op {
                 Op::Constant(count) => count > MAX_TURNS as i64,
-                Op::Uniform(Scalar::Constant(_) | Scalar::Turns(_) | Scalar::Window(..)) => false,
+                Op::Uniform(Scalar::Constant(_) | Scalar::Window(..)) => false,
+                Op::Uniform(Scalar::Turns(_) | Scalar::Rounds(_) | Scalar::Unroll(_)) => false,
                 _ => true,
             }
     }

@@ -49,6 +49,8 @@ pub const LONG_FOLD_BYTES: usize = 8;
 pub const WIDE_ROW: usize = 256;
 /// The outputs of a thread that all fold the same inputs. A vector takes as long to load as some 16 operations do.
 pub const PAIRS_RUN: usize = 4;
+/// The most turns that are unrolled for such a run. Each keeps an element of the output's own in a register.
+pub const PAIRS_TURNS: usize = 16;
 /// What a thread must have in flight to keep memory busy. One that loads less takes up to this many runs, if that leaves
 /// this many threads with at most this many taps each.
 pub const BYTES_IN_FLIGHT: usize = 16;

@@ -2,7 +2,7 @@
 
 use super::blocks::Blocks;
 use super::vectors::{self, Lines, alignment};
-use super::{Cut, PerAxis, Piece, Problem, Sizes, halvings, peel};
+use super::{Cut, PerAxis, Piece, Problem, Sizes, banks, halvings, peel};
 use crate::layout::{Thread, Unrolling};
 use crate::numbers::{Number, Settings};
 use tile_abi::{Lowering, MAX_RANK, Module, Usage};
@@ -133,6 +133,7 @@ impl<'a> Draft<'a> {
             (self.blocks.as_ref().map_or(&peeled, |blocks| &blocks.widths), [self.inputs, self.outputs]);
         let is_peeled = self.peel.is_some_and(|peel| problem.pass.accesses[peel.leader].usage == Usage::Store);
         let atomics = vectors::set(&mut self.settings, problem, self.chunk, lines, widths, is_peeled);
+        banks::set(&mut self.settings, problem.pass, &problem.operands, &problem.limits);
         self.settings.set(self.thread(problem));
         let is_wanted = |it: &&Module| (&*it.lowering, it.subgroups, it.atomics) == (lowering, self.subgroups, atomics);
         let module = problem.pass.modules.iter().find(is_wanted)?;

@@ -1,6 +1,6 @@
 //! One pass of one launch, in terms of memory: what every schedule for it starts from.
 
-use super::{Axis, PerAxis, h100};
+use super::{Axis, PerAxis, floor_power, h100};
 use crate::layout::Rounding;
 use crate::numbers::{Format, Number, Settings};
 use std::ops::Range;
@@ -137,15 +137,23 @@ impl Problem<'_> {
         bytes <= self.limits.binding_bytes
     }
 
+    /// The threads of a workgroup that had best have `wanted`, which is a power of two.
+    pub(crate) fn threads(&self, wanted: usize) -> usize {
+        wanted.min(floor_power(self.limits.max_threads))
+    }
+
     /// In the totals of all levels.
     pub fn words(&self) -> usize {
         self.pass.levels.iter().sum()
     }
 
+    pub(crate) fn scalars(&self) -> impl Iterator<Item = (Scalar, Number)> {
+        self.pass.scalars.iter().map(|&(_, scalar)| scalar).zip(self.arguments.scalars.iter().copied())
+    }
+
     /// Whether it has inner folds, all of lengths that a pipeline is built for, and no checked loop.
     pub(crate) fn has_short_inner_folds(&self) -> bool {
-        let scalars = self.pass.scalars.iter().zip(&self.arguments.scalars);
-        let mut counts = scalars.filter(|((_, scalar), _)| matches!(scalar, Scalar::Turns(_))).peekable();
+        let mut counts = self.scalars().filter(|(it, _)| matches!(it, Scalar::Turns(_) | Scalar::Rounds(_))).peekable();
         counts.peek().is_some() && counts.all(|(_, count)| count.is_fixed) && !self.pass.checks_turns
     }
 

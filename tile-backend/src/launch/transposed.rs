@@ -3,11 +3,9 @@
 //! To the lowerings that is one more window, whose input is the row of the forward windows, called *sources* here. Its
 //! taps go up through those, and so down through the taps of the forward window.
 
-use super::vectors::alignment;
-use super::walk::Walk;
-use super::{Axis, Problem, h100, halvings};
+use super::Axis;
 use std::ops::Range;
-use tile_abi::{Border, Usage, WindowAxis, gcd};
+use tile_abi::{Border, WindowAxis, gcd};
 
 numbers! {
     /// For each axis of a pass over transposed windows.
@@ -117,7 +115,7 @@ impl Transposed {
         self.forward.dilation / gcd(self.forward.stride, self.forward.dilation)
     }
 
-    fn holders(&self) -> usize {
+    pub(super) fn holders(&self) -> usize {
         let holders = self.forward.size.div_ceil(self.spacing());
         if self.form == Form::Searched {
             holders.min(self.forward.outputs.div_ceil(self.apart())).max(1)
@@ -159,18 +157,6 @@ impl Transposed {
         let end = (outputs.end - 1 + pad_begin) / stride + 1;
         let range = if is_low || wraps { 0 } else { first }..if is_high || wraps { sources } else { end.min(sources) };
         (!range.is_empty()).then_some(range)
-    }
-
-    /// For an inner axis that is uneven. A run of whole strides knows which taps meet each output, and is stored in vectors.
-    pub(super) fn walk(&self, problem: &Problem, plain: Walk) -> Walk {
-        if self.form != Form::Strided {
-            return plain;
-        }
-        let store = problem.pass.accesses.iter().position(|access| access.usage == Usage::Store);
-        let (width, stride) = (store.map_or(1, |store| alignment(problem, store)), self.forward.stride);
-        let mut runs = halvings(width.min(h100::WIDEST_MOVE)).map(|width| width * stride / gcd(width, stride));
-        let run = runs.find(|&run| run <= h100::LONGEST_RUN).unwrap_or(1);
-        Walk { run, chunk: Some(self.holders()).filter(|&taps| taps <= h100::ROW_TAPS).unwrap_or(1), ..plain }
     }
 }
 

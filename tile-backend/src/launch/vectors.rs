@@ -1,9 +1,9 @@
 //! How wide each load and store can be.
 
-use super::{Problem, banks, binding_of, halvings};
+use super::{Operand, Placement, Problem, binding_of, halvings};
 use crate::layout::{Access, Buffer};
 use crate::numbers::{Alias, Format, ONE_HALF, Settings};
-use tile_abi::{DType, IndexedBy, Usage};
+use tile_abi::{Binding, DType, IndexedBy, Memory, Scalar, Text, Usage, gcd};
 
 pub const VECTOR_BYTES: usize = 16;
 pub const WORD_BYTES: usize = 4;
@@ -41,15 +41,45 @@ pub fn alignment(problem: &Problem, access: usize) -> usize {
     {
         return 1;
     }
-    let (size, placement) = (operand.dtype.size(), operand.placement);
-    let fits = |width: &usize| {
-        let end = (placement.offset + operand.span).next_multiple_of(*width);
-        placement.offset.is_multiple_of(*width)
-            && problem.axes[1..].iter().all(|axis| axis.strides[access].is_multiple_of(*width))
-            && (!is_input || !inner.is_padded() || inner.window.extent.is_multiple_of(*width))
-            && end.max(*width) as u64 * size as u64 <= placement.bytes
+    widest_move(operand, |width| {
+        problem.axes[1..].iter().all(|axis| axis.strides[access].is_multiple_of(width))
+            && (!is_input || !inner.is_padded() || inner.window.extent.is_multiple_of(width))
+    })
+}
+
+/// The widest that `fits`, at which a tensor starts and which its buffer holds to the end.
+fn widest_move(operand: &Operand, fits: impl Fn(usize) -> bool) -> usize {
+    let Placement { offset, bytes } = operand.placement;
+    let is_whole = |width: usize| {
+        let end = (offset + operand.span).next_multiple_of(width);
+        offset.is_multiple_of(width) && end.max(width) as u64 * operand.dtype.size() as u64 <= bytes
     };
-    halvings(VECTOR_BYTES / share(operand.dtype)).find(fits).unwrap_or(1)
+    halvings(VECTOR_BYTES / share(operand.dtype)).find(|&width| is_whole(width) && fits(width)).unwrap_or(1)
+}
+
+/// The steps by which innermost loops go through a binding that is only read, each with its dimension.
+pub fn steps<'a>(binding: &'a Binding, scalars: &'a [(Text, Scalar)]) -> impl Iterator<Item = (Scalar, usize)> + 'a {
+    scalars.iter().filter_map(move |&(_, scalar)| match scalar {
+        Scalar::Step(param, _, dim) if binding.memory == Memory::Param(param) && !binding.written => {
+            Some((scalar, dim))
+        }
+        _ => None,
+    })
+}
+
+/// The most elements of a gathered binding that one load can give to a round of an innermost loop.
+fn gathered_width(problem: &Problem, binding: usize) -> usize {
+    let (pass, operand) = (problem.pass, &problem.operands[binding]);
+    let value = |wanted| problem.scalars().find(|&(scalar, _)| scalar == wanted).map_or(1, |(_, it)| it.bits as usize);
+    let is_adjacent = |&(step, _): &(Scalar, usize)| value(step) == 1 && operand.dtype.units().1 == 1;
+    let Some((step, dim)) = steps(&pass.bindings[binding], &pass.scalars).find(is_adjacent) else { return 1 };
+    let is_its = |param| pass.bindings[binding].memory == Memory::Param(param);
+    let other_strides = problem.scalars().filter_map(|(scalar, number)| match scalar {
+        Scalar::Stride(param, _) | Scalar::Step(param, ..) if is_its(param) && scalar != step => Some(number.bits),
+        _ => None,
+    });
+    let grain = other_strides.fold(value(Scalar::Unroll(dim)), |grain, stride| gcd(grain, stride as usize));
+    widest_move(operand, |width| grain.is_multiple_of(width))
 }
 
 /// A buffer whose moves have `width` elements.
@@ -106,7 +136,8 @@ pub fn set<'a>(
     let size = |binding: usize| share(problem.operands[binding].dtype);
     let width_of = |binding: usize| {
         let accesses = (0..pass.accesses.len()).filter(|&access| binding_of(&pass.accesses[access]) == Some(binding));
-        let width = accesses.map(widest).min().filter(|_| !pass.bindings[binding].gathered).unwrap_or(1);
+        let gathered = pass.bindings[binding].gathered.then(|| gathered_width(problem, binding));
+        let width = accesses.map(widest).chain(gathered).min().unwrap_or(1);
         if width * size(binding) < WORD_BYTES { 1 } else { width }
     };
     let widths: Vec<_> = (0..pass.bindings.len()).map(width_of).collect();
@@ -128,6 +159,5 @@ pub fn set<'a>(
         let (length, lead) = (if repeats { 1 } else { lines.length }, lines.lead(width).unwrap_or(0));
         settings.set_of(&access.name, [Access { length, lead, partial: !end.is_multiple_of(width) }]);
     }
-    banks::set(settings, pass, &problem.operands, &problem.limits);
     atomics
 }

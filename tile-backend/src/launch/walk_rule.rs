@@ -1,9 +1,10 @@
 //! The sizes that the rule gives a walk, and those that are worth timing beside them.
 
+use super::transposed::{Form, Transposed};
 use super::vectors::{VECTOR_BYTES, WORD_BYTES, alignment};
 use super::walk::Walk;
 use super::{Axis, Problem, Sizes, floor_power, h100, halvings, peel};
-use tile_abi::{Access, IndexedBy, Sharing, Space, Usage, gcd};
+use tile_abi::{Access, IndexedBy, Scalar, Sharing, Space, Usage, gcd};
 
 /// The elements that a thread had best move at once.
 pub fn width(problem: &Problem) -> usize {
@@ -22,41 +23,60 @@ fn is_row(problem: &Problem) -> bool {
 /// adjacent ones a few, as in a change of colours. With that axis innermost, a thread's outputs share each load.
 pub fn shares_inputs(problem: &Problem, axis: &Axis) -> bool {
     let accesses = || problem.pass.accesses.iter().zip(&axis.strides);
-    let is_input = |access: &Access| matches!((access.usage, access.by), (Usage::Load(_), IndexedBy::Input));
     let shares = match problem.taps() {
         _ if shares_inner_folds(problem, axis) => true,
         taps if taps > h100::LONG_FOLD => {
-            axis.window.outputs >= h100::WARP && accesses().all(|(access, &stride)| stride == 0 || !is_input(access))
+            let is_still = accesses().all(|(access, &stride)| stride == 0 || !loads_inputs(access));
+            axis.window.outputs >= h100::WARP && is_still
         }
         taps => {
             let is_adjacent = accesses().any(|(access, &stride)| access.usage == Usage::Store && stride == 1);
             (2..h100::LEAST_DEPTH).contains(&taps) && is_adjacent && axis.strides[problem.lead] == 0
         }
     };
-    shares
+    let is_searched = only_inner_folds_load(problem) && axis.window.outputs >= h100::WARP;
+    (is_searched || (shares && loads_inputs(&problem.pass.accesses[problem.lead])))
         && matches!(problem.pass.space, Space::Dims(_))
-        && is_input(&problem.pass.accesses[problem.lead])
         && !problem.pass.stores_elements()
         && !problem.pass.streams()
 }
 
-/// Inner folds find their elements by coordinates, so they are the same all along an axis that changes none. A driver
-/// that unrolls them then makes each once for a run.
+/// Inner folds find their elements by coordinates, so they are the same all along an axis that changes none. Once they
+/// are unrolled, each is made once for a run.
 fn shares_inner_folds(problem: &Problem, axis: &Axis) -> bool {
     let mut accesses = problem.pass.accesses.iter().zip(&axis.strides);
     let is_still = accesses.all(|(access, &stride)| stride == 0 || !matches!(access.usage, Usage::Address(_)));
     problem.has_short_inner_folds() && axis.window.outputs > 1 && is_still
 }
 
+/// As in a search for the nearest of some rows: all outputs take the same rows at the same taps.
+fn only_inner_folds_load(problem: &Problem) -> bool {
+    let is_unrolled = problem.has_short_inner_folds() && unrolled_turns(problem) > 0;
+    is_unrolled && problem.taps() > 1 && !problem.pass.accesses.iter().any(loads_inputs)
+}
+
+fn unrolled_turns(problem: &Problem) -> usize {
+    problem.scalars().filter(|(it, _)| matches!(it, Scalar::Unroll(_))).map(|(_, turns)| turns.bits as usize).sum()
+}
+
+fn loads_inputs(access: &Access) -> bool {
+    matches!((access.usage, access.by), (Usage::Load(_), IndexedBy::Input))
+}
+
 /// For a thread that has its outputs to itself, or that `will_share` them.
 pub fn alone(problem: &Problem, will_share: bool) -> Walk {
     let (taps, width) = (problem.axes[0].taps.len(), width(problem));
-    let plain = Walk::plain(h100::THREADS.min(floor_power(problem.limits.max_threads)));
+    let plain = Walk::plain(problem.threads(h100::THREADS));
     if problem.pass.has_loops {
-        let shares = shares_inner_folds(problem, &problem.axes[0]) && !problem.pass.stores_elements();
-        return Walk { run: if shares { h100::PAIRS_RUN.min(problem.window(0).outputs) } else { 1 }, ..plain };
+        let run = match () {
+            _ if problem.pass.stores_elements() => 1,
+            _ if shares_inner_folds(problem, &problem.axes[0]) => h100::PAIRS_RUN,
+            _ if only_inner_folds_load(problem) => floor_power(h100::PAIRS_TURNS / unrolled_turns(problem)),
+            _ => 1,
+        };
+        return Walk { run: run.min(h100::PAIRS_RUN).min(problem.window(0).outputs), ..plain };
     } else if let Some(transposed) = problem.axes[0].uneven_transposed() {
-        return transposed.walk(problem, plain);
+        return of_sources(problem, transposed, plain);
     } else if !is_row(problem) {
         let chunk = if problem.pass.levels.is_empty() { 1 } else { taps.max(1) };
         return Walk { chunk, run: run(problem, width, will_share), ..plain };
@@ -69,6 +89,18 @@ pub fn alone(problem: &Problem, will_share: bool) -> Walk {
         problem.taps() > taps && (taps >= h100::JAGGED_ROW || problem.is_large()) && taps.is_multiple_of(2 * width);
     let chunk = if taps >= h100::ROW_VECTORS * width || taps.is_multiple_of(width) { width } else { 1 };
     Walk { chunk: if is_jagged { (2 * chunk).min(h100::WIDEST_MOVE) } else { chunk }, ..plain }
+}
+
+/// For an inner axis that is uneven. A run of whole strides knows which taps meet each output, and is stored in vectors.
+fn of_sources(problem: &Problem, transposed: &Transposed, plain: Walk) -> Walk {
+    if transposed.form != Form::Strided {
+        return plain;
+    }
+    let store = problem.pass.accesses.iter().position(|access| access.usage == Usage::Store);
+    let (width, stride) = (store.map_or(1, |store| alignment(problem, store)), transposed.forward.stride);
+    let mut runs = halvings(width.min(h100::WIDEST_MOVE)).map(|width| width * stride / gcd(width, stride));
+    let run = runs.find(|&run| run <= h100::LONGEST_RUN).unwrap_or(1);
+    Walk { run, chunk: Some(transposed.holders()).filter(|&taps| taps <= h100::ROW_TAPS).unwrap_or(1), ..plain }
 }
 
 /// The outputs whose inputs fill a vector, or fewer where that leaves the device idle.
@@ -159,7 +191,7 @@ pub fn shared(problem: &Problem, may_split: bool) -> Walk {
     if lanes * side_by_side > alone.threads
         && ((tiles * alone.threads / side_by_side < h100::FILL && !(is_loose && may_split)) || problem.walks() > 1)
     {
-        walk.threads = floor_power(problem.limits.max_threads).min(h100::MAX_THREADS).min(lanes * side_by_side);
+        walk.threads = problem.threads(h100::MAX_THREADS).min(lanes * side_by_side);
     }
     walk.lanes = lanes.min(walk.threads / side_by_side).max(1);
     if may_split && problem.bytes() >= h100::SPLIT_BYTES && tiles * walk.lanes < h100::BUSY {

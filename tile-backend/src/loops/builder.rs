@@ -311,6 +311,10 @@ impl Builder {
         }
     }
 
+    pub fn count_turns(&mut self, turns: Expr) {
+        self.push(Statement::Turns(turns));
+    }
+
     pub fn count_work(&mut self, operations: usize) {
         if operations > 0 {
             self.push(Statement::Work(operations));

@@ -88,6 +88,7 @@ impl Meter<'_> {
                 (Measure::Operations, true) => to * self.block(body),
                 (Measure::Operations, false) => self.block(body),
             }),
+            Statement::Turns(turns) if self.measure == Measure::Turns => sum.add(turns * Unrolling::rolled().eq(0)),
             Statement::Work(operations) if self.measure == Measure::Operations => sum.number += operations,
             _ => {}
         }

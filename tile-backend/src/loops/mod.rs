@@ -50,6 +50,8 @@ enum Statement {
     Comment(String),
     /// Stands for this many of the author's operations, and prints as nothing.
     Work(usize),
+    /// Likewise for turns, in a module that is simplified.
+    Turns(Expr),
 }
 
 type Block = Vec<Statement>;

@@ -193,7 +193,7 @@ impl<'a> Printer<'a> {
 
     fn block(&mut self, depth: usize, block: &Block) {
         for statement in block {
-            if !matches!(statement, Statement::Work(_)) {
+            if !matches!(statement, Statement::Work(_) | Statement::Turns(_)) {
                 self.indent(depth);
                 self.statement(depth, statement);
             }
@@ -229,7 +229,7 @@ impl<'a> Printer<'a> {
             Statement::Return(None) => self.put("return;\n"),
             Statement::Return(Some(value)) => self.around("return ", value, ";\n"),
             Statement::Comment(ref text) => self.put(&format!("// {text}\n")),
-            Statement::Work(_) => {}
+            Statement::Work(_) | Statement::Turns(_) => {}
             Statement::If { condition, ref then, ref otherwise } => {
                 self.around("if ", condition, "");
                 self.nest(depth, start, then);

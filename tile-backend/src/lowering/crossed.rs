@@ -14,7 +14,7 @@ use super::{Lower, Sizes, in_one_phase};
 use crate::launch::crossed::Crossing;
 use crate::launch::vectors::WORD_BYTES;
 use crate::launch::walk::Walk;
-use crate::launch::{MAX_REGISTERS, Mapping, Problem, binding_of, floor_power, h100};
+use crate::launch::{MAX_REGISTERS, Mapping, Problem, binding_of, h100};
 use tile_abi::{Access, Lowering, MAX_RANK, Pass, Space, Usage};
 
 sizes! {
@@ -33,8 +33,8 @@ impl Lower for Crossed {
     /// An element that is updated in place must be loaded and stored by one thread.
     fn applies(pass: &Pass) -> bool {
         let loaded = pass.accesses.iter().filter(|access| matches!(access.usage, Usage::Load(_)));
-        let is_written = Vec::from_iter(loaded.filter_map(binding_of).map(|binding| pass.bindings[binding].written));
-        matches!(pass.space, Space::None) && !pass.has_loops && !is_written.is_empty() && !is_written.contains(&true)
+        let mut loaded = loaded.filter_map(binding_of).map(|binding| &pass.bindings[binding]).peekable();
+        matches!(pass.space, Space::None) && !pass.has_loops && loaded.peek().is_some() && loaded.all(|it| !it.written)
     }
 
     #[cfg(feature = "write")]
@@ -95,9 +95,8 @@ impl Lower for Crossed {
 impl Crossed {
     /// A word a thread, if there is anything to cross.
     fn usual(problem: &Problem) -> Option<Self> {
-        let (threads, run) = (h100::THREADS, (WORD_BYTES / problem.lead_bytes()).max(1));
+        let (threads, run) = (problem.threads(h100::THREADS), (WORD_BYTES / problem.lead_bytes()).max(1));
         let [runs, height] = h100::CROSSED_TILE;
-        let threads = threads.min(floor_power(problem.limits.max_threads));
         direct::crosses(problem).then_some(Self { threads, run, width: runs * run, height })
     }
 }

@@ -39,8 +39,7 @@ sizes! {
 
 impl Scan {
     fn by_rule(problem: &Problem) -> Self {
-        let (width, most_threads) = (walk_rule::width(problem), floor_power(problem.limits.max_threads));
-        let width = if problem.pass.has_loops { 1 } else { width };
+        let width = if problem.pass.has_loops { 1 } else { walk_rule::width(problem) };
         let is_row = problem.axes[0].is_folded();
         // Narrow elements that no vector can move go in pairs, which halves the totals that lanes exchange.
         let is_narrow = !problem.pass.has_loops && problem.lead_bytes() < 4;
@@ -62,7 +61,7 @@ impl Scan {
         let is_split =
             problem.bytes() >= h100::SPLIT_BYTES && tiles * h100::MAX_THREADS / side_by_side < h100::SCAN_BUSY;
         let largest = if is_split { h100::THREADS } else { h100::MAX_THREADS };
-        let threads = (wanted * side_by_side).clamp(h100::THREADS, largest).min(most_threads);
+        let threads = problem.threads((wanted * side_by_side).clamp(h100::THREADS, largest));
         let lanes = wanted.min(threads / side_by_side).max(1);
         let depth = steps.div_ceil(lanes).next_power_of_two().min(deepest);
         let parts = if is_split { (h100::FILL / (tiles * lanes)).min(steps / (lanes * depth)) } else { 1 };

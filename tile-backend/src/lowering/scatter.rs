@@ -60,7 +60,7 @@ impl Lower for Scatter {
 
     fn candidates(problem: &Problem) -> Vec<Self> {
         let tile_abi::Scatter { targets, calls, adds_floats } = described(problem);
-        let threads = h100::THREADS.min(floor_power(problem.limits.max_threads));
+        let threads = problem.threads(h100::THREADS);
         let plain = Self { threads, run: 1, block: 1, width: 1, depth: 1 };
         // Workgroup memory has no atomic floats, and few bins are far quicker there as wide integers.
         if *adds_floats && room(problem, 2).is_some() {
@@ -71,11 +71,7 @@ impl Lower for Scatter {
         let spread = Self { depth: floor_power(h100::SCATTER_DEPTH / calls), ..plain };
         let private = room(problem, targets.len()).into_iter().flat_map(|width| {
             let is_brief = h100::BRIEF_SCATTER_POINTS.contains(&problem.outputs());
-            let threads = if is_brief {
-                floor_power(problem.limits.max_threads).min(h100::MAX_THREADS).min(width)
-            } else {
-                threads
-            };
+            let threads = if is_brief { problem.threads(h100::MAX_THREADS).min(width) } else { threads };
             let run = vectors::alignment(problem, problem.lead).min(floor_power(problem.window(0).outputs));
             let depth = floor_power(h100::BINNED_POINTS / run / calls).min(h100::SCATTER_DEPTH);
             let each = problem.outputs().div_ceil(h100::FILL).max(h100::BIN_USES * target(problem).span / threads);

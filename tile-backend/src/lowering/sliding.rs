@@ -63,7 +63,7 @@ impl Lower for Sliding {
 
     fn candidates(problem: &Problem) -> Vec<Self> {
         let Some(axes) = courses(problem) else { return Vec::new() };
-        let threads = h100::THREADS.min(floor_power(problem.limits.max_threads));
+        let threads = problem.threads(h100::THREADS);
         let (inner, outer) = (axes.iter().find(|&&axis| axis == 0), axes.iter().rfind(|&&axis| axis > 0));
         let item = |axis: usize, most: usize| {
             let window = problem.window(axis);

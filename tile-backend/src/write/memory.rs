@@ -4,11 +4,11 @@
 use super::Writer;
 use super::address::{Address, Line, border_of, end_of, through_border};
 use super::operations::loop_type;
-use super::storage::{Move, Storage, fetch};
+use super::storage::{Move, Storage, fetch, vectors};
 use crate::launch::banks::{self, Table};
 use crate::layout::{self, Thread};
 use crate::loops::{Builder, Expr, Type, call, select};
-use tile_abi::{Access, IndexedBy};
+use tile_abi::{Access, Binding, IndexedBy, Memory};
 
 impl Writer<'_> {
     /// The elements that an access moves at once.
@@ -106,10 +106,10 @@ impl Writer<'_> {
         b.function(&name, Some(loop_type(storage.lane)), |b| {
             let (distance, wanted) = (b.parameter("distance", Type::I32), b.parameter("wanted", Type::BOOL));
             let from_own = |b: &mut Builder| {
-                let at = b.bind("at", storage.start + distance);
-                let word =
-                    fetch(b, storage, Move { at, exists: wanted, is_unguarded: false, needs_zeros: true }, |_, _| {});
-                storage.element(word, 0.into())
+                let (at, width) = (b.bind("at", storage.aligned(storage.start) + distance), storage.width);
+                let wanted = Move { at: vectors(at, width), exists: wanted, is_unguarded: false, needs_zeros: true };
+                let word = fetch(b, storage, wanted, |_, _| {});
+                storage.element_at(b, word, at.low_digit(width))
             };
             if banks.is_empty() || banks.contains(&binding) || !banks::is_table(described) {
                 let element = from_own(b);
@@ -125,6 +125,13 @@ impl Writer<'_> {
             b.give(element);
         });
         call(name, [distance, wanted])
+    }
+
+    /// A stride of a parameter that is read at computed places, in a form that shows it to be whole moves.
+    pub(super) fn in_whole_moves(self, b: &mut Builder, param: usize, stride: Expr) -> Expr {
+        let is_its = |binding: &Binding| binding.memory == Memory::Param(param);
+        let binding = self.resources.bindings.iter().position(is_its).filter(|&it| self.is_stepped(it));
+        binding.map_or(stride, |binding| self.storage(b, binding).aligned(stride))
     }
 
     fn read_banked(self, b: &mut Builder, table: usize, distance: Expr, wanted: Expr) -> Expr {

@@ -45,12 +45,7 @@ impl Writer<'_> {
         match node.op {
             Op::Uniform(Scalar::Constant(_)) => header_word(b, &resources.scalars[self.slot(id)].0, node.ty),
             Op::Uniform(scalar) => {
-                let class = if matches!(scalar, Scalar::Turns(_) | Scalar::Window(..)) {
-                    Class::Either
-                } else {
-                    Class::Uniform
-                };
-                let word = Expr::number(&*resources.scalars[self.slot(id)].0, class);
+                let word = self.scalar(b, &resources.scalars[self.slot(id)].0, scalar);
                 if node.ty == Type::I32 { word } else { bitcast(node.ty, word) }
             }
             // A `let` hides the constant from the shader compiler, which refuses a division by zero even in dead code.
@@ -69,6 +64,19 @@ impl Writer<'_> {
             Op::Loop(..) => true.into(),
 
             op => unreachable!("{op:?} depends on where it stands"),
+        }
+    }
+
+    fn scalar(self, b: &mut Builder, name: &str, scalar: Scalar) -> Expr {
+        let number = |class| Expr::number(name, class);
+        match scalar {
+            Scalar::Unroll(_) => number(Class::Constant),
+            Scalar::Turns(_) | Scalar::Rounds(_) | Scalar::Window(..) => number(Class::Either),
+            Scalar::Stride(param, _) => self.in_whole_moves(b, param, number(Class::Uniform)),
+            Scalar::Step(param, ..) => {
+                call("known", [number(Class::Constant), self.in_whole_moves(b, param, number(Class::Uniform))])
+            }
+            _ => number(Class::Uniform),
         }
     }
 

@@ -169,8 +169,11 @@ impl Resources {
                     Scalar::Constant(index) => context.constants[index].clone(),
                     Scalar::Len(dim) => format!("{}_len", context.dims[dim].name),
                     Scalar::Turns(dim) => format!("{}_turns", context.dims[dim].name),
+                    Scalar::Rounds(dim) => format!("{}_rounds", context.dims[dim].name),
+                    Scalar::Unroll(dim) => format!("{}_unroll", context.dims[dim].name),
                     Scalar::Extent(index, axis) => format!("{}_extent{axis}", param(index)),
                     Scalar::Stride(index, axis) => format!("{}_stride{axis}", param(index)),
+                    Scalar::Step(index, axis, _) => format!("{}_step{axis}", param(index)),
                     Scalar::Window(_, axis, measure) => format!("window_{measure:?}{axis}"),
                 };
                 find_or_add(&mut self.scalars, scalar, || self.number_names.fresh(&wanted) + "_")

@@ -8,6 +8,7 @@ use super::exact::needs_no_rounding;
 use super::operations::{bitcast, loop_type};
 use crate::ir::{self, Store};
 use crate::launch::peel::Peeled;
+use crate::launch::vectors;
 use crate::layout::{self, Bound, Buffer, Thread};
 use crate::loops::{Builder, Expr, Type, call, select};
 use crate::numbers::Format;
@@ -43,6 +44,11 @@ impl Storage {
     pub(super) fn lead(self, access: &Access) -> Expr {
         let is_aligned = access.usage == Usage::Store || self.width.as_integer() == Some(1);
         if is_aligned { 0.into() } else { layout::Access::lead().of(&access.name) }
+    }
+
+    /// A multiple of the width, as it is. The simplifier can then tell that it is one.
+    pub(super) fn aligned(self, elements: Expr) -> Expr {
+        if self.width.as_integer() == Some(1) { elements } else { elements & (Expr::from(0) - self.width) }
     }
 
     /// Vector `index` of a move, counted as [`locate`](Self::locate) takes it.
@@ -110,6 +116,17 @@ impl Storage {
         })
     }
 
+    /// The same for an `e` that need not be constant. It becomes so where the loop around is unrolled.
+    pub(super) fn element_at(self, b: &mut Builder, word: impl Fn(Expr) -> Expr, e: Expr) -> Expr {
+        if self.width.as_integer() == Some(1) || self.units > 1 {
+            return self.element(word, 0.into());
+        }
+        let (e, nth) = (b.bind("e", e), |w: i32| word(Expr::from(w) % self.words));
+        let bits = (1..4).fold(nth(0), |other, w| select((e / self.pack).eq(w), nth(w), other));
+        let bits = b.bind("bits", bits.binary(">>", self.field(e % self.pack)[0]));
+        self.decode(bits, 0.into())
+    }
+
     pub(super) fn join(self, unit: impl FnMut(Expr) -> Expr) -> Expr {
         let units = Vec::from_iter((0..self.units).map(Expr::count).map(unit));
         if let [only] = units[..] { only } else { loop_type(self.lane).of(units) }
@@ -146,6 +163,11 @@ pub(super) fn vectors(elements: Expr, width: Expr) -> Expr {
 }
 
 impl Writer<'_> {
+    /// Whether a binding is only read, and by an innermost loop, which may then load vectors.
+    pub(super) fn is_stepped(self, binding: usize) -> bool {
+        vectors::steps(&self.resources.bindings[binding], &self.resources.scalars).next().is_some()
+    }
+
     pub(super) fn storage(self, b: &mut Builder, binding: usize) -> Storage {
         let described = &self.resources.bindings[binding];
         let (name, dtypes) = (&*described.name, self.context.dtypes(described.dtype));
@@ -157,7 +179,7 @@ impl Writer<'_> {
             if let [only] = dtypes[..] { Expr::literal(Format(only).name()) } else { Buffer::format().of(name) };
         let (unit, units) = dtypes[0].units();
         let may_be_half = dtypes.iter().any(|dtype| dtype.units().0.size() == 2);
-        let is_single = is_atomic || described.gathered;
+        let is_single = is_atomic || (described.gathered && !self.is_stepped(binding));
         let single =
             if is_atomic && self.peeled.is_some() && units == 1 { Peeled::atomic_width().of(name) } else { 1.into() };
         let pack = if is_narrow { Buffer::pack().of(name) } else { 1.into() };

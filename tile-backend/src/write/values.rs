@@ -7,7 +7,7 @@ use super::overrun::checked_loop;
 use crate::ir::{Graph, Id, LoopParts, Op, Region, Type};
 use crate::loops::{Builder, Expr, call, operations_of};
 use std::collections::{BTreeSet, HashMap};
-use tile_abi::MAX_TURNS;
+use tile_abi::{MAX_TURNS, Scalar};
 
 /// An expression of more operations than this gets a name.
 const MAX_UNNAMED: usize = 6;
@@ -151,6 +151,7 @@ impl Scope<'_, '_> {
         let initial = self.write(b, &initial);
         let variables: Vec<_> = carried.iter().zip(initial).map(|(&id, value)| b.var(&self.name(id), value)).collect();
         let is_wanted = self.graph.is_checked(id).then(|| (self.leaf)(b, id, &[]));
+        let is_unrolled = matches!(self.graph[count].op, Op::Uniform(Scalar::Unroll(_)));
         let count = match self.graph.as_constant(count) {
             _ if is_wanted.is_some() => self.write(b, &[count])[0],
             Some(count) => Expr::count(count as usize),
@@ -190,6 +191,11 @@ impl Scope<'_, '_> {
                         turn(b, None);
                     }
                 });
+            }
+            (None, None) if is_unrolled => {
+                // A round is one turn already. The others still count, or far longer folds would be left to one thread.
+                b.count_turns(count - 1);
+                b.each("turn", count, |b, _| turn(b, None));
             }
             (None, None) => b.repeat("turn", count, |b, _| turn(b, None)),
         }

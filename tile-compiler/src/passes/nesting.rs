@@ -8,6 +8,9 @@ use crate::ir::{Binary, Dims, Domain, Fold, Graph, Id, Op, Over, Tap, Turn, Type
 use std::collections::HashMap;
 use tile_abi::{Axis, Border, Measure, Memory, Scalar};
 
+/// A loop whose turn has more nodes than this gains little from being unrolled.
+const MAX_UNROLLED_TURN: usize = 32;
+
 /// What nesting must know of the kernel.
 pub struct Nesting<'a> {
     pub signature: &'a Signature,
@@ -40,9 +43,7 @@ impl Grouper<'_> {
         self.has_nested = true;
         let dims = self.graph.dims(id);
         let result = match self.graph[id].op {
-            Op::Count { window, padded } => {
-                Inner { graph: self.graph, nesting, taps: Vec::new() }.count(window, padded)
-            }
+            Op::Count { window, padded } => Inner::new(self.graph, nesting).count(window, padded),
             Op::Field(field) => {
                 let node = self.graph[id].operands[0];
                 let (Op::Fold(fold), parts) = (self.graph[node].op, self.graph[node].operands.clone()) else {
@@ -55,7 +56,7 @@ impl Grouper<'_> {
                     let known = inner.iter().map(|(id, _)| (*id, self.known[id])).collect();
                     let parts = self.graph.substitute(&parts, known, false);
                     self.graph.line = self.graph.line_of(node);
-                    Inner { graph: self.graph, nesting, taps: Vec::new() }.fold(fold, &parts, dims)
+                    Inner::new(self.graph, nesting).fold(fold, &parts, dims)
                 });
                 self.known.insert(node, whole);
                 self.graph.add(Op::Field(field), self.graph[id].ty, &[whole])
@@ -72,9 +73,15 @@ struct Inner<'a> {
     nesting: &'a Nesting<'a>,
     /// The counter of each loop that is open: along each folded dimension, or each axis of the window.
     taps: Vec<Id>,
+    /// The dimension whose loop goes in rounds that are unrolled, if any. That is two loops, and the last.
+    unrolled: Option<usize>,
 }
 
-impl Inner<'_> {
+impl<'a> Inner<'a> {
+    fn new(graph: &'a mut Graph, nesting: &'a Nesting<'a>) -> Self {
+        Self { graph, nesting, taps: Vec::new(), unrolled: None }
+    }
+
     fn uniform(&mut self, scalar: Scalar) -> Id {
         self.graph.add(Op::Uniform(scalar), Type::I32, &[])
     }
@@ -96,7 +103,12 @@ impl Inner<'_> {
     /// `parts` are the fold's values, identities and combined totals.
     fn fold(&mut self, fold: Fold, parts: &[Id], dims: Dims) -> Id {
         let counts: Vec<_> = match fold.over {
-            Over::Dims(folded) => folded.iter().map(|dim| self.uniform(Scalar::Turns(dim))).collect(),
+            Over::Dims(folded) => {
+                self.unrolled = folded.iter().last().filter(|_| self.has_short_turn(folded, parts));
+                let rolled = folded.iter().filter(|&dim| Some(dim) != self.unrolled).map(Scalar::Turns);
+                let rounds = self.unrolled.into_iter().flat_map(|dim| [Scalar::Rounds(dim), Scalar::Unroll(dim)]);
+                Vec::from_iter(rolled.chain(rounds)).into_iter().map(|count| self.uniform(count)).collect()
+            }
             Over::Window(window) => {
                 (0..self.rank(window)).map(|axis| self.measure(window, axis, Measure::Size)).collect()
             }
@@ -104,6 +116,14 @@ impl Inner<'_> {
         };
         let fields = parts.len() / 3;
         self.loops(fold, parts, dims, &counts, &parts[fields..2 * fields])
+    }
+
+    fn has_short_turn(&self, folded: Dims, parts: &[Id]) -> bool {
+        let (graph, fields) = (&*self.graph, parts.len() / 3);
+        let mut turn = graph.reachable(&parts[..fields], false);
+        turn.retain(|&id| graph.dims(id).overlaps(folded));
+        turn.extend(graph.reachable(&parts[2 * fields..], false));
+        turn.len() <= MAX_UNROLLED_TURN && !turn.iter().any(|&id| matches!(graph[id].op, Op::Loop(..)))
     }
 
     /// One loop for each of `counts`, whose first fields are the totals.
@@ -134,6 +154,11 @@ impl Inner<'_> {
 
     fn take_tap(&mut self, fold: Fold, parts: &[Id], totals: &[Id]) -> Vec<Id> {
         let (values, combined) = (&parts[..totals.len()], &parts[2 * totals.len()..]);
+        if let (Some(dim), &[.., round, turn]) = (self.unrolled, &self.taps[..]) {
+            let unroll = self.uniform(Scalar::Unroll(dim));
+            let tap = self.linear(round, unroll, turn);
+            self.taps.splice(self.taps.len() - 2.., [tap]);
+        }
         let leaves = self.graph.reachable(values, false);
         let moving: HashMap<_, _> =
             leaves.into_iter().filter_map(|id| Some((id, self.at_tap(fold.over, id)?))).collect();
@@ -206,7 +231,10 @@ impl Inner<'_> {
         let mut distance = self.integer(0);
         for (position, &axis) in self.nesting.signature.axes(param).iter().enumerate() {
             if let Some(index) = index(self, position, axis) {
-                let stride = self.uniform(Scalar::Stride(param, position));
+                let stride = self.uniform(match axis {
+                    Axis::Dim(dim) if Some(dim) == self.unrolled => Scalar::Step(param, position, dim),
+                    _ => Scalar::Stride(param, position),
+                });
                 distance = self.linear(index, stride, distance);
             }
         }

@@ -156,7 +156,10 @@ enums! {
     Sharing { Nothing, Loads, Totals }
     Usage { Load(border), Store, Address(border) }
     Border { Zero, Clamp, Reflect, Wrap }
-    Scalar { Param(param), Constant(index), Len(dim), Turns(dim), Extent(param, axis), Stride(param, axis), Window(window, axis, measure) }
+    Scalar {
+        Param(param), Constant(index), Len(dim), Turns(dim), Rounds(dim), Unroll(dim), Extent(param, axis),
+        Stride(param, axis), Step(param, axis, dim), Window(window, axis, measure)
+    }
     Source { Param(param), Gradient(input), Scratch(dtype, shape), TapNumbers(window), View(of, takes) }
     Extent { Dim(dim), Axis(param, axis), Taps(window, axis) }
     Take { Axis(axis), Repeat(extent), One }

@@ -7,12 +7,15 @@ use crate::call::Call;
 use crate::tensor::{Run, merged};
 use crate::{DType, Error, Result};
 use tile_abi::{Access, IndexedBy, MAX_RANK, Measure, Memory, Pass, Program, Scalar, Sharing, Space, Target};
-use tile_abi::{Temporary, Usage, WindowAxis};
+use tile_abi::{Temporary, Usage, WindowAxis, gcd};
 use tile_backend::launch::{Arguments, Axis, Limits, Operand, Placement, Problem, banks, binding_of, shares_inputs};
 use tile_backend::numbers::Number;
 
 /// A loop along a dimension of at most this extent has pipelines of its own, in which the driver can unroll it.
 const MAX_FIXED_TURNS: usize = 32;
+/// An innermost loop is one round up to this extent. The rounds of a longer one are short, so that lengths share them.
+const MAX_UNROLL: usize = 128;
+const LONG_UNROLL: usize = 8;
 
 /// The buffers of a launch: its tensors, and then its temporaries, with their lengths.
 pub(super) struct Buffers<'a> {
@@ -77,15 +80,21 @@ pub(super) fn needs_banks(problem: &Problem) -> bool {
 
 /// The kernel's number parameters are 0 here, and are put in at each launch.
 fn scalar(call: &Call, scalar: Scalar) -> Number {
+    let stride = |param, axis| merged(call.tensor(param).place.axis(axis)).first().map_or(0, |run| run.stride);
+    let unroll = |dim: usize| match call.extents[dim] {
+        short @ 1..=MAX_UNROLL => short,
+        other => gcd(other, LONG_UNROLL),
+    };
     match scalar {
         Scalar::Param(_) => Number::varying(0),
         Scalar::Constant(index) => Number::fixed(call.kernel.constants[index] as usize),
         Scalar::Len(dim) => Number::varying(call.extents[dim]),
         Scalar::Turns(dim) => Number::fixed_if(call.extents[dim] <= MAX_FIXED_TURNS, call.extents[dim]),
+        Scalar::Rounds(dim) => Number::fixed_if(call.extents[dim] <= MAX_UNROLL, call.extents[dim] / unroll(dim)),
+        Scalar::Unroll(dim) => Number::fixed(unroll(dim)),
         Scalar::Extent(param, axis) => Number::varying(call.tensor(param).place.shape()[axis]),
-        Scalar::Stride(param, axis) => {
-            Number::varying(merged(call.tensor(param).place.axis(axis)).first().map_or(0, |run| run.stride))
-        }
+        Scalar::Stride(param, axis) => Number::varying(stride(param, axis)),
+        Scalar::Step(param, axis, _) => Number::fixed_if(stride(param, axis) == 1, stride(param, axis)),
         Scalar::Window(window, axis, measure) => match (call.windows[window][axis], measure) {
             (window, Measure::Size) => Number::fixed_if(window.size == 1 || !window.is_spanning(), window.size),
             (window, Measure::Stride) => Number::fixed(window.stride),

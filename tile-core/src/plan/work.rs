@@ -83,7 +83,9 @@ impl Work {
     /// An inner fold is one thread's loop, which finds an element by one stride for each axis of a tensor that it sees whole.
     fn can_run(&self, call: &Call, pin: Option<Schedule>) -> bool {
         let is_regular = |&(_, scalar): &(_, Scalar)| match scalar {
-            Scalar::Stride(param, axis) => merged(call.tensor(param).place.axis(axis)).len() <= 1,
+            Scalar::Stride(param, axis) | Scalar::Step(param, axis, _) => {
+                merged(call.tensor(param).place.axis(axis)).len() <= 1
+            }
             Scalar::Window(window, axis, _) => !call.windows[window][axis].adaptive,
             _ => true,
         };

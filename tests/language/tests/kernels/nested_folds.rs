@@ -1,7 +1,8 @@
 //! Folds inside folds, which need no memory for their results.
 
+use std::ops::Range;
 use tile_core::prelude::*;
-use tile_core::{Error, explain};
+use tile_core::{Error, View, explain};
 use tile_test_support::{devices, gpus};
 
 fn numbers(count: usize, seed: u64) -> Vec<f32> {
@@ -46,6 +47,62 @@ fn a_convolution_sums_over_taps_and_channels() {
         assert!(explanations.iter().all(|explanation| explanation.temporaries.is_empty()));
         assert_eq!(out.to_vec().unwrap(), expected, "on {device}");
     }
+}
+
+#[tile_kernel(T = [f32, f16])]
+fn nearest<T: Num, N: Grid, K: Whole, D: Whole>(points: In<T, (N, D)>, rows: In<T, (K, D)>, out: Out<i32, (N,)>) {
+    let offsets = points.load().cast::<f32>().to::<(N, One, D)>() - rows.load().cast::<f32>();
+    out.store((offsets * offsets).sum::<D>().argmin::<K>());
+}
+
+#[tile_kernel]
+fn nearest_bytes<N: Grid, K: Whole, D: Whole>(points: In<u8, (N, D)>, rows: In<u8, (K, D)>, out: Out<i32, (N,)>) {
+    let offsets = points.load().cast::<i32>().to::<(N, One, D)>() - rows.load().cast::<i32>();
+    out.store((offsets * offsets).sum::<D>().argmin::<K>());
+}
+
+type Search<T> = fn(&Device, View<T>, View<T>, &mut Tensor<i32>) -> tile_core::Result<()>;
+
+/// The points are the `columns` of rows of `width`, and a shader must load `bytes` of them at once.
+#[track_caller]
+fn check_nearest<T: Element>(search: Search<T>, width: usize, columns: Range<usize>, bytes: usize) {
+    let (points, rows, length, mut rng) = (410, 403, columns.len(), fastrand::Rng::with_seed(6));
+    let [xs, ys] = [points * width, rows * length].map(|count| Vec::from_iter((0..count).map(|_| rng.i32(0..50))));
+    let offset = |n: usize, k: usize, d: usize| xs[n * width + columns.start + d] - ys[k * length + d];
+    let distance = |n, k| (0..length).map(|d| offset(n, k, d).pow(2)).sum::<i32>();
+    let expected = Vec::from_iter((0..points).map(|n| (0..rows).min_by_key(|&k| distance(n, k)).unwrap() as i32));
+    let vector = match bytes {
+        16 => "array<vec4<u32>>",
+        8 => "array<vec2<u32>>",
+        _ => ", 1>>",
+    };
+    for device in gpus() {
+        let [x, y] = [(&xs, [points, width]), (&ys, [rows, length])].map(|(values, shape)| {
+            Tensor::from_vec(device, shape, values.iter().map(|&it| T::from_f64(it.into())).collect()).unwrap()
+        });
+        let mut out = Tensor::zeros(device, [points]).unwrap();
+        let (launched, explanations) = explain(|| search(device, x.slice(1, columns.clone()), y.as_view(), &mut out));
+        launched.unwrap();
+        assert_eq!(out.to_vec().unwrap(), expected, "on {device}");
+        let binding = explanations[0].modules[0].lines().find(|line| line.contains("points_buffer:")).unwrap();
+        assert!(explanations[0].temporaries.is_empty() && binding.contains(vector), "{binding} on {device}");
+    }
+}
+
+#[test]
+fn an_inner_fold_loads_vectors_where_its_rows_start_on_them() {
+    let floats: Search<f32> = |device, x, y, out| nearest::launch(device, x, y, out);
+    check_nearest(floats, 16, 4..16, 16);
+    check_nearest(floats, 16, 2..14, 8);
+    check_nearest(floats, 16, 0..3, 4);
+    check_nearest(floats, 17, 0..16, 4);
+    check_nearest(floats, 132, 0..132, 16);
+    let halves: Search<f16> = |device, x, y, out| nearest::launch(device, x, y, out);
+    check_nearest(halves, 48, 8..48, 16);
+    check_nearest(halves, 7, 0..7, 4);
+    let bytes: Search<u8> = |device, x, y, out| nearest_bytes::launch(device, x, y, out);
+    check_nearest(bytes, 32, 0..32, 16);
+    check_nearest(bytes, 6, 0..6, 4);
 }
 
 /// What a loop with reductions carries stays in memory, and here that is a value for each pair.
