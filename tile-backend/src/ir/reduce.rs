@@ -164,9 +164,10 @@ impl Graph {
         [best, self.convert(order, Type::I32)]
     }
 
-    /// Later NaNs come first.
+    /// Later NaNs come first, and one at -1 last. It is its own inverse.
     fn reordered(&mut self, is_nan: Id, order: Id) -> Id {
-        let reversed = self.with_constant(Binary::Xor, order, i32::MAX.into());
+        let last = self.constant(Type::U32, (i32::MAX - 1).into());
+        let reversed = self.binary(Binary::Sub, last, order);
         self.select(is_nan, reversed, order)
     }
 

@@ -76,6 +76,18 @@ fn a_border_has_the_positions_that_it_reads() {
 }
 
 #[tile_kernel]
+fn peak_among_nans<N: Grid>(x: In<f32, (N,)>, nan: Nan, out: Out<i32, (N,)>) {
+    out.store(x.around([1]).border(Border::Constant(f32::NAN)).argmax(nan).1);
+}
+
+#[test]
+fn a_nan_of_the_input_comes_before_one_of_the_border() {
+    let (ignoring, propagating) = (Nan::Ignore, Nan::Propagate);
+    check(&[f32::NAN; 3], |device, x, out| peak_among_nans::launch(device, x, ignoring, out), &[1, 2, 2]);
+    check(&[f32::NAN, 1.0, 2.0], |device, x, out| peak_among_nans::launch(device, x, propagating, out), &[0, 0, -1]);
+}
+
+#[tile_kernel]
 fn total<N: Grid>(x: In<f32, Rank<1>>, window: Window<(N,)>, out: Out<f32, (N,)>) {
     out.store(x.windows(window).sum() + 1.0);
 }
