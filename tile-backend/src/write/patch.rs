@@ -127,13 +127,16 @@ impl Factor {
     }
 
     /// Nothing is guarded: WebGPU keeps a load outside the tensor harmless, and no output depends on what it finds.
+    /// Only a border that has no element to bring in needs zeros.
     pub fn words(self, b: &mut Builder, w: Writer, moves: Expr) -> Expr {
         let (name, (loads, _), [from, ty]) = (format!("words_{}", self.name), self.loads(b, w), self.load_types(b, w));
         b.function(&name, Some(ty.clone()), |b| {
             let (moves, words) = (b.parameter("moves", from), b.var("loaded", ty.zero()));
-            for Load { storage, first_move, first_word, .. } in loads {
+            for Load { id, storage, first_move, first_word } in loads {
+                let exists = Expr::from(w.access(id).usage.has_border()).implies(Thread::filled());
                 b.each("v", self.size() / storage.width, |b, v| {
-                    let word = fetch(b, storage, Move::unguarded(moves.at(first_move + v)), |_, _| {});
+                    let wanted = Move { at: moves.at(first_move + v), exists, is_unguarded: true, needs_zeros: true };
+                    let word = fetch(b, storage, wanted, |_, _| {});
                     b.each("w", storage.words_of_move(), |b, own| {
                         b.assign(words.at(first_word + v * storage.words_of_move() + own), word(own));
                     });

@@ -95,10 +95,10 @@ impl Storage {
     pub(super) fn decode(self, bits: Expr, slot: Expr) -> Expr {
         match (self.format, ir::Type::of_lane(self.unit)) {
             (Some(format), ir::Type::F32) => call("decode_float", [format, bits, slot]),
-            // By the unit's own size, as a 16-bit word has been widened with zeros.
+            // NVIDIA's driver 580 goes on taking the result of a signed `extractBits` as signed once it is a `u32`.
             (Some(_), ir::Type::I32) => {
-                let size = Expr::literal(format!("{}u", 8 * self.unit.size()));
-                call("extractBits", [bitcast(ir::Type::I32, bits), self.field(slot)[0], size])
+                let sign = 1 << (8 * self.unit.size() - 1);
+                bitcast(ir::Type::I32, self.extract(bits, slot)).binary("^", sign) - sign
             }
             (Some(_), _) => self.extract(bits, slot),
             (None, ir::Type::U32) => bits,
@@ -227,12 +227,6 @@ pub(super) struct Move {
     pub is_unguarded: bool,
     /// Whether it must then give zeros.
     pub needs_zeros: bool,
-}
-
-impl Move {
-    pub(super) fn unguarded(at: Expr) -> Self {
-        Self { at, exists: true.into(), is_unguarded: true, needs_zeros: false }
-    }
 }
 
 /// Gives the bits of each of a move's words, with its first element lowest.

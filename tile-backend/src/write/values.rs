@@ -5,7 +5,7 @@ use super::namer::stem;
 use super::operations::pure;
 use super::overrun::checked_loop;
 use crate::ir::{Graph, Id, LoopParts, Op, Region, Type};
-use crate::loops::{Builder, Expr, call, operations_of};
+use crate::loops::{Builder, Expr, operations_of};
 use std::collections::{BTreeSet, HashMap};
 use tile_abi::{MAX_TURNS, Scalar};
 
@@ -47,16 +47,6 @@ fn copies_of_turns(graph: &Graph, nodes: &[Id]) -> HashMap<Id, usize> {
     }
     let copies = turns.get(&None).map_or(1, |turns| turns.div_ceil(MAX_TURNS).min(MAX_COPIES));
     innermost.into_iter().map(|(id, count)| (id, copies.min(count))).filter(|&(_, copies)| copies > 1).collect()
-}
-
-/// Whether a `u32` may be an `i32` under another type, on some side of a choice or in some turn of a loop.
-fn was_signed(graph: &Graph, id: Id) -> bool {
-    let sides = graph.reachable_through(&[id], |id| graph[id].op == Op::Select && graph[id].ty == Type::U32);
-    sides.into_iter().any(|id| match graph[id].op {
-        Op::Convert | Op::Bitcast => graph[graph[id].operands[0]].ty == Type::I32,
-        Op::Field(_) => matches!(graph[graph[id].operands[0]].op, Op::Loop(..)),
-        op => matches!(op, Op::Carried(..)),
-    })
 }
 
 enum Written {
@@ -123,9 +113,6 @@ impl Scope<'_, '_> {
         let from = node.operands.first().map_or(node.ty, |&operand| graph[operand].ty);
         let value = match (node.op, node.operands.first().and_then(|whole| self.written.get(whole))) {
             (Op::Field(field), Some(Written::Several(variables))) => return Written::Value(variables[field], 0),
-            (Op::Convert, _) if (from, node.ty) == (Type::U32, Type::F32) && was_signed(graph, node.operands[0]) => {
-                call("f32_by_halves", operands.clone())
-            }
             (op, _) => pure(op, node.ty, from, &operands).unwrap_or_else(|| (self.leaf)(b, id, &operands)),
         };
         if !operands.is_empty() {

@@ -2,7 +2,8 @@
 
 use crate::products::{check_near, integers};
 use tile_core::prelude::*;
-use tile_test_support::devices;
+use tile_core::{Lowering, Schedule};
+use tile_test_support::{devices, gpus};
 
 /// A convolution of pictures, whose square window has one stride, dilation and padding for both sides.
 #[derive(Clone, Copy)]
@@ -104,6 +105,28 @@ fn a_skipped_tap_does_not_meet_an_infinite_weight() {
     (x[40], w[0]) = (f32::NAN, f32::INFINITY);
     assert!(SAME.expected(&x, &w)[0].is_finite());
     check_conv(SAME, [x, w]);
+}
+
+#[tile_kernel]
+fn clamped<O: Grid, C: Whole, W: Grid>(
+    x: In<f32, Rank<2>>,
+    window: Window<(C, W)>,
+    weights: In<f32, (O, C, Tap)>,
+    out: Out<f32, (O, W)>,
+) {
+    out.store(x.windows(window).border(Border::Clamp).dot::<C>(weights.taps()));
+}
+
+#[test]
+fn a_border_around_an_empty_view_brings_in_zeros() {
+    let (ones, window) = ([1.0; 60], Geometry::sliding([1, 3]).pad([0, 4]));
+    for device in gpus() {
+        let [x, weights] = [[5, 12], [4, 15]].map(|shape| Tensor::from_slice(device, shape, &ones).unwrap());
+        let mut out = Tensor::from_slice(device, [4, 6], &ones[..24]).unwrap();
+        let launch = || clamped::launch(device, x.slice(1, 3..3), &window, weights.view([4, 5, 3]), &mut out);
+        Schedule::from(Lowering::Contraction).pin(launch).unwrap();
+        assert_eq!(out.to_vec().unwrap(), [0.0; 24], "on {device}");
+    }
 }
 
 #[tile_kernel]

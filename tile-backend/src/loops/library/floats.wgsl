@@ -117,11 +117,6 @@ fn rem_i32(a: i32, b: i32) -> i32 {
     return select(a - (a / b) * b, 0, (b == 0) | (b == -1));
 }
 
-// NVIDIA's driver 580 converts a `u32` as signed if it is a narrow integer with its sign extended. Only the sum rounds.
-fn f32_by_halves(x: u32) -> f32 {
-    return f32(x >> 16u) * 65536.0 + f32(x & 0xffffu);
-}
-
 fn i32_from_f32(x: f32) -> i32 {
     return select(select(i32(clamp(x, -0x1p31f, 0x1.fffffep30f)), 0x7fffffff, x >= 0x1p31f), 0, is_nan(x));
 }

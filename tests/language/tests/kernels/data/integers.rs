@@ -2,6 +2,7 @@
 
 use super::{everywhere, in_every_placement, noise};
 use tile_core::prelude::*;
+use tile_test_support::devices;
 
 #[tile_kernel(T = [u16, i16, i8])]
 fn halve<T: Element, Row: Grid, Col: Grid>(x: In<T, (Row, Col)>, out: Out<T, (Row, Col)>) {
@@ -83,17 +84,26 @@ fn they_print_with_their_type() {
 }
 
 #[tile_kernel(T = [i8, i16, i32])]
-fn wrapped_float<T: Element, N: Grid>(x: In<T, (N,)>, out: Out<f32, (N,)>) {
-    out.store(x.load().cast::<i32>().cast::<u32>().cast::<f32>());
+fn as_unsigned<T: Element, N: Grid>(x: In<T, (N,)>, divisors: In<u8, (N,)>, out: Out<[u32; 4], (N,)>) {
+    let pairs = x.load().cast::<i32>().cast::<u32>().zip(divisors.load().cast::<u32>());
+    out.store(pairs.map(|(x, d)| [(x as f32).to_bits(), (x as i64 as f32).to_bits(), x / d, x.isqrt()]));
 }
 
-/// NVIDIA's driver 580 gave the narrow ones' own values.
+/// NVIDIA's driver 580 took the narrow ones as signed, wherever it converted them to floats.
 #[test]
 fn a_negative_integer_wraps_on_its_way_through_u32() {
-    let wrapped = |value: i32| value as u32 as f32;
-    let (bytes, halves) = ([-2_i8, -128, 127], [-6_i16, -129, -32_768, 32_767]);
-    crate::check(&bytes, |device, x, out| wrapped_float::launch(device, x, out), &bytes.map(|it| wrapped(it.into())));
-    crate::check(&halves, |device, x, out| wrapped_float::launch(device, x, out), &halves.map(|it| wrapped(it.into())));
-    let words = [i32::MIN, -385, -384, 0x0100_0001, 0x0100_0003, i32::MAX];
-    crate::check(&words, |device, x, out| wrapped_float::launch(device, x, out), &words.map(wrapped));
+    fn check<T: Element + Into<i32>>(values: &[T]) {
+        let results = |x: u32| [(x as f32).to_bits(), (x as f32).to_bits(), x / 26, x.isqrt()];
+        let expected = Vec::from_iter(values.iter().map(|&value| results(value.into() as u32)));
+        for device in devices() {
+            let (shape, divisors) = ([values.len()], vec![26; values.len()]);
+            let (x, mut out) =
+                (Tensor::from_slice(device, shape, values).unwrap(), Tensor::zeros(device, shape).unwrap());
+            as_unsigned::launch(device, &x, &Tensor::from_vec(device, shape, divisors).unwrap(), &mut out).unwrap();
+            assert_eq!(out.to_vec().unwrap(), expected, "on {device}");
+        }
+    }
+    check(&[-2_i8, -128, 127]);
+    check(&[-6_i16, -129, -32_768, 32_767]);
+    check(&[i32::MIN, -385, -384, 0x0100_0001, 0x0100_0003, i32::MAX]);
 }
