@@ -23,13 +23,16 @@ pub fn watch(b: &mut Builder, bindings: usize, is_in_grid: Expr) {
     });
 }
 
-/// Takes up to `count` turns, a `u32`, where the result `is_wanted`. `turn` is given a variable to clear when it stops.
-pub fn checked_loop(b: &mut Builder, count: Expr, is_wanted: Expr, turn: impl FnOnce(&mut Builder, Expr)) {
+/// Takes up to `count` turns, a `u32`, where the result `is_wanted`. The turn after the last that is allowed may only stop.
+pub fn checked_loop(b: &mut Builder, count: Expr, is_wanted: Expr, turn: impl FnOnce(&mut Builder)) {
     let [overran, is_in_grid] = [OVERRAN, IN_GRID].map(Expr::literal);
-    let [none, limit, past_limit] = [0, MAX_TURNS, MAX_TURNS + 1].map(|turns| Expr::literal(format!("{turns}u")));
-    let most = call("min", [count, past_limit]);
+    let [none, one, limit] = [0, 1, MAX_TURNS].map(|turns| Expr::literal(format!("{turns}u")));
+    let most = call("min", [count, limit + one]);
     let most = b.snapshot("most_turns", select(is_wanted.and(is_in_grid).and(!overran), most, none));
-    let is_endless = b.var("endless", limit.lt(most));
-    b.repeat("turn", most, |b, _| turn(b, is_endless));
-    b.assign(overran, overran.or(is_endless));
+    let finished = b.var("finished_turns", none);
+    b.repeat("turn", most, |b, number| {
+        turn(b);
+        b.assign(finished, Type::U32.of([number]) + one);
+    });
+    b.assign(overran, overran.or(limit.lt(finished)));
 }

@@ -149,7 +149,7 @@ impl Scope<'_, '_> {
             let values = this.write(b, values);
             changed.for_each(|field| b.assign(variables[field], values[field]));
         };
-        let take_turn = |this: &mut Self, b: &mut Builder, is_endless: Option<Expr>| {
+        let take_turn = |this: &mut Self, b: &mut Builder| {
             for (&id, &variable) in carried.iter().zip(&variables) {
                 let value = b.snapshot(&this.name(id), variable);
                 this.note(id, Written::Value(value, 0));
@@ -158,7 +158,6 @@ impl Scope<'_, '_> {
                 let stops = this.write(b, &[stops])[0];
                 b.when(stops, |b| {
                     this.in_block(|this| hand_on(this, b, &stopped));
-                    is_endless.into_iter().for_each(|is_endless| b.assign(is_endless, false));
                     b.leave();
                 });
             }
@@ -166,25 +165,25 @@ impl Scope<'_, '_> {
         };
         self.open.push(region);
         let copies = self.copies.get(&id).copied().zip(count.as_integer());
-        let mut turn = |b: &mut Builder, is_endless| self.in_block(|this| take_turn(this, b, is_endless));
+        let mut turn = |b: &mut Builder| self.in_block(|this| take_turn(this, b));
         match (is_wanted, copies) {
-            (Some(is_wanted), _) => checked_loop(b, count, is_wanted, |b, is_endless| turn(b, Some(is_endless))),
+            (Some(is_wanted), _) => checked_loop(b, count, is_wanted, turn),
             (None, Some((copies, count))) => {
                 let (rounds, rest) = ((count as usize).div_ceil(copies), count as usize % copies);
                 b.repeat("round", Expr::count(rounds), |b, round| {
                     for copy in 0..copies {
                         let is_past_end = Expr::from(rest > 0 && copy == rest).and(round.eq(Expr::count(rounds - 1)));
                         b.when(is_past_end, Builder::leave);
-                        turn(b, None);
+                        turn(b);
                     }
                 });
             }
             (None, None) if is_unrolled => {
                 // A round is one turn already. The others still count, or far longer folds would be left to one thread.
                 b.count_turns(count - 1);
-                b.each("turn", count, |b, _| turn(b, None));
+                b.each("turn", count, |b, _| turn(b));
             }
-            (None, None) => b.repeat("turn", count, |b, _| turn(b, None)),
+            (None, None) => b.repeat("turn", count, |b, _| turn(b)),
         }
         self.open.pop();
         variables
