@@ -125,7 +125,8 @@ fn midpoint(a: f32, b: f32) -> f32 {
 
 fn rem_euclid(a: f32, b: f32) -> f32 {
     let rest = rem_f32(a, b);
-    return select(rest, rest + abs(b), rest < 0.0);
+    // A comparison may take a subnormal for 0.
+    return select(rest, rest + abs(b), (bitcast<u32>(rest) > 0x80000000u));
 }
 
 // A device's `6.0 / 3.0` may be below 2, so the whole part of the quotient is taken from the exact remainder.
