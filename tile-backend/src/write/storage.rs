@@ -85,7 +85,13 @@ impl Storage {
     }
 
     fn as_word(self, bits: Expr) -> Expr {
-        if self.halves.as_bool() == Some(false) { bits } else { Type::Alias(self.word).of([bits]) }
+        if self.halves.as_bool() == Some(false) {
+            return bits;
+        }
+        // NVIDIA's driver 580 stores a stale register for two swapped bytes, unless it is kept from seeing them as a `u16`.
+        let may_be_swapped = self.halves.and((ir::Type::of_lane(self.unit) != ir::Type::F32).into());
+        let low = call("extractBits", [bits, Expr::literal("0u"), Expr::literal("16u")]);
+        Type::Alias(self.word).of([select(may_be_swapped, low, bits)])
     }
 
     pub(super) fn as_bits(self, word: Expr) -> Expr {
