@@ -36,7 +36,8 @@ fn hypot(a: f32, b: f32) -> f32 {
 fn cbrt(x: f32) -> f32 {
     let guess = exp2(log2(abs(x)) * 0.33333334);
     let root = guess + (abs(x) / (guess * guess) - guess) * 0.33333334;
-    return select(x, copysign(root, x), is_normal(x));
+    // lavapipe 25.0 gets `copysign` wrong under this choice.
+    return select(x, select(root, -root, x < 0.0), is_normal(x));
 }
 
 // A minimax fit in the first octant. A divisor must be below 2^126.
