@@ -30,7 +30,8 @@ numbers! {
         filled: bool,
         /// Whether `pack2x16float` is known to handle overflow, infinities and NaN.
         exact_pack: bool,
-        /// Whether a load that has no guard must not start before its buffer.
+        /// Whether a load that has no guard must not start before its buffer. FXC joins such a load with its
+        /// neighbours, and then all read 0.
         clamps_loads: bool,
     }
 }

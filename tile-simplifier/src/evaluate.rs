@@ -43,9 +43,10 @@ pub struct Frame<'a> {
     pub is_entry: bool,
 }
 
-pub fn entry_point<'a>(module: &'a Module, info: &'a ModuleInfo) -> Result<Program<'a>> {
+pub fn entry_point<'a>(module: &'a Module, info: &'a ModuleInfo, is_for_fxc: bool) -> Result<Program<'a>> {
     let (program, constants, variables, loops) = Default::default();
     let mut evaluator = Evaluator { module, info, program, constants, variables, loops };
+    evaluator.program.is_for_fxc = is_for_fxc;
     let mut globals = Frame::new(&module.global_expressions, None, Vec::new(), 0);
     for (_, constant) in module.constants.iter() {
         let value = evaluator.value(&mut globals, constant.init)?;

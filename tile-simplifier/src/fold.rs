@@ -14,8 +14,12 @@ impl Program<'_> {
         if ty.matrix.is_some() {
             return self.shared(Node { op: Op::ZeroMatrix, ty, operands: Vec::new() });
         }
-        let zero = self.literal(ty.scalar, 0);
-        if ty.lanes == 1 { zero } else { self.add(Op::Compose, ty, &vec![zero; ty.lanes.into()]) }
+        self.splat(ty, 0)
+    }
+
+    pub fn splat(&mut self, ty: Type, bits: u32) -> Id {
+        let lane = self.literal(ty.scalar, bits);
+        if ty.lanes == 1 { lane } else { self.add(Op::Compose, ty, &vec![lane; ty.lanes.into()]) }
     }
 
     pub fn bits(&self, id: Id) -> Option<u32> {
@@ -32,7 +36,9 @@ impl Program<'_> {
 
     /// A pure operation, in its simplest form.
     pub fn add(&mut self, op: Op, ty: Type, operands: &[Id]) -> Id {
-        self.simpler(op, ty, operands).unwrap_or_else(|| self.shared(Node { op, ty, operands: operands.to_vec() }))
+        self.simpler(op, ty, operands)
+            .or_else(|| if self.is_for_fxc { self.in_signed_order(op, ty, operands) } else { None })
+            .unwrap_or_else(|| self.shared(Node { op, ty, operands: operands.to_vec() }))
     }
 
     fn simpler(&mut self, op: Op, ty: Type, operands: &[Id]) -> Option<Id> {

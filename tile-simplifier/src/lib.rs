@@ -10,6 +10,7 @@
 //! - Private arrays and structs become scalars.
 //! - Loads go before the arithmetic that they do not need.
 //! - The uniform buffer is packed down to the words that are read.
+//! - For FXC, the older compiler of DirectX 12, no `u32`s are ordered.
 //!
 //! Float arithmetic is left exactly as it is written, though halves that are only moved stay packed.
 //! Anything outside the part of WGSL that tile writes is an error.
@@ -21,6 +22,7 @@ mod liveness;
 mod order;
 mod print;
 mod program;
+mod signed;
 
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
@@ -33,14 +35,14 @@ pub struct Simplified {
 type Result<T> = std::result::Result<T, String>;
 
 /// `wgsl` has one entry point and at most one uniform buffer. Its directives are its first lines.
-pub fn simplify(wgsl: &str) -> Result<Simplified> {
+pub fn simplify(wgsl: &str, is_for_fxc: bool) -> Result<Simplified> {
     let module = naga::front::wgsl::parse_str(wgsl).map_err(|error| error.emit_to_string(wgsl))?;
     // Only the types are wanted: wgpu validates the result.
     let info = Validator::new(ValidationFlags::empty(), Capabilities::all())
         .validate(&module)
         .map_err(|error| error.emit_to_string(wgsl))?;
     let [entry] = &module.entry_points[..] else { return unsupported("a module without exactly one entry point") };
-    let mut program = evaluate::entry_point(&module, &info)?;
+    let mut program = evaluate::entry_point(&module, &info, is_for_fxc)?;
     liveness::drop_dead_code(&mut program);
     order::load_early(&module, &mut program);
     let is_directive = |line: &&str| line.starts_with("enable ") || line.starts_with("diagnostic(");

@@ -148,6 +148,7 @@ pub struct Program<'a> {
     known: HashMap<Node, Id>,
     /// The block that is being written, and in the end the entry point's.
     pub block: Block,
+    pub is_for_fxc: bool,
 }
 
 impl Index<Id> for Program<'_> {

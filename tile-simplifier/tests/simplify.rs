@@ -1,6 +1,9 @@
 //! What is left of some small shaders. That it computes the same is held by every test that launches a kernel.
 
+use naga::BinaryOperator::{GreaterEqual, Less};
+use naga::MathFunction::{Clamp, Max, Min};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
+use naga::{Expression, ScalarKind};
 use tile_simplifier::{Simplified, simplify};
 
 const HEAD: &str = "
@@ -14,8 +17,8 @@ const HEAD: &str = "
     fn nothing(value: i32) -> i32 { return value * 0; }
     @compute @workgroup_size(1) fn main(@builtin(local_invocation_index) thread: u32)";
 
-fn simplified(body: &str) -> Simplified {
-    let simplified = simplify(&format!("{HEAD} {{ {body} }}")).unwrap();
+fn simplified(body: &str, is_for_fxc: bool) -> Simplified {
+    let simplified = simplify(&format!("{HEAD} {{ {body} }}"), is_for_fxc).unwrap();
     let module = naga::front::wgsl::parse_str(&simplified.wgsl).unwrap();
     Validator::new(ValidationFlags::all(), Capabilities::default()).validate(&module).unwrap();
     simplified
@@ -23,7 +26,7 @@ fn simplified(body: &str) -> Simplified {
 
 /// The statements of the entry point, on one line.
 fn left_of(body: &str) -> String {
-    let wgsl = simplified(body).wgsl;
+    let wgsl = simplified(body, false).wgsl;
     let lines = wgsl.lines().skip_while(|line| !line.starts_with("fn main")).skip(1);
     lines.take_while(|&line| line != "}").map(str::trim).collect::<Vec<_>>().join(" ")
 }
@@ -80,7 +83,7 @@ fn the_elements_of_an_aligned_vector_have_one_index_and_constant_places() {
 #[test]
 fn only_the_uniforms_that_are_read_are_kept() {
     let body = "y[numbers.pairs[1].second] = f32(numbers.count + nothing(numbers.unread));";
-    assert_eq!(simplified(body).uniform_words, [1, 9]);
+    assert_eq!(simplified(body, false).uniform_words, [1, 9]);
 }
 
 #[test]
@@ -88,7 +91,7 @@ fn what_it_cannot_follow_is_an_error() {
     for body in
         ["var a = array<f32, 2>(); a[thread] = 1.0; y[0] = a[0];", "while x[0] > 0.0 { y[0] = 1.0; }", "y[0] = z;"]
     {
-        assert!(simplify(&format!("{HEAD} {{ {body} }}")).is_err(), "{body}");
+        assert!(simplify(&format!("{HEAD} {{ {body} }}"), false).is_err(), "{body}");
     }
 }
 
@@ -102,4 +105,23 @@ fn halves_that_are_only_masked_stay_packed() {
     };
     assert_eq!(packed("pair.x", "pair.y"), "y[0i] = f32(select(0u, thread, numbers.count == 1i));");
     assert!(packed("pair.y", "pair.x").contains("pack2x16float(vec2"));
+}
+
+#[test]
+fn fxc_is_given_no_u32s_to_order() {
+    let body = "let pair = max(vec2(thread, 7u), vec2(thread * thread));
+        if thread >= 5u { y[min(thread + 2u, thread + 1u)] = f32(abs(i32(thread))); }
+        y[clamp(thread, pair.x, pair.y)] = f32(thread / 2u < thread / 2u - 1u);";
+    let ordered_kinds = |is_for_fxc| {
+        let module = naga::front::wgsl::parse_str(&simplified(body, is_for_fxc).wgsl).unwrap();
+        let info = Validator::new(ValidationFlags::all(), Capabilities::default()).validate(&module).unwrap();
+        let ordered = module.entry_points[0].function.expressions.iter().filter_map(|(_, it)| match *it {
+            Expression::Binary { op: Less | GreaterEqual, left, .. } => Some(left),
+            Expression::Math { fun: Min | Max | Clamp, arg, .. } => Some(arg),
+            _ => None,
+        });
+        Vec::from_iter(ordered.filter_map(|it| info.get_entry_point(0)[it].ty.inner_with(&module.types).scalar_kind()))
+    };
+    assert_eq!(ordered_kinds(false), [ScalarKind::Uint; 5]);
+    assert_eq!(ordered_kinds(true), [ScalarKind::Sint; 5]);
 }

@@ -169,7 +169,7 @@ impl<'a> Draft<'a> {
             near: problem.axes.iter().all(|axis| axis.window.pad_begin.max(axis.excess()) < axis.window.extent),
             filled: problem.axes.iter().all(|axis| axis.window.extent > 0),
             exact_pack: problem.limits.exact_pack,
-            clamps_loads: problem.limits.clamps_loads,
+            clamps_loads: problem.limits.may_use_fxc,
         }
     }
 }

@@ -30,8 +30,8 @@ pub struct Limits {
     pub float_atomics: bool,
     /// Whether `pack2x16float` is known to handle overflow, infinities and NaN.
     pub exact_pack: bool,
-    /// Whether no load may start before its buffer. FXC joins such a load with its neighbours, and then all read 0.
-    pub clamps_loads: bool,
+    /// Whether FXC may compile the shaders, so that they must keep clear of its faults.
+    pub may_use_fxc: bool,
     /// Whether modules may be simplified before the driver gets them.
     pub simplifies: bool,
 }

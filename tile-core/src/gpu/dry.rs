@@ -23,7 +23,7 @@ pub const H100: Limits = Limits {
     halves: true,
     float_atomics: true,
     exact_pack: true,
-    clamps_loads: false,
+    may_use_fxc: false,
     simplifies: true,
 };
 
@@ -43,7 +43,7 @@ const WEBGPU: Limits = Limits {
     halves: false,
     float_atomics: false,
     exact_pack: false,
-    clamps_loads: true,
+    may_use_fxc: true,
     simplifies: true,
 };
 

@@ -113,7 +113,7 @@ impl Planner {
         if let Some(built) = self.pipelines.get(&key) {
             return Ok(built);
         }
-        let shader = shader(step, &textures, gpu.capabilities().is_webgpu)?;
+        let shader = shader(step, &textures, gpu.capabilities())?;
         // What follows the pass's own buffers is scratch, and the words that overruns are reported in.
         let buffers = step.slices.len() + usize::from(step.pass.checks_turns);
         let written = (0..buffers).map(|index| step.pass.bindings.get(index).is_none_or(|it| it.written));

@@ -134,7 +134,7 @@ fn capabilities(info: &wgpu::AdapterInfo, limits: &wgpu::Limits, features: Featu
         // Under DirectX 12 another compiler comes first, and FXC folds an overflow to 65504.
         exact_pack: info.vendor == NVIDIA && info.backend == wgpu::Backend::Vulkan,
         // A browser may be on DirectX 12 too.
-        clamps_loads: matches!(info.backend, wgpu::Backend::Dx12 | wgpu::Backend::BrowserWebGpu),
+        may_use_fxc: matches!(info.backend, wgpu::Backend::Dx12 | wgpu::Backend::BrowserWebGpu),
         simplifies: std::env::var_os("TILE_SIMPLIFY").is_none_or(|value| value != "0"),
     };
     let (is_webgpu, identity) =
@@ -173,10 +173,10 @@ mod tests {
     }
 
     #[test]
-    fn loads_are_clamped_wherever_hlsl_may_be_compiled() {
-        for (backend, clamps) in [(Backend::Dx12, true), (Backend::BrowserWebGpu, true), (Backend::Vulkan, false)] {
+    fn fxc_is_expected_wherever_hlsl_may_be_compiled() {
+        for (backend, expected) in [(Backend::Dx12, true), (Backend::BrowserWebGpu, true), (Backend::Vulkan, false)] {
             let info = AdapterInfo::new(DeviceType::DiscreteGpu, backend);
-            assert_eq!(capabilities(&info, &Limits::default(), Features::empty()).limits.clamps_loads, clamps);
+            assert_eq!(capabilities(&info, &Limits::default(), Features::empty()).limits.may_use_fxc, expected);
         }
     }
 

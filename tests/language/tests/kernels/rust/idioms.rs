@@ -77,6 +77,10 @@ as_in_rust! {
         half.or(half_of_previous(n / 2)).unwrap_or_else(|| n + COUNT) + u32::from(half.is_some_and(|half| half > 9))
     };
     a_question_mark_returns_none: |n| half_of_previous(n).unwrap_or(77) + u32::from((n > 2).then(|| n - 3).is_none_or(|m| m > 0));
+    sums_of_one_number_are_ordered_as_they_wrap: |n| {
+        let (half, before) = (n / 2, n.wrapping_sub(2));
+        half.min(half.wrapping_sub(1)) + 100 * u32::from(before < n.wrapping_sub(1))
+    };
     parts_are_compared: |n| {
         u32::from((n, true) == (2, n > 1)) + 2 * u32::from([n, 3] != [3, n]) + 4 * u32::from(n.checked_sub(1) == Some(8))
     };
