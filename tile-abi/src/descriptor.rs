@@ -156,8 +156,8 @@ pub struct Variant {
     pub fused: Option<Program>,
     /// The first again, with spare bindings for inputs that are gathered from and are larger than one.
     pub banked: Option<Program>,
-    /// The first again, with an adapter's atomics for the floats that are summed by scatter. The better come first.
-    pub atomic: List<Program>,
+    /// The first again, with quicker scatters that not every adapter or target allows. The better come first.
+    pub shortcuts: List<Program>,
 }
 
 /// One way to compute a kernel.

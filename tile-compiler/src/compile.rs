@@ -67,15 +67,15 @@ fn variant(
     source: &Source,
 ) -> Variant {
     let ir::Program { mut graph, stores } = program;
-    let targets = Targets { signature, types: &types, sums: FloatSums::FixedPoint };
+    let targets = Targets { signature, types: &types, sums: FloatSums::FixedPoint, in_scans: false };
     let stored = passes::group(&mut graph, &stores, targets, None);
     let nesting = Nesting { signature, windows: &interface.windows };
     let nested = (!stored.buffers.is_empty()).then(|| passes::group(&mut graph, &stores, targets, Some(&nesting)));
     let fused = passes::fuse(&mut graph, &stores, targets);
     let gathers = graph.reachable(&values_of(&stores), true).into_iter().any(|id| matches!(graph[id].op, Op::Read(_)));
     let banked = gathers.then(|| passes::group(&mut graph, &stores, targets, None));
-    let atomic = targets.with_float_atomics(&graph, &stores);
-    let atomic = Vec::from_iter(atomic.into_iter().map(|targets| passes::group(&mut graph, &stores, targets, None)));
+    let shortcuts = targets.shortcuts(&graph, &stores).into_iter();
+    let shortcuts = Vec::from_iter(shortcuts.map(|targets| passes::group(&mut graph, &stores, targets, None)));
 
     let parameter = |param: &front::Param| {
         let dtype = if let Kind::Tensor { dtype, .. } = param.kind { Some(dtype) } else { None };
@@ -97,8 +97,8 @@ fn variant(
     let programs = programs.map(|passes| write_program(&mut graph, passes, &context)).collect();
     let fused = fused.map(|passes| write_program(&mut graph, passes, &context));
     let banked = banked.map(|passes| write_program(&mut graph, passes, &Context { is_banked: true, ..context }));
-    let atomic = atomic.into_iter().map(|passes| write_program(&mut graph, passes, &context)).collect();
-    Variant { types: types.into_iter().map(Into::into).collect(), programs, fused, banked, atomic }
+    let shortcuts = shortcuts.into_iter().map(|passes| write_program(&mut graph, passes, &context)).collect();
+    Variant { types: types.into_iter().map(Into::into).collect(), programs, fused, banked, shortcuts }
 }
 
 fn write_program(

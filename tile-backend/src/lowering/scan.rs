@@ -7,7 +7,7 @@
 //!     for round
 //!         load DEPTH steps of CHUNK elements, and total each
 //!         find the total before each step, through workgroup memory
-//!         go through each step from that and the carry: store, and fold the results
+//!         go through each step from that and the carry: store or scatter, and fold the results
 //!     combine the lanes' folds, and in a last dispatch the parts'
 //! ```
 
@@ -15,7 +15,7 @@ use super::{Lower, Sizes};
 use crate::launch::parts::{self, MAX_PARTS, Merging, merging};
 use crate::launch::scan::{Choices, Duty, Scanning};
 use crate::launch::walk::Walk;
-use crate::launch::{Cut, MAX_REGISTERS, Mapping, Phase, Problem, floor_power, h100, halvings, walk_rule};
+use crate::launch::{Cut, MAX_REGISTERS, Mapping, Phase, Problem, floor_power, h100, halvings, scatter, walk_rule};
 use crate::layout::Steps;
 use crate::numbers::Number;
 use tile_abi::{Lowering, MAX_RANK, Pass, Space};
@@ -130,7 +130,12 @@ impl Lower for Scan {
     fn map<'a>(self, problem: &Problem<'a>) -> Option<Mapping<'a>> {
         let Self { threads, run, chunk, lanes, parts, depth } = self;
         let held = depth.saturating_mul(run * chunk);
-        if !depth.is_power_of_two() || (held > 1 && held * problem.words() > MAX_REGISTERS) {
+        // A scan keeps no bins, so a target that wants them is left to a program whose scatter has a pass.
+        let can_scatter = || scatter::can_combine_in_target(problem) && scatter::room(problem).is_none();
+        if (problem.pass.scatter.is_some() && !can_scatter())
+            || !depth.is_power_of_two()
+            || (held > 1 && held * problem.words() > MAX_REGISTERS)
+        {
             return None;
         }
         // Pieces are in the order of the scan only if they are cut along its outermost axis.

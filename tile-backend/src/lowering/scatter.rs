@@ -9,9 +9,9 @@
 //! ```
 
 use super::{Lower, Sizes, in_one_phase};
-use crate::launch::scatter::Scattering;
+use crate::launch::scatter::{Scattering, can_combine_in_target, described, room, target};
 use crate::launch::walk::Walk;
-use crate::launch::{MAX_REGISTERS, Mapping, Operand, Problem, floor_power, h100, halvings, vectors};
+use crate::launch::{MAX_REGISTERS, Mapping, Problem, floor_power, h100, halvings, vectors};
 use crate::numbers::{Number, Uniform};
 use tile_abi::{Lowering, Pass};
 
@@ -30,21 +30,6 @@ sizes! {
     }
 }
 
-fn described<'a>(problem: &Problem<'a>) -> &'a tile_abi::Scatter {
-    problem.pass.scatter.as_ref().expect("the lowering applies")
-}
-
-fn target<'a>(problem: &'a Problem) -> &'a Operand {
-    &problem.operands[described(problem).targets[0]]
-}
-
-/// The totals of so many words that a workgroup had best keep, if it can, and if they would be used often enough.
-fn room(problem: &Problem, words: usize) -> Option<usize> {
-    let (bins, most) = (target(problem).span.next_power_of_two(), problem.limits.workgroup_bytes / 4 / words);
-    let is_busy = problem.outputs().saturating_mul(described(problem).calls) / h100::BIN_USES >= bins;
-    (bins <= most && is_busy).then(|| bins.max(floor_power(most.min(h100::BIN_WORDS / words))))
-}
-
 impl Lower for Scatter {
     const NAME: &str = NAME;
     const LOWERING: Lowering = Lowering::Scatter;
@@ -59,17 +44,17 @@ impl Lower for Scatter {
     }
 
     fn candidates(problem: &Problem) -> Vec<Self> {
-        let tile_abi::Scatter { targets, calls, adds_floats } = described(problem);
+        let tile_abi::Scatter { calls, adds_floats, .. } = described(problem);
         let threads = problem.threads(h100::THREADS);
         let plain = Self { threads, run: 1, block: 1, width: 1, depth: 1 };
         // Workgroup memory has no atomic floats, and few bins are far quicker there as wide integers.
-        if *adds_floats && room(problem, 2).is_some() {
+        if *adds_floats && room(problem).is_some() {
             return Vec::new();
         } else if problem.pass.has_loops {
             return vec![plain];
         }
         let spread = Self { depth: floor_power(h100::SCATTER_DEPTH / calls), ..plain };
-        let private = room(problem, targets.len()).into_iter().flat_map(|width| {
+        let private = room(problem).into_iter().flat_map(|width| {
             let is_brief = h100::BRIEF_SCATTER_POINTS.contains(&problem.outputs());
             let threads = if is_brief { problem.threads(h100::MAX_THREADS).min(width) } else { threads };
             let run = vectors::alignment(problem, problem.lead).min(floor_power(problem.window(0).outputs));
@@ -98,9 +83,9 @@ impl Lower for Scatter {
     fn map<'a>(self, problem: &Problem<'a>) -> Option<Mapping<'a>> {
         let (Self { threads, run, block, width, depth }, target) = (self, target(problem));
         let has_room = width.is_power_of_two() && width >= threads.max(target.span);
-        let can_combine = match described(problem).adds_floats {
-            true => problem.limits.float_atomics && target.dtype.size() == 4 && width == 1,
-            false => width == 1 || has_room,
+        let can_combine = match width {
+            1 => can_combine_in_target(problem),
+            _ => has_room && !described(problem).adds_floats,
         };
         let walk = Walk { run, ..Walk::plain(threads) };
         let is_small = run * depth <= MAX_REGISTERS && threads.saturating_mul(block * depth) <= tile_abi::MAX_ELEMENTS;

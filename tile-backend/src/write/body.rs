@@ -18,7 +18,7 @@ pub struct Body<'a> {
     /// The stores that have the grid's dimensions alone, and those that have the folded ones too, each with its access.
     pub outputs: Vec<(Store, usize)>,
     pub elements: Vec<(Store, usize)>,
-    /// A pass that scatters has no other stores. These all go to the same bindings, one for each word of a total.
+    /// These all go to the same bindings, one for each word of a total.
     pub scatters: Vec<(Store, Scattered)>,
     pub targets: Vec<usize>,
     pub resources: Resources,
@@ -52,7 +52,7 @@ impl<'a> Body<'a> {
         let scatters = Vec::from_iter(pass.stores.iter().filter_map(|it| Some((*it, graph.as_scatter(it.value)?))));
         let targets = scatters.iter().take(1).flat_map(|(store, it)| std::iter::once(store.memory).chain(it.high));
         let targets = targets.map(|memory| resources.scattered(context, memory)).collect();
-        let stores = pass.stores.iter().filter(|_| scatters.is_empty());
+        let stores = pass.stores.iter().filter(|store| graph.as_scatter(store.value).is_none());
         let stores = stores.map(|store| (*store, resources.access(context, Site::of_store(grid, store))));
         let (outputs, elements) = stores.partition(|(store, _)| store.dims == grid);
         if resources.accesses.is_empty() {

@@ -2,7 +2,7 @@
 
 use super::operations::loop_type;
 use super::prefix::Prefixes;
-use super::{Level, Loaded, Place, Point, Saved, Share, Step, Team, Totals, Writer};
+use super::{Level, Loaded, Place, Point, Saved, Share, Step, Team, Totals, Writer, scatter};
 use crate::ir::{Id, Over};
 use crate::launch::parts::Parts;
 use crate::launch::scan::{Duty, Scanning};
@@ -64,7 +64,8 @@ struct Round {
 impl<'a> Scanner<'a> {
     fn new(b: &mut Builder, w: Writer<'a>, team: &'a Team) -> Self {
         let (level, stored) = (&w.body().levels[0], w.elements.iter().map(|(store, _)| store.value));
-        let roots = Vec::from_iter(w.levels.iter().flat_map(|level| level.values.clone()).chain(stored));
+        let folded = w.levels.iter().flat_map(|level| level.values.clone());
+        let roots = Vec::from_iter(folded.chain(stored).chain(scatter::roots(w)));
         let part = b.bind("part", Type::I32.of([team.workgroup_id.member("z")]));
         let (prefixes, loaded) = (Prefixes::new(b, w, level, team), w.load_outputs(b, &roots, team.place));
         Self { w, level, team, prefixes, part, roots, loaded }
@@ -211,6 +212,7 @@ impl<'a> Scanner<'a> {
                     let point = Point { totals: &results, ..point };
                     partial.iter().for_each(|(level, partial)| w.take_taps(b, level, point, step, partial));
                     w.store_elements(b, point, step);
+                    scatter::at_step(b, w, point, step);
                 });
             });
             b.each("r", Thread::run(), |b, r| {

@@ -1,7 +1,7 @@
 //! Totals that many threads combine into, by atomics.
 
 use super::operations::{constant, loop_type};
-use super::{Loaded, Place, Point, Tiles, Writer, overrun};
+use super::{Loaded, Place, Point, Step, Tiles, Writer, overrun};
 use crate::ir::{self, Combiner, Id};
 use crate::launch::scatter::Scattering;
 use crate::layout::{Bound, Piece, Thread};
@@ -14,21 +14,43 @@ pub fn module(b: &mut Builder, w: Writer) {
         overrun::watch(b, w.resources.bindings.len(), true.into());
     }
     let bins = (atomics.ty != ir::Type::F32).then(|| Bins::new(b, &atomics, thread));
-    let roots = Vec::from_iter(w.scatters.iter().flat_map(|(_, it)| [it.value, it.wanted, it.place[0]]));
     b.repeat("round", Scattering::rounds(), |b, round| {
         let first = b.bind("first", (group * Scattering::rounds() + round) * Scattering::unroll() * Thread::threads());
-        each_point(b, w, &roots, first + thread, |b, point| {
-            for ((store, _), parts) in w.scatters.iter().zip(w.evaluate(b, &roots, point).chunks(3)) {
-                w.context.source.quote(b, store.line);
-                let (value, distance) = (b.bind("value", parts[0]), b.bind("distance", parts[2]));
-                b.when(point.place.has_output(point.r).and(parts[1]), |b| match &bins {
-                    Some(bins) => bins.combine(b, distance, value),
-                    None => atomics.combine(b, &atomics.in_target(distance), value),
-                });
-            }
+        each_point(b, w, &roots(w), first + thread, |b, point| {
+            each_call(b, w, point, true.into(), |b, distance, value| match &bins {
+                Some(bins) => bins.combine(b, distance, value),
+                None => atomics.combine(b, &atomics.in_target(distance), value),
+            });
         });
     });
     bins.inspect(|bins| bins.flush(b));
+}
+
+/// All that a pass's scatters need at a point.
+pub(super) fn roots(w: Writer) -> Vec<Id> {
+    w.scatters.iter().flat_map(|(_, it)| [it.value, it.wanted, it.place[0]]).collect()
+}
+
+/// The scatters of a step whose inputs are loaded, straight into their target.
+pub(super) fn at_step(b: &mut Builder, w: Writer, point: Point, step: Step) {
+    if w.scatters.is_empty() {
+        return;
+    }
+    let atomics = Atomics::new(b, w);
+    w.each_tap(b, step, point, |b, point, c, _| {
+        each_call(b, w, point, step.counts.and(step.has_tap(point.place, c)), |b, distance, value| {
+            atomics.combine(b, &atomics.in_target(distance), value);
+        });
+    });
+}
+
+/// Gives `combine` the distance into the target and the value of each call that is wanted, if the point `exists`.
+fn each_call(b: &mut Builder, w: Writer, point: Point, exists: Expr, combine: impl Fn(&mut Builder, Expr, Expr)) {
+    for ((store, _), parts) in w.scatters.iter().zip(w.evaluate(b, &roots(w), point).chunks(3)) {
+        w.context.source.quote(b, store.line);
+        let (value, distance) = (b.bind("value", parts[0]), b.bind("distance", parts[2]));
+        b.when(point.place.has_output(point.r).and(exists).and(parts[1]), |b| combine(b, distance, value));
+    }
 }
 
 /// Goes through the outputs of a round, whose loads all come first.

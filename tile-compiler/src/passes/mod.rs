@@ -32,7 +32,7 @@ pub struct Passes {
 
 /// Without `nesting`, every fold has a pass.
 pub fn group(graph: &mut Graph, stores: &[Store], targets: Targets, nesting: Option<&Nesting>) -> Passes {
-    let (passes, repeats, temporaries, known, saved, meetings, has_nested) = Default::default();
+    let (passes, repeats, temporaries, known, saved, meetings, waiting, has_nested) = Default::default();
     let (loops, nest) = (graph.loops(&values_of(stores)), Vec::new());
     let mut grouper = Grouper {
         graph,
@@ -46,15 +46,17 @@ pub fn group(graph: &mut Graph, stores: &[Store], targets: Targets, nesting: Opt
         known,
         saved,
         meetings,
+        waiting,
         has_nested,
     };
     let stores = grouper.with_repeats_done(stores.to_vec());
     let (scatters, stores): (Vec<_>, _) =
         stores.into_iter().partition(|it| grouper.graph.as_scatter(it.value).is_some());
-    let stores = grouper.snapshot_in_outs(stores);
-    grouper.find_meetings(&[&scatters[..], &stores].concat());
+    grouper.waiting = grouper.snapshot_in_outs(stores);
+    grouper.find_meetings(&[&scatters[..], &grouper.waiting].concat());
     // These go first, and so find every `InOut` as it was.
     grouped(scatters, |store| store.memory).into_iter().for_each(|(_, stores)| grouper.add_scatters(stores));
+    let stores = std::mem::take(&mut grouper.waiting);
     grouper.add_passes(stores);
     let Grouper { passes, repeats, temporaries, has_nested, .. } = grouper;
     let (buffers, homes) = temporaries.finish();
@@ -78,6 +80,8 @@ struct Grouper<'a> {
     saved: HashSet<Id>,
     /// The values that a domain hands on in place of its results.
     meetings: HashMap<Id, Domain>,
+    /// The author's other stores, while the scatters get their passes.
+    waiting: Vec<Store>,
     has_nested: bool,
 }
 
@@ -112,7 +116,8 @@ impl Grouper<'_> {
                 stores = self.join_buffers(stores, &loads);
             }
             self.temporaries.place(&stores);
-            let levels = self.levels(&stores);
+            stores.extend(self.folds_in_step(domain, &stores));
+            let levels = self.levels(domain, &stores);
             self.passes.push(Pass { domain, levels, stores, stream: None });
         }
     }
@@ -145,6 +150,11 @@ impl Grouper<'_> {
     /// The home of the last fold that makes the store's own points, if there is one.
     fn domain_for(&self, store: &Store) -> Domain {
         let fits = |domain: &Domain| match domain.over {
+            over if self.graph.as_scatter(store.value).is_some() => {
+                let has_its_points =
+                    matches!(over, Some(Over::Scan(scan)) if store.dims == domain.grid.with(scan.along()));
+                self.targets.in_scans && has_its_points
+            }
             Some(Over::Dims(folded)) => store.dims == domain.grid || store.dims == domain.grid.with(folded),
             Some(Over::Scan(scan)) => store.dims.without(scan.along()) == domain.grid,
             _ => store.dims == domain.grid,
@@ -154,7 +164,7 @@ impl Grouper<'_> {
             .iter()
             .rev()
             .filter_map(|&id| self.home(id))
-            .find(|domain| fits(domain) && self.graph.as_scatter(store.value).is_none())
+            .find(fits)
             .unwrap_or(Domain { grid: store.dims, over: None })
     }
 
@@ -227,12 +237,15 @@ impl Grouper<'_> {
         stores.into_iter().zip(values).map(|(store, value)| Store { value, ..store }).collect()
     }
 
-    fn levels(&self, stores: &[Store]) -> Vec<Vec<Id>> {
+    fn levels(&self, domain: Domain, stores: &[Store]) -> Vec<Vec<Id>> {
         let mut levels: Vec<Vec<Id>> = Vec::new();
         let mut needed_levels = HashMap::new();
         for id in self.graph.reachable(&values_of(stores), true) {
             let mut needed = self.graph[id].operands.iter().map(|operand| needed_levels[operand]).max().unwrap_or(0);
-            if matches!(self.graph[id].op, Op::Fold(_)) {
+            if let Op::Fold(fold) = self.graph[id].op {
+                // All of a first level is scanned.
+                let is_beside_scan = matches!((domain.over, fold.over), (Some(Over::Scan(_)), Over::Dims(_)));
+                needed = needed.max(is_beside_scan.into());
                 levels.resize(levels.len().max(needed + 1), Vec::new());
                 levels[needed].push(id);
                 needed += 1;

@@ -1,7 +1,8 @@
-//! What one pass can make of a scan: work before it, stores after it, and folds of its results along its dimension.
+//! What one pass can make of a scan: work before it, stores and scatters after it, and folds along its dimension.
 
 use super::Grouper;
 use crate::ir::{Domain, Id, Op, Over, Store, values_of};
+use tile_abi::Memory;
 
 impl Grouper<'_> {
     /// Whether a value is the result of a scan, or of a fold that is made in step with one.
@@ -32,5 +33,29 @@ impl Grouper<'_> {
         early.sort_unstable();
         early.dedup();
         early
+    }
+
+    /// Takes the waiting stores that a scan which scatters can make on its way, with nothing more to load: the count of
+    /// what a compaction keeps, say.
+    pub(super) fn folds_in_step(&mut self, domain: Domain, stores: &[Store]) -> Vec<Store> {
+        let graph = &*self.graph;
+        let (Some(Over::Scan(scan)), Some(_)) = (domain.over, graph.as_scatter(stores[0].value)) else {
+            return Vec::new();
+        };
+        let (own, beside) =
+            (graph.reachable(&values_of(stores), true), Domain { over: Some(Over::Dims(scan.along())), ..domain });
+        let is_at_hand = |&id: &Id| own.contains(&id) || (graph[id].op.memory().is_none() && self.home(id).is_none());
+        let is_in_step = |store: &Store| {
+            let (folds, others): (Vec<_>, Vec<_>) = (graph.reachable(&[store.value], false).into_iter())
+                .partition(|&id| self.home(id) == Some(domain) || self.home(id) == Some(beside));
+            let inputs = Vec::from_iter(folds.iter().flat_map(|&fold| &graph[fold].operands).copied());
+            let is_in_out = matches!(store.memory, Memory::Param(param) if self.targets.is_in_out(param));
+            (store.dims == domain.grid && !is_in_out && !folds.is_empty())
+                && others.iter().all(|&id| graph[id].op.memory().is_none() && self.home(id).is_none())
+                && graph.reachable(&inputs, true).iter().all(is_at_hand)
+        };
+        let (taken, left) = self.waiting.iter().partition(|store| is_in_step(store));
+        self.waiting = left;
+        taken
     }
 }

@@ -7,7 +7,7 @@ use super::Grouper;
 use super::fixed_point::{from_fixed_point, magnitude, to_fixed_point};
 use crate::front::{Kind, Signature};
 use crate::ir::{Binary, Combiner, Dims, Extreme, Graph, Id, Op, Scattered, Store, Type};
-use tile_abi::{Axis, DType, Memory, Scalar, TypeRef};
+use tile_abi::{Axis, DType, Memory, Role, Scalar, TypeRef};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum FloatSums {
@@ -25,6 +25,8 @@ pub struct Targets<'a> {
     pub signature: &'a Signature,
     pub types: &'a [Vec<DType>],
     pub sums: FloatSums,
+    /// Whether the pass of a scan also makes the scatters that need its results.
+    pub in_scans: bool,
 }
 
 impl Targets<'_> {
@@ -36,6 +38,10 @@ impl Targets<'_> {
         }
     }
 
+    pub(super) fn is_in_out(&self, param: usize) -> bool {
+        matches!(self.signature.params[param].kind, Kind::Tensor { role: Role::InOut, .. })
+    }
+
     fn adds_in_place(&self, param: usize) -> bool {
         match self.sums {
             FloatSums::FixedPoint => false,
@@ -44,8 +50,8 @@ impl Targets<'_> {
         }
     }
 
-    /// The ways to run some stores with an adapter's float atomics, the better first.
-    pub fn with_float_atomics(self, graph: &Graph, stores: &[Store]) -> Vec<Self> {
+    /// The quicker ways to scatter, the better first: straight from a scan, and with an adapter's float atomics.
+    pub fn shortcuts(self, graph: &Graph, stores: &[Store]) -> Vec<Self> {
         let summed = |store: &Store| match (store.memory, graph.as_scatter(store.value)?) {
             (Memory::Param(param), it) if it.combiner == Combiner::Add && graph[it.value].ty == Type::F32 => {
                 Some(param)
@@ -57,6 +63,14 @@ impl Targets<'_> {
         let mut ways = [FloatSums::AtomicInPlace, FloatSums::Atomic].map(|sums| Self { sums, ..self }).to_vec();
         ways.dedup_by_key(in_place);
         ways.retain_mut(|way| !in_place(way).is_empty());
+        let follows_scan = |store: &Store| {
+            let is_its_scan = |id: Id| graph.as_scan(id).is_some() && graph.dims(id) == store.dims;
+            graph.as_scatter(store.value).is_some()
+                && graph.reachable(&[store.value], false).into_iter().any(is_its_scan)
+        };
+        if stores.iter().any(follows_scan) {
+            ways.insert(0, Self { in_scans: true, ..ways.first().copied().unwrap_or(self) });
+        }
         ways
     }
 }

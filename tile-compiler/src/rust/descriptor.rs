@@ -114,7 +114,7 @@ structs! {
     Dim { name, whole }
     Param { name, kind }
     Window { source, dims, inputs, weights, sliding_only, transposed }
-    Variant { types, programs, fused, banked, atomic }
+    Variant { types, programs, fused, banked, shortcuts }
     Program { temporaries, passes, repeats }
     Repeat { passes, turns, swaps }
     Pass {

@@ -48,8 +48,8 @@ impl Work {
         };
         let fused = request.variant.fused.iter();
         let fused = fused.filter(|fused| !is_wasteful(fused) && has_plain_channels(fused, call) && pays(fused));
-        let atomic = request.variant.atomic.iter().filter(|program| limits.float_atomics && !is_wasteful(program));
-        let mut wanted = atomic.chain(fused).chain(nested.iter().filter(|_| is_wasteful(stored)));
+        let shortcuts = request.variant.shortcuts.iter().filter(|program| !is_wasteful(program));
+        let mut wanted = shortcuts.chain(fused).chain(nested.iter().filter(|_| is_wasteful(stored)));
         let runnable = wanted.find_map(|program| of(program).ok().filter(|work| work.can_run(call, pin)));
         match (runnable.map(Ok).or(plain.into_inner()).unwrap_or_else(|| of(stored))?, &request.variant.banked) {
             (work, Some(banked)) if work.problems.iter().any(needs_banks) => of(banked),
@@ -125,8 +125,8 @@ impl Work {
 fn check_scattered(problems: &[Problem], call: &Call) -> Result<()> {
     let mut terms = HashMap::new();
     for (pass, scatter) in problems.iter().filter_map(|problem| Some((problem.pass, problem.pass.scatter.as_ref()?))) {
-        let own =
-            pass.grid.iter().fold(scatter.calls as u128, |terms, &dim| terms.saturating_mul(call.extents[dim] as u128));
+        let dims = pass.grid.iter().chain(if let Space::Scan(dim) = &pass.space { Some(dim) } else { None });
+        let own = dims.fold(scatter.calls as u128, |terms, &dim| terms.saturating_mul(call.extents[dim] as u128));
         let total: &mut u128 = terms.entry(pass.bindings[scatter.targets[0]].memory).or_default();
         *total = total.saturating_add(own);
         Error::check_limit("the number of lanes that are scattered to one tensor", *total, MAX_ELEMENTS as u64)?;

@@ -254,3 +254,65 @@ fn a_scattered_fold_may_also_run_inside_another() {
         assert_eq!(sums.to_vec().unwrap(), [19.0, 37.0, 98.0], "on {device}");
     }
 }
+
+/// Moves the positive elements of each row to its start.
+#[tile_kernel(T = [f32, bf16, i32])]
+fn keep_positive<T: Num, R: Grid, N: Whole, Room: Whole>(
+    x: In<T, (R, N)>,
+    kept: Scatter<T, (R, Room)>,
+    counts: Out<i32, (R,)>,
+    ends: Out<i32, (R,)>,
+) {
+    let is_kept = x.load().cast::<f32>().gt(0.0);
+    let places = is_kept.cast::<i32>().scan_exclusive::<N>(0, |a, b| a + b);
+    kept.add([x.coord::<R>(), is_kept.select(places, -1)], x.load());
+    counts.store(is_kept.cast::<i32>().sum::<N>());
+    ends.store(is_kept.select(places + 1, 0).max::<N>().maximum(0));
+}
+
+fn check_compaction<T: Num>([rows, length, room]: [usize; 3], is_transposed: bool) -> Result<()> {
+    let mut random = fastrand::Rng::with_seed(1);
+    let values = Vec::from_iter((0..rows * length).map(|_| f64::from(random.i8(-9..9))));
+    let at =
+        |row: usize, column: usize| values[if is_transposed { column * rows + row } else { row * length + column }];
+    let positive = |row| (0..length).map(move |column| at(row, column)).filter(|&value| value > 0.0);
+    let expected = Vec::from_iter((0..rows).flat_map(|row| positive(row).chain(std::iter::repeat(0.0)).take(room)));
+    let expected_counts = Vec::from_iter((0..rows).map(|row| positive(row).count() as i32));
+    for device in devices() {
+        let (stored, order) = if is_transposed { ([length, rows], [1, 0]) } else { ([rows, length], [0, 1]) };
+        let x = Tensor::from_vec(device, stored, values.iter().copied().map(T::from_f64).collect())?;
+        let mut kept = Tensor::<T>::zeros(device, [rows, room])?;
+        let (mut counts, mut ends) = (Tensor::full(device, [rows], -1)?, Tensor::full(device, [rows], -1)?);
+        let (launched, launches) =
+            explain(|| keep_positive::launch(device, x.permute(order), &mut kept, &mut counts, &mut ends));
+        launched?;
+        save_launches(&launches);
+        assert!(kept.to_vec()?.into_iter().map(T::to_f64).eq(expected.iter().copied()), "{stored:?} on {device}");
+        assert_eq!([counts.to_vec()?, ends.to_vec()?], [&expected_counts[..]; 2], "{stored:?} on {device}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_scan_may_say_where_to_scatter() -> Result<()> {
+    for shape in [[3, 1001, 700], [1, 900_001, 300_000], [2, 5000, 9], [2, 0, 4], [2, 7, 0]] {
+        check_compaction::<i32>(shape, false)?;
+    }
+    check_compaction::<i32>([37, 90, 60], true)?;
+    check_compaction::<f32>([3, 1001, 700], false)?;
+    check_compaction::<bf16>([3, 1001, 700], false)
+}
+
+#[test]
+fn a_scan_scatters_and_counts_in_its_own_pass_unless_the_bins_are_few() -> Result<()> {
+    let gpu = &tile_core::__private::dry_h100()?;
+    for (room, is_one_pass) in [(1 << 19, true), (16, false)] {
+        let (x, mut kept) = (Tensor::zeros(gpu, [1, 1 << 20])?, Tensor::<f32>::zeros(gpu, [1, room])?);
+        let (mut counts, mut ends) = (Tensor::zeros(gpu, [1])?, Tensor::zeros(gpu, [1])?);
+        let (launched, launches) = explain(|| keep_positive::launch(gpu, &x, &mut kept, &mut counts, &mut ends));
+        launched?;
+        save_launches(&launches);
+        assert_eq!((launches[0].passes.len() == 1, launches[0].temporaries.is_empty()), (is_one_pass, is_one_pass));
+    }
+    Ok(())
+}
