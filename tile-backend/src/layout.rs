@@ -22,8 +22,6 @@ numbers! {
         grain: usize,
         /// How far into such a group a span starts.
         grain_lead: usize,
-        /// The inputs of a span from the padding's length up to this are never outside the input.
-        inside_end: usize,
         /// Whether no tap is so far outside the input that a border must mirror or wrap it twice.
         near: bool,
         /// Whether the input has any elements.
@@ -72,15 +70,24 @@ numbers! {
         shuffles: usize,
         /// The totals that are left of each output before the last stage through workgroup memory.
         leaders: usize,
-        /// The totals that workgroup memory has room for.
-        exchanged: usize,
+        /// The tiles whose totals workgroup memory has room for, and the outputs of each.
+        exchanged_tiles: usize,
+        exchanged_run: usize,
     }
 }
 
 impl Lanes {
     /// Threads that combine nothing.
-    pub const ALONE: Self =
-        Self { lanes: 1, apart: 1, subgroup: 0, shuffled: 1, shuffles: 0, leaders: 1, exchanged: 1 };
+    pub const ALONE: Self = Self {
+        lanes: 1,
+        apart: 1,
+        subgroup: 0,
+        shuffled: 1,
+        shuffles: 0,
+        leaders: 1,
+        exchanged_tiles: 1,
+        exchanged_run: 1,
+    };
 }
 
 numbers! {
@@ -101,7 +108,7 @@ numbers! {
         tile: Number,
         /// The tiles of the dispatch: 0 on the outermost axis that has several, where the count is not needed.
         tiles: Number,
-        /// The bits of a float just under `1 / tiles`.
+        /// The bits of a float just over `1 / tiles`.
         tiles_inverse: Uniform,
         /// The first output of the dispatch, and one past its last.
         origin: Number,
@@ -124,7 +131,11 @@ numbers! {
         padding: usize,
         /// Whether taps can be outside the input.
         padded: bool,
-        /// Whether they can be outside the padding too.
+        /// Those from the first of these up to the second never are. They count from the start of a span along axis 0,
+        /// and from the thread's first window along any other.
+        inside_start: usize,
+        inside_end: usize,
+        /// Whether taps can be outside the padding too.
         overhangs: bool,
         /// Whether those of an extreme are moved onto the input's edge.
         repeats_edges: bool,

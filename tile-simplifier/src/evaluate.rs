@@ -135,6 +135,7 @@ impl<'a> Evaluator<'a> {
                     naga::AtomicFunction::Max => "atomicMax",
                     naga::AtomicFunction::And => "atomicAnd",
                     naga::AtomicFunction::InclusiveOr => "atomicOr",
+                    naga::AtomicFunction::Exchange { compare: None } => "atomicExchange",
                     _ => return unsupported(format_args!("the atomic {fun:?}")),
                 };
                 let Value::Memory(global, mut operands) = self.value(frame, pointer)? else {

@@ -26,7 +26,8 @@ fn reorder(module: &Module, program: &Program, block: &mut Block) {
         for statement in stretch.iter_mut().rev() {
             match statement {
                 Statement::Let(id)
-                    if early.contains(id) || matches!(program[*id].op, Op::Load(global) if is_slow(global)) =>
+                    if early.contains(id)
+                        || matches!(program[*id].op, Op::Load(global) | Op::AtomicLoad(global) if is_slow(global)) =>
                 {
                     early.insert(*id);
                     early.extend(&program[*id].operands);

@@ -4,7 +4,8 @@ use crate::Simplified;
 use crate::program::{Block, Id, Op, Program, Statement, Through, Type};
 use naga::common::wgsl::{TryToWgsl, TypeContext, address_space_str};
 use naga::{
-    AddressSpace, BinaryOperator, GlobalVariable, Handle, Module, Scalar, ScalarKind, TypeInner, UnaryOperator,
+    AddressSpace, ArraySize, BinaryOperator, GlobalVariable, Handle, Module, Scalar, ScalarKind, TypeInner,
+    UnaryOperator,
 };
 use std::collections::BTreeSet;
 use std::fmt::Write;
@@ -186,13 +187,19 @@ impl<'a> Printer<'a> {
         if self.is_texture(global) {
             return indices.iter().fold(name, |arguments, &index| format!("{arguments}, {}", self.text_of(index).text));
         }
-        indices.iter().fold(name, |place, &index| match self.program.integer(index) {
+        let mut ty = self.module.global_variables[global].ty;
+        indices.iter().fold(name, |place, &index| {
+            let surely_holds = match self.module.types[ty].inner {
+                TypeInner::Array { base, size, .. } => {
+                    ty = base;
+                    if let ArraySize::Constant(length) = size { length.get().into() } else { 1 }
+                }
+                _ => 1,
+            };
+            let text = self.text_of(index).text;
             // WGSL refuses a constant index that is out of range, even where it is never reached.
-            Some(constant) if constant != 0 => {
-                let literal = self.text_of(index).text;
-                format!("{place}[{}]", self.hide(literal))
-            }
-            _ => format!("{place}[{}]", self.text_of(index).text),
+            let may_be_refused = self.program.integer(index).is_some_and(|it| !(0..surely_holds).contains(&it));
+            format!("{place}[{}]", if may_be_refused { self.hide(text) } else { text })
         })
     }
 

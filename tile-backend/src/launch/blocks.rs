@@ -4,7 +4,7 @@ use super::dispatch::{Digits, inverse};
 use super::sides::{QUAD, Side, Sides};
 use super::vectors::Lines;
 use super::walk::Walk;
-use super::{Draft, Mapping, PerAxis, Piece, Sizes, h100};
+use super::{Draft, Mapping, PerAxis, Piece, Scratch, Sizes, h100};
 use crate::layout::Motion;
 use crate::numbers::{Number, Numbers, Settings, Uniform};
 use tile_abi::{Lowering, MAX_RANK};
@@ -113,7 +113,7 @@ impl<'a> Blocks<'a> {
         };
         let phases = [false, true].into_iter().take(parts.min(2)).map(|merges| fits.then(|| phase(merges))?);
         let (phases, rearranged) = (phases.collect::<Option<_>>()?, Some(problem.clone()));
-        Some(Mapping { lowering, sizes, cut: *cut, phases, scratch_words, rearranged })
+        Some(Mapping { lowering, sizes, cut: *cut, phases, scratch: Some(Scratch::Words(scratch_words)), rearranged })
     }
 
     /// Sets the numbers of one piece, and gives its workgroups.

@@ -4,7 +4,7 @@ use super::{Mapping, PerAxis, Phase, Problem, Ranges, h100};
 use crate::layout::{self, Bound, Motion};
 use crate::numbers::{Number, Settings, Uniform};
 
-/// A guess from an inverse is at most one too low while the quotient is under this.
+/// A guess from an inverse is at most one too high while the quotient is under this.
 const MAX_GUESSED: usize = 1 << 20;
 
 /// A piece of the grid, and a piece of its folds.
@@ -64,6 +64,8 @@ impl<'a> Phase<'a> {
                 pad: window.pad_begin,
                 padding: window.pad_begin + window.pad_end,
                 padded: axis.is_padded(),
+                inside_start: draft.inside(problem, index).start,
+                inside_end: draft.inside(problem, index).end,
                 overhangs: axis.overhangs(),
                 repeats_edges: draft.may_repeat_edges
                     && draft.inputs.length >= h100::REPEATED_SPAN
@@ -124,8 +126,9 @@ impl Digits {
     }
 }
 
-/// Low by more than the three roundings that a guess takes.
+/// High by as much as the conversion and the product of a guess can lose, even where they round towards zero.
 pub(super) fn inverse(radix: Number) -> Uniform {
-    let inverse = (1.0 - 0.5 / MAX_GUESSED as f64) / f64::from(radix.bits.max(1));
-    Uniform((inverse as f32).to_bits() as usize)
+    let least = (1.0 + 2.0 * f64::from(f32::EPSILON)) / f64::from(radix.bits.max(1));
+    let nearest = least as f32;
+    Uniform(if f64::from(nearest) < least { nearest.next_up() } else { nearest }.to_bits() as usize)
 }

@@ -110,6 +110,8 @@ pub const MANY_MERGES: usize = 64;
 pub const FEW_MERGES: usize = 2;
 /// The parts that a lane loads before it needs the first.
 pub const MERGES_IN_FLIGHT: usize = 16;
+/// The most words that a lane takes where the last workgroup to arrive merges. With more, another dispatch is quicker.
+pub const TAKEN_WORDS: usize = 32;
 /// The most totals that one thread collects from workgroup memory. More take two stages.
 pub const COLLECTED: usize = 8;
 

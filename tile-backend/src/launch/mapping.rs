@@ -5,6 +5,7 @@ use super::vectors::{self, Lines, alignment};
 use super::{Cut, PerAxis, Piece, Problem, Sizes, banks, halvings, peel};
 use crate::layout::{Thread, Unrolling};
 use crate::numbers::{Number, Settings};
+use std::ops::Range;
 use tile_abi::{Lowering, MAX_RANK, Module, Usage};
 
 /// The most turns of all a thread's loops. lavapipe silently ends them after 65,535.
@@ -26,14 +27,23 @@ pub(crate) enum Subgroups {
     Multiply,
 }
 
+/// Memory that is none of a launch's tensors.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scratch {
+    /// So many of the launch's own, which start as anything.
+    Words(usize),
+    /// The device's [`zeroed_words`](super::Limits::zeroed_words), which each dispatch leaves as it found them.
+    Zeros,
+}
+
 pub struct Mapping<'a> {
     pub lowering: Lowering,
     pub sizes: Sizes,
     pub cut: Cut,
     /// The dispatches of each piece, in order.
     pub phases: Vec<Phase<'a>>,
-    /// The words of memory in which they hand results on. If there are any, each has them as its last binding.
-    pub scratch_words: usize,
+    /// Where they hand results on. Each has it as its last binding.
+    pub scratch: Option<Scratch>,
     /// The problem that all of this is about, if the lowering has put its axes in another order.
     pub rearranged: Option<Problem<'a>>,
 }
@@ -86,6 +96,8 @@ pub(crate) struct Draft<'a> {
     pub spare_taps: usize,
     /// Whether one thread or workgroup loads all of a window, so that one of its inputs can stand in for another.
     pub may_repeat_edges: bool,
+    /// What the lowering knows of the inputs that are never outside: see [`inside`](Self::inside).
+    pub known_inside: [Range<usize>; MAX_RANK],
     /// An axis that a later dispatch folds. This one has an output for each of the lines under its windows.
     pub unfolded: Option<usize>,
     pub subgroups: bool,
@@ -113,6 +125,7 @@ impl<'a> Draft<'a> {
             spare_outputs: [0; MAX_RANK],
             spare_taps: 0,
             may_repeat_edges: false,
+            known_inside: Default::default(),
             unfolded: None,
             subgroups: false,
             walks: true,
@@ -124,6 +137,18 @@ impl<'a> Draft<'a> {
     pub fn step_counts(&self, taps: PerAxis) -> PerAxis {
         let along = |axis: usize| if axis == 0 { (taps[0] + self.spare_taps).div_ceil(self.chunk) } else { taps[axis] };
         std::array::from_fn(|axis| if self.unstepped >> axis & 1 == 1 { 1 } else { along(axis) })
+    }
+
+    /// The inputs along an axis that need no mask: of a span, or of the lines under a thread's windows.
+    pub(super) fn inside(&self, problem: &Problem, axis: usize) -> Range<usize> {
+        let inner = &problem.axes[0];
+        // A tile that is wider than a run has spans that lie anywhere in it.
+        let is_regular = !self.tail && !inner.window.adaptive && self.unstepped & 1 == 0 && self.blocks.is_none();
+        let inside = match axis {
+            0 if is_regular => inner.window.pad_begin..self.inputs.length.saturating_sub(inner.excess()),
+            _ => self.known_inside[axis].clone(),
+        };
+        if inside.is_empty() || !problem.axes[axis].is_padded() { 0..0 } else { inside }
     }
 
     /// Picks among the modules that the lowering named `lowering` wrote. `None` if that would cost too much.
@@ -155,8 +180,6 @@ impl<'a> Draft<'a> {
         let (inner, inputs) = (&problem.axes[0], self.inputs);
         let shares = |&grain: &usize| inner.window.extent.is_multiple_of(grain) && inputs.lead(grain).is_some();
         let grain = halvings(alignment(problem, problem.lead)).find(shares).filter(|_| inner.is_padded()).unwrap_or(1);
-        // A tile that is wider than a run has spans that lie anywhere in it.
-        let is_regular = !self.tail && !inner.window.adaptive && self.unstepped & 1 == 0;
         Thread {
             rank: problem.axes.len(),
             threads: self.threads,
@@ -165,7 +188,6 @@ impl<'a> Draft<'a> {
             tail: self.tail,
             grain,
             grain_lead: inputs.lead(grain).unwrap_or(0),
-            inside_end: if is_regular { inputs.length.saturating_sub(inner.excess()) } else { 0 },
             near: problem.axes.iter().all(|axis| axis.window.pad_begin.max(axis.excess()) < axis.window.extent),
             filled: problem.axes.iter().all(|axis| axis.window.extent > 0),
             exact_pack: problem.limits.exact_pack,

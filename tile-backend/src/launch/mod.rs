@@ -3,6 +3,7 @@
 #[macro_use]
 mod sizes;
 
+pub(crate) mod arrivals;
 mod axis;
 pub mod banks;
 pub(crate) mod blocks;
@@ -34,7 +35,7 @@ pub(crate) mod walk_rule;
 pub use axis::Axis;
 pub use dispatch::{Dispatch, Piece};
 pub(crate) use mapping::{Draft, MAX_REGISTERS, Subgroups};
-pub use mapping::{MAX_TURNS, Mapping, Phase};
+pub use mapping::{MAX_TURNS, Mapping, Phase, Scratch};
 pub use pieces::{Cut, PerAxis, Ranges, pieces};
 pub use problem::{Arguments, Limits, Operand, Placement, Problem, binding_of};
 pub use sizes::Sizes;

@@ -18,6 +18,8 @@ pub struct Limits {
     pub binding_bytes: u64,
     pub buffer_bytes: u64,
     pub offset_alignment: u64,
+    /// The length of a buffer that holds zeros between dispatches.
+    pub zeroed_words: usize,
     /// The size of a subgroup, or 0 if they are missing, narrow or of varying size.
     pub subgroup: usize,
     /// The side of the matrices of halves that a subgroup can multiply, or 0.

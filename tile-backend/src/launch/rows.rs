@@ -1,6 +1,8 @@
 //! The numbers of a thread that has several rows of outputs.
 
 use super::Problem;
+use super::slide::group;
+use std::ops::Range;
 use tile_abi::WindowAxis;
 
 /// The two sides of a thread's tile.
@@ -16,6 +18,8 @@ numbers! {
         side_lines: usize,
         side_taps: usize,
         side_stride: usize,
+        /// The neighbours that share a core.
+        side_group: usize,
         /// Whether every one of them is in the grid.
         side_is_whole: bool,
     }
@@ -30,10 +34,34 @@ numbers! {
     }
 }
 
+numbers! {
+    pub struct Runs {
+        /// The outputs of a run that share a core, and how far apart their windows are.
+        run_group: usize,
+        run_stride: usize,
+    }
+}
+
+impl Runs {
+    pub fn new(problem: &Problem, run: usize, chunk: usize) -> Self {
+        let window = problem.window(0);
+        let is_dense = window.dilation == 1 && problem.axes[0].taps.len().is_multiple_of(chunk);
+        let run_group = if is_dense { group(WindowAxis { size: chunk, ..window }, run) } else { 1 };
+        Self { run_group, run_stride: window.stride }
+    }
+}
+
 impl Side {
     /// A side of one output, whose taps are left to the steps.
-    pub const NONE: Self =
-        Self { side_axis: 0, side_outputs: 1, side_lines: 1, side_taps: 1, side_stride: 1, side_is_whole: true };
+    pub const NONE: Self = Self {
+        side_axis: 0,
+        side_outputs: 1,
+        side_lines: 1,
+        side_taps: 1,
+        side_stride: 1,
+        side_group: 1,
+        side_is_whole: true,
+    };
 
     pub fn new(problem: &Problem, axis: usize, outputs: usize, bands: usize) -> Self {
         let window = problem.window(axis);
@@ -44,8 +72,16 @@ impl Side {
             side_lines: band.reach(outputs),
             side_taps: band.size,
             side_stride: window.stride,
+            side_group: group(band, outputs),
             side_is_whole: window.outputs.is_multiple_of(outputs),
         }
+    }
+
+    /// Those that the input has for every thread. They go by the padding, so that heights share a pipeline.
+    pub fn lines_inside(&self, problem: &Problem) -> Range<usize> {
+        let axis = &problem.axes[self.side_axis];
+        let under_outputs = if self.side_is_whole { self.side_lines } else { self.side_taps };
+        axis.window.pad_begin..under_outputs.saturating_sub(axis.excess().max(axis.window.pad_end))
     }
 
     /// The taps of all its outputs.

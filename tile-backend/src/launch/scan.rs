@@ -25,8 +25,11 @@ numbers! {
         stages: usize,
         stage_bits: usize,
         radix: usize,
-        /// The totals that workgroup memory has room for: those of the stages, and those of striped steps.
+        /// The tables of totals in workgroup memory. That of the stages has a row for each value of a lane's digit, and
+        /// that of striped steps one for each thread.
+        digits: usize,
         stage_cells: usize,
+        step_rows: usize,
         step_cells: usize,
     }
 }
@@ -46,6 +49,10 @@ impl Scanning {
         let radix = h100::SCAN_RADIX;
         let stage_bits = radix.ilog2() as usize;
         let stages = (lanes.ilog2() as usize).div_ceil(stage_bits);
+        let groups = |stage: usize| threads / lanes * (lanes >> (stage * stage_bits)).div_ceil(radix);
+        // A warp writes a share of itself to each row, and that much of a skew puts those in different banks.
+        let skewed =
+            (0..stages).map(groups).sum::<usize>().next_multiple_of(2 * h100::WARP / radix) + h100::WARP / radix;
         Self {
             duty: duty as usize,
             has_parts,
@@ -54,9 +61,11 @@ impl Scanning {
             stages,
             stage_bits,
             radix,
-            stage_cells: (0..stages).map(|stage| threads >> (stage * stage_bits)).sum::<usize>().max(1),
+            digits: radix.min(lanes),
+            stage_cells: skewed,
+            step_rows: if is_striped { threads } else { 1 },
             // The odd length of a lane's stretch puts its neighbours' in other banks.
-            step_cells: if is_striped { threads * (depth + 1) } else { 1 },
+            step_cells: if is_striped { depth + 1 } else { 1 },
         }
     }
 }

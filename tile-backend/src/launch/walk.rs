@@ -198,7 +198,7 @@ impl Walk {
         let rows = lanes / shuffled;
         let leaders = if rows <= h100::COLLECTED { rows } else { 1 << (rows.ilog2() / 2) };
         // With one row nothing goes through workgroup memory.
-        let exchanged = if rows > 1 { self.run * threads / shuffled } else { 1 };
+        let (exchanged_tiles, exchanged_run) = if rows > 1 { (threads / lanes, self.run) } else { (1, 1) };
         draft.settings.set(Lanes {
             lanes,
             apart,
@@ -206,7 +206,8 @@ impl Walk {
             shuffled,
             shuffles: shuffled.ilog2() as usize,
             leaders,
-            exchanged,
+            exchanged_tiles,
+            exchanged_run,
         });
     }
 }

@@ -127,6 +127,15 @@ impl Builder {
         Node::Name { name: name.to_owned(), is_uniform: false }.into()
     }
 
+    /// Arrays of arrays, with the outermost side first. wgpu clamps each index that is not constant, so accesses that differ
+    /// only in constant ones share their clamps.
+    pub fn workgroup_box(&mut self, name: &str, element: Type, words: Expr, sides: &[Expr]) -> Expr {
+        let inner = sides[1..].iter().rev();
+        let (element, words) =
+            inner.fold((element, words), |(element, words), &side| (element.array(side), words * side));
+        self.workgroup(name, element, words, sides[0])
+    }
+
     /// A name that shadows no other. A number goes before the `_` that ends one of the author's.
     fn fresh(&mut self, wanted: &str, is_uniform: bool) -> Expr {
         let count = self.open.wanted.entry(wanted.to_owned()).or_default();

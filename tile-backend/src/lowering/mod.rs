@@ -111,5 +111,5 @@ pub fn authors() -> [Author; REGISTRY.len()] {
 /// The mapping of a lowering whose pieces take one dispatch each.
 fn in_one_phase<'a, L: Lower>(sizes: L, problem: &Problem<'a>, cut: Cut, draft: Draft<'a>) -> Option<Mapping<'a>> {
     let phases = vec![draft.finish(problem, L::NAME)?];
-    Some(Mapping { lowering: L::LOWERING, sizes: sizes.into(), cut, phases, scratch_words: 0, rearranged: None })
+    Some(Mapping { lowering: L::LOWERING, sizes: sizes.into(), cut, phases, scratch: None, rearranged: None })
 }

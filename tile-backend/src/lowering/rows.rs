@@ -12,12 +12,12 @@
 //! ```
 //!
 //! Where a tap's value is the same in every window, a line is folded along `c` and along the columns once, and not for
-//! each row.
+//! each row. Neighbouring windows then share a core, along each of the three.
 //!
 //! A *band* is some of a long window's taps along the rows' axis.
 
 use super::{Lower, Sizes, in_one_phase};
-use crate::launch::rows::{Bands, COLUMNS, ROWS, Side};
+use crate::launch::rows::{Bands, COLUMNS, ROWS, Runs, Side};
 use crate::launch::vectors::{WORD_BYTES, alignment};
 use crate::launch::walk::Walk;
 use crate::launch::{Axis, Draft, MAX_REGISTERS, Mapping, Problem, floor_power, h100, halvings, walk_rule};
@@ -237,6 +237,9 @@ impl Lower for Rows {
         }
         let (mut draft, cut) =
             (Draft { unstepped, may_repeat_edges: true, ..walk.draft(problem, tile)? }, Walk::cut(problem, tile)?);
+        for side in [&rows, &columns].into_iter().filter(|side| side.side_outputs > 1 && bands == 1) {
+            draft.known_inside[side.side_axis] = side.lines_inside(problem);
+        }
         let rounds = draft.step_counts(cut.taps).iter().product();
         let is_fixed = rounds == 1 || (0..problem.axes.len()).all(|axis| cut.has_fixed_steps(problem, axis));
         draft.settings.set(walk.single_steps(problem, Number::fixed_if(is_fixed, rounds)));
@@ -245,6 +248,7 @@ impl Lower for Rows {
             all_taps: taps,
             whole_taps: taps.saturating_sub((bands - 1) * rows.side_taps),
         });
+        draft.settings.set(Runs::new(problem, run, chunk));
         draft.settings.set_of(ROWS, [rows]);
         draft.settings.set_of(COLUMNS, [columns]);
         in_one_phase(self, problem, cut, draft)

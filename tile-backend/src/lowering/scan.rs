@@ -15,7 +15,9 @@ use super::{Lower, Sizes};
 use crate::launch::parts::{self, MAX_PARTS, Merging, merging};
 use crate::launch::scan::{Choices, Duty, Scanning};
 use crate::launch::walk::Walk;
-use crate::launch::{Cut, MAX_REGISTERS, Mapping, Phase, Problem, floor_power, h100, halvings, scatter, walk_rule};
+use crate::launch::{
+    Cut, MAX_REGISTERS, Mapping, Phase, Problem, Scratch, floor_power, h100, halvings, scatter, walk_rule,
+};
 use crate::layout::Steps;
 use crate::numbers::Number;
 use tile_abi::{Lowering, MAX_RANK, Pass, Space};
@@ -153,6 +155,7 @@ impl Lower for Scan {
             }
         };
         let phases = duties.iter().map(|&duty| self.phase(problem, (&cut, all_parts), duty)).collect::<Option<_>>()?;
-        Some(Mapping { lowering: Self::LOWERING, sizes: self.into(), cut, phases, scratch_words, rearranged: None })
+        let scratch = Some(Scratch::Words(scratch_words));
+        Some(Mapping { lowering: Self::LOWERING, sizes: self.into(), cut, phases, scratch, rearranged: None })
     }
 }

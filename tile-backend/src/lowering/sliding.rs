@@ -18,7 +18,7 @@
 use super::{Lower, Sizes};
 use crate::launch::sliding::{Course, Slide, courses};
 use crate::launch::vectors::WORD_BYTES;
-use crate::launch::{Mapping, Problem, floor_power, h100, halvings, walk_rule};
+use crate::launch::{Mapping, Problem, Scratch, floor_power, h100, halvings, walk_rule};
 use tile_abi::{Lowering, Pass, Sharing};
 
 sizes! {
@@ -137,7 +137,8 @@ impl Lower for Sliding {
         let slide = Slide::new(problem, threads, &courses)?;
         let phases = (0..courses.len()).map(|index| slide.draft(problem, index)?.finish(problem, Self::NAME));
         let (phases, (cut, scratch_words)) = (phases.collect::<Option<_>>()?, slide.pieces(problem));
-        Some(Mapping { lowering: Self::LOWERING, sizes: self.into(), cut, phases, scratch_words, rearranged: None })
+        let scratch = Some(Scratch::Words(scratch_words));
+        Some(Mapping { lowering: Self::LOWERING, sizes: self.into(), cut, phases, scratch, rearranged: None })
     }
 }
 

@@ -1,5 +1,5 @@
-//! Several workgroups share each output, and a later dispatch merges their parts. For too few outputs to fill the
-//! device, and for folds too long for one workgroup or one binding.
+//! Several workgroups share each output, and their parts are then merged. For too few outputs to fill the device, and
+//! for folds too long for one workgroup or one binding.
 //!
 //! A pass of `n` levels takes `n + 1` dispatches. Dispatch number `PHASE` is:
 //!
@@ -12,12 +12,16 @@
 //!     else
 //!         store
 //! ```
+//!
+//! A plain reduction with few parts takes one. The last workgroup to hand in its part takes all, combines the lanes again,
+//! and stores.
 
 use super::{Lower, Sizes};
 use crate::launch::Subgroups;
+use crate::launch::arrivals::Arriving;
 use crate::launch::parts::{self, MAX_PARTS, Merging, merging};
 use crate::launch::walk::Walk;
-use crate::launch::{Cut, Mapping, Phase, Problem, walk_rule};
+use crate::launch::{Cut, Mapping, Phase, Problem, Scratch, walk_rule};
 use crate::numbers::Number;
 use tile_abi::{Lowering, MAX_RANK, Pass};
 
@@ -73,13 +77,21 @@ impl Lower for Split {
         let (cut, all_parts) = parts::cut(problem, grains, parts)?;
 
         let last = problem.pass.levels.len();
-        let phase = |phase| match phase == last && !problem.pass.stores_elements() {
-            true => self::phase(problem, &cut, merging(problem, threads, all_parts), (phase, false), all_parts),
-            false => self::phase(problem, &cut, walk, (phase, true), all_parts),
+        let phase = |phase, arriving| match phase == last && !problem.pass.stores_elements() {
+            true => {
+                self::phase(problem, &cut, merging(problem, threads, all_parts), (phase, false), all_parts, arriving)
+            }
+            false => self::phase(problem, &cut, walk, (phase, true), all_parts, arriving),
         };
-        let phases = (0..=last).map(phase).collect::<Option<_>>()?;
-        let scratch_words = parts::scratch_words(problem, &cut, all_parts);
-        Some(Mapping { lowering: Self::LOWERING, sizes: self.into(), cut, phases, scratch_words, rearranged: None })
+        let (phases, scratch) = match Arriving::new(problem, &cut, walk).and_then(|arriving| phase(0, arriving)) {
+            Some(only) => (vec![only], Scratch::Zeros),
+            None => {
+                let phases = (0..=last).map(|number| phase(number, Arriving::NEVER)).collect::<Option<_>>()?;
+                (phases, Scratch::Words(parts::scratch_words(problem, &cut, all_parts)))
+            }
+        };
+        let scratch = Some(scratch);
+        Some(Mapping { lowering: Self::LOWERING, sizes: self.into(), cut, phases, scratch, rearranged: None })
     }
 }
 
@@ -89,6 +101,7 @@ fn phase<'a>(
     walk: Walk,
     (phase, walks): (usize, bool),
     parts: usize,
+    arriving: Arriving,
 ) -> Option<Phase<'a>> {
     let mut draft = walk.draft(problem, walk.tile())?;
     // The parts of outputs are saved by their numbers, so only a fold's rows can be moved.
@@ -103,6 +116,7 @@ fn phase<'a>(
     });
     walk.share_lanes(problem, &mut draft, problem.limits.subgroup);
     draft.settings.set(Numbers { phase });
+    draft.settings.set(arriving);
     draft.settings.set(Merging::of(if phase == 0 { 1 } else { parts }, walk.lanes));
     draft.finish(problem, Split::NAME)
 }
@@ -110,14 +124,19 @@ fn phase<'a>(
 #[cfg(feature = "write")]
 mod text {
     use super::Numbers;
+    use crate::launch::arrivals::Arriving;
     use crate::launch::parts::Parts;
     use crate::loops::{Builder, Expr, Type};
-    use crate::write::{Saved, Share, Team, Walk, Writer};
+    use crate::write::{Meeting, Saved, Share, Team, Walk, Writer};
 
     pub fn module(b: &mut Builder, w: Writer) {
         let team = Team::new(b, w);
         let part = b.bind("part", Type::I32.of([team.workgroup_id.member("z")]));
-        let saved = Saved::new(b, w, &team);
+        let may_meet = w.levels.len() == 1 && w.elements.is_empty() && !w.checks_turns;
+        let meeting = may_meet.then(|| Meeting::new(b, w, &team));
+        let saved = Saved::new(b, w, &team, may_meet);
+        let meets = Expr::from(may_meet).and(Arriving::meetings().gt(0));
+        let stores = b.var("stores", part.eq(0).and(Parts::first_part().eq(0)));
 
         // Parts go through a whole tensor together, so they start on what the launch that made or read it left in the cache.
         let share = Share { part, parts: Parts::piece_parts(), starts_backwards: true, ..team.share };
@@ -127,14 +146,23 @@ mod text {
             let is_merged = Numbers::phase().gt(Expr::count(index));
             b.when(is_walked, |b| walk.fold(b, level, totals));
             b.when(is_merged, |b| saved.merge(b, index, totals));
-            team.combine(b, w, index, totals, walk.is_needed_by_all(index));
-            b.when(is_walked, |b| {
+            let stages = if may_meet { Arriving::meetings() + 1 } else { 1.into() };
+            b.each("stage", stages, |b, stage| {
+                if let Some(meeting) = &meeting {
+                    b.when(stage.gt(0), |b| {
+                        let is_last = meeting.attend(b, totals, part);
+                        b.assign(stores, is_last);
+                    });
+                }
+                team.combine(b, w, index, totals, walk.is_needed_by_all(index));
+            });
+            b.when(is_walked.and(!meets), |b| {
                 saved.save(b, index, totals, Parts::first_part() + part);
                 b.stop();
             });
         });
-        b.when(Numbers::phase().eq(Expr::count(w.levels.len())), |b| {
-            walk.finish(b, team.share.lane.eq(0).and(part.eq(0)).and(Parts::first_part().eq(0)));
+        b.when(Numbers::phase().eq(Expr::count(w.levels.len())).or(meets), |b| {
+            walk.finish(b, team.share.lane.eq(0).and(stores));
         });
     }
 }

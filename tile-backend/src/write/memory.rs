@@ -46,10 +46,11 @@ impl Writer<'_> {
                 let covered = if may_repeat { select(distinct.lt(length), length, width) } else { width };
                 let exists = match is_unguarded && !self.needs_zeros() {
                     true => true.into(),
-                    false => b.bind(
-                        "exists",
-                        address.present.and(self.is_brought_in(access).or(self.reaches(access, line, offset, covered))),
-                    ),
+                    false => {
+                        let is_inside = Expr::from(access.by == IndexedBy::Input).and(self.is_surely_inside(0, k));
+                        let reaches = is_inside.or(self.reaches(access, line, offset, covered));
+                        b.bind("exists", address.present.and(self.is_brought_in(access).or(reaches)))
+                    }
                 };
                 // A step past the end of the fold would fetch memory that nobody wants.
                 let at = select(Expr::from(is_unguarded).or(storage.halves).implies(line.live), at, 0);
@@ -87,8 +88,7 @@ impl Writer<'_> {
         let (Storage { width, pack, .. }, words) = (storage, storage.blank_words(b, "gathered"));
         b.each("e", width, |b, e| {
             let k = b.bind("beyond", first + e);
-            let may_be_outside = k.lt(self.pad(0) + self.lead).or(!k.lt(Thread::inside_end()));
-            b.when(k.below(Thread::span()).and(may_be_outside), |b| {
+            b.when(k.below(Thread::span()).and(!self.is_surely_inside(0, k)), |b| {
                 let element = b.bind("element", self.element(access, at.0, at.1, k));
                 let word =
                     storage.as_bits(storage.array.at(element.quotient(width)).at(element.low_digit(width) / pack));

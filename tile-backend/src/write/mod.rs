@@ -4,6 +4,7 @@
 //! numbered `c`, in the window of each output, and loads `SPAN` inputs, numbered `k`.
 
 mod address;
+mod arrivals;
 pub(crate) mod block;
 mod body;
 mod cells;
@@ -46,6 +47,7 @@ pub use namer::stem;
 pub use resources::{Context, Parameter};
 pub use source::Source;
 
+pub(crate) use arrivals::Meeting;
 pub(crate) use body::{Body, Writer};
 pub(crate) use cells::Cells;
 pub(crate) use items::each_item;

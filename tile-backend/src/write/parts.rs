@@ -3,25 +3,33 @@
 use super::{Share, Team, Totals, Writer};
 use crate::launch::parts::{Merging, Numbering, Parts};
 use crate::layout::{Axis, Thread};
-use crate::loops::{Builder, Expr, Type, select};
+use crate::loops::{Builder, Expr, Type, call, select};
 
 /// The parts of each level, one level after another.
 pub struct Saved<'a> {
     w: Writer<'a>,
     team: &'a Team,
     memory: Expr,
+    is_atomic: bool,
     /// The number of the thread's first output in the piece.
     first_output: Expr,
 }
 
+/// The binding that follows the pass's.
+pub(super) fn memory(b: &mut Builder, w: Writer, is_atomic: bool) -> Expr {
+    let word = if is_atomic { Type::Named("atomic<u32>") } else { Type::U32 };
+    b.storage("parts", w.resources.bindings.len() + 1, word, true)
+}
+
 impl<'a> Saved<'a> {
-    pub fn new(b: &mut Builder, w: Writer<'a>, team: &'a Team) -> Self {
+    /// It `is_atomic` in a module whose workgroups may meet there instead.
+    pub fn new(b: &mut Builder, w: Writer<'a>, team: &'a Team, is_atomic: bool) -> Self {
         let first_output = b.var("first_output", 0);
         b.each("axis", Thread::rank(), |b, axis| {
             let index = team.place.output.at(axis) - Axis::origin().along(axis);
             b.update(first_output, "+", index * Numbering::apart_in_piece().along(axis));
         });
-        Self { w, team, memory: b.storage("parts", w.resources.bindings.len() + 1, Type::U32, true), first_output }
+        Self { w, team, memory: memory(b, w, is_atomic), is_atomic, first_output }
     }
 
     fn first_word(&self, level: usize, part: Expr, r: Expr) -> Expr {
@@ -30,12 +38,22 @@ impl<'a> Saved<'a> {
         (before * Parts::part_count() + part * words) * Parts::output_count() + (self.first_output + r) * words
     }
 
+    fn load(&self, index: Expr) -> Expr {
+        let place = self.memory.at(index);
+        if self.is_atomic { call("atomicLoad", [place.prefixed("&")]) } else { place }
+    }
+
     pub fn save(&self, b: &mut Builder, index: usize, totals: &Totals, part: Expr) {
         b.each("r", Thread::run(), |b, r| {
             b.when(self.team.share.lane.eq(0).and(self.team.place.has_output(r)), |b| {
                 let first = b.bind("first_word", self.first_word(index, part, r));
                 for (word, value) in self.w.levels[index].pack(b, self.w, &totals.at(r)).into_iter().enumerate() {
-                    b.assign(self.memory.at(first + Expr::count(word)), value);
+                    let place = self.memory.at(first + Expr::count(word));
+                    if self.is_atomic {
+                        b.call("atomicStore", [place.prefixed("&"), value])
+                    } else {
+                        b.assign(place, value)
+                    }
                 }
             });
         });
@@ -62,7 +80,7 @@ impl<'a> Saved<'a> {
                     b.comment("With no branch round them, the loads are all in flight at once.");
                     let exists = b.bind("exists", part.lt(count).and(self.team.place.has_output(r)));
                     let first = b.bind("first_word", select(exists, self.first_word(index, part, r), 0));
-                    let word = |word| b.bind("word", self.memory.at(first + Expr::count(word)));
+                    let word = |word| b.bind("word", self.load(first + Expr::count(word)));
                     let words: Vec<_> = (0..level.words()).map(word).collect();
                     let other = level.unpack(b, self.w, &words);
                     b.when(exists, |b| level.add(b, self.w, &totals.at(r), &other));

@@ -5,43 +5,39 @@ use crate::launch::scan::Scanning;
 use crate::layout::{Lanes, Steps, Thread};
 use crate::loops::{Builder, Expr, Type, select};
 
-/// An array of totals in workgroup memory, for each of a thread's outputs.
-#[derive(Clone, Copy)]
-struct Shared {
-    memory: Expr,
-    length: Expr,
-}
-
 pub struct Prefixes<'a> {
     w: Writer<'a>,
     level: &'a Level,
     team: &'a Team,
-    stages: Shared,
-    steps: Shared,
+    /// Tables of totals in workgroup memory, for each of a thread's outputs.
+    stages: Expr,
+    steps: Expr,
 }
 
 impl<'a> Prefixes<'a> {
     pub fn new(b: &mut Builder, w: Writer<'a>, level: &'a Level, team: &'a Team) -> Self {
         let words = Thread::run() * Expr::count(level.words());
-        let [stages, steps] = [("stages", Scanning::stage_cells()), ("steps", Scanning::step_cells())]
-            .map(|(name, length)| Shared { memory: b.workgroup(name, Type::U32, 1.into(), length * words), length });
+        let stages = [words, Scanning::digits(), Scanning::stage_cells()];
+        let steps = [words, Scanning::step_rows(), Scanning::step_cells()];
+        let [stages, steps] = [("stages", stages), ("steps", steps)]
+            .map(|(name, sides)| b.workgroup_box(name, Type::U32, 1.into(), &sides));
         Self { w, level, team, stages, steps }
     }
 
-    fn words(&self, Shared { memory, length }: Shared, cell: Expr, r: Expr) -> Vec<Expr> {
+    fn words(&self, table: Expr, [row, column]: [Expr; 2], r: Expr) -> Vec<Expr> {
         let words = self.level.words();
-        (0..words).map(|word| memory.at(cell + (r * Expr::count(words) + Expr::count(word)) * length)).collect()
+        (0..words).map(|word| table.at(r * Expr::count(words) + Expr::count(word)).at(row).at(column)).collect()
     }
 
-    fn write(&self, b: &mut Builder, shared: Shared, cell: Expr, totals: &Totals) {
+    fn write(&self, b: &mut Builder, table: Expr, cell: [Expr; 2], totals: &Totals) {
         b.each("r", Thread::run(), |b, r| {
             let words = self.level.pack(b, self.w, &totals.at(r));
-            assign(b, &self.words(shared, cell, r), &words);
+            assign(b, &self.words(table, cell, r), &words);
         });
     }
 
-    fn read(&self, b: &mut Builder, shared: Shared, cell: Expr, r: Expr) -> Vec<Expr> {
-        let words = Vec::from_iter(self.words(shared, cell, r).into_iter().map(|word| b.snapshot("word", word)));
+    fn read(&self, b: &mut Builder, table: Expr, cell: [Expr; 2], r: Expr) -> Vec<Expr> {
+        let words = Vec::from_iter(self.words(table, cell, r).into_iter().map(|word| b.snapshot("word", word)));
         self.level.unpack(b, self.w, &words)
     }
 
@@ -64,12 +60,15 @@ impl<'a> Prefixes<'a> {
             b.comment("Each `span` lanes have one total so far.");
             let span = b.bind("span", Expr::from(1) << Type::U32.of([stage * Scanning::stage_bits()]));
             let (rows, row) = (Lanes::lanes() / span, b.bind("row", lane.quotient(span)));
-            let start = (Thread::threads() - Thread::threads() / span) / (radix - 1) * radix;
-            let first = b.bind("first", start + team.slot.quotient(apart) * rows * apart + team.slot.remainder(apart));
-            b.when(lane.remainder(span).eq(0), |b| self.write(b, stages, first + row * apart, totals));
+            let start = (Thread::threads() - Thread::threads() / span) / (radix - 1);
+            let group = team.slot.quotient(apart) * rows.div_ceil(radix) + row.quotient(radix);
+            let (cell, digit) = (
+                b.bind("cell", start + group * apart + team.slot.remainder(apart)),
+                b.bind("own", row.remainder(radix)),
+            );
+            b.when(lane.remainder(span).eq(0), |b| self.write(b, stages, [digit, cell], totals));
             b.barrier();
-            let (digit, earlier) =
-                (b.bind("own", row.remainder(radix)), level.identities(b, w, "earlier", Thread::run()));
+            let earlier = level.identities(b, w, "earlier", Thread::run());
             b.each("other", radix, |b, other| {
                 b.when(other.lt(rows), |b| {
                     b.each("r", Thread::run(), |b, r| {
@@ -77,7 +76,7 @@ impl<'a> Prefixes<'a> {
                         let kept =
                             totals.at(r).into_iter().zip(earlier.at(r)).map(|(new, old)| select(is_next, new, old));
                         earlier.set(b, r, &Vec::from_iter(kept));
-                        let total = self.read(b, stages, first + (row - digit + other) * apart, r);
+                        let total = self.read(b, stages, [other, cell], r);
                         level.set_or_add(b, w, other.eq(0), &totals.at(r), &total);
                     });
                 });
@@ -96,7 +95,7 @@ impl<'a> Prefixes<'a> {
             let step = turn * lanes + lane;
             let [owner, place] =
                 if is_striped { [step.quotient(unroll), step.remainder(unroll)] } else { [lane, turn] };
-            (self.team.slot * lanes + owner) * (unroll + 1) + place
+            [self.team.slot * lanes + owner, place]
         };
         b.when(Scanning::is_striped(), |b| {
             b.each("turn", unroll, |b, turn| self.write(b, self.steps, cell(!back, turn), &steps.from(turn)));

@@ -1,7 +1,7 @@
 //! The module of `lowering/rows.rs`, which has its loop nest.
 
 use super::{Place, Point, Share, Step, Tiles, Totals, Writer};
-use crate::launch::rows::{Bands, COLUMNS, ROWS, Side};
+use crate::launch::rows::{Bands, COLUMNS, ROWS, Runs, Side};
 use crate::layout::{Axis, Piece, Steps, Thread};
 use crate::loops::{Builder, Expr, select};
 use tile_abi::Sharing;
@@ -69,31 +69,58 @@ fn each_holder(b: &mut Builder, side: &str, line: Expr, body: impl FnOnce(&mut B
     });
 }
 
-fn share_totals(b: &mut Builder, w: Writer, place: Place, top: Step, totals: &Totals) {
-    let (level, [rounds, _]) = (&w.levels[0], Steps::rounds().halves());
-    let length = Side::side_outputs().of(COLUMNS) * Thread::run();
-    each_line(b, ROWS, top, |b, step, row_line| {
-        let along = level.blank(b, w, "along", length);
-        each_line(b, COLUMNS, step, |b, step, line| {
-            let loaded = w.load_inputs(b, &level.values, |b, id| w.load_input(b, id, place, step));
-            b.each("r", Thread::run(), |b, r| {
-                let inner = level.variable(b, w, "inner");
-                b.each("c", Steps::chunk(), |b, c| {
-                    let k = b.bind("k", w.input_of(r, c));
-                    let value = w.input_total(b, level, Point::input(place, &loaded, step, k));
-                    b.when(c.eq(0).or(step.has_tap(place, c)), |b| level.set_or_add(b, w, c.eq(0), &inner, &value));
-                });
-                each_holder(b, COLUMNS, line, |b, column, tap| {
-                    level.set_or_add(b, w, tap.eq(0), &along.at(column * Thread::run() + r), &inner);
-                });
-            });
-        });
-        each_holder(b, ROWS, row_line, |b, row, tap| {
-            b.each("r", length, |b, r| {
-                level.set_or_add(b, w, rounds.eq(1).and(tap.eq(0)), &totals.at(row * length + r), &along.at(r));
+/// An extreme takes three inputs in one instruction, which leaves a short window nothing to gain by a core.
+fn group_of(w: Writer, group: Expr) -> Expr {
+    if w.is_idempotent { 1.into() } else { group }
+}
+
+/// Folds each of `length` totals that the `lines` along a side have, into those of its outputs.
+fn fold_side(b: &mut Builder, w: Writer, side: &str, length: Expr, [lines, outputs]: [&Totals; 2]) {
+    let [count, group, taps, stride] =
+        [Side::side_outputs(), Side::side_group(), Side::side_taps(), Side::side_stride()].map(|it| it.of(side));
+    b.each("r", length, |b, r| {
+        let window = [count, group_of(w, group), taps, stride];
+        w.levels[0].slide(b, w, window, |line| lines.at(line * length + r), |output| outputs.at(output * length + r));
+    });
+}
+
+/// Loads a line, and folds the step's taps for each output of the run.
+fn fold_run(b: &mut Builder, w: Writer, place: Place, step: Step, totals: &Totals) {
+    let level = &w.levels[0];
+    let loaded = w.load_inputs(b, &level.values, |b, id| w.load_input(b, id, place, step));
+    let values = level.blank(b, w, "values", Thread::span());
+    b.each("k", Thread::span(), |b, k| {
+        let value = w.input_total(b, level, Point::input(place, &loaded, step, k));
+        values.set(b, k, &value);
+    });
+    let group = group_of(w, Runs::run_group());
+    let with_cores = |b: &mut Builder| {
+        let window = [Thread::run(), group, Steps::chunk(), Runs::run_stride()];
+        level.slide(b, w, window, |k| values.at(k), |r| totals.at(r));
+    };
+    b.branch(group.gt(1), with_cores, |b| {
+        b.each("r", Thread::run(), |b, r| {
+            b.each("c", Steps::chunk(), |b, c| {
+                let value = values.at(w.input_of(r, c));
+                b.when(c.eq(0).or(step.has_tap(place, c)), |b| level.set_or_add(b, w, c.eq(0), &totals.at(r), &value));
             });
         });
     });
+}
+
+fn share_totals(b: &mut Builder, w: Writer, place: Place, top: Step, totals: &Totals) {
+    let (level, [rounds, _], run) = (&w.levels[0], Steps::rounds().halves(), Thread::run());
+    let length = Side::side_outputs().of(COLUMNS) * run;
+    let along = level.blank(b, w, "along", Side::side_lines().of(ROWS) * length);
+    each_line(b, ROWS, top, |b, step, row_line| {
+        let runs = level.blank(b, w, "runs", Side::side_lines().of(COLUMNS) * run);
+        each_line(b, COLUMNS, step, |b, step, line| fold_run(b, w, place, step, &runs.from(line * run)));
+        fold_side(b, w, COLUMNS, run, [&runs, &along.from(row_line * length)]);
+    });
+    let count = Side::side_outputs().of(ROWS) * length;
+    let windows = level.blank(b, w, "windows", count);
+    fold_side(b, w, ROWS, length, [&along, &windows]);
+    b.each("r", count, |b, r| level.set_or_add(b, w, rounds.eq(1), &totals.at(r), &windows.at(r)));
 }
 
 fn share_loads(b: &mut Builder, w: Writer, first: Place, top: Step, totals: &Totals) {

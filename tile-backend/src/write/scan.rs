@@ -12,7 +12,7 @@ use tile_abi::IndexedBy;
 
 pub fn module(b: &mut Builder, w: Writer) {
     let (team, levels) = (Team::new(b, w), &w.body().levels);
-    let (saved, has) = (Saved::new(b, w, &team), |duty: Duty| Scanning::duty().eq(Expr::count(duty as usize)));
+    let (saved, has) = (Saved::new(b, w, &team, false), |duty: Duty| Scanning::duty().eq(Expr::count(duty as usize)));
     let scanner = Scanner::new(b, w, &team);
     let part = b.bind("rank", scanner.in_order(Parts::first_part() + scanner.part, Parts::part_count()));
     let carry = scanner.level.identities(b, w, "carry", Thread::run());

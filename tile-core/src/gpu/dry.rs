@@ -17,6 +17,7 @@ pub const H100: Limits = Limits {
     binding_bytes: 2 << 30,
     buffer_bytes: 80 << 30,
     offset_alignment: 32,
+    zeroed_words: super::ZEROED_WORDS,
     subgroup: 32,
     fragment: 0,
     joins_barriers: false,
@@ -37,6 +38,8 @@ const WEBGPU: Limits = Limits {
     binding_bytes: 128 << 20,
     buffer_bytes: 256 << 20,
     offset_alignment: 256,
+    // An export has no buffer that keeps its contents.
+    zeroed_words: 0,
     subgroup: 0,
     fragment: 0,
     joins_barriers: false,

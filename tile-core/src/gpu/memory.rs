@@ -202,6 +202,19 @@ impl Gpu {
         self.buffer(bytes, Contents::Valid)
     }
 
+    /// The one that holds zeros between dispatches. It does so whatever becomes of a launch, so each has its own `contents`.
+    pub fn zeros(&self) -> Result<Buffer> {
+        let size = 4 * self.capabilities.limits.zeroed_words as u64;
+        let zeros = match self.zeros.get() {
+            Some(made) => made,
+            None => {
+                let new = self.making_room(|| self.backend.buffer(size, BufferKind::Storage))?;
+                self.zeros.get_or_init(|| self.wrap(new, size))
+            }
+        };
+        Ok(Buffer { lease: zeros.lease.clone(), contents: Arc::new(Mutex::new(Contents::Valid)), ..*zeros })
+    }
+
     /// A buffer of the application's, with `size` a multiple of 4.
     pub(super) fn wrap(&self, raw: Handle, size: u64) -> Buffer {
         let lease = Lease {

@@ -38,13 +38,16 @@ use faults::Faults;
 use memory::Pool;
 use overruns::Overruns;
 use queue::Queue;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 /// A browser can neither block nor report an error at the call that caused it.
 const IN_BROWSER: bool = cfg!(target_family = "wasm");
 
 /// The most storage buffers in one dispatch, so that a layout's signature fits a word.
 const MAX_BINDINGS: usize = 63;
+
+/// The most words that a device keeps at zero, for workgroups to meet in.
+const ZEROED_WORDS: usize = 1 << 18;
 
 /// No API tells what a pipeline holds. These two bound what was measured on lavapipe: see `docs/limits.md`.
 const PIPELINE_BYTES: usize = 1 << 20;
@@ -123,6 +126,8 @@ pub(crate) struct Gpu {
     queue: Mutex<Queue>,
     pool: Arc<Pool>,
     overruns: Overruns,
+    /// Made for the first launch that needs it.
+    zeros: OnceLock<Buffer>,
     gauge: Mutex<Option<clocks::Gauge>>,
 }
 
@@ -147,6 +152,7 @@ impl Gpu {
             queue: Mutex::default(),
             pool,
             overruns: Overruns::default(),
+            zeros: OnceLock::new(),
             gauge: Mutex::default(),
         })
     }

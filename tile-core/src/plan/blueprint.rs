@@ -8,7 +8,7 @@ use crate::gpu::Slice;
 use crate::{Error, Result, Schedule};
 use std::ops::Range;
 use tile_abi::{Module, Pass};
-use tile_backend::launch::{MAX_TURNS, Mapping, Piece, Problem, pieces};
+use tile_backend::launch::{MAX_TURNS, Mapping, Piece, Problem, Scratch, pieces};
 use tile_backend::rule;
 
 /// Bounds the time and memory of a plan whose loops are repeated passes.
@@ -28,8 +28,7 @@ pub(crate) struct Blueprint<'a> {
     pub work: &'a Work,
     /// A loop's are here once.
     pub steps: Vec<Step>,
-    /// In bytes.
-    pub scratch: Vec<u64>,
+    pub scratch: Vec<Scratch>,
     /// The pass that the launch is named after, and its schedule.
     pub main: &'a Problem<'static>,
     pub schedule: Schedule,
@@ -76,7 +75,7 @@ impl<'a> Blueprint<'a> {
         let mappings = problems.iter().zip(chosen).map(|(problem, chosen)| chosen.map_or_else(|| by_rule(problem), Ok));
         let mappings = mappings.collect::<Result<Vec<_>>>()?;
 
-        let scratch = work.temporaries.iter().copied().map(scratch_bytes).collect();
+        let scratch = work.temporaries.iter().copied().map(Scratch::Words).collect();
         let (schedule, tensors) = (Schedule::of(&mappings[main]), request.buffers().count());
         let main = &problems[main];
         let mut blueprint = Self { work, steps: Vec::new(), scratch, main, schedule, choice, tensors };
@@ -89,11 +88,7 @@ impl<'a> Blueprint<'a> {
 
     fn add_pass(&mut self, problem: &Problem<'static>, mapping: &Mapping<'static>) -> Result<()> {
         let folds = pieces(problem.axes.iter().map(|axis| axis.taps.clone()), mapping.cut.taps);
-        let handed_on = (mapping.scratch_words > 0).then(|| {
-            let size = scratch_bytes(mapping.scratch_words);
-            self.scratch.push(size);
-            Slice { buffer: self.tensors + self.scratch.len() - 1, offset: 0, size }
-        });
+        let handed_on = mapping.scratch.map(|scratch| self.bind(scratch, problem));
         for outputs in &pieces(problem.axes.iter().map(|axis| 0..axis.window.outputs), mapping.cut.outputs) {
             for phase in &mapping.phases {
                 for (index, taps) in folds.iter().enumerate().take(if phase.walks { folds.len() } else { 1 }) {
@@ -119,6 +114,19 @@ impl<'a> Blueprint<'a> {
             }
         }
         Ok(())
+    }
+
+    /// A launch lists each of its buffers once, so its passes share the zeros.
+    fn bind(&mut self, scratch: Scratch, problem: &Problem) -> Slice {
+        let (words, listed) = match scratch {
+            Scratch::Words(words) => (words, None),
+            Scratch::Zeros => (problem.limits.zeroed_words, self.scratch.iter().position(|&it| it == scratch)),
+        };
+        let index = listed.unwrap_or_else(|| {
+            self.scratch.push(scratch);
+            self.scratch.len() - 1
+        });
+        Slice { buffer: self.tensors + index, offset: 0, size: scratch_bytes(words) }
     }
 
     /// The steps of some of the program's passes.

@@ -43,7 +43,7 @@ impl Explanation {
     pub(crate) fn new(planner: &Planner, gpu: &Gpu, request: Request, blueprint: &Blueprint) -> Result<Self> {
         let (mut modules, mut wgsl) = (Vec::new(), None);
         for step in &blueprint.steps {
-            let (_, shader) = planner.pipeline(gpu, request, step)?;
+            let (_, shader) = planner.pipelines.get(gpu, request, step)?;
             if !modules.contains(&shader.wgsl) {
                 modules.push(shader.wgsl.clone());
             }

@@ -7,6 +7,7 @@ mod axes;
 mod blueprint;
 mod cache;
 mod explanation;
+mod pipelines;
 mod problem;
 mod shader;
 mod short_fold;
@@ -21,16 +22,13 @@ pub use explanation::{Explanation, Temporary};
 pub(crate) use work::Work;
 
 use crate::call::{Argument, Call, TensorArgument, Value};
-use crate::gpu::{Buffer, Dispatch, Gpu, Pipeline, Texels, Use};
+use crate::gpu::{Buffer, Dispatch, Gpu, Texels, Use};
 use crate::{DType, Error, Instance, Kernel, Result, Schedule};
 use blueprint::Step;
-use shader::{Shader, shader};
-use std::sync::Arc;
-use textures::Textures;
+use pipelines::Pipelines;
 use tile_abi::{Control, ParamKind, Role, Scalar, Variant};
 use tile_backend::control::OVERRUN_WORD;
-
-const PIPELINE_BYTES: usize = 1 << 30;
+use tile_backend::launch::Scratch;
 
 /// A launch whose arguments are of the right kinds and on the right device.
 #[derive(Clone, Copy)]
@@ -46,18 +44,14 @@ pub(crate) struct Request<'a> {
 pub(crate) struct Plan {
     dispatches: Vec<Dispatch>,
     pub uses: Vec<Use>,
-    /// In bytes.
-    scratch: Vec<u64>,
+    scratch: Vec<Scratch>,
     /// What the launch fails with if one of its checked loops does not end.
     overrun: Option<Error>,
 }
 
-type Built = (Arc<Pipeline>, Arc<Shader>);
-
 #[derive(Default)]
 pub(crate) struct Planner {
-    /// By the address of the module, which is a static, its header, and whether it is simplified.
-    pipelines: Cache<(usize, String, bool), Built, PIPELINE_BYTES>,
+    pipelines: Pipelines,
 }
 
 impl Planner {
@@ -68,6 +62,7 @@ impl Planner {
 
     /// Makes the pipelines that a blueprint names.
     pub fn build(&self, gpu: &Gpu, request: Request, call: &Call, blueprint: &Blueprint) -> Result<Plan> {
+        self.pipelines.build_side_by_side(gpu, request, &blueprint.steps);
         let steps = blueprint.steps.iter().map(|step| self.dispatch(gpu, request, step)).collect::<Result<Vec<_>>>()?;
         let mut dispatches = Vec::new();
         blueprint.each_dispatch(|step, buffers| {
@@ -86,7 +81,7 @@ impl Planner {
     }
 
     fn dispatch(&self, gpu: &Gpu, request: Request, step: &Step) -> Result<Dispatch> {
-        let (pipeline, shader) = self.pipeline(gpu, request, step)?;
+        let (pipeline, shader) = self.pipelines.get(gpu, request, step)?;
         let names: Vec<_> = step.module.uniforms.split_whitespace().collect();
         let param = |(word, &original): (usize, &usize)| match step
             .pass
@@ -106,23 +101,6 @@ impl Planner {
             overrun_word: shader.uniform_words.iter().position(|&word| names.get(word) == Some(&OVERRUN_WORD)),
         })
     }
-
-    fn pipeline(&self, gpu: &Gpu, request: Request, step: &Step) -> Result<Built> {
-        let textures = Textures::of(request, step)?;
-        let key = (std::ptr::from_ref(step.module).addr(), step.header.clone() + &textures.header, step.is_simplified);
-        if let Some(built) = self.pipelines.get(&key) {
-            return Ok(built);
-        }
-        let shader = shader(step, &textures, gpu.capabilities())?;
-        // What follows the pass's own buffers is scratch, and the words that overruns are reported in.
-        let buffers = step.slices.len() + usize::from(step.pass.checks_turns);
-        let written = (0..buffers).map(|index| step.pass.bindings.get(index).is_none_or(|it| it.written));
-        let label = request.instance(step.schedule).to_string();
-        let pipeline = gpu.pipeline(&label, &shader.wgsl, &Vec::from_iter(written), &textures.slots)?;
-        let (bytes, built) = (pipeline.bytes + shader.wgsl.len(), (pipeline, Arc::new(shader)));
-        self.pipelines.insert(key, built.clone(), bytes);
-        Ok(built)
-    }
 }
 
 impl Plan {
@@ -137,7 +115,11 @@ impl Plan {
         if self.dispatches.is_empty() {
             return Ok(());
         }
-        let scratch = self.scratch.iter().map(|&bytes| gpu.scratch(bytes)).collect::<Result<Vec<_>>>()?;
+        let buffer = |&scratch: &Scratch| match scratch {
+            Scratch::Words(words) => gpu.scratch(problem::scratch_bytes(words)),
+            Scratch::Zeros => gpu.zeros(),
+        };
+        let scratch = self.scratch.iter().map(buffer).collect::<Result<Vec<_>>>()?;
         let mut buffers: Vec<_> = tensors.zip(self.uses.iter().copied()).collect();
         buffers.extend(scratch.iter().map(|buffer| (buffer, Use::Overwrite)));
         gpu.run_checked(&self.dispatches, &buffers, numbers, self.overrun.as_ref())

@@ -19,6 +19,7 @@ mod matrix_units;
 mod methods;
 mod names;
 mod nested_folds;
+mod parts;
 mod products;
 mod rows;
 mod runs;

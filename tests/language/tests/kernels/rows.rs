@@ -186,7 +186,7 @@ fn a_long_softmax_is_summed_while_its_maximum_is_found() {
         launched.unwrap();
         save_launches(&launches);
         // One dispatch for each of three levels would make four.
-        assert!(!device.is_gpu() || launches[0].dispatches == 2, "{} dispatches", launches[0].dispatches);
+        assert!(!device.is_gpu() || launches[0].dispatches == 1, "{} dispatches", launches[0].dispatches);
         let expected = values.chunks(LENGTH).flat_map(plain);
         for (at, (found, expected)) in
             out.to_vec().unwrap().into_iter().flatten().map(f64::from).zip(expected).enumerate()

@@ -45,16 +45,21 @@ fn flipped(bits: i32) -> i32 {
     return bits ^ ((bits >> 31u) & 0x7fffffff);
 }
 
-// An integer whose maximum is the float's. The shift wraps the NaNs of one sign round to those of
-// the other: above infinity if they propagate, else below minus infinity, but above the identity.
+// The same in fewer operations, with minus infinity at the bottom. The negative NaNs wrap round to the positive ones.
+fn mirrored(bits: i32) -> i32 {
+    return select(bits, 0x7f800000 - bits, (bits < 0));
+}
+
+// An integer whose maximum is the float's. All NaNs are above infinity if they propagate, else below minus infinity, but
+// above the identity.
 fn key_of(x: f32, propagate: bool) -> i32 {
-    let key = flipped(bitcast<i32>(x));
-    return select(max(key + 0x7fffff, -0x7fffffff), key - 0x7fffff, propagate);
+    let bits = bitcast<i32>(x);
+    return select(max(flipped(bits) + 0x7fffff, -0x7fffffff), mirrored(bits), propagate);
 }
 
 fn value_of(key: i32, propagate: bool) -> f32 {
     let number = select(bitcast<f32>(flipped(key - 0x7fffff)), float_of(0xff800000u), key < -0x7fffffff);
-    return select(number, bitcast<f32>(flipped(key + 0x7fffff)), propagate);
+    return select(number, bitcast<f32>(mirrored(key)), propagate);
 }
 
 // WGSL's own rounds ties to even.

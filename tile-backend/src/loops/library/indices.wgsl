@@ -9,15 +9,18 @@ fn remainder(a: i32, b: i32) -> i32 { return i32(u32(a) % u32(b)); }
 
 fn vectors(elements: i32, width: i32) -> i32 { return elements >> firstTrailingBit(u32(width)); }
 
+fn is_between(index: i32, start: i32, end: i32) -> bool { return (start < end) & (index >= start) & (index < end); }
+
 fn lands(origin: i32, offset: i32, pad: i32, end: i32) -> bool { // Whether `origin + offset` is in `0..end`, for an origin of at least `-pad`.
     return select(below(origin + offset, end), (offset < end - origin), (offset >= pad));
 }
 
-// Takes the lowest digit off a mixed-radix number, or all of it for a radix of 0. An inverse spares a long division.
+// Takes the lowest digit off a mixed-radix number, or all of it for a radix of 0. An inverse spares a long division:
+// the sum leaves the quotient, or one more, in its low bits.
 fn digit(rest: ptr<function, i32>, fixed: i32, radix: i32, inverse: i32, has_inverse: bool) -> i32 {
     let whole = *rest;
-    let guess = i32(f32(whole) * bitcast<f32>(inverse));
-    let quick = guess + i32(whole - guess * radix >= radix);
+    let guess = bitcast<i32>(f32(whole) * bitcast<f32>(inverse) + 0x1p23f) & 0x7fffff;
+    let quick = guess + ((whole - guess * radix) >> 31u);
     *rest = select(select(quotient(whole, known(fixed, radix)), quick, has_inverse && fixed == VARIES), 0, fixed == 0);
     return whole - *rest * known(fixed, radix);
 }

@@ -3,7 +3,7 @@
 use super::driver::Driver;
 use super::wgpu::{self, Features};
 use crate::gpu::faults::Faults;
-use crate::gpu::{Capabilities, Gpu, MAX_BINDINGS, adapter, one_at_a_time};
+use crate::gpu::{Capabilities, Gpu, MAX_BINDINGS, ZEROED_WORDS, adapter, one_at_a_time};
 use crate::{AdapterInfo, DeviceOptions, Error, Result};
 use std::sync::Arc;
 use tile_backend::launch::Limits;
@@ -126,6 +126,8 @@ fn capabilities(info: &wgpu::AdapterInfo, limits: &wgpu::Limits, features: Featu
         binding_bytes: limits.max_storage_buffer_binding_size,
         buffer_bytes: limits.max_buffer_size,
         offset_alignment: limits.min_storage_buffer_offset_alignment.into(),
+        zeroed_words: (limits.max_storage_buffer_binding_size.min(limits.max_buffer_size) / 16 * 4)
+            .min(ZEROED_WORDS as u64) as usize,
         subgroup: if has_subgroups { info.subgroup_min_size as usize } else { 0 },
         fragment: 0,
         joins_barriers: info.device_type == wgpu::DeviceType::Cpu,
