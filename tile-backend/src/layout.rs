@@ -22,6 +22,9 @@ numbers! {
         grain: usize,
         /// How far into such a group a span starts.
         grain_lead: usize,
+        /// The inputs of a span from the first of these up to the second are never outside their row.
+        inside_start: usize,
+        inside_end: usize,
         /// Whether no tap is so far outside the input that a border must mirror or wrap it twice.
         near: bool,
         /// Whether the input has any elements.
@@ -131,11 +134,7 @@ numbers! {
         padding: usize,
         /// Whether taps can be outside the input.
         padded: bool,
-        /// Those from the first of these up to the second never are. They count from the start of a span along axis 0,
-        /// and from the thread's first window along any other.
-        inside_start: usize,
-        inside_end: usize,
-        /// Whether taps can be outside the padding too.
+        /// Whether they can be outside the padding too.
         overhangs: bool,
         /// Whether those of an extreme are moved onto the input's edge.
         repeats_edges: bool,

@@ -2,7 +2,6 @@
 
 use super::walk::Walk;
 use super::{Cut, Problem, h100};
-use tile_abi::Pass;
 
 numbers! {
     pub struct Arriving {
@@ -21,8 +20,9 @@ impl Arriving {
 
     /// A longer pass goes on with every workgroup once its totals are merged. A thread whose loop is cut short may never
     /// arrive, which would spoil the zeros for later launches.
-    fn applies(pass: &Pass) -> bool {
-        pass.levels.len() == 1 && !pass.stores_elements() && !pass.checks_turns
+    pub fn applies(problem: &Problem) -> bool {
+        let pass = problem.pass;
+        pass.levels.len() == 1 && !pass.stores_elements() && !pass.checks_turns && problem.limits.zeroed_words > 0
     }
 
     /// `None` if the parts do not fit the device's zeros, or are too many for the lanes of one workgroup.
@@ -30,10 +30,10 @@ impl Arriving {
         let Walk { threads, run, lanes, parts, .. } = walk;
         let (taken_parts, words) = (parts.div_ceil(lanes), run * problem.words());
         let tiles = cut.outputs[0].div_ceil(run) * cut.outputs[1..].iter().product::<usize>();
-        let fits = Self::applies(problem.pass)
+        let fits = Self::applies(problem)
             && cut.fold_pieces(problem) == 1
-            && taken_parts * words <= h100::TAKEN_WORDS
-            && tiles.saturating_mul(parts * words + 1) < problem.limits.zeroed_words;
+            && taken_parts * words <= h100::MOST_TAKEN_WORDS
+            && tiles.saturating_mul(parts * words + 1) <= problem.limits.zeroed_words;
         fits.then_some(Self {
             meetings: 1,
             taken_parts,

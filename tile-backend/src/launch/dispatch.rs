@@ -64,8 +64,6 @@ impl<'a> Phase<'a> {
                 pad: window.pad_begin,
                 padding: window.pad_begin + window.pad_end,
                 padded: axis.is_padded(),
-                inside_start: draft.inside(problem, index).start,
-                inside_end: draft.inside(problem, index).end,
                 overhangs: axis.overhangs(),
                 repeats_edges: draft.may_repeat_edges
                     && draft.inputs.length >= h100::REPEATED_SPAN
@@ -131,4 +129,27 @@ pub(super) fn inverse(radix: Number) -> Uniform {
     let least = (1.0 + 2.0 * f64::from(f32::EPSILON)) / f64::from(radix.bits.max(1));
     let nearest = least as f32;
     Uniform(if f64::from(nearest) < least { nearest.next_up() } else { nearest }.to_bits() as usize)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{MAX_GUESSED, Number, inverse};
+
+    /// The guess of `digit` in `indices.wgsl`, which a driver may or may not fuse.
+    #[test]
+    fn a_guess_is_the_quotient_or_one_more() {
+        const SHIFT: f32 = (1 << 23) as f32;
+        for radix in (1..5000).chain((5000..i32::MAX as usize).step_by(999_983)) {
+            let inverse = f32::from_bits(inverse(Number::varying(radix)).0 as u32);
+            let end = MAX_GUESSED.min(i32::MAX as usize / radix);
+            for quotient in (0..2).chain(end.saturating_sub(300)..end).filter(|&it| it < end) {
+                for whole in [quotient * radix, quotient * radix + radix - 1].map(|it| it as f32) {
+                    for sum in [whole * inverse + SHIFT, whole.mul_add(inverse, SHIFT)] {
+                        let guess = sum.to_bits() as usize & 0x7f_ffff;
+                        assert!(guess == quotient || guess == quotient + 1, "{whole} / {radix} is not {guess}");
+                    }
+                }
+            }
+        }
+    }
 }

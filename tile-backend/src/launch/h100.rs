@@ -110,8 +110,11 @@ pub const MANY_MERGES: usize = 64;
 pub const FEW_MERGES: usize = 2;
 /// The parts that a lane loads before it needs the first.
 pub const MERGES_IN_FLIGHT: usize = 16;
-/// The most words that a lane takes where the last workgroup to arrive merges. With more, another dispatch is quicker.
-pub const TAKEN_WORDS: usize = 32;
+/// The words that a lane takes where the last workgroup to arrive merges. Parts are traded for lanes down to the first, while
+/// that leaves so many threads side by side. Past the second, another dispatch is quicker.
+pub const TAKEN_WORDS: usize = 16;
+pub const MOST_TAKEN_WORDS: usize = 32;
+pub const TAKING_STRETCH: usize = 4;
 /// The most totals that one thread collects from workgroup memory. More take two stages.
 pub const COLLECTED: usize = 8;
 
@@ -368,4 +371,4 @@ pub const BIN_WORDS: usize = 2048;
 pub const BINNED_POINTS: usize = 16;
 /// Between these sizes the device is full, yet adding each workgroup's totals to the target takes much of the time. So
 /// workgroups are as large as can be.
-pub const BRIEF_SCATTER_POINTS: std::ops::Range<usize> = FILL * BINNED_POINTS..16 << 20;
+pub const POINTS_FOR_LARGEST_GROUPS: std::ops::Range<usize> = FILL * BINNED_POINTS..16 << 20;

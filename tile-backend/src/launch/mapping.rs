@@ -2,7 +2,7 @@
 
 use super::blocks::Blocks;
 use super::vectors::{self, Lines, alignment};
-use super::{Cut, PerAxis, Piece, Problem, Sizes, banks, halvings, peel};
+use super::{Axis, Cut, PerAxis, Piece, Problem, Sizes, banks, halvings, peel};
 use crate::layout::{Thread, Unrolling};
 use crate::numbers::{Number, Settings};
 use std::ops::Range;
@@ -96,8 +96,8 @@ pub(crate) struct Draft<'a> {
     pub spare_taps: usize,
     /// Whether one thread or workgroup loads all of a window, so that one of its inputs can stand in for another.
     pub may_repeat_edges: bool,
-    /// What the lowering knows of the inputs that are never outside: see [`inside`](Self::inside).
-    pub known_inside: [Range<usize>; MAX_RANK],
+    /// Whether the lowering knows that no span reaches outside its row.
+    pub has_inner_spans: bool,
     /// An axis that a later dispatch folds. This one has an output for each of the lines under its windows.
     pub unfolded: Option<usize>,
     pub subgroups: bool,
@@ -125,7 +125,7 @@ impl<'a> Draft<'a> {
             spare_outputs: [0; MAX_RANK],
             spare_taps: 0,
             may_repeat_edges: false,
-            known_inside: Default::default(),
+            has_inner_spans: false,
             unfolded: None,
             subgroups: false,
             walks: true,
@@ -139,16 +139,16 @@ impl<'a> Draft<'a> {
         std::array::from_fn(|axis| if self.unstepped >> axis & 1 == 1 { 1 } else { along(axis) })
     }
 
-    /// The inputs along an axis that need no mask: of a span, or of the lines under a thread's windows.
-    pub(super) fn inside(&self, problem: &Problem, axis: usize) -> Range<usize> {
-        let inner = &problem.axes[0];
+    /// The inputs of a span that need no mask.
+    fn inside(&self, inner: &Axis) -> Range<usize> {
         // A tile that is wider than a run has spans that lie anywhere in it.
         let is_regular = !self.tail && !inner.window.adaptive && self.unstepped & 1 == 0 && self.blocks.is_none();
-        let inside = match axis {
-            0 if is_regular => inner.window.pad_begin..self.inputs.length.saturating_sub(inner.excess()),
-            _ => self.known_inside[axis].clone(),
+        let inside = match () {
+            _ if self.has_inner_spans => 0..self.inputs.length,
+            _ if is_regular => inner.window.pad_begin..self.inputs.length.saturating_sub(inner.excess()),
+            _ => 0..0,
         };
-        if inside.is_empty() || !problem.axes[axis].is_padded() { 0..0 } else { inside }
+        if inside.is_empty() || !inner.is_padded() { 0..0 } else { inside }
     }
 
     /// Picks among the modules that the lowering named `lowering` wrote. `None` if that would cost too much.
@@ -180,6 +180,7 @@ impl<'a> Draft<'a> {
         let (inner, inputs) = (&problem.axes[0], self.inputs);
         let shares = |&grain: &usize| inner.window.extent.is_multiple_of(grain) && inputs.lead(grain).is_some();
         let grain = halvings(alignment(problem, problem.lead)).find(shares).filter(|_| inner.is_padded()).unwrap_or(1);
+        let inside = self.inside(inner);
         Thread {
             rank: problem.axes.len(),
             threads: self.threads,
@@ -188,6 +189,8 @@ impl<'a> Draft<'a> {
             tail: self.tail,
             grain,
             grain_lead: inputs.lead(grain).unwrap_or(0),
+            inside_start: inside.start,
+            inside_end: inside.end,
             near: problem.axes.iter().all(|axis| axis.window.pad_begin.max(axis.excess()) < axis.window.extent),
             filled: problem.axes.iter().all(|axis| axis.window.extent > 0),
             exact_pack: problem.limits.exact_pack,

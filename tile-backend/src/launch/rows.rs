@@ -2,7 +2,6 @@
 
 use super::Problem;
 use super::slide::group;
-use std::ops::Range;
 use tile_abi::WindowAxis;
 
 /// The two sides of a thread's tile.
@@ -75,13 +74,6 @@ impl Side {
             side_group: group(band, outputs),
             side_is_whole: window.outputs.is_multiple_of(outputs),
         }
-    }
-
-    /// Those that the input has for every thread. They go by the padding, so that heights share a pipeline.
-    pub fn lines_inside(&self, problem: &Problem) -> Range<usize> {
-        let axis = &problem.axes[self.side_axis];
-        let under_outputs = if self.side_is_whole { self.side_lines } else { self.side_taps };
-        axis.window.pad_begin..under_outputs.saturating_sub(axis.excess().max(axis.window.pad_end))
     }
 
     /// The taps of all its outputs.

@@ -1,5 +1,6 @@
 //! The sizes that the rule gives a walk, and those that are worth timing beside them.
 
+use super::arrivals::Arriving;
 use super::transposed::{Form, Transposed};
 use super::vectors::{VECTOR_BYTES, WORD_BYTES, alignment};
 use super::walk::Walk;
@@ -198,11 +199,20 @@ pub fn shared(problem: &Problem, may_split: bool) -> Walk {
         walk.threads = alone.threads;
         // Threads that load vectors do best in half the number, and twice as many side by side.
         let has_vectors = problem.is_large() && width(problem).max(peel::vector(problem)) > 1;
-        let (fill, side_by_side) =
-            if has_vectors { (h100::FILL, side(2 * stretch)) } else { (2 * h100::FILL, side_by_side) };
+        let side_by_side = if has_vectors { side(2 * stretch) } else { side_by_side };
+        // Half as many also suit a small tensor, where the last workgroup's merging is much of the time.
+        let merges_soon = Arriving::applies(problem) && problem.bytes() < h100::STRETCH_BYTES;
+        let fill = if has_vectors || merges_soon { h100::FILL } else { 2 * h100::FILL };
         walk.lanes = walk.lanes.min(alone.threads / side_by_side).max(1);
         let most = floor_power(steps / walk.lanes / h100::LEAST_PART_STEPS);
         walk.parts = floor_power(fill / (tiles * walk.lanes)).min(most);
+        while Arriving::applies(problem)
+            && walk.parts > walk.lanes
+            && walk.parts / walk.lanes * walk.run * problem.words() > h100::TAKEN_WORDS
+            && walk.threads / walk.lanes > h100::TAKING_STRETCH
+        {
+            (walk.lanes, walk.parts) = (2 * walk.lanes, walk.parts / 2);
+        }
     }
     walk
 }

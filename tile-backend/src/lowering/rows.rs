@@ -157,9 +157,9 @@ impl Rows {
         } else if problem.words() > 1 || (is_light && is_small) {
             (self.run, h100::ROWS, 1)
         } else if is_dense && !is_small {
-            // A wide window gains most by its neighbours' loads, so it takes the registers of a longer run.
+            // A wide window gains most by its neighbours, so it takes the registers of a longer run. Its rows share one core.
             let run = self.run.min(h100::PATCH_ROW / h100::PATCH_COLUMNS);
-            (run, 2 * h100::ROWS, columns(run))
+            (run, down.size, columns(run))
         } else if is_dense && problem.axes[0].is_folded() && longest > self.run {
             // In a volume a longer run shares loads too, and is worth half the rows.
             (longest, h100::ROWS / 2, columns(longest / 2))
@@ -237,9 +237,6 @@ impl Lower for Rows {
         }
         let (mut draft, cut) =
             (Draft { unstepped, may_repeat_edges: true, ..walk.draft(problem, tile)? }, Walk::cut(problem, tile)?);
-        for side in [&rows, &columns].into_iter().filter(|side| side.side_outputs > 1 && bands == 1) {
-            draft.known_inside[side.side_axis] = side.lines_inside(problem);
-        }
         let rounds = draft.step_counts(cut.taps).iter().product();
         let is_fixed = rounds == 1 || (0..problem.axes.len()).all(|axis| cut.has_fixed_steps(problem, axis));
         draft.settings.set(walk.single_steps(problem, Number::fixed_if(is_fixed, rounds)));

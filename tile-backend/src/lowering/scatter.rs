@@ -55,8 +55,8 @@ impl Lower for Scatter {
         }
         let spread = Self { depth: floor_power(h100::SCATTER_DEPTH / calls), ..plain };
         let private = room(problem).into_iter().flat_map(|width| {
-            let is_brief = h100::BRIEF_SCATTER_POINTS.contains(&problem.outputs());
-            let threads = if is_brief { problem.threads(h100::MAX_THREADS).min(width) } else { threads };
+            let wants_largest = h100::POINTS_FOR_LARGEST_GROUPS.contains(&problem.outputs());
+            let threads = if wants_largest { problem.threads(h100::MAX_THREADS).min(width) } else { threads };
             let run = vectors::alignment(problem, problem.lead).min(floor_power(problem.window(0).outputs));
             let depth = floor_power(h100::BINNED_POINTS / run / calls).min(h100::SCATTER_DEPTH);
             let each = problem.outputs().div_ceil(h100::FILL).max(h100::BIN_USES * target(problem).span / threads);

@@ -209,9 +209,7 @@ impl Lower for Staged {
         let mut draft = Draft::new(problem, threads, [inputs, Lines { length: run, first: 0, spacing: run }], tile);
         (draft.tiles_per_group, draft.unstepped) = (1, (1 << (across + 2)) - 1);
         draft.may_repeat_edges = true;
-        if stage.pad > 0 && inner.extent.is_multiple_of(span) {
-            draft.known_inside[0] = 0..span;
-        }
+        draft.has_inner_spans = stage.pad > 0 && inner.extent.is_multiple_of(span);
         // Widths then share a pipeline. A longer run is bound by arithmetic, so its tests would cost too much.
         draft.tail |= run == h100::NARROW_ODD_RUN;
         let is_fixed = |axis: usize| (axis == 0 && problem.has_fixed_channels()) || (axis == 2 && depth == 1);

@@ -99,15 +99,8 @@ impl Writer<'_> {
             let [origin, offset, axis] = ["origin", "offset", "axis"].map(|name| b.parameter(name, Type::I32));
             let near = (border != Border::Clamp).then(Thread::near);
             let moved = call(name, [origin + offset, Axis::extent().along(axis)].into_iter().chain(near));
-            let stays = axis.gt(0).and(self.is_surely_inside(axis, offset));
-            b.give(select(self.is_padded(axis).and(!stays), moved - origin, offset));
+            b.give(select(self.is_padded(axis), moved - origin, offset));
         });
-    }
-
-    /// Whether the input has the line at `origin + offset` along an outer axis.
-    pub(super) fn has_line(self, axis: Expr, origin: Expr, offset: Expr) -> Expr {
-        let lands = call("lands", [origin, offset, self.pad(axis), Axis::extent().along(axis)]);
-        self.is_padded(axis).and(!self.is_surely_inside(axis, offset)).implies(lands)
     }
 
     /// Whether a load is made even where it lies outside the tensor, which WebGPU keeps harmless. Under a window that is
@@ -144,7 +137,11 @@ impl Writer<'_> {
                 b.update(further, "+", offset * vectors(stride, width));
             }
             if is_clipped {
-                b.assign(present, present.and(self.has_line(axis, line.origin.at(axis), line.offset(axis))));
+                let lands = call(
+                    "lands",
+                    [line.origin.at(axis), line.offset(axis), self.pad(axis), Axis::extent().along(axis)],
+                );
+                b.assign(present, present.and(self.is_padded(axis).implies(lands)));
             }
         });
         Address { first, further, width, present }

@@ -9,9 +9,9 @@ use super::{Team, Totals, Writer};
 use crate::launch::arrivals::Arriving;
 use crate::launch::parts::Parts;
 use crate::layout::{Piece, Thread};
-use crate::loops::{Builder, Expr, Type, call, select};
+use crate::loops::{Builder, Expr, Type, call};
 
-/// The device's zeros hold a spare word, a count for each tile, and then the cells. Those of neighbouring tiles are adjacent.
+/// The device's zeros hold a count for each tile, and then the cells. Those of neighbouring tiles are adjacent.
 #[derive(Clone, Copy)]
 pub struct Meeting<'a> {
     w: Writer<'a>,
@@ -30,7 +30,7 @@ impl<'a> Meeting<'a> {
 
     fn cell(&self, part: Expr, r: Expr, word: usize) -> Expr {
         let row = r * Expr::count(self.w.levels[0].words()) + Expr::count(word);
-        (row * Parts::part_count() + part + 1) * Piece::tile_count() + self.team.tile + 1
+        (row * Parts::part_count() + part + 1) * Piece::tile_count() + self.team.tile
     }
 
     fn swap(&self, b: &mut Builder, index: Expr, word: Expr) -> Expr {
@@ -51,6 +51,7 @@ impl<'a> Meeting<'a> {
 
     fn arrive(&self, b: &mut Builder, totals: &Totals, part: Expr) -> Expr {
         let Self { w, team, .. } = *self;
+        // Each tile's place in the order of arrival. It takes no room in a dispatch that has no meeting.
         let places = b.workgroup("arrivals", Type::U32, Arriving::meetings(), Arriving::meeting_tiles());
         let (place, last) = (places.at(team.slot), Type::U32.of([Parts::part_count() - 1]));
         b.when(team.share.lane.eq(0).and(team.place.live), |b| {
@@ -61,7 +62,7 @@ impl<'a> Meeting<'a> {
                     b.update(found, "|", before);
                 }
             });
-            let count = self.memory.at(team.tile + 1).prefixed("&");
+            let count = self.memory.at(team.tile).prefixed("&");
             let earlier = b.snapshot("earlier", call("atomicAdd", [count, Type::U32.of([found.eq(zero())])]));
             b.assign(place, earlier);
             b.when(earlier.eq(last), |b| b.call("atomicStore", [count, zero()]));
@@ -75,14 +76,13 @@ impl<'a> Meeting<'a> {
         let (Self { w, team, .. }, level) = (*self, &self.w.levels[0]);
         b.each("i", Arriving::taken_parts(), |b, i| {
             let part = b.bind("taken", i * team.share.lanes + team.share.lane);
-            b.comment("With no branch round them, the swaps are all in flight at once.");
-            let exists = b.bind("exists", Arriving::takes_evenly().or(part.lt(Parts::part_count())));
-            b.each("r", Thread::run(), |b, r| {
-                let take = |word| self.swap(b, select(exists, self.cell(part, r, word), 0), zero());
-                let words = Vec::from_iter((0..level.words()).map(take));
-                let other = level.unpack(b, w, &words);
-                let other = level.masked(b, w, other, exists);
-                level.set_or_add(b, w, i.eq(0), &totals.at(r), &other);
+            b.when(Arriving::takes_evenly().or(part.lt(Parts::part_count())), |b| {
+                b.each("r", Thread::run(), |b, r| {
+                    let words = (0..level.words()).map(|word| self.swap(b, self.cell(part, r, word), zero()));
+                    let words = Vec::from_iter(words);
+                    let other = level.unpack(b, w, &words);
+                    level.set_or_add(b, w, i.eq(0), &totals.at(r), &other);
+                });
             });
         });
     }

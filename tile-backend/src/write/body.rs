@@ -4,8 +4,8 @@ use super::factor::{Factor, factors, half_types};
 use super::resources::{Resources, Site};
 use super::{Context, Level};
 use crate::ir::{Domain, Fold, FoldKind, Graph, Id, Op, Over, Pass, Scattered, Store, Stream, Tap, Type, values_of};
-use crate::layout::Axis;
-use crate::loops::{Expr, call};
+use crate::layout::{Axis, Thread};
+use crate::loops::Expr;
 use std::collections::HashMap;
 use std::ops::Deref;
 use tile_abi::{Access, Contraction, IndexedBy, Scatter, Sharing, Usage};
@@ -217,11 +217,9 @@ impl<'a> Writer<'a> {
         self.of_window(Axis::padded(), axis, false)
     }
 
-    /// Whether the input at a constant `index` of a span, or of the lines along an outer axis, needs no test.
-    pub fn is_surely_inside(self, axis: impl Into<Expr>, index: Expr) -> Expr {
-        let axis = axis.into();
-        let between = || call("is_between", [index, Axis::inside_start().along(axis), Axis::inside_end().along(axis)]);
-        if self.has_window() { between() } else { false.into() }
+    /// Whether input `k` of a span is known to be in its row.
+    pub fn is_surely_inside(self, k: Expr) -> Expr {
+        Expr::from(self.has_window()).and(!k.lt(Thread::inside_start())).and(k.lt(Thread::inside_end()))
     }
 
     /// Whether a tap that is outside the input along an outer axis takes the nearest input, and so needs no mask.

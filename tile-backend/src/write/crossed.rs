@@ -14,7 +14,7 @@ pub fn module(b: &mut Builder, w: Writer) {
     let (Tiles { group, thread, .. }, threads) = (Tiles::new(b, None), Thread::threads());
     let (across, down) = (Crossing::runs_across(), Crossing::runs_down());
     let (corner, exists) = (Tiles::first_output(b, group), b.bind("exists", group.below(Piece::tile_count())));
-    let place = |b: &mut Builder, spot| place_of(b, w, corner, exists, spot);
+    let place = |b: &mut Builder, spot| place_in_tile(b, w, corner, exists, spot);
     let loading = |nth: Expr| [thread.quotient(down) + nth * (threads / down), thread.low_digit(down)];
     let storing = |nth: Expr| [thread.low_digit(across), thread.quotient(across) + nth * (threads / across)];
 
@@ -37,7 +37,7 @@ pub fn module(b: &mut Builder, w: Writer) {
     });
 }
 
-fn place_of(b: &mut Builder, w: Writer, corner: Expr, exists: Expr, [column, row]: Spot) -> Place {
+fn place_in_tile(b: &mut Builder, w: Writer, corner: Expr, exists: Expr, [column, row]: Spot) -> Place {
     let (output, live) = (b.var("own_output", corner), b.var("live", exists));
     // A loop, since a constant index must be in range at any rank.
     b.each("axis", Thread::rank(), |b, axis| {

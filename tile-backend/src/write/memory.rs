@@ -47,7 +47,7 @@ impl Writer<'_> {
                 let exists = match is_unguarded && !self.needs_zeros() {
                     true => true.into(),
                     false => {
-                        let is_inside = Expr::from(access.by == IndexedBy::Input).and(self.is_surely_inside(0, k));
+                        let is_inside = Expr::from(access.by == IndexedBy::Input).and(self.is_surely_inside(k));
                         let reaches = is_inside.or(self.reaches(access, line, offset, covered));
                         b.bind("exists", address.present.and(self.is_brought_in(access).or(reaches)))
                     }
@@ -88,7 +88,7 @@ impl Writer<'_> {
         let (Storage { width, pack, .. }, words) = (storage, storage.blank_words(b, "gathered"));
         b.each("e", width, |b, e| {
             let k = b.bind("beyond", first + e);
-            b.when(k.below(Thread::span()).and(!self.is_surely_inside(0, k)), |b| {
+            b.when(k.below(Thread::span()).and(!self.is_surely_inside(k)), |b| {
                 let element = b.bind("element", self.element(access, at.0, at.1, k));
                 let word =
                     storage.as_bits(storage.array.at(element.quotient(width)).at(element.low_digit(width) / pack));

@@ -29,7 +29,7 @@ pub fn module(b: &mut Builder, w: Writer) {
     });
     b.each("row", rows, |b, row| {
         b.each("column", columns, |b, column| {
-            let place = place_of(b, w, place, [row, column]);
+            let place = place_in_patch(b, w, place, [row, column]);
             w.store_outputs(b, place, &[totals_of(&totals, [row, column])], true.into());
         });
     });
@@ -43,7 +43,7 @@ fn totals_of(totals: &Totals, [row, column]: [Expr; 2]) -> Totals {
     totals.from((row * Side::side_outputs().of(COLUMNS) + column) * Thread::run())
 }
 
-fn place_of(b: &mut Builder, w: Writer, first: Place, indices: [Expr; 2]) -> Place {
+fn place_in_patch(b: &mut Builder, w: Writer, first: Place, indices: [Expr; 2]) -> Place {
     let (output, mut live) = (b.var("own_output", first.output), Expr::from(true));
     for (side, index) in [ROWS, COLUMNS].into_iter().zip(indices) {
         let (own, end) = (output.at(axis_of(side)), Axis::end().along(axis_of(side)));
@@ -130,7 +130,7 @@ fn share_loads(b: &mut Builder, w: Writer, first: Place, top: Step, totals: &Tot
             let loaded = w.load_inputs(b, &level.values, |b, id| w.load_input(b, id, first, step));
             each_holder(b, ROWS, row_line, |b, row, row_tap| {
                 each_holder(b, COLUMNS, line, |b, column, column_tap| {
-                    let (place, tap) = (place_of(b, w, first, [row, column]), b.var("own_tap", step.tap));
+                    let (place, tap) = (place_in_patch(b, w, first, [row, column]), b.var("own_tap", step.tap));
                     b.update(tap.at(axis_of(ROWS)), "+", row_tap);
                     b.update(tap.at(axis_of(COLUMNS)), "+", column_tap);
                     let exists = row_tap.lt(Bands::whole_taps()).or(tap.at(axis_of(ROWS)).lt(Bands::all_taps()));

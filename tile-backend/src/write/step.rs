@@ -100,11 +100,12 @@ impl Writer<'_> {
             b.comment("The inputs of a vector share one comparison.");
             let rounded = b.bind("rounded", (k + lead) / grain * grain - lead);
             let inner = [origin.at(0), offset.at(0) + rounded, self.pad(0) + self.lead, Axis::extent().along(0)];
-            let may_be_outside = self.is_padded(0).and(!self.is_surely_inside(0, k));
+            let may_be_outside = self.is_padded(0).and(!self.is_surely_inside(k));
             let inside = b.var("inside", may_be_outside.implies(call("lands", inner)));
             b.each_from("axis", 1, Thread::rank(), |b, axis| {
-                let lands = self.has_line(axis, origin.at(axis), offset.at(axis));
-                b.assign(inside, inside.and(self.repeats_edges(axis).or(lands)));
+                let outer = [origin.at(axis), offset.at(axis), self.pad(axis), Axis::extent().along(axis)];
+                let lands = call("lands", outer);
+                b.assign(inside, inside.and(self.is_padded(axis).and(!self.repeats_edges(axis)).implies(lands)));
             });
             b.give(inside);
         });

@@ -9,8 +9,6 @@ fn remainder(a: i32, b: i32) -> i32 { return i32(u32(a) % u32(b)); }
 
 fn vectors(elements: i32, width: i32) -> i32 { return elements >> firstTrailingBit(u32(width)); }
 
-fn is_between(index: i32, start: i32, end: i32) -> bool { return (start < end) & (index >= start) & (index < end); }
-
 fn lands(origin: i32, offset: i32, pad: i32, end: i32) -> bool { // Whether `origin + offset` is in `0..end`, for an origin of at least `-pad`.
     return select(below(origin + offset, end), (offset < end - origin), (offset >= pad));
 }
