@@ -113,7 +113,8 @@ fn explain_names_the_instance_and_shows_its_wgsl() {
 
 #[test]
 fn explain_shows_every_module_and_lists_alternatives_on_request() {
-    let (folder, command) = (with_cases(), "explain cases.json --filter rows --schedule split");
+    // So many parts take a second dispatch.
+    let (folder, command) = (with_cases(), "explain cases.json --filter rows --schedule split:threads=64,parts=64");
     if !has_adapter() {
         return folder.fails(command, NO_ADAPTER);
     }

@@ -13,8 +13,7 @@ fn lands(origin: i32, offset: i32, pad: i32, end: i32) -> bool { // Whether `ori
     return select(below(origin + offset, end), (offset < end - origin), (offset >= pad));
 }
 
-// Takes the lowest digit off a mixed-radix number, or all of it for a radix of 0. An inverse spares a long division:
-// the sum leaves the quotient, or one more, in its low bits.
+// Takes the lowest digit off a mixed-radix number, or all of it for a radix of 0. An inverse guesses the quotient, or one more.
 fn digit(rest: ptr<function, i32>, fixed: i32, radix: i32, inverse: i32, has_inverse: bool) -> i32 {
     let whole = *rest;
     let guess = bitcast<i32>(f32(whole) * bitcast<f32>(inverse) + 0x1p23f) & 0x7fffff;
