@@ -35,9 +35,8 @@ numbers! {
 
 numbers! {
     pub struct Runs {
-        /// The outputs of a run that share a core, and how far apart their windows are.
+        /// The outputs of a run that share a core.
         run_group: usize,
-        run_stride: usize,
     }
 }
 
@@ -45,9 +44,13 @@ impl Runs {
     pub fn new(problem: &Problem, run: usize, chunk: usize) -> Self {
         let window = problem.window(0);
         let is_dense = window.dilation == 1 && problem.axes[0].taps.len().is_multiple_of(chunk);
-        let run_group = if is_dense { group(WindowAxis { size: chunk, ..window }, run) } else { 1 };
-        Self { run_group, run_stride: window.stride }
+        Self { run_group: if is_dense { sharers(problem, WindowAxis { size: chunk, ..window }, run) } else { 1 } }
     }
+}
+
+/// Cores keep their lines in registers, which costs more than it saves with a stride or with totals of several words.
+fn sharers(problem: &Problem, window: WindowAxis, outputs: usize) -> usize {
+    if window.stride == 1 && problem.words() == 1 { group(window, outputs) } else { 1 }
 }
 
 impl Side {
@@ -71,7 +74,7 @@ impl Side {
             side_lines: band.reach(outputs),
             side_taps: band.size,
             side_stride: window.stride,
-            side_group: group(band, outputs),
+            side_group: sharers(problem, band, outputs),
             side_is_whole: window.outputs.is_multiple_of(outputs),
         }
     }

@@ -69,18 +69,43 @@ fn each_holder(b: &mut Builder, side: &str, line: Expr, body: impl FnOnce(&mut B
     });
 }
 
-/// An extreme takes three inputs in one instruction, which leaves a short window nothing to gain by a core.
-fn group_of(w: Writer, group: Expr) -> Expr {
-    if w.is_idempotent { 1.into() } else { group }
+/// Whether the windows of a `group` share a core. An extreme takes three inputs in one instruction, and would gain nothing.
+fn shares_cores(w: Writer, group: Expr) -> Expr {
+    Expr::from(!w.is_idempotent).and(group.gt(1))
 }
 
-/// Folds each of `length` totals that the `lines` along a side have, into those of its outputs.
-fn fold_side(b: &mut Builder, w: Writer, side: &str, length: Expr, [lines, outputs]: [&Totals; 2]) {
-    let [count, group, taps, stride] =
+/// Folds the lines along a side into its `outputs`, which are unset if they `are_fresh`. Both have `length` totals each.
+fn fold_side(
+    b: &mut Builder,
+    (w, side): (Writer, &str),
+    (first, length): (Step, Expr),
+    (outputs, are_fresh): (&Totals, Expr),
+    fold_line: impl FnOnce(&mut Builder, Step, &Totals),
+) {
+    let window =
         [Side::side_outputs(), Side::side_group(), Side::side_taps(), Side::side_stride()].map(|it| it.of(side));
-    b.each("r", length, |b, r| {
-        let window = [count, group_of(w, group), taps, stride];
-        w.levels[0].slide(b, w, window, |line| lines.at(line * length + r), |output| outputs.at(output * length + r));
+    let (level, [count, group, ..]) = (&w.levels[0], window);
+    let lines = level.blank(b, w, "lines", Side::side_lines().of(side) * length);
+    each_line(b, side, first, |b, step, line| {
+        let own = lines.from(line * length);
+        fold_line(b, step, &own);
+        // At once, so that no line keeps its registers.
+        b.when(!shares_cores(w, group), |b| {
+            each_holder(b, side, line, |b, holder, tap| {
+                b.each("r", length, |b, r| {
+                    level.set_or_add(b, w, are_fresh.and(tap.eq(0)), &outputs.at(holder * length + r), &own.at(r));
+                });
+            });
+        });
+    });
+    b.when(shares_cores(w, group), |b| {
+        b.each("r", length, |b, r| {
+            let windows = level.blank(b, w, "windows", count);
+            level.slide(b, w, window, |line| lines.at(line * length + r), |output| windows.at(output));
+            b.each("output", count, |b, output| {
+                level.set_or_add(b, w, are_fresh, &outputs.at(output * length + r), &windows.at(output));
+            });
+        });
     });
 }
 
@@ -88,20 +113,21 @@ fn fold_side(b: &mut Builder, w: Writer, side: &str, length: Expr, [lines, outpu
 fn fold_run(b: &mut Builder, w: Writer, place: Place, step: Step, totals: &Totals) {
     let level = &w.levels[0];
     let loaded = w.load_inputs(b, &level.values, |b, id| w.load_input(b, id, place, step));
-    let values = level.blank(b, w, "values", Thread::span());
-    b.each("k", Thread::span(), |b, k| {
-        let value = w.input_total(b, level, Point::input(place, &loaded, step, k));
-        values.set(b, k, &value);
-    });
-    let group = group_of(w, Runs::run_group());
+    let value = |b: &mut Builder, k| w.input_total(b, level, Point::input(place, &loaded, step, k));
     let with_cores = |b: &mut Builder| {
-        let window = [Thread::run(), group, Steps::chunk(), Runs::run_stride()];
+        let values = level.blank(b, w, "values", Thread::span());
+        b.each("k", Thread::span(), |b, k| {
+            let value = value(b, k);
+            values.set(b, k, &value);
+        });
+        let window = [Thread::run(), Runs::run_group(), Steps::chunk(), 1.into()];
         level.slide(b, w, window, |k| values.at(k), |r| totals.at(r));
     };
-    b.branch(group.gt(1), with_cores, |b| {
+    b.branch(shares_cores(w, Runs::run_group()), with_cores, |b| {
         b.each("r", Thread::run(), |b, r| {
             b.each("c", Steps::chunk(), |b, c| {
-                let value = values.at(w.input_of(r, c));
+                let k = b.bind("k", w.input_of(r, c));
+                let value = value(b, k);
                 b.when(c.eq(0).or(step.has_tap(place, c)), |b| level.set_or_add(b, w, c.eq(0), &totals.at(r), &value));
             });
         });
@@ -109,18 +135,12 @@ fn fold_run(b: &mut Builder, w: Writer, place: Place, step: Step, totals: &Total
 }
 
 fn share_totals(b: &mut Builder, w: Writer, place: Place, top: Step, totals: &Totals) {
-    let (level, [rounds, _], run) = (&w.levels[0], Steps::rounds().halves(), Thread::run());
-    let length = Side::side_outputs().of(COLUMNS) * run;
-    let along = level.blank(b, w, "along", Side::side_lines().of(ROWS) * length);
-    each_line(b, ROWS, top, |b, step, row_line| {
-        let runs = level.blank(b, w, "runs", Side::side_lines().of(COLUMNS) * run);
-        each_line(b, COLUMNS, step, |b, step, line| fold_run(b, w, place, step, &runs.from(line * run)));
-        fold_side(b, w, COLUMNS, run, [&runs, &along.from(row_line * length)]);
+    let ([rounds, _], length) = (Steps::rounds().halves(), Side::side_outputs().of(COLUMNS) * Thread::run());
+    fold_side(b, (w, ROWS), (top, length), (totals, rounds.eq(1)), |b, step, row| {
+        fold_side(b, (w, COLUMNS), (step, Thread::run()), (row, true.into()), |b, step, run| {
+            fold_run(b, w, place, step, run);
+        });
     });
-    let count = Side::side_outputs().of(ROWS) * length;
-    let windows = level.blank(b, w, "windows", count);
-    fold_side(b, w, ROWS, length, [&along, &windows]);
-    b.each("r", count, |b, r| level.set_or_add(b, w, rounds.eq(1), &totals.at(r), &windows.at(r)));
 }
 
 fn share_loads(b: &mut Builder, w: Writer, first: Place, top: Step, totals: &Totals) {
