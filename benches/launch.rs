@@ -56,7 +56,7 @@ fn main() -> Result<()> {
     report(device, "avg_pool2d, with a new output", |_| avg_pool2d(&x, pool).map(drop))?;
     report(device, "mean_into", |_| mean_into(&x, [2, 3], &mut means))?;
 
-    // These are staged, and the longer text takes a driver longer to build.
+    // Their longer text takes a driver longer to build.
     let (x, mut y) = (Tensor::<f32>::zeros(device, [1, 1, 64, 64])?, Tensor::zeros(device, [1, 1, 64, 64])?);
     for size in [7, 31] {
         let pool = AvgPool::new([size, size]).stride(1).padding(size / 2);
