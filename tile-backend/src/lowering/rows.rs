@@ -12,7 +12,7 @@
 //! ```
 //!
 //! Where a tap's value is the same in every window, a line is folded along `c` and along the columns once, and not for
-//! each row. Neighbouring windows then share a core, along each of the three.
+//! each row. With a stride of 1, neighbouring sums then share a core too.
 //!
 //! A *band* is some of a long window's taps along the rows' axis.
 

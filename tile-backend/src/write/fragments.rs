@@ -67,7 +67,7 @@ impl<'a> Subgroup<'a> {
             number: b.bind("subgroup", group.thread.quotient(Fragments::subgroup()).low_digit(count)),
             lane: b.bind("lane", group.thread.low_digit(Fragments::subgroup())),
             // wgpu clamps each index, so two cells are stored as one only if they have the same.
-            halves: b.workgroup("halves", Type::Named("vec4<f16>").array(2), 4.into(), cells / 2),
+            halves: b.workgroup_box("halves", Type::Named("vec4<f16>"), 2.into(), &[cells / 2, 2.into()]),
             floats: b.workgroup("floats", QUAD, 4.into(), count * Fragments::fragment() * pitch),
             pitch,
         }

@@ -74,7 +74,7 @@ impl<'a> Registers<'a> {
         // wgpu clamps each index, and a line that is part of one would take a register of its own. An odd height spreads
         // neighbouring stacks over the banks.
         let height = Memory::stack_lines() / 2 * 2 + 1;
-        let cells = b.workgroup("cells", CELL.array(height), height * 4, Memory::stacks());
+        let cells = b.workgroup_box("cells", CELL, 4.into(), &[Memory::stacks(), height]);
         Self { group, lane, lanes, member, rows, columns, cells }
     }
 

@@ -44,14 +44,15 @@ impl Grouper<'_> {
         };
         let (own, beside) =
             (graph.reachable(&values_of(stores), true), Domain { over: Some(Over::Dims(scan.along())), ..domain });
-        let is_at_hand = |&id: &Id| own.contains(&id) || (graph[id].op.memory().is_none() && self.home(id).is_none());
+        let is_arithmetic = |&id: &Id| graph[id].op.memory().is_none() && self.home(id).is_none();
+        let is_at_hand = |id: &Id| own.contains(id) || is_arithmetic(id);
         let is_in_step = |store: &Store| {
             let (folds, others): (Vec<_>, Vec<_>) = (graph.reachable(&[store.value], false).into_iter())
                 .partition(|&id| self.home(id) == Some(domain) || self.home(id) == Some(beside));
             let inputs = Vec::from_iter(folds.iter().flat_map(|&fold| &graph[fold].operands).copied());
             let is_in_out = matches!(store.memory, Memory::Param(param) if self.targets.is_in_out(param));
             (store.dims == domain.grid && !is_in_out && !folds.is_empty())
-                && others.iter().all(|&id| graph[id].op.memory().is_none() && self.home(id).is_none())
+                && others.iter().all(is_arithmetic)
                 && graph.reachable(&inputs, true).iter().all(is_at_hand)
         };
         let (taken, left) = self.waiting.iter().partition(|store| is_in_step(store));
