@@ -182,23 +182,26 @@ impl Writer<'_> {
         line.is_whole.or(select(self.peel().gt(1), peeled, reaches))
     }
 
-    /// Which of the buffer's moves holds element `k` of a line, where that is `v` moves from its first.
+    /// Which of the buffer's moves is `v` from a line's first. A line that is not `wanted` takes the buffer's first few.
     pub(super) fn nth_move(
         self,
         b: &mut Builder,
         access: &Access,
         storage: Storage,
-        at: (Line, Address),
+        (line, address): (Line, Address),
+        wanted: Expr,
         v: Expr,
     ) -> Expr {
-        let ((line, address), name) = (at, &access.name);
-        let stride = b.bind("stride", Motion::stride().of(name).along(0));
-        let first = vectors(address.first + line.origin.at(0) * stride - storage.lead(access), storage.width);
-        let aligned = first + address.further + (vectors(line.offset(0), storage.width) + v) * stride;
-        let is_linear = access.by != IndexedBy::Input
-            || access.usage == Usage::Store
-            || (self.has_window() && !access.usage.has_border());
-        let single = || self.element(access, line, address, v);
-        b.bind("at", if is_linear { aligned } else { select(storage.width.eq(1), single(), aligned) })
+        let (motion, width) = (|number: Expr| number.of(&access.name).along(0), storage.width);
+        let stride = b.bind("stride", motion(Motion::stride()));
+        let origin = vectors(address.first + line.origin.at(0) * stride - storage.lead(access), width);
+        let first = origin + address.further + vectors(line.offset(0), width) * stride;
+        let evenly_spaced = select(wanted, first, 0) + v * stride;
+        let is_uneven = match access.by == IndexedBy::Input && access.usage != Usage::Store {
+            true if !self.has_window() => motion(Motion::by_tap()),
+            is_loaded => (is_loaded && access.usage.has_border()).into(),
+        };
+        let single = select(wanted, self.element(access, line, address, v), 0);
+        b.bind("at", select(is_uneven.and(width.eq(1)), single, evenly_spaced))
     }
 }

@@ -35,26 +35,29 @@ impl Writer<'_> {
             let may_repeat = access.by == IndexedBy::Input && !self.has_window();
             let distinct = if may_repeat { layout::Access::length().of(&access.name) } else { length };
             b.each("v", (lead + distinct).div_ceil(width), |b, v| {
-                let (k, at) = (b.bind("k", v * width - lead), self.nth_move(b, access, storage, (line, address), v));
+                let (k, is_unguarded) = (b.bind("k", v * width - lead), self.is_unguarded(access));
+                // A step past the end of the fold would fetch memory that nobody wants.
+                let wanted = Expr::from(is_unguarded).or(storage.halves).implies(line.live);
+                let at = self.nth_move(b, access, storage, (line, address), wanted, v);
                 let offset = line.offset(0) + k;
                 let offset = match access.usage.has_border() {
                     true => select(width.eq(1), through_border(border_of(access), line, 0.into(), offset), offset),
                     false => offset,
                 };
-                let is_unguarded = self.is_unguarded(access);
                 // An element that repeats stands for the whole line.
                 let covered = if may_repeat { select(distinct.lt(length), length, width) } else { width };
                 let exists = match is_unguarded && !self.needs_zeros() {
                     true => true.into(),
                     false => {
-                        let is_inside = Expr::from(access.by == IndexedBy::Input).and(self.is_surely_inside(k));
-                        let reaches = is_inside.or(self.reaches(access, line, offset, covered));
+                        let is_free = Expr::from(access.by == IndexedBy::Input).and(self.needs_no_test(storage, k));
+                        let reaches = is_free.or(self.reaches(access, line, offset, covered));
                         b.bind("exists", address.present.and(self.is_brought_in(access).or(reaches)))
                     }
                 };
-                // A step past the end of the fold would fetch memory that nobody wants.
-                let at = select(Expr::from(is_unguarded).or(storage.halves).implies(line.live), at, 0);
-                let needs_zeros = access.by != IndexedBy::Output || self.checks_turns;
+                let needs_zeros = match access.by {
+                    IndexedBy::Input if !self.has_window() => self.needs_zeros() || self.checks_turns,
+                    by => by != IndexedBy::Output || self.checks_turns,
+                };
                 let word = fetch(b, storage, Move { at, exists, is_unguarded, needs_zeros }, |b, words| {
                     // Under a border, larger elements are moved one at a time.
                     if access.usage.has_border() && storage.units == 1 {
@@ -73,6 +76,15 @@ impl Writer<'_> {
             b.give(values);
         });
         call(name, line.arguments(self, access))
+    }
+
+    /// Whether input `k` of a line is in its row, or harmless if not. Without a window, what lies beyond a row is no tap of any
+    /// output. But a peeled line may start before its buffer, which FXC must not see. It has no halves.
+    fn needs_no_test(self, storage: Storage, k: Expr) -> Expr {
+        match self.has_window() {
+            true => self.is_surely_inside(k),
+            false => Expr::from(!self.checks_turns).and(self.peel().eq(1).or(storage.halves)),
+        }
     }
 
     /// Makes a vector that lies outside the input of the elements that the border puts there.
@@ -172,7 +184,8 @@ impl Writer<'_> {
             let values = b.parameter("values", loop_type(storage.lane).array(length));
             let address = self.address(b, access, line, storage.start, storage.width);
             b.each("v", length / width, |b, v| {
-                let (at, offset) = (self.nth_move(b, access, storage, (line, address), v), line.offset(0) + v * width);
+                let at = self.nth_move(b, access, storage, (line, address), true.into(), v);
+                let offset = line.offset(0) + v * width;
                 let exists = b.bind("exists", line.live.and(self.reaches(access, line, offset, width)));
                 for index in 0..storage.vectors {
                     let (at, before) = (storage.nth_vector(at, index), Expr::count(index) * width);
