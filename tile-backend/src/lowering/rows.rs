@@ -50,16 +50,20 @@ fn overlaps(problem: &Problem, axis: usize) -> bool {
     })
 }
 
-/// The axis that a thread's rows would lie along. An outer one leaves neighbouring threads neighbouring loads.
-fn down(problem: &Problem) -> Option<usize> {
+/// The axes that a thread's rows and columns would lie along. Outer ones leave neighbouring threads neighbouring loads, and
+/// leave a third to the threads of one workgroup, which share a cache.
+fn sides(problem: &Problem) -> impl Iterator<Item = usize> {
     let can_share = (1..=MAX_TAPS).contains(&problem.taps()) && !problem.axes.iter().any(|axis| axis.window.adaptive);
-    let outermost = if problem.axes[0].is_folded() { 1 } else { 2 };
-    (1..=outermost).rfind(|&axis| can_share && overlaps(problem, axis))
+    let axes: &[usize] = if problem.axes[0].is_folded() { &[1, 2] } else { &[3, 2, 1] };
+    axes.iter().copied().filter(move |&axis| can_share && overlaps(problem, axis))
 }
 
-/// The one that its columns would.
+fn down(problem: &Problem) -> Option<usize> {
+    sides(problem).next()
+}
+
 fn beside(problem: &Problem) -> Option<usize> {
-    Some(3 - down(problem)?).filter(|&axis| overlaps(problem, axis))
+    sides(problem).nth(1)
 }
 
 /// A texture's loads cost more than their weights do.

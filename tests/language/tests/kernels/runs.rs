@@ -24,6 +24,16 @@ fn filter<T: Float, N: Grid, H: Grid, W: Grid, C: Grid>(
 }
 
 #[tile_kernel(T = [f32, f16])]
+fn total<T: Float, Keep: Grid, Reduce: Whole>(x: In<T, (Keep, Reduce)>, out: Out<T, (Keep,)>) {
+    out.store(x.load().sum::<Reduce>());
+}
+
+#[tile_kernel(T = [f32, f16])]
+fn least<T: Float, Keep: Grid, Reduce: Whole>(x: In<T, (Keep, Reduce)>, out: Out<T, (Keep,)>) {
+    out.store(x.load().min::<Reduce>());
+}
+
+#[tile_kernel(T = [f32, f16])]
 fn add_to<T: Float, Row: Grid, Col: Grid>(x: In<T, (Row, Col)>, total: InOut<T, (Row, Col)>) {
     total.store(total.load() + x.load());
 }
@@ -83,6 +93,23 @@ fn a_patch_may_overhang_both_sides_of_the_grid() {
 }
 
 #[test]
+fn a_patch_takes_two_axes_of_a_volume_and_steps_along_the_third() {
+    for (sizes, stride) in [([3, 3, 3, 1], 1), ([3, 1, 5, 1], 1), ([5, 3, 3, 1], 2)] {
+        let window = Geometry::sliding(sizes).stride([stride, stride, stride, 1]).pad(sizes.map(|size| size / 2));
+        let ([depth, height, width], channels) = ([7, 6, 9_usize].map(|side| side.div_ceil(stride)), 6);
+        let pooled = |device| {
+            let mut out = Tensor::<f16>::zeros(device, [depth, height, width, channels]).unwrap();
+            pool::launch(device, &digits(device, [7, 6, 9, channels]), &window, &mut out).map(|()| values(&out))
+        };
+        let cpu = Device::cpu();
+        let expected = pooled(&cpu).unwrap();
+        for gpu in gpus() {
+            pinned("direct:threads=64,run=2,rows=3,width=2", || pooled(gpu).map(|found| assert!(found == expected)));
+        }
+    }
+}
+
+#[test]
 fn runs_need_not_divide_their_axis() {
     check_windows::<f32>([7, 1, 11, 1], [1, 3], 1, "direct:threads=64,chunk=3,depth=3");
     check_windows::<f16>([13, 1, 37, 1], [1, 5], 1, "direct:threads=64,run=2,chunk=5,depth=4");
@@ -104,6 +131,34 @@ fn each_run_updates_its_elements_once() {
         for shape in [[5, 9], [37, 21], [19, 70]] {
             check::<f32>(shape, schedule);
             check::<f16>(shape, schedule);
+        }
+    }
+}
+
+/// Runs and steps load what lies beyond a row, and dead steps load the buffer's first elements.
+#[test]
+fn a_fold_takes_nothing_from_around_its_view() {
+    fn check<T: Float>(order: [usize; 2], schedule: &str) {
+        let (rows, columns, pitch) = (13, 21, 25);
+        let is_inside = |at: usize| (1..=rows).contains(&(at / pitch)) && (1..=columns).contains(&(at % pitch));
+        let value = |at| T::from_f64(if is_inside(at) { 1.0 + digit(at) } else { f64::NAN });
+        let folded = |device| {
+            let all = Tensor::from_vec(device, [rows + 2, pitch], (0..(rows + 2) * pitch).map(value).collect())?;
+            let x = all.slice(0, 1..=rows).slice(1, 1..=columns).permute(order);
+            let [mut sums, mut minima] = [0, 1].map(|_| Tensor::zeros(device, [[rows, columns][order[0]]]).unwrap());
+            total::launch(device, &x, &mut sums)?;
+            least::launch(device, x, &mut minima).map(|()| [values::<T>(&sums), values(&minima)])
+        };
+        let cpu = Device::cpu();
+        let expected = folded(&cpu).unwrap();
+        for gpu in gpus() {
+            pinned(schedule, || folded(gpu).map(|found| assert_eq!(found, expected, "on {gpu} under {schedule}")));
+        }
+    }
+    for (order, sizes) in [([0, 1], "chunk=4"), ([1, 0], "run=4")] {
+        for schedule in [format!("direct:threads=64,{sizes}"), format!("cooperative:threads=64,{sizes},lanes=4")] {
+            check::<f32>(order, &schedule);
+            check::<f16>(order, &schedule);
         }
     }
 }
