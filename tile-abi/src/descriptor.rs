@@ -218,6 +218,8 @@ pub struct Pass {
     pub levels: List<usize>,
     /// Whether taps outside the input are left out of every fold.
     pub skips_outside: bool,
+    /// Whether its fold takes extremes, so that an input may be combined twice.
+    pub is_idempotent: bool,
     pub bindings: List<Binding>,
     pub accesses: List<Access>,
     /// The numbers of the launch that the body reads, by name.

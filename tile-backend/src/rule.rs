@@ -1,7 +1,7 @@
 //! Picks a lowering and its sizes from the shapes alone, and lists the others that are worth timing.
 
-use crate::launch::{MAX_TURNS, Mapping, Problem, h100, walk_rule};
-use crate::lowering::{Entry, REGISTRY, Sizes, contraction, sliding, staged};
+use crate::launch::{MAX_TURNS, Mapping, Problem, h100, share_rule, stage_rule, walk_rule};
+use crate::lowering::{Entry, REGISTRY, Sizes, contraction, sliding};
 use tile_abi::{Lowering, Pass};
 
 /// A lowering with all its sizes.
@@ -53,12 +53,12 @@ pub fn preferred(problem: &Problem) -> (Lowering, &'static str) {
         return (Lowering::Direct, "there is nothing to fold");
     } else if sliding::is_worthwhile(problem) && fit(problem, Lowering::Sliding, None).is_some() {
         return (Lowering::Sliding, "long windows overlap, so each is put together from the totals of blocks");
-    } else if staged::is_worthwhile(problem, has_rows) {
+    } else if stage_rule::is_worthwhile(problem, has_rows) {
         return (Lowering::Staged, "tall windows overlap, so neighbours share their columns");
     } else if walk_rule::sliding(problem).is_some() {
         return (Lowering::Direct, "long windows overlap, so a thread's outputs share their loads");
     }
-    let shared = walk_rule::shared(problem, true);
+    let shared = share_rule::shared(problem, true);
     match (shared.parts, shared.lanes) {
         (1, 1) => (Lowering::Direct, "there are enough outputs, or few enough taps, for a thread each"),
         (1, _) => (Lowering::Cooperative, "the folds are long enough for threads to share them"),

@@ -32,21 +32,22 @@ pub const WINDOW_RUN: usize = 4;
 pub const LONGEST_RUN: usize = 16;
 /// Past this many taps, a window's run is half as long: its inputs take the registers.
 pub const FEW_TAPS: usize = 27;
-/// Past this many, a run must leave this many threads, as each has more to wait for.
+/// Past this many, a run must leave this many threads, as each has more to wait for, and a column may be worth lanes.
 pub const CHEAP_TAPS: usize = 8;
 pub const BUSY_WITH_TAPS: usize = FILL * 3 / 4;
-/// Two outputs share the cost of a thread's set-up, where they cannot share a vector.
+/// Two outputs share the cost of a thread's set-up, where they cannot share a vector. Windows of this many taps that
+/// share no input are better alone, as neighbouring threads then load closer together.
 pub const UNALIGNED_RUN: usize = 2;
+pub const LONE_TAPS: usize = 4;
 /// The few channels of a pixel go to one thread.
 pub const PIXEL_CHANNELS: usize = 4;
-/// From this many outputs on, narrow ones fill a word even if that leaves threads idle.
+/// From this many outputs on, narrow ones fill a word even if that leaves threads idle. Halves under a stride need not.
 pub const WORD_RUN_OUTPUTS: usize = 4096;
-/// A fold of more taps, along outer axes, is one whose threads should share it. Each then loads this many bytes a step,
-/// or half as many if the inner axis is shorter than a warp, unless the tensor is large and its elements narrow.
+/// A fold of more taps, along outer axes, is one whose threads should share it. Down columns, each then loads a word a step.
+/// Under a window it loads this many bytes, or half as many if the inner axis is shorter than a warp, unless the tensor is
+/// large and its elements narrow.
 pub const LONG_FOLD: usize = 32;
 pub const LONG_FOLD_BYTES: usize = 8;
-/// Narrow elements that are loaded one at a time fill a word, or those bytes if the inner axis is this long.
-pub const WIDE_ROW: usize = 256;
 /// The outputs of a thread that all fold the same inputs. A vector takes as long to load as some 16 operations do.
 pub const PAIRS_RUN: usize = 4;
 /// The most turns that are unrolled for such a run. Each keeps an element of the output's own in a register.
@@ -80,30 +81,39 @@ pub const PATCH: usize = 8;
 
 // Lanes and parts
 
-/// The steps of a lane: along a row, along a row of narrow elements that are loaded one at a time, and down columns.
+/// The steps of a lane: along a row of narrow elements, along one that is loaded an element at a time, down columns, and
+/// through a window. Along a row of words it takes half of the first.
 pub const ROW_STEPS: usize = 8;
 pub const NARROW_ROW_STEPS: usize = 12;
-pub const COLUMN_STEPS: usize = 128;
+pub const COLUMN_STEPS: usize = 12;
+pub const WINDOW_STEPS: usize = 128;
 /// The fewest steps that are worth a lane, and worth a part.
 pub const LEAST_STEPS: usize = 2;
 pub const LEAST_PART_STEPS: usize = 4;
-/// The elements of a lane that walks several times, so that they stay in registers. It gets fewer if that leaves it this
-/// many steps: of whole vectors, or of any size while its lanes fit a warp.
-pub const KEPT_ELEMENTS: usize = 16;
-pub const KEPT_STEPS: usize = 3;
-/// The most loads of such a lane, while its lanes fit a workgroup of the usual size.
+/// The elements of a lane that walks several times, so that they stay in registers. Narrow ones may be twice as many.
+pub const KEPT_WORDS: usize = 16;
+/// While its lanes fit a workgroup of the usual size, it has at most so many for each word that it must exchange, and so
+/// many loads.
+pub const KEPT_PER_WORD: usize = 8;
 pub const KEPT_LOADS: usize = 8;
+/// It gets fewer if that leaves it this many steps: of whole vectors, or of any size while its lanes fit a warp.
+pub const KEPT_STEPS: usize = 4;
+/// The bytes of such a row of words that a step of its lanes should cover: with fewer it takes up to 1.6 times as long.
+/// Narrow elements are bound by arithmetic, and need only this many lanes.
+pub const KEPT_STRETCH: usize = 2 * LINE_BYTES;
+pub const KEPT_LANES: usize = 4;
 /// A row that is within this fraction of having twice the lanes gets them.
 pub const KEPT_SLACK: usize = 8;
-/// The lanes that it takes for a row's loads to fill a sector of the cache. A peeled row wants twice as many.
-pub const SECTOR_LANES: usize = 4;
 /// A window of at most this many steps is one thread's.
 pub const SMALL_WINDOW_STEPS: usize = 32;
 /// The threads that read one stretch of memory together. Tensors under this size need the workgroups more, and get half.
+/// Where there are workgroups enough, or parts to make them, a whole warp does.
 pub const STRETCH: usize = 16;
 pub const STRETCH_BYTES: u64 = 16 << 20;
 /// Below this, one dispatch on part of the device beats two on all of it.
 pub const SPLIT_BYTES: u64 = 3 << 20;
+/// The most threads that parts make up. They come in powers of two, so that is about [`FILL`] on average.
+pub const SPLIT_FILL: usize = FILL * 3 / 2;
 /// The parts that a lane merges: many if there are more outputs than this, and else few, as it waits for each in turn.
 pub const MANY_OUTPUTS: usize = 1 << 16;
 pub const MANY_MERGES: usize = 64;
@@ -112,9 +122,9 @@ pub const FEW_MERGES: usize = 2;
 pub const MERGES_IN_FLIGHT: usize = 16;
 /// The words that a lane takes where the last workgroup to arrive merges. Parts are traded for lanes down to the first, while
 /// that leaves so many threads side by side. Past the second, another dispatch is quicker.
-pub const TAKEN_WORDS: usize = 16;
+pub const TAKEN_WORDS: usize = 8;
 pub const MOST_TAKEN_WORDS: usize = 32;
-pub const TAKING_STRETCH: usize = 4;
+pub const TAKING_STRETCH: usize = 8;
 /// The most totals that one thread collects from workgroup memory. More take two stages.
 pub const COLLECTED: usize = 8;
 
@@ -179,7 +189,8 @@ pub const ROWS_THREADS: usize = 128;
 pub const WEIGHTED_ROWS: usize = 16;
 pub const WEIGHTED_ROUND: usize = 2048;
 pub const BAND_TAPS: usize = 13;
-/// Windows up to this size that overlap along two axes take a patch: the most columns, and the most outputs in a row.
+/// Windows up to this size that overlap along two axes take a patch: the most columns of a picture's, and the most outputs
+/// in a row.
 pub const PATCH_WINDOW: usize = 5;
 pub const PATCH_COLUMNS: usize = 4;
 pub const PATCH_ROW: usize = 8;
@@ -201,20 +212,21 @@ pub const ODD_OVERLAP: f32 = 2.0;
 pub const NARROW_ODD_OVERLAP: f32 = 1.5;
 /// The windows that must hold each pixel, where channels are the inner axis.
 pub const PIXEL_OVERLAP: f32 = 6.0;
-/// Narrow elements under a window no larger than these do better with rows: in aligned planes, and in large tensors that
-/// have a stride or are stored in pixels.
+/// Narrow elements under a window no larger than these do better with rows: in aligned planes with no stride, and in large
+/// tensors that have one or are stored in pixels.
 pub const ROWS_WINDOW: usize = 5;
 pub const SMALL_WINDOW: usize = 3;
 /// The columns of an item. Under a window taller than this it has half as many, and rows in their place.
 pub const ITEM_COLUMNS: usize = 4;
 pub const TALL_WINDOW: usize = 7;
-/// The outputs of an item. Large tensors of narrow elements get twice as many.
+/// The outputs of an item with no stride. Large tensors of narrow elements get twice as many.
 pub const ITEM_OUTPUTS: usize = 8;
 /// The rows of an item of two columns: about the window's height up to 7, and then a third of it, between these.
 pub const ITEM_ROWS: (usize, usize) = (4, 16);
 /// A window no wider than this leaves workgroups of half the size enough to do.
 pub const NARROW_WINDOW: usize = 15;
-/// The runs over unaligned rows, for wide windows and for narrow elements. Odd ones keep neighbours in different banks.
+/// The runs over unaligned rows: for wide windows with no stride, and for those with one or over narrow elements. Odd ones
+/// keep neighbours in different banks.
 pub const ODD_RUN: usize = 5;
 pub const NARROW_ODD_RUN: usize = 3;
 /// The longest row that a tile spans, and the longest piece of a longer one.

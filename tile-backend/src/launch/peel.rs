@@ -3,7 +3,7 @@
 //! In a narrow output they then own whole words, and only those at the row's two ends are shared. A fold over narrow
 //! rows that stores nothing along them loads whole vectors, and leaves out what lies beyond the ends.
 
-use super::vectors::{VECTOR_BYTES, WORD_BYTES, alignment, share};
+use super::vectors::{VECTOR_BYTES, WORD_BYTES, alignment, share, stores_singly};
 use super::{Axis, Draft, Problem, binding_of, h100, halvings};
 use crate::numbers::Settings;
 use tile_abi::{Access, Border, IndexedBy, Pass, Usage, gcd};
@@ -70,10 +70,6 @@ pub fn vector(problem: &Problem) -> usize {
     let Some((load, operand)) = leader(&pass.accesses, false).and_then(|it| Some((it, problem.operand_of(it)?))) else {
         return 1;
     };
-    let is_stored_alone = |(binding, operand): (&tile_abi::Binding, &super::Operand)| {
-        let bytes = share(operand.dtype);
-        !binding.written || bytes >= WORD_BYTES || (bytes == 2 && problem.limits.halves)
-    };
     let can = inner.window.is_spanning()
         && inner.strides[load] == 1
         && operand.dtype.size() < WORD_BYTES
@@ -83,7 +79,7 @@ pub fn vector(problem: &Problem) -> usize {
         && !problem.has_border()
         && problem.tap_axes.iter().all(|&axes| axes == 0)
         && pass.accesses.iter().all(|access| access.by != IndexedBy::Tap)
-        && pass.bindings.iter().zip(&problem.operands).all(is_stored_alone)
+        && stores_singly(problem)
         && can_be_shifted(problem);
     let widest = (VECTOR_BYTES / operand.dtype.size()).min(h100::WIDEST_MOVE);
     let gains = |&width: &usize| width > alignment(problem, load) && inner.taps.len() >= h100::PEELED_VECTORS * width;

@@ -47,6 +47,16 @@ pub fn alignment(problem: &Problem, access: usize) -> usize {
     })
 }
 
+/// Whether one element of each output can be stored without atomics.
+pub fn stores_singly(problem: &Problem) -> bool {
+    let mut bindings = problem.pass.bindings.iter().zip(&problem.operands);
+    bindings.all(|(binding, operand)| !binding.written || needs_no_atomics(share(operand.dtype), problem))
+}
+
+fn needs_no_atomics(bytes: usize, problem: &Problem) -> bool {
+    bytes >= WORD_BYTES || (bytes == 2 && problem.limits.halves)
+}
+
 /// The widest that `fits`, at which a tensor starts and which its buffer holds to the end.
 fn widest_move(operand: &Operand, fits: impl Fn(usize) -> bool) -> usize {
     let Placement { offset, bytes } = operand.placement;
@@ -143,8 +153,7 @@ pub fn set<'a>(
     let widths: Vec<_> = (0..pass.bindings.len()).map(width_of).collect();
 
     let shares_words = |(binding, &width): (usize, &usize)| {
-        let bytes = width * size(binding);
-        pass.bindings[binding].written && bytes < WORD_BYTES && !(bytes == 2 && problem.limits.halves)
+        pass.bindings[binding].written && !needs_no_atomics(width * size(binding), problem)
     };
     let atomics = is_peeled || widths.iter().enumerate().any(shares_words);
     for ((binding, operand), &width) in pass.bindings.iter().zip(&problem.operands).zip(&widths) {

@@ -1,8 +1,7 @@
 //! The sizes that the rule gives a walk, and those that are worth timing beside them.
 
-use super::arrivals::Arriving;
 use super::transposed::{Form, Transposed};
-use super::vectors::{VECTOR_BYTES, WORD_BYTES, alignment};
+use super::vectors::{VECTOR_BYTES, WORD_BYTES, alignment, stores_singly};
 use super::walk::Walk;
 use super::{Axis, Problem, Sizes, floor_power, h100, halvings, peel};
 use tile_abi::{Access, IndexedBy, Scalar, Sharing, Space, Usage, gcd};
@@ -13,11 +12,22 @@ pub fn width(problem: &Problem) -> usize {
 }
 
 /// Whether the inner axis is a long fold, which a thread takes a vector at a time.
-fn is_row(problem: &Problem) -> bool {
+pub(super) fn is_row(problem: &Problem) -> bool {
     let (taps, window) = (problem.axes[0].taps.len(), problem.window(0));
     let lies_apart = taps >= h100::SEPARATE_ROW_TAPS && window.stride >= taps;
     let is_long = window.is_spanning() || window.adaptive || taps > h100::ROW_TAPS || lies_apart;
     !problem.pass.levels.is_empty() && taps > 1 && is_long && problem.axes[0].uneven_transposed().is_none()
+}
+
+pub(super) fn has_window(problem: &Problem) -> bool {
+    problem.axes.iter().any(|axis| axis.is_folded() && !axis.window.is_spanning())
+}
+
+/// Whether it folds whole columns, whose every element is loaded once.
+pub(super) fn has_columns(problem: &Problem) -> bool {
+    let inner = &problem.axes[0];
+    let is_plain = !has_window(problem) && !problem.pass.has_loops && !shares_inputs(problem, inner);
+    is_plain && !inner.is_folded() && problem.taps() > h100::CHEAP_TAPS
 }
 
 /// Whether the outputs along an axis all fold the same inputs: many outputs a long run, as in a sum over all pairs, or
@@ -109,11 +119,13 @@ fn run(problem: &Problem, width: usize, will_share: bool) -> usize {
     let (window, bytes, taps) = (problem.window(0), problem.element_bytes(), problem.taps());
     let is_long = taps > h100::LONG_FOLD && !problem.axes[0].is_folded();
     let is_dense = problem.axes[0].strides.iter().all(|&stride| stride <= 1);
+    let shares_nothing = window.is_plain() || (window.size <= window.stride && taps >= h100::LONE_TAPS);
     let widest = match width {
         _ if window.adaptive || window.outputs == 1 => return 1,
         1 if shares_inputs(problem, &problem.axes[0]) => h100::PAIRS_RUN,
-        1 if is_long && bytes < WORD_BYTES && window.outputs >= h100::WIDE_ROW => h100::LONG_FOLD_BYTES / bytes,
+        _ if has_columns(problem) => WORD_BYTES / bytes,
         1 if is_long => WORD_BYTES / bytes,
+        1 if taps > 1 && problem.pass.sharing == Sharing::Totals && shares_nothing && stores_singly(problem) => 1,
         1 if window.outputs <= h100::PIXEL_CHANNELS && window.is_plain() => window.outputs,
         1 if taps <= 1 && is_dense => h100::UNALIGNED_RUN * peel::word(problem),
         1 => h100::UNALIGNED_RUN.max(peel::word(problem)),
@@ -136,10 +148,12 @@ fn run(problem: &Problem, width: usize, will_share: bool) -> usize {
             (width / gcd(width, window.stride)).max(WORD_BYTES / bytes).min(longest)
         }
     };
-    let sharing = if will_share && is_long { taps / h100::ROW_STEPS } else { 1 };
+    let sharing = if will_share && (is_long || has_columns(problem)) { taps / h100::ROW_STEPS } else { 1 };
     let enough = if !is_long && taps > h100::CHEAP_TAPS { h100::BUSY_WITH_TAPS } else { h100::BUSY };
     let fills = |run: usize| (problem.outputs() / run).saturating_mul(sharing) >= enough;
-    let is_least = |run: usize| run * bytes <= WORD_BYTES && width > 1 && problem.outputs() >= h100::WORD_RUN_OUTPUTS;
+    let has_words =
+        width > 1 && problem.outputs() >= h100::WORD_RUN_OUTPUTS && !(window.stride > 1 && stores_singly(problem));
+    let is_least = |run: usize| run * bytes <= WORD_BYTES && has_words;
     halvings(widest).find(|&run| run <= window.outputs && (fills(run) || is_least(run))).unwrap_or(1)
 }
 
@@ -165,83 +179,6 @@ pub fn sliding(problem: &Problem) -> Option<Walk> {
     let chunk = if taps <= longest { taps } else { taps.div_ceil(taps.div_ceil(longest)).next_multiple_of(vector) };
     let fills = window.outputs >= h100::SLIDING_RUNS * run && problem.outputs() / run >= h100::SLIDING_FILL;
     fills.then_some(Walk { run, chunk, ..Walk::plain(h100::THREADS) })
-}
-
-/// For threads that share their outputs, and with `may_split` for workgroups that do.
-pub fn shared(problem: &Problem, may_split: bool) -> Walk {
-    let (alone, is_row) = (alone(problem, true), is_row(problem));
-    let (tiles, steps) = (problem.outputs().div_ceil(alone.run), (problem.taps() / alone.chunk).max(1));
-    let to_fill = floor_power(h100::FILL / tiles).min(floor_power(steps / h100::LEAST_STEPS));
-    let has_window = problem.axes.iter().any(|axis| axis.is_folded() && !axis.window.is_spanning());
-    let is_small_window = !is_row && steps <= h100::SMALL_WINDOW_STEPS && has_window;
-    let lanes = if is_small_window { 1 } else { lanes(problem, alone.chunk, steps).max(to_fill) };
-    let stretch = h100::STRETCH / if problem.bytes() >= h100::STRETCH_BYTES { 1 } else { 2 };
-    // A stretch that starts anywhere wastes a sector. Longer ones leave few workgroups, so parts make up the threads.
-    let is_loose = !is_row && width(problem) == 1 && problem.is_large();
-    let stretch = if is_loose { 2 * stretch } else { stretch };
-    let neighbours = match problem.axes.get(1) {
-        _ if !is_row => problem.window(0).outputs.div_ceil(alone.run),
-        // A row is one step, and the next in memory is another output's.
-        Some(next) if problem.axes[0].taps.len() <= alone.chunk => next.window.outputs,
-        _ => 1,
-    };
-    let side = |most| neighbours.next_power_of_two().min(most);
-    let side_by_side = side(stretch);
-
-    let mut walk = alone;
-    if lanes * side_by_side > alone.threads
-        && ((tiles * alone.threads / side_by_side < h100::FILL && !(is_loose && may_split)) || problem.walks() > 1)
-    {
-        walk.threads = problem.threads(h100::MAX_THREADS).min(lanes * side_by_side);
-    }
-    walk.lanes = lanes.min(walk.threads / side_by_side).max(1);
-    if may_split && problem.bytes() >= h100::SPLIT_BYTES && tiles * walk.lanes < h100::BUSY {
-        walk.threads = alone.threads;
-        // Threads that load vectors do best in half the number, and twice as many side by side.
-        let has_vectors = problem.is_large() && width(problem).max(peel::vector(problem)) > 1;
-        let side_by_side = if has_vectors { side(2 * stretch) } else { side_by_side };
-        // Half as many also suit a small tensor, where the last workgroup's merging is much of the time.
-        let merges_soon = Arriving::applies(problem) && problem.bytes() < h100::STRETCH_BYTES;
-        let fill = if has_vectors || merges_soon { h100::FILL } else { 2 * h100::FILL };
-        walk.lanes = walk.lanes.min(alone.threads / side_by_side).max(1);
-        let most = floor_power(steps / walk.lanes / h100::LEAST_PART_STEPS);
-        walk.parts = floor_power(fill / (tiles * walk.lanes)).min(most);
-        while Arriving::applies(problem)
-            && walk.parts > walk.lanes
-            && walk.parts / walk.lanes * walk.run * problem.words() > h100::TAKEN_WORDS
-            && walk.threads / walk.lanes > h100::TAKING_STRETCH
-        {
-            (walk.lanes, walk.parts) = (2 * walk.lanes, walk.parts / 2);
-        }
-    }
-    walk
-}
-
-/// The threads for each output, if there are outputs enough to fill the device.
-fn lanes(problem: &Problem, chunk: usize, steps: usize) -> usize {
-    let bytes = problem.element_bytes();
-    if !is_row(problem) {
-        steps.div_ceil(h100::COLUMN_STEPS).next_power_of_two()
-    } else if problem.walks() > 1 {
-        lanes_to_keep(problem, chunk, steps)
-    } else {
-        let vectors = problem.axes[0].taps.len() * bytes / VECTOR_BYTES;
-        let to_coalesce = match peel::vector(problem) {
-            1 => floor_power(vectors).min(h100::SECTOR_LANES),
-            _ => floor_power(vectors / 2 + 1).min(2 * h100::SECTOR_LANES),
-        };
-        let each = if chunk * bytes < WORD_BYTES { h100::NARROW_ROW_STEPS } else { h100::ROW_STEPS };
-        floor_power(steps / each).max(to_coalesce)
-    }
-}
-
-/// Those of a row that is walked several times.
-fn lanes_to_keep(problem: &Problem, chunk: usize, steps: usize) -> usize {
-    let (slack, has_vectors) = (steps + steps / h100::KEPT_SLACK, chunk * problem.element_bytes() == VECTOR_BYTES);
-    let by_steps = (steps / h100::KEPT_STEPS).min(if has_vectors { steps } else { h100::WARP });
-    let by_loads = (slack / h100::KEPT_LOADS).min(h100::THREADS);
-    let lanes = floor_power((slack * chunk / h100::KEPT_ELEMENTS).max(by_steps).max(by_loads));
-    if steps * chunk < h100::ROOMY_THREADS * h100::KEPT { lanes.min(h100::ROOMY_THREADS) } else { lanes }
 }
 
 /// `wanted`, and then ever plainer walks in ever smaller workgroups. If they `share`, a workgroup has one output.

@@ -12,7 +12,7 @@
 use super::{Lower, Sizes, in_one_phase};
 use crate::launch::Subgroups;
 use crate::launch::walk::Walk;
-use crate::launch::{Mapping, Problem, walk_rule};
+use crate::launch::{Mapping, Problem, share_rule, walk_rule};
 #[cfg(feature = "write")]
 use crate::{loops, write};
 use tile_abi::{Lowering, Pass};
@@ -50,7 +50,7 @@ impl Lower for Cooperative {
 
     fn candidates(problem: &Problem) -> Vec<Self> {
         let of = |Walk { threads, run, chunk, lanes, .. }| Self { threads, run, chunk, lanes: lanes.max(2) };
-        walk_rule::fallbacks(walk_rule::shared(problem, false), true).map(of).collect()
+        walk_rule::fallbacks(share_rule::shared(problem, false), true).map(of).collect()
     }
 
     fn neighbours(self, problem: &Problem) -> Vec<Sizes> {

@@ -95,7 +95,7 @@ impl Lower for Crossed {
 impl Crossed {
     /// A word a thread, if there is anything to cross.
     fn usual(problem: &Problem) -> Option<Self> {
-        let (threads, run) = (problem.threads(h100::THREADS), (WORD_BYTES / problem.lead_bytes()).max(1));
+        let (threads, run) = (problem.threads(h100::ROOMY_THREADS), (WORD_BYTES / problem.lead_bytes()).max(1));
         let [runs, height] = h100::CROSSED_TILE;
         direct::crosses(problem).then_some(Self { threads, run, width: runs * run, height })
     }

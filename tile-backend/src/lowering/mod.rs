@@ -12,7 +12,7 @@ pub(crate) mod scan;
 pub(crate) mod scatter;
 pub(crate) mod sliding;
 mod split;
-pub(crate) mod staged;
+mod staged;
 mod streaming;
 
 pub use crate::launch::Sizes;

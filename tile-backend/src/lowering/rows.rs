@@ -50,20 +50,16 @@ fn overlaps(problem: &Problem, axis: usize) -> bool {
     })
 }
 
-/// The axes that a thread's rows and columns would lie along. Outer ones leave neighbouring threads neighbouring loads, and
-/// leave a third to the threads of one workgroup, which share a cache.
-fn sides(problem: &Problem) -> impl Iterator<Item = usize> {
-    let can_share = (1..=MAX_TAPS).contains(&problem.taps()) && !problem.axes.iter().any(|axis| axis.window.adaptive);
-    let axes: &[usize] = if problem.axes[0].is_folded() { &[1, 2] } else { &[3, 2, 1] };
-    axes.iter().copied().filter(move |&axis| can_share && overlaps(problem, axis))
-}
-
+/// The axis that a thread's rows would lie along. An outer one leaves neighbouring threads neighbouring loads.
 fn down(problem: &Problem) -> Option<usize> {
-    sides(problem).next()
+    let can_share = (1..=MAX_TAPS).contains(&problem.taps()) && !problem.axes.iter().any(|axis| axis.window.adaptive);
+    let outermost = if problem.axes[0].is_folded() { 1 } else { 2 };
+    (1..=outermost).rfind(|&axis| can_share && overlaps(problem, axis))
 }
 
+/// The one that its columns would.
 fn beside(problem: &Problem) -> Option<usize> {
-    sides(problem).nth(1)
+    Some(3 - down(problem)?).filter(|&axis| overlaps(problem, axis))
 }
 
 /// A texture's loads cost more than their weights do.
@@ -78,6 +74,12 @@ fn is_loose(problem: &Problem) -> bool {
     is_dear && !is_weighted(problem) && problem.is_large() && alignment(problem, problem.lead) == 1
 }
 
+/// Whether the inner axis is so short that a thread's lines along the next one keep a warp's loads apart.
+fn has_short_lines(problem: &Problem) -> bool {
+    let (bytes, is_plain) = (problem.element_bytes(), !is_weighted(problem) && !problem.leads_with_texture());
+    is_plain && bytes > 1 && problem.window(0).extent * bytes < h100::LINE_BYTES / 2
+}
+
 fn pays(problem: &Problem, down: WindowAxis) -> bool {
     let (bytes, shares_totals) = (problem.element_bytes(), problem.pass.sharing == Sharing::Totals);
     let has_halves = shares_totals && bytes == 2 && problem.is_large();
@@ -87,7 +89,10 @@ fn pays(problem: &Problem, down: WindowAxis) -> bool {
         _ if is_loose(problem) || (has_halves && problem.axes[0].is_folded()) => h100::STAGED_OVERLAP,
         _ => h100::ROWS_OVERLAP as f32,
     };
+    // Without rows, a warp loads such pixels as one stretch of memory.
+    let has_whole_pixels = !problem.axes[0].is_folded() && alignment(problem, problem.lead) >= h100::WINDOW_RUN;
     down.size as f32 >= least_overlap * down.stride as f32
+        && !(has_whole_pixels && has_short_lines(problem) && self::down(problem) == Some(1))
         && (is_weighted(problem) || h100::ROWS * down.size <= h100::ROW_LINES)
         && !(is_light && down.size <= h100::ROWS_OVERLAP)
         && !problem.pass.has_loops
@@ -99,6 +104,7 @@ impl Rows {
         let (inner, Walk { threads, run, chunk, .. }) = (&problem.axes[0], walk_rule::alone(problem, false));
         let is_wide = match problem.element_bytes() {
             1 => inner.is_folded(),
+            2 if has_short_lines(problem) => false,
             2 => {
                 inner.window.size > h100::SMALL_WINDOW && problem.pass.sharing == Sharing::Totals && problem.is_large()
             }
@@ -114,13 +120,15 @@ impl Rows {
         let (usual, has_texture) = (Self::usual(problem), problem.leads_with_texture());
         // Threads side by side had best load pixels side by side, and more rows share more of the loads.
         let run = if has_texture || is_loose(problem) { 1 } else { usual.run };
-        let has_loose_rows = is_loose(problem) && problem.axes[0].is_folded() && down.stride == 1;
-        let is_tall = problem.element_bytes() == 1 || has_texture || has_loose_rows;
-        Self {
-            run,
-            rows: if is_tall { (2 * h100::ROWS).min(h100::ROW_LINES / down.size) } else { usual.rows },
-            ..usual
-        }
+        let has_dense_halves = problem.element_bytes() == 2 && problem.axes[0].is_folded() && down.stride == 1;
+        let rows = match () {
+            _ if problem.element_bytes() == 1 || has_texture => (2 * h100::ROWS).min(h100::ROW_LINES / down.size),
+            // A short run shares few loads, which rows must make up for.
+            _ if has_dense_halves && problem.is_large() && run <= down.size / 2 => 2 * h100::ROWS,
+            _ if has_dense_halves && has_short_lines(problem) && run >= h100::WINDOW_RUN => h100::ROWS / 2,
+            _ => usual.rows,
+        };
+        Self { run, rows, ..usual }
     }
 
     /// Weighted taps share nothing but their loads, so they get as many rows as a round has room for.
@@ -145,30 +153,35 @@ impl Rows {
         let side = side.filter(|side| side.size.max(down.size) <= h100::PATCH_WINDOW && !problem.leads_with_texture());
         let (run, rows, widest) = side.map_or((1, 1, 1), |side| self.patch(problem, down, side));
         let outputs = side.map_or(1, |side| side.outputs);
-        let evened =
-            halvings(widest.clamp(1, h100::PATCH_COLUMNS)).map(move |width| outputs.div_ceil(outputs.div_ceil(width)));
+        let evened = halvings(widest.max(1)).map(move |width| outputs.div_ceil(outputs.div_ceil(width)));
         evened.filter(|&width| width > 1).map(move |width| Self { run, rows, width, ..self })
     }
 
     /// The run, the rows and the most columns of such a tile.
     fn patch(self, problem: &Problem, down: WindowAxis, side: WindowAxis) -> (usize, usize, usize) {
         let (is_light, is_small) = (problem.element_bytes() == WORD_BYTES, down.size <= h100::SMALL_WINDOW);
-        let columns = |run: usize| (h100::PATCH_ROW / run).min(floor_power(side.size - side.stride + 2));
         let is_dense = !is_light && down.stride == 1;
-        let longest = alignment(problem, problem.lead).clamp(h100::UNALIGNED_RUN, h100::WIDEST_MOVE);
+        let columns =
+            |run: usize| (h100::PATCH_ROW / run).min(floor_power(side.size - side.stride + 2)).min(h100::PATCH_COLUMNS);
         if is_weighted(problem) {
             (self.run, h100::ROWS, h100::PATCH_COLUMNS)
         } else if problem.words() > 1 || (is_light && is_small) {
             (self.run, h100::ROWS, 1)
-        } else if is_dense && !is_small {
-            // A wide window gains most by its neighbours, so it takes the registers of a longer run. Its rows share one core.
-            let run = self.run.min(h100::PATCH_ROW / h100::PATCH_COLUMNS);
-            (run, down.size, columns(run))
-        } else if is_dense && problem.axes[0].is_folded() && longest > self.run {
-            // In a volume a longer run shares loads too, and is worth half the rows.
-            (longest, h100::ROWS / 2, columns(longest / 2))
-        } else {
+        } else if !is_dense {
             (self.run, h100::ROWS, columns(self.run))
+        } else if !is_small {
+            // A wide window gains most by its neighbours, so it takes the registers of a longer run.
+            let run = self.run.min(h100::PATCH_ROW / h100::PATCH_COLUMNS);
+            (run, if has_short_lines(problem) { down.size } else { 2 * h100::ROWS }, columns(run))
+        } else if problem.axes[0].is_folded() {
+            // In a volume the run shares loads too, and is worth half the rows. Sums need its registers for their cores.
+            let longest = if problem.pass.is_idempotent { h100::WIDEST_MOVE } else { h100::WINDOW_RUN };
+            (self.run.max(alignment(problem, problem.lead).min(longest)), h100::ROWS / 2, h100::PATCH_COLUMNS)
+        } else if problem.taps() > down.size * side.size {
+            // A volume loads its lines again for each tap of the third axis, so it can least afford their halo.
+            (self.run, h100::ROWS, h100::PATCH_ROW / self.run)
+        } else {
+            (self.run, h100::ROWS, if has_short_lines(problem) { 2 } else { columns(self.run) })
         }
     }
 }

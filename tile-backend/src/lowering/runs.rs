@@ -114,8 +114,6 @@ fn shortened(problem: &Problem, run: usize) -> usize {
     let is_whole = run == inner.window.outputs || inner.uneven_transposed().is_some();
     if walk_rule::width(problem) > 1 || walk_rule::shares_inputs(problem, inner) || is_whole {
         run
-    } else if inner.window.stride > 1 && bytes == 2 && problem.limits.halves {
-        1
     } else {
         run.min((WORD_BYTES / bytes).max(peel::word(problem)))
     }

@@ -21,7 +21,7 @@ use crate::launch::Subgroups;
 use crate::launch::arrivals::Arriving;
 use crate::launch::parts::{self, MAX_PARTS, Merging, merging};
 use crate::launch::walk::Walk;
-use crate::launch::{Cut, Mapping, Phase, Problem, Scratch, walk_rule};
+use crate::launch::{Cut, Mapping, Phase, Problem, Scratch, share_rule, walk_rule};
 use crate::numbers::Number;
 use tile_abi::{Lowering, MAX_RANK, Pass};
 
@@ -62,7 +62,7 @@ impl Lower for Split {
             let doublings = 0..=MAX_PARTS.ilog2() + 1;
             doublings.map(move |doubled| Self { threads, run, chunk, lanes, parts: (parts << doubled).min(MAX_PARTS) })
         };
-        walk_rule::fallbacks(walk_rule::shared(problem, true), true).flat_map(with_more_parts).collect()
+        walk_rule::fallbacks(share_rule::shared(problem, true), true).flat_map(with_more_parts).collect()
     }
 
     fn neighbours(self, problem: &Problem) -> Vec<Sizes> {

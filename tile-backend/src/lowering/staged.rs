@@ -19,15 +19,14 @@
 use super::{Lower, Sizes, in_one_phase};
 use crate::launch::items::{self, ITEM_BITS};
 use crate::launch::slide::{Staging, group, without_middle};
-use crate::launch::vectors::{Lines, VECTOR_BYTES, WORD_BYTES, alignment};
+use crate::launch::stage_rule::{self, across, is_safe_run, other_taps};
+use crate::launch::vectors::{Lines, VECTOR_BYTES, WORD_BYTES};
 use crate::launch::walk::Walk;
-use crate::launch::{Axis, Draft, MAX_REGISTERS, Mapping, Problem, h100, halvings};
+use crate::launch::{Draft, MAX_REGISTERS, Mapping, Problem, h100, halvings};
 use crate::layout::Steps;
 use crate::numbers::{Alias, Number};
-use tile_abi::{Lowering, MAX_ELEMENTS, MAX_RANK, Pass, Sharing, WindowAxis, gcd};
+use tile_abi::{Lowering, MAX_ELEMENTS, MAX_RANK, Pass, Sharing, gcd};
 
-/// The most taps along the axes that are not staged.
-const MAX_OTHER_TAPS: usize = 16;
 /// The most lines that an item loads, or a quarter of that through a border. A driver can take minutes over more.
 const MAX_LINES: usize = 256;
 
@@ -46,56 +45,6 @@ sizes! {
     }
 }
 
-/// `None` if the problem cannot be staged.
-fn across(problem: &Problem) -> Option<usize> {
-    let across = usize::from(!problem.axes[0].is_folded());
-    let is_regular = |axis: &Axis| !axis.window.adaptive && axis.taps.len() == axis.window.size;
-    let fits = Staged::applies(problem.pass)
-        && problem.axes.iter().all(is_regular)
-        && problem.axes.iter().take(across + 2).all(|axis| axis.window.dilation == 1)
-        && problem.axes.get(across)?.window.size > 1
-        && (across == 0 || problem.axes[0].window.is_plain())
-        && problem.taps() > 0
-        && other_taps(problem, across) <= MAX_OTHER_TAPS;
-    fits.then_some(across)
-}
-
-fn other_taps(problem: &Problem, across: usize) -> usize {
-    problem.axes.iter().skip(across + 2).map(|axis| axis.window.size).product()
-}
-
-/// NVIDIA's shader compiler, in driver 580, can crash on a staged row of only one or two runs of four or more.
-fn is_safe_run(run: usize, width: usize) -> bool {
-    run < 4 || width > 2 * run
-}
-
-pub fn is_worthwhile(problem: &Problem, has_rows: impl Fn() -> bool) -> bool {
-    let Some(across) = across(problem) else { return false };
-    let (side, down, is_narrow) =
-        (problem.window(across), problem.window(across + 1), problem.element_bytes() < WORD_BYTES);
-    let overlap = |window: WindowAxis| window.size as f32 / window.stride as f32;
-    let (size, is_loose) = (down.size.max(side.size), alignment(problem, problem.lead) == 1);
-    let is_flat = other_taps(problem, across) == 1;
-    let has_loose_channels = across == 1 && is_flat && is_loose && problem.window(0).outputs >= h100::WARP;
-    // Too few threads share a line of the cache for a volume's many taps to be loaded again.
-    let has_short_pixels = problem.is_large() && problem.window(0).outputs * problem.element_bytes() <= VECTOR_BYTES;
-    let suits_rows = match across == 1 || !is_flat {
-        true => (is_narrow || has_loose_channels) && size <= h100::PATCH_WINDOW,
-        false => is_narrow && size <= h100::SMALL_WINDOW && (down.stride > 1 || problem.element_bytes() == 2),
-    };
-    match across {
-        _ if side.outputs == 1 || down.outputs == 1 => false,
-        1 if !is_flat && has_short_pixels && overlap(down) > 1.0 => true,
-        _ if suits_rows && problem.is_large() && has_rows() => false,
-        0 if is_loose && problem.is_large() && !problem.leads_with_texture() => {
-            overlap(down) >= if is_narrow { h100::NARROW_ODD_OVERLAP } else { h100::ODD_OVERLAP }
-        }
-        0 if is_narrow && size <= h100::ROWS_WINDOW && has_rows() => false,
-        0 => down.size * other_taps(problem, across) > h100::ROWS_OVERLAP && overlap(down) >= h100::STAGED_OVERLAP,
-        _ => overlap(down) * overlap(side) > h100::PIXEL_OVERLAP,
-    }
-}
-
 impl Lower for Staged {
     const NAME: &str = "staged";
     const LOWERING: Lowering = Lowering::Staged;
@@ -111,37 +60,16 @@ impl Lower for Staged {
 
     fn candidates(problem: &Problem) -> Vec<Self> {
         let Some(across) = across(problem) else { return Vec::new() };
-        let (side, down) = (problem.window(across), problem.window(across + 1));
-        let chunk = alignment(problem, problem.lead)
-            .min(h100::ITEM_COLUMNS / if down.size > h100::TALL_WINDOW { 2 } else { 1 });
-        let is_narrow = problem.element_bytes() < WORD_BYTES;
-        let (is_dense, (least, most)) = (is_narrow && problem.is_large(), h100::ITEM_ROWS);
-        let rows = match (across, chunk) {
-            (1, _) | (_, 1) => h100::ITEM_OUTPUTS * if is_dense { 2 } else { 1 } / chunk,
-            (_, 2) => down.size.clamp(least, h100::TALL_WINDOW).max(down.size / 3).min(most),
-            _ => h100::ITEM_OUTPUTS * if is_dense { down.stride.min(2) } else { 1 } / chunk,
-        };
-        let rows = (rows / down.stride).max(1);
-        let is_halved = (across == 0 || other_taps(problem, across) > 1)
-            && side.size <= h100::NARROW_WINDOW
-            && (chunk == 2 || (is_dense && down.stride == 1));
+        let chunk = stage_rule::item_columns(problem, across);
+        let (rows, width) = (stage_rule::item_rows(problem, across, chunk), stage_rule::channels(problem, chunk));
+        let items = stage_rule::items(problem, across, chunk);
         let mut all = Vec::new();
-        for (chunk, rows) in [(chunk, rows), (chunk.min(2), rows.min(least)), (1, 1)] {
-            let run = match chunk {
-                _ if across == 1 => chunk,
-                1 if side.size > h100::ODD_RUN => h100::ODD_RUN,
-                1 if is_narrow => h100::NARROW_ODD_RUN,
-                1 => 1,
-                _ => h100::WINDOW_RUN,
-            };
-            let run = if across == 1 || is_safe_run(run, side.outputs) { run } else { run - 2 };
-            for items in [h100::THREADS / if is_halved { 2 } else { 1 }, h100::THREADS / 2, h100::WARP] {
+        for (chunk, rows) in [(chunk, rows), (chunk.min(2), rows.min(h100::ITEM_ROWS.0)), (1, 1)] {
+            let run = if across == 1 { chunk } else { stage_rule::run(problem, chunk) };
+            for items in halvings(items).take_while(|&items| items >= h100::WARP) {
                 if items * chunk * rows * problem.words() <= h100::STAGED_WORDS || items < h100::THREADS {
                     let threads = items.max(h100::MIN_THREADS);
-                    all.push(
-                        Self { threads, run, chunk, rows, width: h100::WARP, height: 1, depth: 1 }
-                            .tiled(problem, items),
-                    );
+                    all.push(Self { threads, run, chunk, rows, width, height: 1, depth: 1 }.tiled(problem, items));
                 }
             }
         }

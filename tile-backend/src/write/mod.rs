@@ -91,6 +91,7 @@ pub fn pass(graph: &mut Graph, pass: &Pass, context: &Context, lowerings: &[Auth
         },
         levels: body.levels.iter().map(Level::words).collect(),
         skips_outside: body.levels.iter().all(|level| level.skips_outside),
+        is_idempotent: body.is_idempotent,
         bindings: resources.bindings.into(),
         accesses: resources.accesses.into(),
         scalars: resources.scalars.into(),

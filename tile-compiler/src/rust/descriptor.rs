@@ -118,7 +118,7 @@ structs! {
     Program { temporaries, passes, repeats }
     Repeat { passes, turns, swaps }
     Pass {
-        grid, space, levels, skips_outside, bindings, accesses, scalars, flags, roundings, sharing, contraction, scatter,
+        grid, space, levels, skips_outside, is_idempotent, bindings, accesses, scalars, flags, roundings, sharing, contraction, scatter,
         loads_ahead, has_loops, checks_turns, controls, fingerprint, modules
     }
     Contraction { factors, finish, inner, half_types }
