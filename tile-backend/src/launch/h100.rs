@@ -82,7 +82,7 @@ pub const PATCH: usize = 8;
 // Lanes and parts
 
 /// The steps of a lane: along a row of narrow elements, along one that is loaded an element at a time, down columns, and
-/// through a window. Along a row of words it takes half of the first.
+/// through a window. Along the rows of a large tensor of words it takes half of the first.
 pub const ROW_STEPS: usize = 8;
 pub const NARROW_ROW_STEPS: usize = 12;
 pub const COLUMN_STEPS: usize = 12;

@@ -75,11 +75,13 @@ fn lanes(problem: &Problem, chunk: usize, steps: usize) -> usize {
         let vectors = problem.axes[0].taps.len() * bytes / VECTOR_BYTES;
         let vectors = if peel::vector(problem) > 1 { vectors / 2 + 1 } else { vectors };
         let each = match bytes {
-            WORD_BYTES.. => h100::ROW_STEPS / 2,
+            WORD_BYTES.. if problem.is_large() => h100::ROW_STEPS / 2,
             _ if chunk * bytes < WORD_BYTES => h100::NARROW_ROW_STEPS,
             _ => h100::ROW_STEPS,
         };
-        floor_power((steps / each).max(vectors.min(h100::LINE_BYTES / VECTOR_BYTES)))
+        // Half a line of the cache does for a small tensor, whose lengths then share more pipelines.
+        let stretch = h100::LINE_BYTES / if problem.is_large() { 1 } else { 2 };
+        floor_power((steps / each).max(vectors.min(stretch / VECTOR_BYTES)))
     }
 }
 

@@ -94,7 +94,7 @@ fn a_patch_may_overhang_both_sides_of_the_grid() {
 
 #[test]
 fn a_patch_takes_two_axes_of_a_volume_and_steps_along_the_third() {
-    for (sizes, stride) in [([3, 3, 3, 1], 1), ([3, 1, 5, 1], 1), ([5, 3, 3, 1], 2)] {
+    for (sizes, stride) in [([3, 3, 3, 1], 1), ([3, 3, 5, 1], 1), ([5, 3, 3, 1], 2)] {
         let window = Geometry::sliding(sizes).stride([stride, stride, stride, 1]).pad(sizes.map(|size| size / 2));
         let ([depth, height, width], channels) = ([7, 6, 9_usize].map(|side| side.div_ceil(stride)), 6);
         let pooled = |device| {
