@@ -20,7 +20,7 @@ pub fn shared(problem: &Problem, may_split: bool) -> Walk {
         _ => 1,
     };
     let side = |most| neighbours.next_power_of_two().min(most);
-    let is_wide = has_columns(problem) && tiles * (alone.threads / h100::WARP) >= h100::FILL;
+    let is_wide = has_columns(problem) && tiles >= h100::FILL * h100::WARP / alone.threads;
     let side_by_side = side(match problem.bytes() {
         ..h100::STRETCH_BYTES => h100::STRETCH / 2,
         _ if is_wide => h100::WARP,

@@ -53,7 +53,7 @@ pub fn items(problem: &Problem, across: usize, columns: usize) -> usize {
         1 if problem.is_large() => {
             let pixel = problem.window(0).outputs.min(channels(problem, columns)).div_ceil(columns);
             let least = h100::THREADS / if is_dense(problem) { 2 } else { 1 };
-            (pixel * h100::PIECE_WINDOWS * side.size).next_power_of_two().clamp(least, h100::ROOMY_THREADS)
+            side.size.saturating_mul(pixel * h100::PIECE_WINDOWS).clamp(least, h100::ROOMY_THREADS).next_power_of_two()
         }
         0 if is_light && side.size <= h100::NARROW_WINDOW => h100::THREADS / 2,
         _ => h100::THREADS,

@@ -6,6 +6,7 @@ use super::address::{Address, Line, border_of, end_of, through_border};
 use super::operations::loop_type;
 use super::storage::{Move, Storage, fetch, vectors};
 use crate::launch::banks::{self, Table};
+use crate::launch::binding_of;
 use crate::layout::{self, Thread};
 use crate::loops::{Builder, Expr, Type, call, select};
 use tile_abi::{Access, Binding, IndexedBy, Memory};
@@ -49,7 +50,7 @@ impl Writer<'_> {
                 let exists = match is_unguarded && !self.needs_zeros() {
                     true => true.into(),
                     false => {
-                        let is_free = Expr::from(access.by == IndexedBy::Input).and(self.needs_no_test(storage, k));
+                        let is_free = self.needs_no_test(access, storage, k);
                         let reaches = is_free.or(self.reaches(access, line, offset, covered));
                         b.bind("exists", address.present.and(self.is_brought_in(access).or(reaches)))
                     }
@@ -78,12 +79,16 @@ impl Writer<'_> {
         call(name, line.arguments(self, access))
     }
 
-    /// Whether input `k` of a line is in its row, or harmless if not. Without a window, what lies beyond a row is no tap of any
-    /// output. But a peeled line may start before its buffer, which FXC must not see. It has no halves.
-    fn needs_no_test(self, storage: Storage, k: Expr) -> Expr {
-        match self.has_window() {
-            true => self.is_surely_inside(k),
-            false => Expr::from(!self.checks_turns).and(self.peel().eq(1).or(storage.halves)),
+    /// Whether element `k` of a line is an input that is in its row, or harmless if not. Without a window, what lies beyond a
+    /// row is no tap of any output, though another thread may be storing it.
+    fn needs_no_test(self, access: &Access, storage: Storage, k: Expr) -> Expr {
+        let is_written = binding_of(access).is_some_and(|binding| self.resources.bindings[binding].written);
+        // A peeled line may start before its buffer, which FXC must not see. It has no halves.
+        let starts_inside = self.peel().eq(1).or(storage.halves);
+        match access.by {
+            IndexedBy::Input if self.has_window() => self.is_surely_inside(k),
+            IndexedBy::Input => Expr::from(!is_written && !self.checks_turns).and(starts_inside),
+            IndexedBy::Output | IndexedBy::Tap => false.into(),
         }
     }
 
