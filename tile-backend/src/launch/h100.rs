@@ -97,7 +97,7 @@ pub const KEPT_WORDS: usize = 16;
 pub const KEPT_PER_WORD: usize = 8;
 pub const KEPT_LOADS: usize = 8;
 /// It gets fewer if that leaves it this many steps: of whole vectors, or of any size while its lanes fit a warp.
-pub const KEPT_STEPS: usize = 4;
+pub const KEPT_STEPS: usize = 3;
 /// The bytes of such a row of words that a step of its lanes should cover: with fewer it takes up to 1.6 times as long.
 /// Narrow elements are bound by arithmetic, and need only this many lanes.
 pub const KEPT_STRETCH: usize = 2 * LINE_BYTES;

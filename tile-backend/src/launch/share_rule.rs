@@ -92,7 +92,9 @@ fn lanes_to_keep(problem: &Problem, chunk: usize, steps: usize) -> usize {
     let by_loads = by_totals.max(slack / h100::KEPT_LOADS).min(h100::THREADS);
     let by_steps = (steps / h100::KEPT_STEPS).min(if step_bytes == VECTOR_BYTES { steps } else { h100::WARP });
     let is_narrow = problem.element_bytes() < WORD_BYTES;
-    let to_coalesce = steps.min(if is_narrow { h100::KEPT_LANES } else { h100::KEPT_STRETCH / step_bytes });
+    // Lanes of a step or two are worth their exchange only up to as many as load the stretch in vectors.
+    let most = (steps / h100::KEPT_STEPS).max(h100::KEPT_STRETCH / VECTOR_BYTES);
+    let to_coalesce = steps.min(if is_narrow { h100::KEPT_LANES } else { most.min(h100::KEPT_STRETCH / step_bytes) });
     let by_registers = slack * chunk / if is_narrow { 2 * h100::KEPT_WORDS } else { h100::KEPT_WORDS };
     let lanes = floor_power(by_registers.max(by_loads).max(by_steps).max(to_coalesce));
     if steps * chunk < h100::ROOMY_THREADS * h100::KEPT { lanes.min(h100::ROOMY_THREADS) } else { lanes }

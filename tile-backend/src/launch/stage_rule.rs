@@ -67,7 +67,7 @@ pub fn item_rows(problem: &Problem, across: usize, columns: usize) -> usize {
     let lines = match (across, columns) {
         (1, _) | (_, 1) if is_dense(problem) => 2 * h100::ITEM_OUTPUTS / columns,
         // Pixels of words are bound by memory, so an item takes rows enough to have few lines in common with the next.
-        (1, _) if down.size > h100::SMALL_WINDOW => h100::ITEM_OUTPUTS * stride * stride / columns,
+        (1, _) if down.size > h100::SMALL_WINDOW => h100::ITEM_OUTPUTS * stride * stride / columns.max(stride),
         (1, _) | (_, 1) => h100::ITEM_OUTPUTS / columns,
         (_, 2) => down.size.clamp(least, h100::TALL_WINDOW).max(down.size / 3).min(most),
         _ => h100::ITEM_OUTPUTS * stride / columns,

@@ -172,7 +172,8 @@ impl Rows {
         } else if !is_small {
             // A wide window gains most by its neighbours, so it takes the registers of a longer run.
             let run = self.run.min(h100::PATCH_ROW / h100::PATCH_COLUMNS);
-            (run, if has_short_lines(problem) { down.size } else { 2 * h100::ROWS }, columns(run))
+            // Its rows share one core. More pay where each load is one element, and else only slow the pipeline's build.
+            (run, if run == 1 && !has_short_lines(problem) { 2 * h100::ROWS } else { down.size }, columns(run))
         } else if problem.axes[0].is_folded() {
             // In a volume the run shares loads too, and is worth half the rows. Sums need its registers for their cores.
             let longest = if problem.pass.is_idempotent { h100::WIDEST_MOVE } else { h100::WINDOW_RUN };
