@@ -2,6 +2,7 @@
 
 use super::abandon;
 use crate::Error;
+use crate::tensor::LINE_BYTES;
 use std::any::Any;
 use std::cell::RefCell;
 use std::ops::{Deref, DerefMut, Range, RangeInclusive};
@@ -44,7 +45,6 @@ tuples!((A B) (A B C) (A B C D));
 
 /// The allocator is quick below this range, and anything above it is not worth holding on to.
 const RECYCLED_BYTES: RangeInclusive<usize> = 1 << 10..=(1 << 20) + (1 << 10);
-const LINE_BYTES: usize = 64;
 const MOST_SPARES: usize = 24;
 
 thread_local! {
@@ -61,7 +61,6 @@ pub(crate) struct Buffer<V: Item> {
 impl<V: Item> Buffer<V> {
     /// `len` items with arbitrary values.
     pub fn new(len: usize) -> Self {
-        // A vector that lies across two lines of the cache takes twice as long to store.
         let slack = if len.saturating_mul(size_of::<V>()) < *RECYCLED_BYTES.start() { 0 } else { LINE_BYTES / 4 };
         let room = len.saturating_add(slack);
         let mut items = Self::spare(room).unwrap_or_default();

@@ -69,7 +69,7 @@ impl<V: Item, F: Fn(V, V) -> V + Send + Sync> Combine<V> for F {
                     };
                     while rows > last_rows {
                         let (low, high) = strands[..rows * width].split_at_mut(rows.div_ceil(2) * width);
-                        update_row(low, high.iter().copied(), self);
+                        update_in_vectors(low, high, self);
                         rows = rows.div_ceil(2);
                     }
                     match width {
@@ -130,6 +130,16 @@ fn fold_onto_rows<V: Copy>(
         }
     }
     kept
+}
+
+/// As [`update_row`], which goes a lane at a time over tuples that lie in one buffer.
+#[inline(always)]
+fn update_in_vectors<V: Copy>(to: &mut [V], from: &[V], combine: impl Fn(V, V) -> V) {
+    let ((totals, last), (vectors, tail)) = (to[..from.len()].as_chunks_mut::<STRANDS>(), from.as_chunks::<STRANDS>());
+    for (totals, &next) in totals.iter_mut().zip(vectors) {
+        update_row(totals, next.into_iter(), &combine);
+    }
+    update_row(last, tail.iter().copied(), &combine);
 }
 
 #[inline(always)]

@@ -47,7 +47,7 @@ pub(crate) fn zip<A: Copy, B: Copy, U>(to: &mut [U], left: &[A], right: &[B], f:
 #[inline(always)]
 pub(crate) fn prefetch_beyond<T>(items: &[T], distance: usize) {
     #[cfg(target_arch = "x86_64")]
-    for line in (distance..distance + size_of_val(items)).step_by(64) {
+    for line in (distance..distance + size_of_val(items)).step_by(crate::tensor::LINE_BYTES) {
         use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
         // SAFETY: every such processor has the instruction, and it faults at no address.
         unsafe { _mm_prefetch::<_MM_HINT_T1>(items.as_ptr().wrapping_byte_add(line).cast()) };

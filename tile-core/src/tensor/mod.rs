@@ -1,6 +1,7 @@
 //! Tensors and strided views of them.
 
 pub(crate) mod copy;
+mod host;
 #[cfg(feature = "ndarray")]
 mod ndarray;
 mod numbers;
@@ -16,6 +17,7 @@ mod view;
 
 #[cfg(feature = "safetensors")]
 pub use self::safetensors::SafeTensor;
+pub(crate) use host::LINE_BYTES;
 pub use owned::Tensor;
 pub(crate) use shape::MAX_ELEMENTS;
 pub use shape::{Layout, Shape};

@@ -1,9 +1,9 @@
 //! The memory behind a tensor.
 
+use super::host::{HostBuffer, zeroed_vec};
 use super::{Strided, pixels};
 use crate::{Device, Error, Result, Storable, gpu};
 use std::borrow::Cow;
-use std::cell::UnsafeCell;
 use std::sync::Arc;
 
 pub(crate) struct Storage {
@@ -122,10 +122,6 @@ impl Storage {
     }
 }
 
-fn zeroed_vec<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
-    bytemuck::try_zeroed_vec(len).map_err(|()| Error::OutOfMemory)
-}
-
 fn scatter<T: Storable>(place: &Strided, data: &[T]) -> Result<Vec<T>> {
     let mut memory = zeroed_vec(data.len())?;
     let mut values = data.iter();
@@ -164,37 +160,4 @@ fn gather_into<T: Storable>(place: &Strided, memory: &[T], mut out: &mut [T]) {
 /// A browser's mapping is a copy, with no promise of alignment.
 fn aligned<T: Storable>(bytes: &[u8]) -> Cow<'_, [T]> {
     bytemuck::try_cast_slice(bytes).map_or_else(|_| bytemuck::pod_collect_to_vec(bytes).into(), Cow::Borrowed)
-}
-
-/// Host memory that the programs of one launch write side by side.
-pub(crate) struct HostBuffer(Box<[UnsafeCell<u32>]>);
-
-// SAFETY: the only writes through a shared reference are those by `as_mut_ptr`, whose callers
-// hold the tensor's exclusive borrow and give each element to one thread.
-unsafe impl Sync for HostBuffer {}
-
-impl HostBuffer {
-    fn zeroed(bytes: u64) -> Result<Self> {
-        let words = usize::try_from(bytes.div_ceil(4)).map_err(|_| Error::OutOfMemory)?;
-        Ok(Self(zeroed_vec(words)?.into()))
-    }
-
-    /// The whole buffer. Not for a tensor that the current launch writes.
-    pub fn elements<T: Storable>(&self) -> &[T] {
-        // SAFETY: the words are initialised. Writing needs the tensor's exclusive borrow, and the
-        // launch that holds it goes through `as_mut_ptr` alone.
-        let words = unsafe { std::slice::from_raw_parts(self.as_mut_ptr::<u32>(), self.0.len()) };
-        let bytes: &[u8] = bytemuck::cast_slice(words);
-        bytemuck::cast_slice(&bytes[..bytes.len() - bytes.len() % size_of::<T>()])
-    }
-
-    fn bytes_mut(&mut self) -> &mut [u8] {
-        // SAFETY: the words are initialised, and `self` is borrowed exclusively.
-        bytemuck::cast_slice_mut(unsafe { std::slice::from_raw_parts_mut(self.as_mut_ptr::<u32>(), self.0.len()) })
-    }
-
-    /// The first element, for a launch that was given a `ViewMut` of this buffer.
-    pub fn as_mut_ptr<T: Storable>(&self) -> *mut T {
-        UnsafeCell::raw_get(self.0.as_ptr()).cast()
-    }
 }
