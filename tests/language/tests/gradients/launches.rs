@@ -214,6 +214,37 @@ fn a_transposed_convolution_has_gradients_that_are_contractions() -> Result<()> 
     Ok(())
 }
 
+/// Only `gate` has `C` for an axis, and the gradient of `x` does not read it.
+#[tile_kernel(gradient)]
+fn both_ways<C: Whole, W: Whole>(
+    x: In<f32, Rank<2>>,
+    up: Window<(C, W)>,
+    other: In<f32, Rank<2>>,
+    down: Window<(C, W)>,
+    gate: In<f32, (C, W)>,
+    out: Out<f32, (W,)>,
+) {
+    let spread = x.transposed_windows(up).sum().sum::<C>();
+    let pooled = (other.windows(down) * spread.to::<(C, W)>()).sum().sum::<C>();
+    out.store(pooled * pooled + gate.load().sum::<C>());
+}
+
+#[test]
+fn a_gradient_may_lay_windows_both_ways_over_a_dimension_that_it_has_no_tensor_for() -> Result<()> {
+    let (up, down) = (Geometry::sliding([1, 2]).stride([1, 2]), Geometry::sliding([1, 3]));
+    for device in devices() {
+        let (x, other, gate) = (random(device, &[3, 2], 1), random(device, &[3, 6], 2), random(device, &[3, 4], 3));
+        let check = check_gradient(
+            &x,
+            [4],
+            |x, y| both_ways::launch(device, x, &up, &other, &down, &gate, y),
+            |dy, dx| both_ways::backward(device, &x, &up, &other, &down, &gate, dy, Some(dx), None, None),
+        )?;
+        assert!(check.error < 1e-3, "{check:?}");
+    }
+    Ok(())
+}
+
 #[tile_kernel(gradient(keys))]
 fn attention<Q: Grid, K: Whole, D: Whole, E: Grid>(
     queries: In<f32, (Q, D)>,

@@ -43,10 +43,13 @@ struct Printer<'p, 'a> {
     /// Each with its name and its type.
     inputs: Vec<(Given, Ident, TokenStream)>,
     types: BTreeSet<usize>,
-    /// The dimensions that are named anywhere, those that a parameter gives an extent, and those that must be `Whole`.
+    /// The dimensions that are named anywhere, those that a tensor gives an extent, and those that must be `Whole`.
     named: Dims,
     measured: Dims,
     folded: Dims,
+    /// Those of windows, which give an extent too, and those of transposed ones, which take theirs from a tensor alone.
+    windowed: Dims,
+    transposed: Dims,
     names: HashMap<Id, Ident>,
     /// The nodes that have a variable in the body itself.
     known: HashSet<Id>,
@@ -56,9 +59,10 @@ struct Printer<'p, 'a> {
 }
 
 pub fn kernel(deriver: &mut Deriver, work: &Work) -> syn::Result<Printed> {
-    let (inputs, types, named, measured, folded, names, known, totals, body) = Default::default();
-    let root = deriver.forward.root;
-    Printer { deriver, root, inputs, types, named, measured, folded, names, known, totals, body }.kernel(work)
+    let (inputs, types, names, known, totals, body) = Default::default();
+    let (root, [named, measured, folded, windowed, transposed]) = (deriver.forward.root, Default::default());
+    Printer { deriver, root, inputs, types, named, measured, folded, windowed, transposed, names, known, totals, body }
+        .kernel(work)
 }
 
 impl Printer<'_, '_> {
@@ -73,7 +77,7 @@ impl Printer<'_, '_> {
             None => (quote!(Out), quote_spanned!(span=> out.store(#value);)),
         };
         let output = self.tensor_type(*output, &axes);
-        for dim in self.named.without(self.measured).iter() {
+        for dim in self.named.without(self.measured).without(self.windowed.without(self.transposed)).iter() {
             let blank = self.deriver.blank();
             let repeated = self.deriver.view(blank, [(Axis::Dim(dim), Take::Repeat(self.deriver.extent(dim)))]);
             self.tensor(repeated);

@@ -29,9 +29,10 @@ impl Printer<'_, '_> {
         let geometry = self.input(Given::Geometry(geometry), "window", quote!(#root::Window<#shape>));
         let border = border.into_iter();
         if transposed.is_some() {
+            self.transposed = self.transposed.with(window.dims);
             return quote!(#table.transposed_windows(#geometry) #(.border(#root::Border::#border))*);
         }
-        self.measured = self.measured.with(window.dims);
+        self.windowed = self.windowed.with(window.dims);
         quote!(#table.windows(#geometry) #(.border(#root::Border::#border))*)
     }
 
