@@ -26,9 +26,8 @@ impl<'a> Phase<'a> {
     pub fn dispatch(&self, problem: &Problem<'a>, mapping: &Mapping, piece: &Piece) -> Dispatch<'a> {
         let (draft, mut cut, mut ranges, rank) = (&self.draft, mapping.cut, piece.outputs.clone(), problem.axes.len());
         if let Some(axis) = draft.unfolded {
-            let window = problem.window(axis);
-            ranges[axis] = ranges[axis].start * window.stride..window.reach(ranges[axis].end);
-            cut.outputs[axis] = window.reach(cut.outputs[axis]);
+            ranges[axis] = problem.lines_under(axis, &ranges[axis]);
+            cut.outputs[axis] = problem.window(axis).reach(cut.outputs[axis]);
         }
         let piece = &Piece { outputs: &ranges, ..*piece };
         let lengths = |ranges: &Ranges| std::array::from_fn(|axis| ranges.get(axis).map_or(1, ExactSizeIterator::len));

@@ -176,6 +176,20 @@ impl Problem<'_> {
         self.axes[axis].window
     }
 
+    /// Whether an axis has padding that adds nothing to the folds.
+    pub(crate) fn skips_padding(&self, axis: usize) -> bool {
+        self.pass.skips_outside && self.axes[axis].is_padded()
+    }
+
+    /// The lines under some outputs' windows, counted from the start of the padding. Those that are skipped are left out,
+    /// unless that is all of them.
+    pub(crate) fn lines_under(&self, axis: usize, outputs: &Range<usize>) -> Range<usize> {
+        let window = self.window(axis);
+        let all = outputs.start * window.stride..window.reach(outputs.end);
+        let inside = all.start.max(window.pad_begin)..all.end.min(window.pad_begin + window.extent);
+        if self.skips_padding(axis) && !inside.is_empty() { inside } else { all }
+    }
+
     pub(crate) fn per_axis(&self, value: impl Fn(&Axis) -> usize) -> PerAxis {
         std::array::from_fn(|index| self.axes.get(index).map_or(1, &value))
     }

@@ -3,9 +3,9 @@
 use super::slide::group;
 use super::vectors::{Lines, VECTOR_BYTES, WORD_BYTES};
 use super::walk::Walk;
-use super::{Cut, Draft, MAX_REGISTERS, PerAxis, Problem, h100};
+use super::{Axis, Cut, Draft, MAX_REGISTERS, Mapping, PerAxis, Piece, Problem, h100};
 use crate::layout::Lanes;
-use crate::numbers::{Alias, Number, Uniform};
+use crate::numbers::{Alias, Number, Settings, Uniform};
 use tile_abi::{MAX_ELEMENTS, MAX_RANK, WindowAxis};
 
 /// The most lines in the blocks that a thread unrolls, or a quarter of that through a border.
@@ -42,6 +42,8 @@ numbers! {
         /// Whether its inputs are the totals that a dispatch before it saved, and whether it saves its own.
         reads_saved: bool,
         saves: bool,
+        /// Whether it has lines in the padding, which were not saved.
+        skips_lines: bool,
         /// The totals in a cell of those, and the cells for each of their words.
         saved_cell: usize,
         saved_cells: Alias,
@@ -53,6 +55,24 @@ numbers! {
     pub struct Saving {
         /// How far apart the saved totals are along an axis, in cells. Along axis 0 they are adjacent.
         saved_apart: Uniform,
+    }
+}
+
+numbers! {
+    /// The lines along the second axis that a piece saves: how many come before them under its windows, and their number.
+    pub struct SavedLines {
+        skipped_lines: Uniform,
+        saved_lines: Uniform,
+    }
+}
+
+impl SavedLines {
+    fn set(settings: &mut Settings, problem: &Problem, _: &Mapping, piece: &Piece) {
+        let axis = problem.axes.iter().rposition(Axis::is_folded).unwrap_or(0);
+        let outputs = &piece.outputs[axis];
+        let lines = problem.lines_under(axis, outputs);
+        let skipped = lines.start - outputs.start * problem.window(axis).stride;
+        settings.set(Self { skipped_lines: Uniform(skipped), saved_lines: Uniform(lines.len()) });
     }
 }
 
@@ -156,7 +176,7 @@ impl<'a> Slide<'a> {
         let mut draft = Draft::new(problem, self.threads, lines, course.tile());
         let tiles = self.threads / lanes;
         (draft.tiles_per_group, draft.unstepped) = (tiles, usize::MAX);
-        draft.unfolded = next.map(|next| next.axis);
+        (draft.unfolded, draft.piece_numbers) = (next.map(|next| next.axis), SavedLines::set);
         draft.settings.set(Walk::plain(self.threads).single_steps(problem, Number::fixed(1)));
         // Neighbouring threads must read neighbouring memory.
         draft.settings.set(Lanes { lanes, apart: if axis == 0 { 1 } else { tiles }, ..Lanes::ALONE });
@@ -186,6 +206,7 @@ impl<'a> Slide<'a> {
             cells: Alias::vector(side),
             reads_saved: index > 0,
             saves: next.is_some(),
+            skips_lines: index > 0 && problem.skips_padding(axis),
             saved_cell,
             saved_cells: Alias::vector(saved_cell),
             saved_count: Uniform(cells_within(MAX_RANK)),

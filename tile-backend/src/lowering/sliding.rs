@@ -13,7 +13,7 @@
 //! ```
 //!
 //! A window that is folded along two axes takes two dispatches. The first saves totals for every line under the second's
-//! windows, those in the padding too.
+//! windows, but for those in a padding that the fold skips.
 
 use super::{Lower, Sizes};
 use crate::launch::sliding::{Course, Slide, courses};

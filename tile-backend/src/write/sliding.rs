@@ -3,7 +3,7 @@
 //! The totals of an item are numbered by their place along the axis, and then by their line: `tap * SIDE + line`.
 
 use super::{Cells, Level, Place, Share, Step, Team, Totals, Writer};
-use crate::launch::sliding::{Blocks as N, RADIX, Saving};
+use crate::launch::sliding::{Blocks as N, RADIX, SavedLines, Saving};
 use crate::layout::{Axis, Lanes, Thread};
 use crate::loops::{Builder, Expr, Type, select};
 
@@ -17,8 +17,11 @@ pub fn module(b: &mut Builder, w: Writer) {
     let top = w.step(b, place, Share::all(), 0.into(), 0.into());
     b.update(top.origin.at(N::along()), "+", lane * N::block_taps());
     let first_saved = saved_cell(b, place.output, N::short_stride());
-    let first_saved = b.bind("first_saved", first_saved + lane * N::block_taps() * apart());
-    let tile = Tile { w, level, place, lane, top, tiers, tier_cells, first_entry, saved, first_saved };
+    let further = b.bind("further", lane * N::block_taps() - select(N::skips_lines(), SavedLines::skipped_lines(), 0));
+    let first_saved = b.bind("first_saved", first_saved + further * apart());
+    let first_output = place.output.at(N::along()) - Axis::origin().along(N::along());
+    let first_line = b.bind("first_line", first_output * N::short_stride() + further);
+    let tile = Tile { w, level, place, lane, top, tiers, tier_cells, first_entry, saved, first_saved, first_line };
 
     let kept = level.blank(b, w, "kept", N::depth() * block_totals());
     b.each("d", N::depth(), |b, d| tile.load(b, d * lanes, &kept.from(d * block_totals())));
@@ -78,13 +81,14 @@ struct Tile<'a> {
     level: &'a Level,
     place: Place,
     lane: Expr,
-    /// Where that block starts: in the input, in the tiers, and in the saved totals.
+    /// Where that block starts: in the input, in the tiers, in the saved totals, and among their lines.
     top: Step,
     tiers: Cells<'a>,
     tier_cells: Expr,
     first_entry: Expr,
     saved: Cells<'a>,
     first_saved: Expr,
+    first_line: Expr,
 }
 
 impl Tile<'_> {
@@ -93,8 +97,13 @@ impl Tile<'_> {
         let line = |i: Expr| block * N::block_taps() + i;
         let from_saved = |b: &mut Builder| {
             b.each("i", N::block_loads(), |b, i| {
-                self.saved
-                    .get(b, self.first_saved + line(i) * apart(), |b, e, total| taps.set(b, i * span + e, &total));
+                let was_saved = N::skips_lines().implies((self.first_line + line(i)).below(SavedLines::saved_lines()));
+                // Under a branch, each load would hold up the next.
+                let was_saved = b.bind("was_saved", was_saved);
+                self.saved.get(b, select(was_saved, self.first_saved + line(i) * apart(), 0), |b, e, total| {
+                    let total = level.masked(b, w, total, was_saved);
+                    taps.set(b, i * span + e, &total);
+                });
             });
         };
         b.branch(N::reads_saved(), from_saved, |b| {
