@@ -5,7 +5,7 @@
 use super::{Cells, Level, Place, Share, Step, Team, Totals, Writer};
 use crate::launch::sliding::{Blocks as N, RADIX, SavedLines, Saving};
 use crate::layout::{Axis, Lanes, Thread};
-use crate::loops::{Builder, Expr, Type, select};
+use crate::loops::{Builder, Expr, Type, call, select};
 
 pub fn module(b: &mut Builder, w: Writer) {
     let (team, level) = (Team::new(b, w), &w.body().levels[0]);
@@ -97,11 +97,12 @@ impl Tile<'_> {
         let line = |i: Expr| block * N::block_taps() + i;
         let from_saved = |b: &mut Builder| {
             b.each("i", N::block_loads(), |b, i| {
-                let was_saved = N::skips_lines().implies((self.first_line + line(i)).below(SavedLines::saved_lines()));
-                // Under a branch, each load would hold up the next.
-                let was_saved = b.bind("was_saved", was_saved);
-                self.saved.get(b, select(was_saved, self.first_saved + line(i) * apart(), 0), |b, e, total| {
-                    let total = level.masked(b, w, total, was_saved);
+                // The nearest saved line stands in for one that was skipped. Under a branch, each load would hold up the next.
+                let (wanted, lines) = (b.bind("wanted_line", self.first_line + line(i)), SavedLines::saved_lines());
+                let nearest = select(N::skips_lines(), call("clamped", [wanted, lines]) - self.first_line, line(i));
+                let counts = b.bind("counts", N::masks_lines().implies(wanted.below(lines)));
+                self.saved.get(b, self.first_saved + nearest * apart(), |b, e, total| {
+                    let total = level.masked(b, w, total, counts);
                     taps.set(b, i * span + e, &total);
                 });
             });
