@@ -1,6 +1,6 @@
 //! Picks a lowering and its sizes from the shapes alone, and lists the others that are worth timing.
 
-use crate::launch::{MAX_TURNS, Mapping, Problem, h100, share_rule, stage_rule, walk_rule};
+use crate::launch::{MAX_TURNS, Mapping, Problem, few_channels, h100, share_rule, stage_rule, walk_rule};
 use crate::lowering::{Entry, REGISTRY, Sizes, contraction, sliding};
 use tile_abi::{Lowering, Pass};
 
@@ -17,6 +17,26 @@ pub fn applies(pass: &Pass, lowering: Lowering) -> bool {
 
 /// What some sizes mean for a problem, or without any the lowering's best. `None` if they do not fit.
 pub fn fit<'a>(problem: &Problem<'a>, lowering: Lowering, sizes: Option<Sizes>) -> Option<Mapping<'a>> {
+    match (lowering, sizes) {
+        (Lowering::Direct, Some(sizes)) if sizes.channels > 1 => {
+            fit_in_rows(problem, Some(sizes)).filter(|mapping| mapping.sizes.channels == sizes.channels)
+        }
+        (Lowering::Direct, None) if few_channels::pays(problem) => {
+            fit_in_rows(problem, None).or_else(|| fit_as_it_is(problem, lowering, None))
+        }
+        _ => fit_as_it_is(problem, lowering, sizes),
+    }
+}
+
+/// A direct schedule with `channels` is for the problem in which so many are joined to their pixels.
+fn fit_in_rows<'a>(problem: &Problem<'a>, sizes: Option<Sizes>) -> Option<Mapping<'a>> {
+    let joined = few_channels::in_rows(problem)?;
+    let mapping = fit_as_it_is(&joined, Lowering::Direct, sizes.map(|sizes| Sizes { channels: 1, ..sizes }))?;
+    let sizes = Sizes { channels: problem.window(0).extent, ..mapping.sizes };
+    Some(Mapping { sizes, rearranged: Some(joined), ..mapping })
+}
+
+fn fit_as_it_is<'a>(problem: &Problem<'a>, lowering: Lowering, sizes: Option<Sizes>) -> Option<Mapping<'a>> {
     if problem.pass.buffers() > problem.limits.storage_buffers {
         return None;
     }
@@ -53,6 +73,8 @@ pub fn preferred(problem: &Problem) -> (Lowering, &'static str) {
         return (Lowering::Direct, "there is nothing to fold");
     } else if sliding::is_worthwhile(problem) && fit(problem, Lowering::Sliding, None).is_some() {
         return (Lowering::Sliding, "long windows overlap, so each is put together from the totals of blocks");
+    } else if few_channels::pays(problem) {
+        return (Lowering::Direct, "pixels have few channels, so a thread's outputs run on from one to the next");
     } else if stage_rule::is_worthwhile(problem, has_rows) {
         return (Lowering::Staged, "tall windows overlap, so neighbours share their columns");
     } else if walk_rule::sliding(problem).is_some() {
@@ -79,13 +101,18 @@ pub fn starting_points(problem: &Problem) -> Vec<Exact> {
         let rivals = entries(problem.pass, lowering).filter_map(|entry| (entry.rival)(problem, sizes));
         points.extend(rivals.filter(|&rival| rival != sizes).filter_map(|rival| best(lowering, Some(rival))));
     }
-    points
+    let views = [fit_as_it_is(problem, Lowering::Direct, None), fit_in_rows(problem, None)];
+    let mut others = Vec::from_iter(views.into_iter().flatten().map(|mapping| (mapping.lowering, mapping.sizes)));
+    others.retain(|other| !points.contains(other));
+    [points, others].concat()
 }
 
 /// The schedules that fit and are one change away.
 pub fn neighbours(problem: &Problem, (lowering, sizes): Exact) -> Vec<Exact> {
     let mut found = Vec::new();
-    for changed in entries(problem.pass, lowering).flat_map(|entry| (entry.neighbours)(problem, sizes)) {
+    let (channels, joined) = (sizes.channels, few_channels::in_rows(problem).filter(|_| sizes.channels > 1));
+    let near = |entry: &Entry| (entry.neighbours)(joined.as_ref().unwrap_or(problem), Sizes { channels: 1, ..sizes });
+    for changed in entries(problem.pass, lowering).flat_map(near).map(|changed| Sizes { channels, ..changed }) {
         let is_new = changed != sizes && changed.threads >= h100::MIN_THREADS && !found.contains(&(lowering, changed));
         if is_new && fit(problem, lowering, Some(changed)).is_some() {
             found.push((lowering, changed));

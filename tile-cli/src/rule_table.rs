@@ -12,6 +12,7 @@ fn the_rule_keeps_its_choices_for_an_h100() -> anyhow::Result<()> {
         "workloads.json",
         "shapes.json",
         "long_windows.json",
+        "few_channels.json",
         "products.json",
         "odd_products.json",
         "scans.json",

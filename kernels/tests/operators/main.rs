@@ -4,6 +4,7 @@
 //! runs under each lowering and `TILE_TEST_SCHEDULES` (1) more of the schedules that fit.
 
 mod edges;
+mod few_channels;
 mod forms;
 mod functions;
 mod gradients;

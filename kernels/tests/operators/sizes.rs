@@ -39,7 +39,7 @@ fn check<T: Element, U: Element>(shape: &[usize], layout: Layout, operator: impl
     assert!(expected.iter().any(|value| value.to_f64() != 0.0));
     let Some(device) = cramped() else { return };
     let x = input(device, shape, layout).unwrap();
-    let several = ["depth=3", "rows=3,width=2", "run=4,width=32,height=8"];
+    let several = ["depth=3", "rows=3,width=2", "run=4,width=32,height=8", "run=4,chunk=3,rows=2,channels=3"];
     let several = several.map(|sizes| format!("direct:threads=64,{sizes}").parse().unwrap());
     let schedules = Lowering::ALL.iter().map(|&lowering| Schedule::from(lowering)).chain(several);
     for schedule in [None].into_iter().chain(schedules.map(Some)) {
@@ -61,6 +61,7 @@ fn a_plane_or_a_row_may_be_larger_than_a_binding() {
     let pool = AvgPool::new([5, 5]).stride(2).padding(2).count_include_pad(false);
     check::<f32, _>(&[1, 2, 90, 101], Layout::ChannelsFirst, |x| avg_pool2d(x, pool));
     check::<f32, _>(&[1, 4, 60, 32], Layout::ChannelsLast, |x| avg_pool2d(x, pool));
+    check::<f16, _>(&[1, 3, 60, 33], Layout::ChannelsLast, |x| avg_pool2d(x, pool.stride(1)));
     let pool = MaxPool::new([3]).stride(1).padding(1);
     check::<f16, _>(&[7, 11, 301], Layout::ChannelsFirst, |x| max_pool1d(x, pool));
     check::<f16, _>(&[1, 2, 20_001], Layout::ChannelsFirst, |x| max_pool1d(x, pool));
@@ -71,6 +72,14 @@ fn a_plane_or_a_row_may_be_larger_than_a_binding() {
 fn a_window_may_be_larger_than_a_binding() {
     check::<f32, _>(&[1, 1, 120, 100], Layout::ChannelsFirst, |x| avg_pool2d(x, AvgPool::new([100, 90]).stride(9)));
     check::<f32, _>(&[1, 2, 70, 110], Layout::ChannelsFirst, |x| adaptive_avg_pool2d(x, [2, 3]));
+}
+
+#[test]
+fn long_windows_leave_out_their_padding_in_every_piece() {
+    let pool = AvgPool::new([21, 17]).stride([2, 1]).padding([10, 8]).count_include_pad(false);
+    check::<f32, _>(&[1, 2, 150, 36], Layout::ChannelsFirst, |x| avg_pool2d(x, pool));
+    let pool = MaxPool::new([19, 17]).stride(1).padding([9, 3]);
+    check::<f32, _>(&[1, 2, 90, 28], Layout::ChannelsLast, |x| Ok(max_pool2d_with_indices(x, pool)?.1));
 }
 
 #[tile_kernel]

@@ -41,6 +41,9 @@ pub const UNALIGNED_RUN: usize = 2;
 pub const LONE_TAPS: usize = 4;
 /// The few channels of a pixel go to one thread.
 pub const PIXEL_CHANNELS: usize = 4;
+/// The most elements that a run across pixels loads beyond its own, halved for each further axis of its window. More
+/// are slow to build.
+pub const CHANNELS_HALO: usize = 28;
 /// From this many outputs on, narrow ones fill a word even if that leaves threads idle. Halves under a stride need not.
 pub const WORD_RUN_OUTPUTS: usize = 4096;
 /// A fold of more taps, along outer axes, is one whose threads should share it. Down columns, each then loads a word a step.

@@ -44,7 +44,7 @@ pub struct Mapping<'a> {
     pub phases: Vec<Phase<'a>>,
     /// Where they hand results on. Each has it as its last binding.
     pub scratch: Option<Scratch>,
-    /// The problem that all of this is about, if the lowering has put its axes in another order.
+    /// The problem that all of this is about, if its axes were joined or put in another order.
     pub rearranged: Option<Problem<'a>>,
 }
 
@@ -98,7 +98,7 @@ pub(crate) struct Draft<'a> {
     pub may_repeat_edges: bool,
     /// Whether the lowering knows that no span reaches outside its row.
     pub has_inner_spans: bool,
-    /// An axis that a later dispatch folds. This one has an output for each of the lines under its windows.
+    /// An axis that a later dispatch folds. This one has an output for each of [`Problem::lines_under`] its windows.
     pub unfolded: Option<usize>,
     pub subgroups: bool,
     pub walks: bool,

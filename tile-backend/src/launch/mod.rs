@@ -10,6 +10,7 @@ pub(crate) mod blocks;
 pub(crate) mod crossed;
 mod dispatch;
 pub(crate) mod estimate;
+pub(crate) mod few_channels;
 pub(crate) mod fragments;
 pub(crate) mod h100;
 pub(crate) mod items;

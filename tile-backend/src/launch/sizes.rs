@@ -16,7 +16,7 @@ macro_rules! names {
     };
 }
 
-names!(threads, run, chunk, lanes, parts, block, rows, width, height, depth, fragment);
+names!(threads, run, chunk, lanes, parts, block, rows, width, height, depth, fragment, channels);
 
 impl Sizes {
     /// Doubling and halving.

@@ -23,7 +23,7 @@ use crate::{loops::Builder, write::Author, write::Writer};
 use tile_abi::{Lowering, Pass};
 
 /// The tuner's winners hold for one version. A change that makes other sizes the fastest takes a new one.
-pub const VERSION: u32 = 8;
+pub const VERSION: u32 = 9;
 
 /// Entries that answer to one name in a schedule are asked in this order.
 pub(crate) const REGISTRY: [Entry; 14] = [

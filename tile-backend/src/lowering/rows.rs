@@ -175,8 +175,10 @@ impl Rows {
             // Its rows share one core. More pay where each load is one element, and else only slow the pipeline's build.
             (run, if run == 1 && !has_short_lines(problem) { 2 * h100::ROWS } else { down.size }, columns(run))
         } else if problem.axes[0].is_folded() {
-            // In a volume the run shares loads too, and is worth half the rows. Sums need its registers for their cores.
-            let longest = if problem.pass.is_idempotent { h100::WIDEST_MOVE } else { h100::WINDOW_RUN };
+            // In a volume the run shares loads too, and is worth half the rows. Sums need its registers for their cores,
+            // and a long dilated run is slow to build.
+            let is_long = problem.pass.is_idempotent && problem.window(0).dilation == 1;
+            let longest = if is_long { h100::WIDEST_MOVE } else { h100::WINDOW_RUN };
             (self.run.max(alignment(problem, problem.lead).min(longest)), h100::ROWS / 2, h100::PATCH_COLUMNS)
         } else if problem.taps() > down.size * side.size {
             // A volume loads its lines again for each tap of the third axis, so it can least afford their halo.
