@@ -24,12 +24,16 @@ pub fn mean<T: Num, Keep: Grid, Reduce: Whole>(x: In<T, (Keep, Reduce)>, may_be_
     let x = x.load().cast::<f32>();
     let is_huge = move |v: f32| may_be_huge & (v.to_bits() << 1 >= HUGE_BITS << 1);
     let parts = x.map(move |v| if is_huge(v) { (0.0, v * (1.0 / HUGE)) } else { (v, 0.0) });
-    let (ordinary, huge) = parts.reduce::<Reduce>((0.0, 0.0), |a, b| (a.0 + b.0, a.1 + b.1)).unzip();
+    let totals = parts.reduce::<Reduce>((0.0, 0.0), |a, b| (a.0 + b.0, a.1 + b.1));
     let count = len::<Reduce>() as f32;
-    // Rounding can carry the mean of values near `f32::MAX` past it.
-    let huge_mean = (huge / count).clamp(f32::MIN / HUGE, f32::MAX / HUGE) * HUGE;
-    let mean = huge.is_finite().select(ordinary / count + huge_mean, huge);
-    out.store(splat(count).eq(0.0).select(f32::NAN, mean).cast::<T>());
+    // The CPU has a fixed cost for each step on a tile, so these are one.
+    let finish = move |(ordinary, huge): (f32, f32)| {
+        // Rounding can carry the mean of values near `f32::MAX` past it.
+        let huge_mean = (huge / count).clamp(f32::MIN / HUGE, f32::MAX / HUGE) * HUGE;
+        let mean = if huge.is_finite() { ordinary / count + huge_mean } else { huge };
+        if count == 0.0 { f32::NAN } else { mean }
+    };
+    out.store(totals.map(finish).cast::<T>());
 }
 
 #[tile_kernel(T = [i32, u32])]
