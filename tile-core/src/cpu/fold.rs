@@ -21,6 +21,8 @@ const STRIP_STRANDS: usize = STRIP_LANES / LONGEST_STRAND;
 const SHORT_ROW: usize = 2 * LONGEST_STRAND * STRANDS;
 /// So few rows are not worth making adjacent first.
 const FEW_ROWS: usize = 4;
+/// How many lanes are folded at once where they come from memory in strips, and so need no room in the cache.
+const STREAMED_LANES: usize = 4 * BLOCK_LANES;
 
 /// Gives the lanes of a span of the slot that is folded.
 pub(crate) type Fetch<'a, V> = dyn Fn(Span) -> Array<V> + Sync + 'a;
@@ -174,17 +176,17 @@ pub(crate) fn fold_span<V: Item>(
     fetch: &Fetch<V>,
     combine: &dyn Combine<V>,
 ) -> Array<V> {
-    fold_parts(span, across, &|span| fold_array(&fetch(span), slot, span.len, combine), combine)
+    fold_parts(span, across, BLOCK_LANES, &|span| fold_array(&fetch(span), slot, span.len, combine), combine)
 }
 
-/// The same, where `fold` gives the result for a part.
-fn fold_parts<V: Item>(span: Span, across: usize, fold: &Fetch<V>, combine: &dyn Combine<V>) -> Array<V> {
-    let chunk = (BLOCK_LANES / across).max(2);
+/// The same, where `fold` gives the result for a part of about `room` lanes.
+fn fold_parts<V: Item>(span: Span, across: usize, room: usize, fold: &Fetch<V>, combine: &dyn Combine<V>) -> Array<V> {
+    let chunk = (room / across).max(2);
     if span.len <= chunk + chunk / 2 {
         return fold(span);
     }
     let middle = span.len.div_ceil(chunk) / 2 * chunk;
-    let half = |range| fold_parts(span.part(range), across, fold, combine);
+    let half = |range| fold_parts(span.part(range), across, room, fold, combine);
     let (low, high) = Frame::join(span.len.saturating_mul(across), || half(0..middle), || half(middle..span.len));
     let lens = broadcast(low.layout.lens, high.layout.lens);
     let mut both = Draft::copy_of(&low, lens);
@@ -247,7 +249,7 @@ impl<V: Item> Node<V> {
         Self::new(needs, Box::new(move |block| self.get(&block.with(slot, Span::new(index, 1)))))
     }
 
-    /// For a block that fits the cache.
+    /// For a block that fits the cache, or is streamed.
     fn fold_part(&self, block: &Block, slot: usize, combine: &dyn Combine<V>) -> Array<V> {
         let own = block.along(self.needs.slots);
         match self.has_strips() && own[slot].len > FEW_ROWS {
@@ -260,16 +262,13 @@ impl<V: Item> Node<V> {
     fn fold_block(&self, block: &Block, slot: usize, span: Span, combine: &dyn Combine<V>) -> Array<V> {
         let lanes = block.lanes().saturating_mul(span.len);
         let slower = (slot + 1..SLOTS).rfind(|&slower| block[slower].len > 1);
-        let Some(slower) = slower.filter(|_| lanes > 2 * BLOCK_LANES) else {
-            return fold_parts(
-                span,
-                block.lanes(),
-                &|span| self.fold_part(&block.with(slot, span), slot, combine),
-                combine,
-            );
+        let room = if self.needs.is_streamed && span.len > FEW_ROWS { STREAMED_LANES } else { BLOCK_LANES };
+        let Some(slower) = slower.filter(|_| lanes > room) else {
+            let part = |span| self.fold_part(&block.with(slot, span), slot, combine);
+            return fold_parts(span, block.lanes(), room, &part, combine);
         };
         let mut result = Draft::new(block.lens());
-        for piece in block.cut(slower, (BLOCK_LANES / (lanes / block[slower].len)).max(1)) {
+        for piece in block.cut(slower, (room / (lanes / block[slower].len)).max(1)) {
             result.paste(result.layout.part(block, &piece), &self.fold_block(&piece, slot, span, combine));
         }
         result.finish()

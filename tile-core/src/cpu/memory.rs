@@ -69,7 +69,8 @@ impl Memory {
             let memory = self.clone();
             let stream = move |block: &Block| memory.strips::<T>(memory.named_addresses(block));
             let read = move |block: &Block| self.read::<T>(self.named_addresses(block), Item::BLANK);
-            return Node::streamed(Needs::slots(slots), Box::new(read), Some(Box::new(stream)));
+            let needs = Needs { is_streamed: true, ..Needs::slots(slots) };
+            return Node::streamed(needs, Box::new(read), Some(Box::new(stream)));
         }
         // Copied now, as a store will overwrite it.
         Node::ready(slots, &|block| {

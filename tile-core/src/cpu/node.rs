@@ -25,6 +25,8 @@ pub(crate) struct Needs {
     pub input: bool,
     /// Whether it reads the number of a tap.
     pub tap: bool,
+    /// Whether it is a load or a chain of maps on one, whose strips come straight from memory.
+    pub is_streamed: bool,
     /// The longest chain of deferred nodes below it.
     pub depth: usize,
 }
@@ -39,6 +41,7 @@ impl Needs {
             slots: self.slots.union(other.slots),
             input: self.input || other.input,
             tap: self.tap || other.tap,
+            is_streamed: false,
             depth: self.depth.max(other.depth),
         }
     }
@@ -93,7 +96,7 @@ impl<V: Item> Node<V> {
         if needs.is_tile() && (needs.depth >= MOST_DEFERRED || is_small()) {
             return Self::ready(needs.slots, &*compute);
         }
-        let needs = Needs { depth: needs.depth + 1, ..needs };
+        let needs = Needs { depth: needs.depth + 1, is_streamed: needs.is_streamed && stream.is_some(), ..needs };
         Self { needs, values: Arc::new(Values::Deferred(compute, stream)) }
     }
 
