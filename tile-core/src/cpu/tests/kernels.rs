@@ -275,7 +275,8 @@ fn check_squares<T: Num>(shape: [usize; 3], step: usize, [keep, reduce]: [&[usiz
 
 #[test]
 fn a_fold_takes_each_lane_of_a_large_view_once() {
-    for (shape, step) in [([3, 70, 531], 1), ([2, 9, 5000], 1), ([5, 600, 40], 1), ([2, 40, 1500], 2)] {
+    let shapes = [[3, 70, 531], [2, 9, 5000], [5, 600, 40], [3, 2, 70_000], [150, 2, 900]];
+    for (shape, step) in shapes.map(|shape| (shape, 1)).into_iter().chain([([2, 40, 1500], 2)]) {
         for groups in [[&[0, 1][..], &[2]], [&[0, 2], &[1]], [&[1], &[0, 2]], [&[2], &[0, 1]]] {
             check_squares::<i32>(shape, step, groups);
             check_squares::<f16>(shape, step, groups);
