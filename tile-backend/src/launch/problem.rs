@@ -181,13 +181,13 @@ impl Problem<'_> {
         self.pass.skips_outside && self.axes[axis].is_padded()
     }
 
-    /// The lines under some outputs' windows, counted from the start of the padding. Those that are skipped are left out,
-    /// unless that is all of them.
+    /// The lines under some outputs' windows, counted from the start of the padding. Of a padding that is skipped, the
+    /// line next to the input stands for all, if they reach that one.
     pub(crate) fn lines_under(&self, axis: usize, outputs: &Range<usize>) -> Range<usize> {
         let window = self.window(axis);
         let all = outputs.start * window.stride..window.reach(outputs.end);
-        let inside = all.start.max(window.pad_begin)..all.end.min(window.pad_begin + window.extent);
-        if self.skips_padding(axis) && !inside.is_empty() { inside } else { all }
+        let near = all.start.max(window.pad_begin.saturating_sub(1))..all.end.min(window.pad_begin + window.extent + 1);
+        if self.skips_padding(axis) && !near.is_empty() { near } else { all }
     }
 
     pub(crate) fn per_axis(&self, value: impl Fn(&Axis) -> usize) -> PerAxis {

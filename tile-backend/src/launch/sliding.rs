@@ -42,9 +42,8 @@ numbers! {
         /// Whether its inputs are the totals that a dispatch before it saved, and whether it saves its own.
         reads_saved: bool,
         saves: bool,
-        /// Whether it has lines in the padding, which were not saved, and whether it may not take an edge again for them.
+        /// Whether it has lines in the padding, of which only the nearest were saved.
         skips_lines: bool,
-        masks_lines: bool,
         /// The totals in a cell of those, and the cells for each of their words.
         saved_cell: usize,
         saved_cells: Alias,
@@ -187,7 +186,6 @@ impl<'a> Slide<'a> {
         let entries = lanes * depth + middle;
         let (sides, saved_cell) = (self.saved(problem).unwrap_or([0; MAX_RANK]), self.courses.last()?.side);
         let cells_within = |axes: usize| sides[..axes].iter().product::<usize>() / saved_cell;
-        let skips_lines = index > 0 && problem.skips_padding(axis);
         draft.settings.set(Blocks {
             along: axis,
             item_outputs: outputs,
@@ -208,8 +206,7 @@ impl<'a> Slide<'a> {
             cells: Alias::vector(side),
             reads_saved: index > 0,
             saves: next.is_some(),
-            skips_lines,
-            masks_lines: skips_lines && !(problem.pass.is_idempotent && problem.axes[axis].has_edge_in_cut_windows()),
+            skips_lines: index > 0 && problem.skips_padding(axis),
             saved_cell,
             saved_cells: Alias::vector(saved_cell),
             saved_count: Uniform(cells_within(MAX_RANK)),

@@ -13,7 +13,7 @@
 //! ```
 //!
 //! A window that is folded along two axes takes two dispatches. The first saves totals for every line under the second's
-//! windows, but for those in a padding that the fold skips.
+//! windows. A padding that the fold skips has one line, which holds the identity.
 
 use super::{Lower, Sizes};
 use crate::launch::sliding::{Course, Slide, courses};

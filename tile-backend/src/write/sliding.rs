@@ -98,13 +98,10 @@ impl Tile<'_> {
         let from_saved = |b: &mut Builder| {
             b.each("i", N::block_loads(), |b, i| {
                 // The nearest saved line stands in for one that was skipped. Under a branch, each load would hold up the next.
-                let (wanted, lines) = (b.bind("wanted_line", self.first_line + line(i)), SavedLines::saved_lines());
-                let nearest = select(N::skips_lines(), call("clamped", [wanted, lines]) - self.first_line, line(i));
-                let counts = b.bind("counts", N::masks_lines().implies(wanted.below(lines)));
-                self.saved.get(b, self.first_saved + nearest * apart(), |b, e, total| {
-                    let total = level.masked(b, w, total, counts);
-                    taps.set(b, i * span + e, &total);
-                });
+                let clamped = call("clamped", [self.first_line + line(i), SavedLines::saved_lines()]);
+                let nearest = select(N::skips_lines(), clamped - self.first_line, line(i));
+                self.saved
+                    .get(b, self.first_saved + nearest * apart(), |b, e, total| taps.set(b, i * span + e, &total));
             });
         };
         b.branch(N::reads_saved(), from_saved, |b| {
